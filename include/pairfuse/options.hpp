@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pairfuse {
+
+/// Where a running fit stands.
+struct Progress {
+  std::size_t fit = 0;   ///< Position on the path, from 0.
+  std::size_t fits = 0;  ///< Length of the path.
+  double lambda = 0;
+  std::int64_t iterations = 0;
+  double gap = 0;  ///< The latest estimate of what is compared with the tolerance.
+};
+
+/// Settings of a fit, alike on all ranks. Names and values are those of the command line (docs/options.md).
+struct Options {
+  /// means, multinomial, gaussian, binomial or poisson.
+  std::string model = "means";
+  /// The multinomial's reference category. Empty: the most frequent.
+  std::string reference;
+  /// varying, shared or none.
+  std::string intercept = "varying";
+  /// Adds (ridge / 2)‖β‖² per unit, the intercept left out.
+  double ridge = 0;
+  /// Penalise on standardised columns. Unset: on for regressions, off otherwise.
+  std::optional<bool> standardize;
+  /// independence, exchangeable or ar1.
+  std::string correlation = "independence";
+  /// Fixes the working correlation. Unset: estimated.
+  std::optional<double> correlation_value;
+
+  /// knn:K, threshold:Q, complete or chain. Empty: the problem's edges, else knn:10.
+  std::string graph;
+  /// unit, gaussian or adaptive. Empty: the edges' own weights; gaussian for knn.
+  std::string graph_weights;
+
+  /// l2, l1, mcp, scad or tlp.
+  std::string penalty = "l2";
+  /// The parameter a of a concave penalty. Unset: 3 (mcp), 3.7 (scad), or chosen from the data (tlp).
+  std::optional<double> concavity;
+  /// The values of λ to fit. Empty: `path` values from hardly any fusion to all that the graph allows.
+  std::vector<double> lambdas;
+  int path = 20;
+
+  /// auto, bic, mbic, or none to solve only.
+  std::string select = "auto";
+  /// The factor on the modified BIC's second term. Unset: log(m p + q).
+  std::optional<double> mbic_constant;
+
+  /// multilevel, block-splitting or admm.
+  std::string method = "multilevel";
+  /// Bound on the relative gap (multilevel) or on both residuals (block-splitting, admm).
+  double tol = 1e-5;
+  /// Limit per λ.
+  std::int64_t max_iterations = 100000;
+  /// Limit on the whole solve.
+  std::optional<double> max_seconds;
+  /// Fixes ρ (κ for admm). Unset: automatic.
+  std::optional<double> rho;
+  /// Record every iteration. This slows the solve, but does not change its result.
+  bool trace = false;
+
+  /// Called now and then on each rank that sets it. It must not throw or communicate.
+  std::function<void(const Progress&)> progress;
+};
+
+/// Throws InputError, naming the option, unless the options make sense together.
+void validate(const Options& options);
+
+}  // namespace pairfuse

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <string_view>
+
+#include "pairfuse/error.hpp"
+#include "pairfuse/options.hpp"
+#include "pairfuse/problem.hpp"
+#include "pairfuse/result.hpp"
+
+namespace pairfuse {
+
+/// Fits the path and selects a partition. Collective over `comm`; MPI must be initialised.
+/// Bad input throws InputError on all ranks. Move the problem in to spare a copy of the data.
+Result fit(MPI_Comm comm, Problem problem, const Options& options);
+
+std::string_view version();
+
+}  // namespace pairfuse

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pairfuse/matrix.hpp"
+#include "pairfuse/problem.hpp"
+
+namespace pairfuse {
+
+enum class Status { converged, iteration_limit, time_limit };
+
+/// What `Fit::gap` is: a proven bound on the relative error, or a KKT residual on the same scale.
+enum class GapKind { duality, kkt };
+
+std::string_view name(Status status);
+std::string_view name(GapKind kind);
+
+/// A partition with coefficients. Clusters are numbered in the order of their first units, and the rank
+/// with a cluster's first unit holds its row; the ranks' rows, in rank order, make the whole table.
+struct Clustering {
+  std::int64_t clusters = 0;
+  std::vector<std::int64_t> labels;  ///< Per unit of this rank.
+  Matrix coefficients;               ///< Per cluster of this rank, in the data's own units.
+  std::vector<double> shared;
+};
+
+/// The penalised estimate at one λ.
+struct Fit {
+  double lambda = 0;
+  double objective = 0;
+  double gap = 0;
+  GapKind gap_kind = GapKind::duality;
+  std::int64_t iterations = 0;
+  Status status = Status::converged;
+  double seconds = 0;
+  std::optional<double> bic;
+  std::optional<double> mbic;
+  Clustering estimate;
+};
+
+/// Bits of `Selection::flags`.
+enum UnitFlag : std::uint8_t {
+  kIsolated = 1,          ///< The unit has no edge.
+  kNoFiniteEstimate = 2,  ///< On its own rows, a coefficient would be infinite.
+  kUnboundedCluster = 4,  ///< So would one of its cluster's; the numbers shown stop where the fit settles.
+};
+
+/// How a cluster's standard errors were found.
+enum class ErrorKind : std::uint8_t { sandwich, model_based };
+
+/// The partition that the run reports.
+struct Selection {
+  /// Position in `Result::fits`; unset for a partition that was given.
+  std::optional<std::size_t> fit;
+  /// Refitted without the penalty, unless the fit only solved.
+  Clustering estimate;
+  Matrix unit_coefficients;         ///< Per unit of this rank: its cluster's row.
+  std::vector<std::uint8_t> flags;  ///< Per unit of this rank.
+
+  // The rest comes from the refit. An error that the data cannot determine is NaN.
+  std::optional<double> bic;
+  std::optional<double> correlation;
+  std::vector<std::int64_t> sizes;  ///< Per cluster of this rank, as are the next two.
+  Matrix std_errors;
+  std::vector<ErrorKind> error_kinds;
+  std::vector<double> shared_std_errors;
+};
+
+/// A row per iteration, alike on all ranks.
+struct Trace {
+  std::vector<std::string> columns;
+  std::vector<double> values;
+};
+
+/// Wall-clock seconds on this rank.
+struct Seconds {
+  double graph = 0;
+  double partition = 0;
+  double solve = 0;
+  double select = 0;
+};
+
+/// One rank's share of a finished fit. Counts and scores are global.
+struct Result {
+  std::int64_t units = 0;
+  std::int64_t edges = 0;
+  std::int64_t components = 0;
+  std::int64_t self_loops = 0;  ///< Dropped from the edges given.
+  std::int64_t cut_edges = 0;   ///< Edges between ranks.
+  std::vector<std::string> terms;
+  std::vector<std::string> shared_terms;
+  std::string reference;  ///< The multinomial's reference category.
+  std::optional<double> concavity;
+  double unpenalised_objective = 0;  ///< F₀.
+
+  /// The edges whose lower end is a unit of this rank, sorted, with from < to.
+  std::vector<Edge> graph;
+  std::vector<Fit> fits;  ///< In rising order of λ.
+  Selection selected;
+  Trace trace;
+
+  /// `converged` only if every fit is.
+  Status status = Status::converged;
+  Seconds seconds;
+  std::int64_t halo_bytes = 0;  ///< Sent by this rank in a sweep.
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,151 @@
+#include "graph/contraction.hpp"
+
+#include <numeric>
+
+#include "graph/components.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// Interior coarse edges, found by grouping the crossings on their lower aggregate.
+void merge_interior(const LocalGraph& graph, const Aggregates& aggregates, const std::uint8_t* states,
+                    Buffer<Local>& from, Buffer<Local>& to, Buffer<Crossing>& crossings) {
+  const Local* of_node = aggregates.of_node.data();
+  Buffer<Local> kept(graph.interior() + 1);
+  std::vector<Local> starts(aggregates.count + 2);
+  std::size_t count = 0;
+  for (std::size_t edge = 0; edge < graph.interior(); ++edge) {
+    kept[count] = static_cast<Local>(edge);
+    count += static_cast<std::size_t>(of_node[graph.from()[edge]] != of_node[graph.to()[edge]]) &
+             static_cast<std::size_t>(states[edge] != kDropped);
+  }
+  for (std::size_t k = 0; k < count; ++k) {
+    ++starts[std::min(of_node[graph.from()[kept[k]]], of_node[graph.to()[kept[k]]]) + 2];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  crossings.reserve(count + graph.edges() - graph.interior());
+  crossings.resize(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    const Local a = of_node[graph.from()[kept[k]]];
+    const Local b = of_node[graph.to()[kept[k]]];
+    crossings[starts[std::min(a, b) + 1]++] = {kept[k], std::max(a, b), a > b ? 1U : 0U};
+  }
+
+  // `latest` holds, for each higher aggregate, the last coarse edge to it plus one.
+  std::vector<Local> latest(aggregates.count);
+  from.resize(count + 1);
+  to.resize(count + 1);
+  Local edges = 0;
+  for (Local lower = 0; lower < aggregates.count; ++lower) {
+    const Local first_edge = edges;
+    for (Local k = starts[lower]; k < starts[lower + 1]; ++k) {
+      const Local higher = crossings[k].coarse;
+      const bool is_new = latest[higher] <= first_edge;
+      from[edges] = lower;
+      to[edges] = higher;
+      edges += is_new ? 1 : 0;
+      const Local found = is_new ? edges : latest[higher];
+      latest[higher] = found;
+      crossings[k].coarse = found - 1;
+    }
+  }
+  from.resize(edges);
+  to.resize(edges);
+}
+
+std::vector<CutEdge> merge_cut(const LocalGraph& graph, const Ownership& coarse_nodes, const Aggregates& aggregates,
+                               const std::uint8_t* states, std::size_t first_coarse, Buffer<Crossing>& crossings) {
+  Buffer<Global> ids(graph.padded_nodes());
+  std::vector<std::int8_t> kept(states + graph.interior(), states + graph.edges());
+  graph.mirror_cut(kept.data(), 1);
+  for (std::size_t edge = graph.interior(); edge < graph.edges(); ++edge) {
+    ids[graph.from()[edge]] = coarse_nodes.global(aggregates.of_node[graph.from()[edge]]);
+  }
+  graph.halo().update(ids.data());
+  std::vector<CutEdge> cut;
+  for (std::size_t edge = graph.interior(); edge < graph.edges(); ++edge) {
+    if (kept[edge - graph.interior()] == 0) continue;
+    cut.push_back({aggregates.of_node[graph.from()[edge]], static_cast<Local>(edge), ids[graph.to()[edge]]});
+  }
+  sort_cut_edges(coarse_nodes, cut);
+  std::size_t distinct = 0;
+  for (const CutEdge edge : cut) {
+    if (distinct == 0 || edge.from != cut[distinct - 1].from || edge.to != cut[distinct - 1].to) cut[distinct++] = edge;
+    crossings.push_back({edge.tag, static_cast<Local>(first_coarse + distinct - 1), 0});
+  }
+  cut.resize(distinct);
+  return cut;
+}
+
+}  // namespace
+
+Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states) {
+  // Stars: a node that is still free takes its free neighbours. Edges are grouped by `from`, the lower end.
+  const Local* from = graph.from();
+  const Local* to = graph.to();
+  Buffer<Local> centre(graph.owned());
+  std::iota(centre.begin(), centre.end(), 0);
+  std::vector<std::uint8_t> taken(graph.owned());
+  Buffer<Local> fallback(graph.owned(), kNoLocal);
+  Aggregates aggregates{Buffer<Local>(graph.owned()), 0, {}};
+  for (Local edge = 0; edge < graph.interior(); ++edge) {
+    if (states[edge] != kSlack) continue;
+    const Local a = from[edge];
+    const Local b = to[edge];
+    if (centre[a] == a && taken[b] == 0) {
+      centre[b] = a;
+      taken[a] = taken[b] = 1;
+      aggregates.branches.push_back({edge, b});
+    }
+    fallback[a] = edge;
+    fallback[b] = edge;
+  }
+  // A node whose neighbours were all taken joins one of them.
+  for (Local node = 0; node < graph.owned(); ++node) {
+    if (const Local edge = fallback[node]; taken[node] == 0 && edge != kNoLocal) {
+      centre[node] = centre[from[edge] ^ to[edge] ^ node];
+      aggregates.branches.push_back({edge, node});
+    }
+    if (centre[node] == node) aggregates.of_node[node] = aggregates.count++;
+  }
+  std::ranges::reverse(aggregates.branches);
+  for (Local node = 0; node < graph.owned(); ++node) aggregates.of_node[node] = aggregates.of_node[centre[node]];
+  return aggregates;
+}
+
+Aggregates aggregate_whole(const LocalGraph& graph, const std::uint8_t* states) {
+  std::vector<Local> roots;
+  Buffer<Local> of_node = unite_interior(graph, [&](std::size_t edge) { return states[edge] == kSlack; }).number(roots);
+  return {std::move(of_node), static_cast<Local>(roots.size()), {}};
+}
+
+Contraction contract(const LocalGraph& graph, Aggregates aggregates, const std::uint8_t* states) {
+  const Ownership nodes(graph.comm(), aggregates.count);
+  Buffer<Local> from;
+  Buffer<Local> to;
+  Buffer<Crossing> crossings;
+  merge_interior(graph, aggregates, states, from, to, crossings);
+  const std::vector<CutEdge> cut = merge_cut(graph, nodes, aggregates, states, from.size(), crossings);
+  return {LocalGraph(graph.comm(), nodes, std::move(from), std::move(to), cut), std::move(aggregates.of_node),
+          std::move(crossings)};
+}
+
+LocalGraph replicate(const LocalGraph& graph) {
+  std::vector<Local> ids(graph.padded_nodes());
+  std::iota(ids.begin(), ids.end(), static_cast<Local>(graph.nodes().first()));
+  graph.halo().update(ids.data());
+  const auto gather_ends = [&](const Local* ends) {
+    std::vector<Local> mine;
+    for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+      if (edge < graph.interior() || edge >= graph.first_upward()) mine.push_back(ids[ends[edge]]);
+    }
+    const std::vector<Local> all = graph.comm().gather_all(mine);
+    return Buffer<Local>(all.begin(), all.end());
+  };
+  Buffer<Local> from = gather_ends(graph.from());
+  Buffer<Local> to = gather_ends(graph.to());
+  const Communicator alone = Communicator::alone();
+  return {alone, Ownership(alone, static_cast<std::size_t>(graph.nodes().total())), std::move(from), std::move(to), {}};
+}
+
+}  // namespace pairfuse

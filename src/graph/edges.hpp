@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "pairfuse/problem.hpp"
+#include "parallel/ownership.hpp"
+
+namespace pairfuse {
+
+/// Collective. Puts edges in canonical form: from < to, on the rank that owns `from`, sorted, each once.
+/// Returns how many self-loops were dropped. Throws InputError for an edge that makes no sense.
+Global canonicalise(const Communicator& comm, const Ownership& units, std::vector<Edge>& edges);
+
+/// Collective. Refuses a graph of this many edges that could not be solved in the memory there is.
+void require_room(const Communicator& comm, double edges, std::size_t stride);
+
+}  // namespace pairfuse

@@ -1,0 +1,70 @@
+#include "model/correlation.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "base/names.hpp"
+
+namespace pairfuse {
+namespace {
+
+double power(double value, double gap) { return gap == 1 ? value : std::pow(value, gap); }
+
+/// R has the eigenvalue 1 + (n − 1) r along the mean and 1 − r across it.
+void whiten_exchangeable(double r, std::size_t count, double* rows, std::size_t width) {
+  const auto n = static_cast<double>(count);
+  const double across = 1 / std::sqrt(1 - r);
+  const double along = 1 / std::sqrt(1 + (n - 1) * r);
+  for (std::size_t k = 0; k < width; ++k) {
+    double sum = 0;
+    for (std::size_t row = 0; row < count; ++row) sum += rows[row * width + k];
+    const double shift = (along - across) * sum / n;
+    for (std::size_t row = 0; row < count; ++row) rows[row * width + k] = across * rows[row * width + k] + shift;
+  }
+}
+
+/// An AR(1) series is Markov, so each row's innovation depends on the row before it only.
+void whiten_ar1(double r, std::span<const double> times, double* rows, std::size_t width) {
+  for (std::size_t row = times.size(); row-- > 1;) {
+    const double carried = power(r, times[row] - times[row - 1]);
+    const double scale = 1 / std::sqrt(1 - carried * carried);
+    double* values = rows + row * width;
+    const double* before = values - width;
+    for (std::size_t k = 0; k < width; ++k) values[k] = (values[k] - carried * before[k]) * scale;
+  }
+}
+
+}  // namespace
+
+WorkingCorrelation::Kind WorkingCorrelation::find(std::string_view name) {
+  struct Named {
+    std::string_view name;
+    Kind kind;
+  };
+  static constexpr std::array kKinds{Named{"independence", Kind::independence},
+                                     Named{"exchangeable", Kind::exchangeable}, Named{"ar1", Kind::ar1}};
+  return find_named(kKinds, "--correlation", name).kind;
+}
+
+void WorkingCorrelation::whiten(std::span<const double> times, double* rows, std::size_t width) const {
+  if (is_identity() || times.empty()) return;
+  if (kind == Kind::exchangeable) {
+    whiten_exchangeable(value, times.size(), rows, width);
+  } else {
+    whiten_ar1(value, times, rows, width);
+  }
+}
+
+double WorkingCorrelation::log_determinant(std::span<const double> times) const {
+  if (is_identity() || times.empty()) return 0;
+  const auto later = static_cast<double>(times.size() - 1);
+  if (kind == Kind::exchangeable) return later * std::log1p(-value) + std::log1p(later * value);
+  double sum = 0;
+  for (std::size_t row = 1; row < times.size(); ++row) {
+    const double carried = power(value, times[row] - times[row - 1]);
+    sum += std::log1p(-carried * carried);
+  }
+  return sum;
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,53 @@
+#include "model/exponential.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "base/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/exponential.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/contrib/algo/transform-inl.h>
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace pairfuse::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+void exponentiate_lanes(double* values, std::size_t count) {
+  // Out of range, Highway's Exp returns plausible but wrong numbers.
+  hn::Transform(hn::ScalableTag<double>(), values, count,
+                [](auto d, auto x) HWY_ATTR { return hn::Exp(d, hn::Clamp(x, hn::Set(d, -700), hn::Set(d, 700))); });
+}
+
+void log_one_plus_lanes(double* values, std::size_t count) {
+  hn::Transform(hn::ScalableTag<double>(), values, count, [](auto d, auto x) HWY_ATTR { return hn::Log1p(d, x); });
+}
+
+}  // namespace pairfuse::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pairfuse {
+
+HWY_EXPORT(exponentiate_lanes);
+HWY_EXPORT(log_one_plus_lanes);
+
+void exponentiate(double* values, std::size_t count) { HWY_DYNAMIC_DISPATCH(exponentiate_lanes)(values, count); }
+void log_one_plus(double* values, std::size_t count) { HWY_DYNAMIC_DISPATCH(log_one_plus_lanes)(values, count); }
+
+double log_factorial(double x) {
+  static const auto small = [] {
+    std::array<double, 256> table{};
+    for (std::size_t k = 0; k < table.size(); ++k) table[k] = std::lgamma(static_cast<double>(k) + 1);
+    return table;
+  }();
+  if (x < static_cast<double>(small.size()) && x == std::floor(x)) return small[static_cast<std::size_t>(x)];
+  return std::lgamma(x + 1);
+}
+
+}  // namespace pairfuse
+#endif

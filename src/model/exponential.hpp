@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+namespace pairfuse {
+
+/// Replaces each x by e^x, with x held within ±700 so that the result is finite and positive.
+void exponentiate(double* values, std::size_t count);
+
+/// Replaces each x ≥ 0 by log(1 + x).
+void log_one_plus(double* values, std::size_t count);
+
+/// log Γ(x + 1).
+double log_factorial(double x);
+
+}  // namespace pairfuse

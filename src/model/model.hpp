@@ -1,0 +1,101 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/quadratic.hpp"
+
+namespace pairfuse {
+
+/// (weight / 2) β_k² for each coefficient from `first` on.
+struct Ridge {
+  double weight = 0;
+  std::size_t first = 0;
+};
+
+/// Sums over one rank's data that do not depend on the coefficients.
+struct DataSums {
+  /// What the loss of docs/method.md adds to `Model::unit_loss`.
+  double loss_constant = 0;
+  /// What −log L adds to that loss, in a model without a variance.
+  double likelihood_constant = 0;
+  /// The n of the BIC: rows with a positive weight.
+  double observations = 0;
+  /// The numbers observed: cells for means, rows otherwise.
+  double values = 0;
+  /// The weight of evidence, in units of which estimates are shrunk: rows, trials or counts.
+  double trials = 0;
+};
+
+/// The losses of one rank's units. Nothing here communicates.
+class Model {
+ public:
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  [[nodiscard]] std::size_t units() const { return units_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const DataSums& sums() const { return sums_; }
+  [[nodiscard]] bool has_ridge() const { return ridge_.weight > 0; }
+
+  /// Σ unit_loss, with the ridge.
+  [[nodiscard]] double objective(const Point& at) const;
+  /// The second-order expansion of `objective` at a point.
+  void expand(const Point& at, Quadratic& expansion) const;
+  /// The Fenchel gap of the loss between `at` and the dual point that the Newton step `step` makes
+  /// stationary. Unset if that point is outside the dual's domain, or if there is no dual.
+  [[nodiscard]] std::optional<double> dual_gap(const Point& at, const Point& step) const;
+
+  /// Σ unit_loss.
+  [[nodiscard]] virtual double loss(const Point& at) const;
+  /// A unit's loss above a constant that makes it small and non-negative, so that sums keep their digits.
+  virtual double unit_loss(std::size_t unit, const double* beta, const double* shared) const = 0;
+
+  /// True if the expansion is the loss itself, the same at every point. Such a model has a variance.
+  [[nodiscard]] virtual bool is_quadratic() const = 0;
+  /// False if the expansion's gradient is an estimating function rather than the loss's own.
+  [[nodiscard]] virtual bool has_dual() const { return true; }
+  /// A bound on how much the logarithm of the unit's curvature can grow along a step.
+  virtual double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/,
+                       const double* /*step*/, const double* /*shared_step*/) const {
+    return 0;
+  }
+  /// True if the unit's rows leave a direction of β undetermined.
+  [[nodiscard]] virtual bool is_singular(std::size_t unit) const = 0;
+  /// True if a fitted probability or rate has vanished, as on the way to an infinite coefficient.
+  virtual bool is_unbounded(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/) const { return false; }
+  /// Each unit's minimiser of `loss`, where it has a closed form.
+  [[nodiscard]] virtual std::optional<Point> closed_form() const { return std::nullopt; }
+
+ protected:
+  Model(std::size_t units, const Shape& shape, const Ridge& ridge) : units_(units), shape_(shape), ridge_(ridge) {}
+
+  /// Adds the expansion of `loss` to a zeroed one.
+  virtual void expand_loss(const Point& at, Quadratic& expansion) const = 0;
+  [[nodiscard]] virtual std::optional<double> loss_dual_gap(const Point& /*at*/, const Point& /*step*/) const {
+    return std::nullopt;
+  }
+
+  DataSums sums_;
+
+ private:
+  [[nodiscard]] double ridge_term(const Point& at) const;
+
+  std::size_t units_;
+  Shape shape_;
+  Ridge ridge_;
+};
+
+/// Curvature per trial is kept above this, so that a coefficient on its way to infinity comes to rest.
+inline constexpr double kLeastCurvature = 1e-18;
+/// A fitted probability or rate below this counts as vanished.
+inline constexpr double kVanished = 1e-9;
+
+/// a log(a / b) − a + b, with a = b + change: the divergence between two expected counts. Unset if a < 0.
+std::optional<double> count_divergence(double b, double change);
+
+/// x log(x / total), which is 0 at x = 0.
+double x_log_share(double x, double total);
+
+}  // namespace pairfuse

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/vectors.hpp"
+#include "model/exponential.hpp"
+#include "model/registry.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// n log(1 + Σ e^β) − y'β on a unit's summed counts. The reference category is the last, with β = 0.
+class Multinomial : public Model {
+ public:
+  Multinomial(const Rows& rows, const ModelSettings& settings)
+      : Model(rows.units(), {rows.y.columns() - 1, 0, Curvature::rank_one}, settings.ridge),
+        p_(shape().p),
+        counts_(units(), p_ + 1),
+        totals_(units()),
+        saturated_(units()),
+        shares_(p_ + 1) {
+    for (std::size_t unit = 0; unit < units(); ++unit) {
+      for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
+        add_row(unit, rows.y[row], value_or(rows.weights, row, 1));
+      }
+      for (std::size_t k = 0; k <= p_; ++k) saturated_[unit] -= x_log_share(counts_[unit][k], totals_[unit]);
+      sums_.loss_constant += saturated_[unit];
+      sums_.trials += totals_[unit];
+    }
+    sums_.values = sums_.observations;
+  }
+
+  double unit_loss(std::size_t unit, const double* beta, const double* /*shared*/) const override {
+    return totals_[unit] * find_shares(beta) - dot(counts_[unit], beta, p_) - saturated_[unit];
+  }
+
+  [[nodiscard]] bool is_quadratic() const override { return false; }
+  [[nodiscard]] bool is_singular(std::size_t unit) const override { return totals_[unit] == 0 && !has_ridge(); }
+
+  double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/, const double* step,
+               const double* /*shared_step*/) const override {
+    const auto [least, most] = std::minmax_element(step, step + p_);
+    return std::max(*most, 0.0) - std::min(*least, 0.0);
+  }
+
+  bool is_unbounded(std::size_t unit, const double* beta, const double* /*shared*/) const override {
+    find_shares(beta);
+    for (std::size_t k = 0; k <= p_; ++k) {
+      if (counts_[unit][k] == 0 && shares_[k] < kVanished / std::max(totals_[unit], 1.0)) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::optional<Point> closed_form() const override {
+    constexpr double kForZero = 1e-15;
+    Point point(units(), shape());
+    for (std::size_t unit = 0; unit < units(); ++unit) {
+      const double reference = std::max(counts_[unit][p_], kForZero);
+      for (std::size_t k = 0; k < p_; ++k) point.beta[unit][k] = std::log(std::max(counts_[unit][k], kForZero) / reference);
+    }
+    return point;
+  }
+
+ private:
+  void add_row(std::size_t unit, const double* counts, double weight) {
+    const double total = std::accumulate(counts, counts + p_ + 1, 0.0);
+    if (weight * total == 0) return;
+    add_scaled(counts_[unit], weight, counts, p_ + 1);
+    totals_[unit] += weight * total;
+    sums_.observations += 1;
+    double log_coefficient = log_factorial(total);
+    for (std::size_t k = 0; k <= p_; ++k) log_coefficient -= log_factorial(counts[k]);
+    sums_.likelihood_constant -= weight * log_coefficient;
+  }
+
+  /// Leaves the probabilities in `shares_` and returns log(1 + Σ e^β).
+  double find_shares(const double* beta) const {
+    const double largest = std::max(0.0, *std::max_element(beta, beta + p_));
+    for (std::size_t k = 0; k < p_; ++k) shares_[k] = beta[k] - largest;
+    shares_[p_] = -largest;
+    exponentiate(shares_.data(), p_ + 1);
+    const double sum = std::accumulate(shares_.begin(), shares_.end(), 0.0);
+    for (double& share : shares_) share *= 1 / sum;
+    return largest + std::log(sum);
+  }
+
+  void expand_loss(const Point& at, Quadratic& expansion) const override {
+    for (std::size_t unit = 0; unit < units(); ++unit) {
+      const double* beta = at.beta[unit];
+      const double total = totals_[unit];
+      find_shares(beta);
+      const double mean_beta = dot(shares_.data(), beta, p_);
+      double* h = expansion.curvature(unit);
+      for (std::size_t k = 0; k < p_; ++k) {
+        const double expected = total * shares_[k];
+        h[k] = expected + total * kLeastCurvature;
+        h[p_ + k] = expected;
+        expansion.linear(unit)[k] = h[k] * beta[k] - expected * mean_beta - (expected - counts_[unit][k]);
+      }
+      h[2 * p_] = total;
+    }
+  }
+
+  [[nodiscard]] std::optional<double> loss_dual_gap(const Point& at, const Point& step) const override {
+    double gap = 0;
+    for (std::size_t unit = 0; unit < units(); ++unit) {
+      find_shares(at.beta[unit]);
+      const double mean_step = dot(shares_.data(), step.beta[unit], p_);
+      for (std::size_t k = 0; k <= p_; ++k) {
+        const double expected = totals_[unit] * shares_[k];
+        const double move = (k < p_ ? step.beta[unit][k] : 0) - mean_step;
+        const std::optional<double> divergence = count_divergence(expected, expected * move);
+        if (!divergence) return std::nullopt;
+        gap += *divergence;
+      }
+    }
+    return gap;
+  }
+
+  std::size_t p_;
+  Matrix counts_;
+  std::vector<double> totals_;
+  std::vector<double> saturated_;  // The infimum of each unit's loss.
+  mutable std::vector<double> shares_;
+};
+
+}  // namespace
+
+ModelType multinomial_model() {
+  return {"multinomial", Outcome::categories, count_objection,
+          [](const Rows& rows, const ModelSettings& settings) -> std::unique_ptr<Model> {
+            return std::make_unique<Multinomial>(rows, settings);
+          }};
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,185 @@
+#include "model/regression.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/vectors.hpp"
+#include "model/dense.hpp"
+
+namespace pairfuse {
+
+Regression::Regression(const Rows& rows, const ModelSettings& settings, std::unique_ptr<const Family> family)
+    : Model(rows.units(), {rows.x.columns(), rows.z.columns(), Curvature::dense}, settings.ridge),
+      rows_(rows),
+      family_(std::move(family)),
+      correlation_(settings.correlation) {
+  std::size_t longest = 0;
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    longest = std::max(longest, rows.first(unit + 1) - rows.first(unit));
+    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
+      const double trials = value_or(rows.trials, row, 1);
+      const double weight = value_or(rows.weights, row, 1);
+      y_.push_back(trials > 0 ? rows.y[row][0] / trials : 0);
+      weights_.push_back(weight * trials);
+      saturated_.push_back(family_->saturated(y_[row]));
+      times_.push_back(value_or(rows.time, row, static_cast<double>(row - rows.first(unit))));
+      sums_.loss_constant += weights_[row] * saturated_[row];
+      sums_.likelihood_constant += weight * family_->likelihood_constant(rows.y[row][0], trials);
+      sums_.observations += weights_[row] > 0 ? 1 : 0;
+      sums_.trials += weights_[row];
+    }
+    singular_.push_back(lacks_rank(unit, settings.ridge));
+  }
+  sums_.values = sums_.observations;
+  for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_}) scratch->resize(longest);
+  whitened_.resize(longest * (shape().p + shape().q + 1));
+}
+
+bool Regression::lacks_rank(std::size_t unit, const Ridge& ridge) const {
+  const std::size_t free = has_ridge() ? ridge.first : shape().p;
+  std::vector<double> gram(free * free);
+  for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
+    for (std::size_t k = 0; k < free; ++k) add_scaled(&gram[k * free], weights_[row] * rows_.x[row][k], rows_.x[row], free);
+  }
+  std::vector<double> diagonal(free);
+  for (std::size_t k = 0; k < free; ++k) diagonal[k] = gram[k * free + k];
+  return !dependent_columns(std::move(gram), diagonal).empty();
+}
+
+void Regression::predict(std::size_t unit, const double* beta, const double* shared, std::vector<double>& out) const {
+  const std::size_t first = rows_.first(unit);
+  const std::size_t count = rows_.first(unit + 1) - first;
+  with_size(shape().p, [&](auto p) {
+    for (std::size_t row = 0; row < count; ++row) out[row] = dot(rows_.x[first + row], beta, p);
+  });
+  if (shape().q == 0) return;
+  with_size(shape().q, [&](auto q) {
+    for (std::size_t row = 0; row < count; ++row) out[row] += dot(rows_.z[first + row], shared, q);
+  });
+}
+
+FamilyRows Regression::find_eta(std::size_t unit, const double* beta, const double* shared) const {
+  const std::size_t first = rows_.first(unit);
+  const std::size_t count = rows_.first(unit + 1) - first;
+  predict(unit, beta, shared, eta_);
+  if (!rows_.offset.empty()) add_scaled(eta_.data(), 1, rows_.offset.data() + first, count);
+  return {count, eta_.data(), y_.data() + first};
+}
+
+std::size_t Regression::find_moments(std::size_t unit, const double* beta, const double* shared) const {
+  const FamilyRows rows = find_eta(unit, beta, shared);
+  family_->moments(rows, residual_.data(), variance_.data());
+  return rows.count;
+}
+
+std::size_t Regression::find_whitened(std::size_t unit, const double* beta, const double* shared) const {
+  const std::size_t count = find_moments(unit, beta, shared);
+  const std::size_t first = rows_.first(unit);
+  const std::size_t p = shape().p;
+  const std::size_t q = shape().q;
+  const std::size_t width = p + q + 1;
+  for (std::size_t row = 0; row < count; ++row) {
+    const double variance = variance_[row] + kLeastCurvature;
+    const double scale = std::sqrt(weights_[first + row] * variance);
+    double* out = &whitened_[row * width];
+    for (std::size_t k = 0; k < p; ++k) out[k] = scale * rows_.x[first + row][k];
+    for (std::size_t k = 0; k < q; ++k) out[p + k] = scale * rows_.z[first + row][k];
+    out[p + q] = scale * residual_[row] / variance;
+  }
+  correlation_.whiten(times(unit), whitened_.data(), width);
+  return count;
+}
+
+double Regression::unit_loss(std::size_t unit, const double* beta, const double* shared) const {
+  const std::size_t first = rows_.first(unit);
+  const FamilyRows rows = find_eta(unit, beta, shared);
+  family_->losses(rows, saturated_.data() + first, residual_.data());
+  return dot(weights_.data() + first, residual_.data(), rows.count);
+}
+
+void Regression::expand_loss(const Point& at, Quadratic& expansion) const {
+  const std::size_t p = shape().p;
+  const std::size_t q = shape().q;
+  const std::size_t width = p + q + 1;
+  std::vector<double> products((p + q) * width);
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    const std::size_t count = find_whitened(unit, at.beta[unit], at.shared.data());
+    for (std::size_t a = 0; a < p + q; ++a) {
+      for (std::size_t b = a; b < width; ++b) {
+        double sum = 0;
+        for (std::size_t row = 0; row < count; ++row) sum += whitened_[row * width + a] * whitened_[row * width + b];
+        products[a * width + b] = sum;
+        if (b < p + q) products[b * width + a] = sum;
+      }
+    }
+    for (std::size_t a = 0; a < p + q; ++a) {
+      const double* row = &products[a * width];
+      const double linear = dot(row, at.beta[unit], p) + dot(row + p, at.shared.data(), q) + row[p + q];
+      if (a < p) {
+        expansion.linear(unit)[a] = linear;
+        copy_row(expansion.curvature(unit) + a * p, row, p);
+      } else {
+        expansion.shared_linear[a - p] += linear;
+        copy_row(expansion.coupling(unit) + (a - p) * p, row, p);
+        add_scaled(&expansion.shared_curvature[(a - p) * q], 1, row + p, q);
+      }
+    }
+  }
+}
+
+void Regression::score(std::size_t unit, const double* beta, const double* shared, double* out) const {
+  const std::size_t terms = shape().p + shape().q;
+  const std::size_t count = find_whitened(unit, beta, shared);
+  std::fill_n(out, terms, 0);
+  for (std::size_t row = 0; row < count; ++row) {
+    const double* values = &whitened_[row * (terms + 1)];
+    add_scaled(out, values[terms], values, terms);
+  }
+}
+
+std::span<const double> Regression::pearson_residuals(std::size_t unit, const double* beta, const double* shared) const {
+  const std::size_t count = find_moments(unit, beta, shared);
+  for (std::size_t row = 0; row < count; ++row) {
+    residual_[row] *= std::sqrt(weights_[rows_.first(unit) + row] / (variance_[row] + kLeastCurvature));
+  }
+  return {residual_.data(), count};
+}
+
+std::optional<double> Regression::loss_dual_gap(const Point& at, const Point& step) const {
+  double gap = 0;
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    const std::size_t count = find_moments(unit, at.beta[unit], at.shared.data());
+    predict(unit, step.beta[unit], step.shared.data(), move_);
+    for (std::size_t row = 0; row < count; ++row) {
+      const double weight = weights_[rows_.first(unit) + row];
+      if (weight == 0) continue;
+      const std::optional<double> divergence = family_->divergence(eta_[row], variance_[row], move_[row]);
+      if (!divergence) return std::nullopt;
+      gap += weight * *divergence;
+    }
+  }
+  return gap;
+}
+
+double Regression::reach(std::size_t unit, const double* beta, const double* shared, const double* step,
+                         const double* shared_step) const {
+  if (is_quadratic()) return 0;
+  // A move that lowers the variance is safe; it counts a little, so that no step is wild.
+  constexpr double kSafeMoveShare = 0.05;
+  const std::size_t count = find_eta(unit, beta, shared).count;
+  predict(unit, step, shared_step, move_);
+  double most = 0;
+  for (std::size_t row = 0; row < count; ++row) {
+    const double size = std::abs(move_[row]);
+    if (size <= most) continue;
+    most = std::max(most, family_->raises_variance(eta_[row], move_[row]) ? size : kSafeMoveShare * size);
+  }
+  return most;
+}
+
+bool Regression::is_unbounded(std::size_t unit, const double* beta, const double* shared) const {
+  const std::size_t count = find_moments(unit, beta, shared);
+  return std::any_of(variance_.data(), variance_.data() + count, [](double variance) { return variance < kVanished; });
+}
+
+}  // namespace pairfuse

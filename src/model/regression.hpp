@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "model/registry.hpp"
+
+namespace pairfuse {
+
+/// One unit's rows, with y per trial.
+struct FamilyRows {
+  std::size_t count = 0;
+  const double* eta = nullptr;
+  const double* y = nullptr;
+};
+
+/// An exponential family with its canonical link: the loss per trial is b(η) − y η.
+class Family {
+ public:
+  virtual ~Family() = default;
+
+  /// The loss above its infimum, which `saturated` holds for each row.
+  virtual void losses(const FamilyRows& rows, const double* saturated, double* loss) const = 0;
+  /// y − b'(η) and b''(η).
+  virtual void moments(const FamilyRows& rows, double* residual, double* variance) const = 0;
+  /// The infimum over η of the loss.
+  [[nodiscard]] virtual double saturated(double y) const = 0;
+  /// What −log L adds to the loss of a row with this many trials.
+  [[nodiscard]] virtual double likelihood_constant(double y, double trials) const = 0;
+
+  [[nodiscard]] virtual bool is_quadratic() const { return false; }
+  /// True if a move of η in this direction can raise the variance.
+  [[nodiscard]] virtual bool raises_variance(double eta, double move) const = 0;
+  /// The divergence from the mean at η to that mean plus variance · move. Unset outside the domain.
+  [[nodiscard]] virtual std::optional<double> divergence(double eta, double variance, double move) const = 0;
+};
+
+/// A generalised linear model per unit, with η = x'β + z'γ + offset. With a working correlation, the
+/// expansion is that of Fisher scoring for the estimating equations, and rows must be in time order.
+class Regression : public Model {
+ public:
+  Regression(const Rows& rows, const ModelSettings& settings, std::unique_ptr<const Family> family);
+
+  double unit_loss(std::size_t unit, const double* beta, const double* shared) const override;
+  [[nodiscard]] bool is_quadratic() const override { return family_->is_quadratic(); }
+  [[nodiscard]] bool has_dual() const override { return correlation_.is_identity(); }
+  double reach(std::size_t unit, const double* beta, const double* shared, const double* step,
+               const double* shared_step) const override;
+  [[nodiscard]] bool is_singular(std::size_t unit) const override { return singular_[unit]; }
+  bool is_unbounded(std::size_t unit, const double* beta, const double* shared) const override;
+
+  /// The unit's Pearson residuals, valid until the next call on this model.
+  std::span<const double> pearson_residuals(std::size_t unit, const double* beta, const double* shared) const;
+  /// The unit's estimating function for (β, γ): minus the gradient of its expansion, without the ridge.
+  void score(std::size_t unit, const double* beta, const double* shared, double* out) const;
+  [[nodiscard]] std::span<const double> times(std::size_t unit) const {
+    return {times_.data() + rows_.first(unit), rows_.first(unit + 1) - rows_.first(unit)};
+  }
+  [[nodiscard]] const WorkingCorrelation& correlation() const { return correlation_; }
+  void set_correlation(double value) { correlation_.value = value; }
+
+ private:
+  void expand_loss(const Point& at, Quadratic& expansion) const override;
+  [[nodiscard]] std::optional<double> loss_dual_gap(const Point& at, const Point& step) const override;
+
+  /// x'β + z'γ for the unit's rows.
+  void predict(std::size_t unit, const double* beta, const double* shared, std::vector<double>& out) const;
+  /// Fills `eta_`.
+  FamilyRows find_eta(std::size_t unit, const double* beta, const double* shared) const;
+  /// Fills `eta_`, `residual_` and `variance_`, and returns the row count.
+  std::size_t find_moments(std::size_t unit, const double* beta, const double* shared) const;
+  /// Fills `whitened_` with rows (x, z, residual) whose products give the information and the score.
+  std::size_t find_whitened(std::size_t unit, const double* beta, const double* shared) const;
+  [[nodiscard]] bool lacks_rank(std::size_t unit, const Ridge& ridge) const;
+
+  const Rows& rows_;
+  std::unique_ptr<const Family> family_;
+  WorkingCorrelation correlation_;
+  std::vector<double> y_;        // Per trial.
+  std::vector<double> weights_;  // Row weight times trials.
+  std::vector<double> saturated_;
+  std::vector<double> times_;
+  std::vector<bool> singular_;
+  mutable std::vector<double> eta_, move_, residual_, variance_, whitened_;
+};
+
+template <class FamilyType>
+std::unique_ptr<Model> make_regression(const Rows& rows, const ModelSettings& settings) {
+  return std::make_unique<Regression>(rows, settings, std::make_unique<FamilyType>());
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,156 @@
+#include "parallel/communicator.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <numeric>
+
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+// MPI counts are ints, so longer messages go in pieces; MPI keeps their order.
+constexpr std::size_t kLargestMessage = std::size_t{1} << 30;
+
+template <class T>
+void reduce(const Communicator& comm, std::span<T> values, MPI_Datatype type, MPI_Op operation) {
+  if (comm.size() == 1 || values.empty()) return;
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, operation, comm.handle());
+}
+
+}  // namespace
+
+Communicator::Communicator(MPI_Comm comm)
+    : comm_(new MPI_Comm, [](MPI_Comm* copy) {
+        MPI_Comm_free(copy);
+        delete copy;
+      }) {
+  MPI_Comm_dup(comm, comm_.get());
+  // No call here checks a return code, whatever handler the caller's communicator has.
+  MPI_Comm_set_errhandler(*comm_, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_rank(*comm_, &rank_);
+  MPI_Comm_size(*comm_, &size_);
+}
+
+Communicator Communicator::alone() {
+  Communicator comm;
+  comm.comm_ = std::make_shared<MPI_Comm>(MPI_COMM_SELF);
+  return comm;
+}
+
+void Communicator::sum(std::span<double> values) const { reduce(*this, values, MPI_DOUBLE, MPI_SUM); }
+void Communicator::sum(std::span<Global> values) const { reduce(*this, values, MPI_INT64_T, MPI_SUM); }
+void Communicator::max(std::span<double> values) const { reduce(*this, values, MPI_DOUBLE, MPI_MAX); }
+
+double Communicator::sum(double value) const {
+  sum(std::span(&value, 1));
+  return value;
+}
+
+double Communicator::max(double value) const {
+  max(std::span(&value, 1));
+  return value;
+}
+
+Global Communicator::count(std::size_t items) const {
+  auto total = static_cast<Global>(items);
+  sum(std::span(&total, 1));
+  return total;
+}
+
+std::vector<int> Communicator::gather_sizes(std::size_t bytes) const {
+  const auto mine = static_cast<Global>(bytes);
+  std::vector<Global> sizes(size_);
+  MPI_Allgather(&mine, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, *comm_);
+  if (std::reduce(sizes.begin(), sizes.end()) > INT_MAX) throw Error("a table that all ranks share exceeds 2 GiB");
+  return {sizes.begin(), sizes.end()};
+}
+
+void Communicator::gather_bytes(const void* mine, const std::vector<int>& bytes, void* all) const {
+  std::vector<int> starts(size_);
+  std::exclusive_scan(bytes.begin(), bytes.end(), starts.begin(), 0);
+  MPI_Allgatherv(mine, bytes[rank_], MPI_BYTE, all, bytes.data(), starts.data(), MPI_BYTE, *comm_);
+}
+
+std::vector<std::string> Communicator::gather_all(const std::vector<std::string>& texts) const {
+  std::vector<std::size_t> lengths;
+  std::vector<char> letters;
+  for (const std::string& text : texts) {
+    lengths.push_back(text.size());
+    letters.insert(letters.end(), text.begin(), text.end());
+  }
+  letters = gather_all(letters);
+  std::vector<std::string> gathered;
+  const char* next = letters.data();
+  for (const std::size_t length : gather_all(lengths)) {
+    gathered.emplace_back(next, next + length);
+    next += length;
+  }
+  return gathered;
+}
+
+std::vector<Global> Communicator::transpose(const std::vector<Global>& per_rank) const {
+  std::vector<Global> received(size_);
+  MPI_Alltoall(per_rank.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, *comm_);
+  return received;
+}
+
+std::string Communicator::broadcast(std::string text, int root) const {
+  auto length = static_cast<int>(text.size());
+  MPI_Bcast(&length, 1, MPI_INT, root, *comm_);
+  text.resize(length);
+  MPI_Bcast(text.data(), length, MPI_CHAR, root, *comm_);
+  return text;
+}
+
+void Communicator::together(const std::function<void()>& step) const {
+  constexpr char kInput = 'i';
+  constexpr char kOther = 'o';
+  std::string failure;
+  std::vector<Global> units;
+  try {
+    step();
+  } catch (const UnitError& error) {
+    failure = kInput + error.cause();
+    units = error.units();
+  } catch (const InputError& error) {
+    failure = kInput + std::string(error.what());
+  } catch (const std::bad_alloc&) {
+    failure = kOther + std::string("out of memory");
+  } catch (const std::exception& error) {
+    failure = kOther + std::string(error.what());
+  }
+  const auto first = static_cast<int>(min(failure.empty() ? size_ : rank_));
+  if (first == size_) return;
+  failure = broadcast(failure, first);
+  units = gather_all(rank_ == first ? units : std::vector<Global>());
+  if (!units.empty()) throw UnitError(units, failure.substr(1));
+  if (failure.front() == kInput) throw InputError(failure.substr(1));
+  throw Error(failure.substr(1));
+}
+
+void Transfer::send(const Communicator& comm, int rank, const void* data, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes; done += kLargestMessage) {
+    MPI_Isend(static_cast<const char*>(data) + done, static_cast<int>(std::min(kLargestMessage, bytes - done)),
+              MPI_BYTE, rank, 0, comm.handle(), &requests_.emplace_back());
+  }
+}
+
+void Transfer::receive(const Communicator& comm, int rank, void* data, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes; done += kLargestMessage) {
+    MPI_Irecv(static_cast<char*>(data) + done, static_cast<int>(std::min(kLargestMessage, bytes - done)),
+              MPI_BYTE, rank, 0, comm.handle(), &requests_.emplace_back());
+  }
+}
+
+void Transfer::wait() {
+  if (requests_.empty()) return;
+  MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+  requests_.clear();
+}
+
+MpiSession::MpiSession(int& argc, char**& argv) { MPI_Init(&argc, &argv); }
+MpiSession::~MpiSession() { MPI_Finalize(); }
+void MpiSession::abort(int status) { MPI_Abort(MPI_COMM_WORLD, status); }
+
+}  // namespace pairfuse

@@ -1,0 +1,88 @@
+#include "parallel/route.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace pairfuse {
+namespace {
+
+std::vector<std::size_t> starts_of(const std::vector<Global>& counts) {
+  std::vector<std::size_t> starts(counts.size() + 1);
+  std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
+  return starts;
+}
+
+std::vector<int> owners_of(const Ownership& ownership, const std::vector<Global>& ids, int rank) {
+  std::vector<int> owners(ids.size());
+  std::ranges::transform(ids, owners.begin(), [&](Global id) { return ownership.owns(id) ? rank : ownership.owner(id); });
+  return owners;
+}
+
+}  // namespace
+
+Route::Route(Communicator comm, const std::vector<int>& destinations) : comm_(std::move(comm)) {
+  std::vector<Global> counts(comm_.size());
+  if (std::ranges::is_sorted(destinations)) {
+    for (int rank = 0; rank < comm_.size(); ++rank) counts[rank] = std::ssize(std::ranges::equal_range(destinations, rank));
+  } else {
+    const Buckets buckets(destinations.size(), counts.size(), [&](std::size_t item) { return destinations[item]; });
+    for (int rank = 0; rank < comm_.size(); ++rank) counts[rank] = std::ssize(buckets[rank]);
+    order_ = buckets.order();
+  }
+  departure_starts_ = starts_of(counts);
+  arrival_starts_ = starts_of(comm_.transpose(counts));
+  stays_ = counts[comm_.rank()] == std::ssize(destinations) && arrivals() == destinations.size();
+}
+
+Route::Route(const Communicator& comm, const Ownership& ownership, const std::vector<Global>& ids)
+    : Route(comm, owners_of(ownership, ids, comm.rank())) {}
+
+Matrix Route::forward(Matrix rows) const {
+  const std::size_t columns = rows.columns();
+  return {arrivals(), columns, forward(std::move(rows.values()), columns)};
+}
+
+std::vector<std::string> Route::forward(std::vector<std::string> texts) const {
+  if (stays_) return texts;
+  std::vector<std::size_t> lengths(texts.size());
+  std::ranges::transform(texts, lengths.begin(), &std::string::size);
+  lengths = forward(std::move(lengths));
+
+  std::string out;
+  std::vector<std::size_t> out_starts{0};
+  std::vector<std::size_t> in_starts{0};
+  for (int rank = 0; rank < comm_.size(); ++rank) {
+    for (std::size_t sent = departure_starts_[rank]; sent < departure_starts_[rank + 1]; ++sent) {
+      out += texts[order_.empty() ? sent : order_[sent]];
+    }
+    out_starts.push_back(out.size());
+    in_starts.push_back(std::reduce(lengths.data() + arrival_starts_[rank],
+                                    lengths.data() + arrival_starts_[rank + 1], in_starts.back()));
+  }
+  std::string in(in_starts.back(), '\0');
+  exchange(out.data(), out_starts, in.data(), in_starts, 1);
+
+  texts.clear();
+  std::size_t at = 0;
+  for (const std::size_t length : lengths) {
+    texts.push_back(in.substr(at, length));
+    at += length;
+  }
+  return texts;
+}
+
+void Route::exchange(const void* out, const std::vector<std::size_t>& out_starts, void* in,
+                     const std::vector<std::size_t>& in_starts, std::size_t item_bytes) const {
+  Transfer transfer;
+  for (int rank = 0; rank < comm_.size(); ++rank) {
+    transfer.receive(comm_, rank, static_cast<char*>(in) + in_starts[rank] * item_bytes,
+                     (in_starts[rank + 1] - in_starts[rank]) * item_bytes);
+  }
+  for (int rank = 0; rank < comm_.size(); ++rank) {
+    transfer.send(comm_, rank, static_cast<const char*>(out) + out_starts[rank] * item_bytes,
+                  (out_starts[rank + 1] - out_starts[rank]) * item_bytes);
+  }
+  transfer.wait();
+}
+
+}  // namespace pairfuse
