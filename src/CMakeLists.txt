@@ -8,3 +8,13 @@ target_include_directories(pairfuse SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_compile_features(pairfuse PUBLIC cxx_std_20)
 target_link_libraries(pairfuse PUBLIC MPI::MPI_CXX PRIVATE fmt::fmt hwy::hwy $<BUILD_INTERFACE:Eigen3::Eigen>)
 set_source_files_properties(api/fit.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB io_sources CONFIGURE_DEPENDS io/*.cpp)
+add_library(pairfuse_io STATIC ${io_sources})
+target_include_directories(pairfuse_io PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(pairfuse_io PUBLIC pairfuse fmt::fmt PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${CSV_LIBRARY})
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(pairfuse_cli ${cli_sources})
+set_target_properties(pairfuse_cli PROPERTIES OUTPUT_NAME pairfuse)
+target_link_libraries(pairfuse_cli PRIVATE pairfuse_io CLI11::CLI11)

@@ -9,6 +9,10 @@
 
 namespace pairfuse {
 
+/// Limits on the coefficients of a unit: for means and multinomial, and for a regression with its shared ones.
+inline constexpr std::size_t kMostCoefficients = 10000;
+inline constexpr std::size_t kMostRegressionTerms = 1000;
+
 /// Units are numbered from 0 in rank order: rank 0's units first, then rank 1's, and so on.
 struct Edge {
   std::int64_t from = 0;

@@ -95,7 +95,10 @@ struct Result {
   std::vector<std::string> shared_terms;
   std::string reference;  ///< The multinomial's reference category.
   std::optional<double> concavity;
+  std::optional<double> path_correlation;  ///< The working correlation that the penalised fits used.
   double unpenalised_objective = 0;  ///< F₀.
+  /// Remarks on the data, for the user to see.
+  std::vector<std::string> notes;
 
   /// The edges whose lower end is a unit of this rank, sorted, with from < to.
   std::vector<Edge> graph;

@@ -21,7 +21,7 @@ void spread_least_ids(const LocalGraph& graph, const Buffer<Local>& set_of, cons
       id = std::min(id, id_of_node[graph.to()[edge]]);
     }
     if (comm.all(least == ids)) return;
-    Groups(comm, nodes, ids, on_cut).min(least);
+    Groups(comm, ids, on_cut).min(least);
 
     const std::vector<Global> parents = take_rows(least, on_cut);
     const Route route(comm, nodes, parents);
@@ -84,14 +84,35 @@ Partition join_across_ranks(const LocalGraph& graph, UnionFind sets, const std::
     for (Local& part : part_of) part = part_of_set[part];
   }
   const Global count = graph.comm().count(std::ranges::count_if(ids, [&](Global id) { return nodes.owns(id); }));
-  Groups groups(graph.comm(), nodes, ids, std::move(shared));
+  Groups groups(graph.comm(), ids, std::move(shared));
   return {std::move(part_of), ids.size(), std::move(groups), count};
+}
+
+std::vector<double> group_sizes(const Partition& partition) {
+  std::vector<double> sizes(partition.parts);
+  for (const Local part : partition.part_of) ++sizes[part];
+  partition.groups.sum(sizes);
+  return sizes;
+}
+
+std::vector<Global> part_names(const Communicator& comm, const Partition& partition) {
+  std::vector<Global> names(partition.parts);
+  std::iota(names.begin(), names.end(), Ownership(comm, partition.parts).first());
+  partition.groups.min(names);
+  return names;
+}
+
+std::vector<Global> group_names(const LocalGraph& graph, const Partition& partition) {
+  std::vector<Global> names = take_rows(part_names(graph.comm(), partition), partition.part_of);
+  names.resize(graph.padded_nodes());
+  graph.halo().update(names.data());
+  return names;
 }
 
 Partition single_group(const Communicator& comm, const Ownership& nodes) {
   const std::size_t parts = std::min<std::size_t>(nodes.owned(), 1);
   const std::vector<Global> ids(parts, 0);
-  return {Buffer<Local>(nodes.owned(), 0), parts, Groups(comm, nodes, ids, std::vector<Local>(parts, 0)), 1};
+  return {Buffer<Local>(nodes.owned(), 0), parts, Groups(comm, ids, std::vector<Local>(parts, 0)), 1};
 }
 
 Partition partition_by_label(const Communicator& comm, const Ownership& nodes, const std::vector<Global>& labels) {
@@ -104,7 +125,7 @@ Partition partition_by_label(const Communicator& comm, const Ownership& nodes, c
   }
   std::vector<Local> all(ids.size());
   std::iota(all.begin(), all.end(), 0);
-  Groups groups(comm, nodes, numbering.keys(), std::move(all));
+  Groups groups(comm, numbering.keys(), std::move(all));
   groups.min(ids);
   const Global count = comm.count(std::ranges::count_if(ids, [&](Global id) { return nodes.owns(id); }));
   return {std::move(part_of), ids.size(), std::move(groups), count};

@@ -101,15 +101,14 @@ void renumber_cut(const Communicator& comm, const Ownership& nodes, const Buffer
 }  // namespace
 
 Layout::Layout(Ownership units, std::vector<int> ranks, Route route, Buffer<Local> order, Buffer<Local> position,
-               LocalGraph graph, Buffer<double> weights, bool is_identity)
+               LocalGraph graph, Buffer<double> weights)
     : units_(std::move(units)),
       ranks_(std::move(ranks)),
       route_(std::move(route)),
       order_(std::move(order)),
       position_(std::move(position)),
       graph_(std::move(graph)),
-      weights_(std::move(weights)),
-      is_identity_(is_identity) {}
+      weights_(std::move(weights)) {}
 
 Layout Layout::build(const Communicator& comm, const Ownership& units, const std::vector<Edge>& edges,
                      const FarEnds& ends, const std::vector<int>& ranks, std::size_t bytes_per_node) {
@@ -120,16 +119,14 @@ Layout Layout::build(const Communicator& comm, const Ownership& units, const std
   Buffer<Local> order = order_for_locality(mine.interior, nodes.owned(), bytes_per_node);
   Buffer<Local> position(order.size());
   for (Local node = 0; node < order.size(); ++node) position[order[node]] = node;
-  const bool reordered = comm.any(!order.empty());
-  if (reordered) renumber_cut(comm, nodes, position, mine.cut);
+  if (comm.any(!order.empty())) renumber_cut(comm, nodes, position, mine.cut);
   sort_cut_edges(nodes, mine.cut);
 
   Buffer<double> weights = std::move(mine.interior.weight);
   for (const CutEdge& edge : mine.cut) weights.push_back(mine.cut_weights[edge.tag]);
   LocalGraph graph(comm, nodes, std::move(mine.interior.from), std::move(mine.interior.to), mine.cut);
   weights.resize(graph.padded_edges(), 0);
-  const bool stays = comm.all(std::ranges::count(ranks, comm.rank()) == std::ssize(ranks));
-  return {units, ranks, std::move(route), std::move(order), std::move(position), std::move(graph), std::move(weights), stays && !reordered};
+  return {units, ranks, std::move(route), std::move(order), std::move(position), std::move(graph), std::move(weights)};
 }
 
 std::vector<Global> Layout::unit_of_nodes() const {

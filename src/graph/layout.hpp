@@ -19,8 +19,6 @@ class Layout {
   /// Per edge of `graph()`, and 0 in its padding.
   [[nodiscard]] const Buffer<double>& weights() const { return weights_; }
   [[nodiscard]] const Ownership& units() const { return units_; }
-  /// True if, on all ranks, each unit is the node with its number.
-  [[nodiscard]] bool is_identity() const { return is_identity_; }
   [[nodiscard]] std::vector<Global> unit_of_nodes() const;
 
   template <class T>
@@ -38,7 +36,7 @@ class Layout {
 
  private:
   Layout(Ownership units, std::vector<int> ranks, Route route, Buffer<Local> order, Buffer<Local> position,
-         LocalGraph graph, Buffer<double> weights, bool is_identity);
+         LocalGraph graph, Buffer<double> weights);
 
   Ownership units_;
   std::vector<int> ranks_;
@@ -47,7 +45,6 @@ class Layout {
   Buffer<Local> position_;  // The inverse.
   LocalGraph graph_;
   Buffer<double> weights_;
-  bool is_identity_;
 };
 
 /// Collective. Sends each unit's rows to the rank given for it.

@@ -1,7 +1,9 @@
 #include "model/exponential.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "base/targets.hpp"
 
@@ -38,6 +40,15 @@ HWY_EXPORT(log_one_plus_lanes);
 
 void exponentiate(double* values, std::size_t count) { HWY_DYNAMIC_DISPATCH(exponentiate_lanes)(values, count); }
 void log_one_plus(double* values, std::size_t count) { HWY_DYNAMIC_DISPATCH(log_one_plus_lanes)(values, count); }
+
+double log_sum_exp(std::span<double> values) {
+  const double largest = std::ranges::max(values);
+  for (double& value : values) value -= largest;
+  exponentiate(values.data(), values.size());
+  const double sum = std::reduce(values.begin(), values.end());
+  for (double& value : values) value *= 1 / sum;
+  return largest + std::log(sum);
+}
 
 double log_factorial(double x) {
   static const auto small = [] {

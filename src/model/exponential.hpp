@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 namespace pairfuse {
 
@@ -9,6 +10,9 @@ void exponentiate(double* values, std::size_t count);
 
 /// Replaces each x ≥ 0 by log(1 + x).
 void log_one_plus(double* values, std::size_t count);
+
+/// log Σ e^x. The values are replaced by their shares of that sum.
+double log_sum_exp(std::span<double> values);
 
 /// log Γ(x + 1).
 double log_factorial(double x);

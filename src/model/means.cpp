@@ -1,27 +1,37 @@
+#include <algorithm>
+#include <cmath>
+
 #include "base/vectors.hpp"
 #include "model/registry.hpp"
 
 namespace pairfuse {
 namespace {
 
-/// ½ Σ w ‖y − β‖², which is ½ (Σ w) ‖ȳ − β‖² and a constant.
+/// ½ Σ w ‖y − β‖², which is ½ (Σ w) ‖ȳ − β‖² and a constant. Where cells are missing, each coefficient has its
+/// own Σ w.
 class Means : public Model {
  public:
   Means(const Rows& rows, const ModelSettings& settings)
-      : Model(rows.units(), {rows.y.columns(), 0, Curvature::isotropic}, settings.ridge),
+      : Model(rows.units(), {rows.y.columns(), 0, settings.has_missing ? Curvature::rank_one : Curvature::isotropic}, settings.ridge),
+        by_cell_(settings.has_missing),
         means_(&rows.y),
-        weights_(units()) {
-    const std::size_t p = shape().p;
+        weights_(units(), by_cell_ ? shape().p : 1) {
+    const double cells_per_weight = by_cell_ ? 1 : static_cast<double>(shape().p);
     for (std::size_t unit = 0; unit < units(); ++unit) {
       for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
         const double weight = value_or(rows.weights, row, 1);
-        weights_[unit] += weight;
-        sums_.observations += weight > 0 ? 1 : 0;
+        if (weight == 0) continue;
+        sums_.observations += 1;
+        sums_.trials += weight;
+        for (std::size_t k = 0; k < weights_.columns(); ++k) {
+          if (std::isnan(rows.y[row][k])) continue;
+          sums_.values += cells_per_weight;
+          sums_.spare_values += weights_[unit][k] > 0 ? cells_per_weight : 0;
+          weights_[unit][k] += weight;
+        }
       }
-      sums_.trials += weights_[unit];
     }
-    sums_.values = sums_.observations * static_cast<double>(p);
-    if (!rows.starts.empty()) average(rows);
+    if (by_cell_ || !rows.starts.empty()) average(rows);
   }
 
   [[nodiscard]] double loss(const Point& at) const override {
@@ -36,9 +46,12 @@ class Means : public Model {
   }
 
   [[nodiscard]] bool is_quadratic() const override { return true; }
-  [[nodiscard]] bool is_singular(std::size_t unit) const override { return weights_[unit] == 0 && !has_ridge(); }
+  [[nodiscard]] bool is_singular(std::size_t unit) const override {
+    return !has_ridge() && std::count(weights_[unit], weights_[unit + 1], 0) > 0;
+  }
 
   [[nodiscard]] std::optional<Point> closed_form() const override {
+    if (by_cell_) return std::nullopt;
     Point point(units(), shape());
     with_size(shape().p, [&](auto p) {
       for (std::size_t unit = 0; unit < units(); ++unit) copy_row(point.beta[unit], (*means_)[unit], p);
@@ -47,37 +60,48 @@ class Means : public Model {
   }
 
  private:
+  [[nodiscard]] double weight_of(std::size_t unit, std::size_t k) const { return weights_[unit][by_cell_ ? k : 0]; }
+
   void average(const Rows& rows) {
-    const std::size_t p = shape().p;
-    averages_ = Matrix(units(), p);
+    averages_ = Matrix(units(), shape().p);
     means_ = &averages_;
     for (std::size_t unit = 0; unit < units(); ++unit) {
-      if (weights_[unit] == 0) continue;
-      for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-        add_scaled(averages_[unit], value_or(rows.weights, row, 1) / weights_[unit], rows.y[row], p);
-      }
-      for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-        sums_.loss_constant += value_or(rows.weights, row, 1) * squared_distance(rows.y[row], averages_[unit], p) / 2;
-      }
+      const auto for_each_cell = [&](auto visit) {
+        for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
+          const double weight = value_or(rows.weights, row, 1);
+          for (std::size_t k = 0; weight > 0 && k < shape().p; ++k) {
+            if (!std::isnan(rows.y[row][k])) visit(k, rows.y[row][k], weight);
+          }
+        }
+      };
+      double* mean = averages_[unit];
+      for_each_cell([&](std::size_t k, double y, double weight) { mean[k] += weight / weight_of(unit, k) * y; });
+      for_each_cell([&](std::size_t k, double y, double weight) { sums_.loss_constant += weight * (y - mean[k]) * (y - mean[k]) / 2; });
     }
   }
 
   double loss_of(std::size_t unit, const double* beta, std::size_t p) const {
-    return weights_[unit] * squared_distance(beta, (*means_)[unit], p) / 2;
+    const double* mean = (*means_)[unit];
+    if (!by_cell_) return weights_[unit][0] * squared_distance(beta, mean, p) / 2;
+    double sum = 0;
+    for (std::size_t k = 0; k < p; ++k) sum += weights_[unit][k] * (beta[k] - mean[k]) * (beta[k] - mean[k]);
+    return sum / 2;
   }
 
   void expand_loss(const Point& /*at*/, Quadratic& expansion) const override {
     with_size(shape().p, [&](auto p) {
       for (std::size_t unit = 0; unit < units(); ++unit) {
-        add_scaled(expansion.linear(unit), weights_[unit], (*means_)[unit], p);
-        *expansion.curvature(unit) = weights_[unit];
+        for (std::size_t k = 0; k < p; ++k) expansion.linear(unit)[k] = weight_of(unit, k) * (*means_)[unit][k];
+        expansion.curvature(unit)[0] = weights_[unit][0];
+        if (by_cell_) copy_row(expansion.curvature(unit), weights_[unit], p);
       }
     });
   }
 
-  const Matrix* means_;  // The rows themselves, where each is a unit.
+  bool by_cell_;
+  const Matrix* means_;  // The rows themselves, where each is a whole unit.
   Matrix averages_;
-  std::vector<double> weights_;
+  Matrix weights_;
 };
 
 }  // namespace

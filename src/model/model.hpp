@@ -23,6 +23,8 @@ struct DataSums {
   double observations = 0;
   /// The numbers observed: cells for means, rows otherwise.
   double values = 0;
+  /// Those of them beyond what the units' own coefficients use up.
+  double spare_values = 0;
   /// The weight of evidence, in units of which estimates are shrunk: rows, trials or counts.
   double trials = 0;
 };

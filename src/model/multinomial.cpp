@@ -75,13 +75,9 @@ class Multinomial : public Model {
 
   /// Leaves the probabilities in `shares_` and returns log(1 + Σ e^β).
   double find_shares(const double* beta) const {
-    const double largest = std::max(0.0, *std::max_element(beta, beta + p_));
-    for (std::size_t k = 0; k < p_; ++k) shares_[k] = beta[k] - largest;
-    shares_[p_] = -largest;
-    exponentiate(shares_.data(), p_ + 1);
-    const double sum = std::accumulate(shares_.begin(), shares_.end(), 0.0);
-    for (double& share : shares_) share *= 1 / sum;
-    return largest + std::log(sum);
+    copy_row(shares_.data(), beta, p_);
+    shares_[p_] = 0;
+    return log_sum_exp(shares_);
   }
 
   void expand_loss(const Point& at, Quadratic& expansion) const override {

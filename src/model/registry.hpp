@@ -19,6 +19,8 @@ enum class Outcome {
 struct ModelSettings {
   Ridge ridge;
   WorkingCorrelation correlation;
+  /// Some cell of y, on some rank, is NaN.
+  bool has_missing = false;
 };
 
 struct ModelType {

@@ -13,6 +13,7 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
       rows_(rows),
       family_(std::move(family)),
       correlation_(settings.correlation) {
+  const std::size_t unridged = has_ridge() ? settings.ridge.first : shape().p;
   std::size_t longest = 0;
   for (std::size_t unit = 0; unit < units(); ++unit) {
     longest = std::max(longest, rows.first(unit + 1) - rows.first(unit));
@@ -28,22 +29,23 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
       sums_.observations += weights_[row] > 0 ? 1 : 0;
       sums_.trials += weights_[row];
     }
-    singular_.push_back(lacks_rank(unit, settings.ridge));
+    singular_.push_back(rank_of(unit, unridged) < unridged);
+    sums_.spare_values -= static_cast<double>(singular_[unit] || has_ridge() ? rank_of(unit, shape().p) : shape().p);
   }
   sums_.values = sums_.observations;
+  sums_.spare_values += sums_.values;
   for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_}) scratch->resize(longest);
   whitened_.resize(longest * (shape().p + shape().q + 1));
 }
 
-bool Regression::lacks_rank(std::size_t unit, const Ridge& ridge) const {
-  const std::size_t free = has_ridge() ? ridge.first : shape().p;
+std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
   std::vector<double> gram(free * free);
   for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
     for (std::size_t k = 0; k < free; ++k) add_scaled(&gram[k * free], weights_[row] * rows_.x[row][k], rows_.x[row], free);
   }
   std::vector<double> diagonal(free);
   for (std::size_t k = 0; k < free; ++k) diagonal[k] = gram[k * free + k];
-  return !dependent_columns(std::move(gram), diagonal).empty();
+  return free - dependent_columns(std::move(gram), diagonal).size();
 }
 
 void Regression::predict(std::size_t unit, const double* beta, const double* shared, std::vector<double>& out) const {

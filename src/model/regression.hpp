@@ -71,7 +71,8 @@ class Regression : public Model {
   std::size_t find_moments(std::size_t unit, const double* beta, const double* shared) const;
   /// Fills `whitened_` with rows (x, z, residual) whose products give the information and the score.
   std::size_t find_whitened(std::size_t unit, const double* beta, const double* shared) const;
-  [[nodiscard]] bool lacks_rank(std::size_t unit, const Ridge& ridge) const;
+  /// The rank of the first `free` columns of the unit's x.
+  [[nodiscard]] std::size_t rank_of(std::size_t unit, std::size_t free) const;
 
   const Rows& rows_;
   std::unique_ptr<const Family> family_;

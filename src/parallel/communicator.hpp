@@ -2,6 +2,8 @@
 
 #include <mpi.h>
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -27,6 +29,13 @@ class Communicator {
   void sum(std::span<double> values) const;
   void sum(std::span<Global> values) const;
   void max(std::span<double> values) const;
+  /// Sums a struct whose members are all doubles.
+  template <class Fields>
+  void sum_fields(Fields& fields) const {
+    auto values = std::bit_cast<std::array<double, sizeof(Fields) / sizeof(double)>>(fields);
+    sum(values);
+    fields = std::bit_cast<Fields>(values);
+  }
   [[nodiscard]] double sum(double value) const;
   [[nodiscard]] double max(double value) const;
   [[nodiscard]] double min(double value) const { return -max(-value); }

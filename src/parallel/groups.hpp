@@ -3,18 +3,19 @@
 #include <vector>
 
 #include "base/numbering.hpp"
+#include "base/random.hpp"
 #include "parallel/route.hpp"
 
 namespace pairfuse {
 
 /// Groups whose members may lie on several ranks. Each rank holds one part of a group at most, and the
-/// parts are combined at the owner of the group's id. All calls are collective.
+/// parts are combined on a rank that the group's id picks. All calls are collective.
 class Groups {
  public:
   /// `ids` has the group of each part; `shared` lists the parts whose group may have others elsewhere.
-  Groups(const Communicator& comm, const Ownership& ownership, const std::vector<Global>& ids,
+  Groups(const Communicator& comm, const std::vector<Global>& ids,
          std::vector<Local> shared)
-      : shared_(std::move(shared)), route_(comm, ownership, take_rows(ids, shared_)) {
+      : shared_(std::move(shared)), route_(comm, meeting_places(comm, take_rows(ids, shared_))) {
     Numbering numbering;
     for (const Global id : route_.forward(take_rows(ids, shared_))) group_of_arrival_.push_back(numbering(id));
     groups_ = numbering.keys().size();
@@ -53,6 +54,12 @@ class Groups {
   }
 
  private:
+  static std::vector<int> meeting_places(const Communicator& comm, const std::vector<Global>& ids) {
+    std::vector<int> ranks(ids.size());
+    std::ranges::transform(ids, ranks.begin(), [&](Global id) { return static_cast<int>(scramble(id) % comm.size()); });
+    return ranks;
+  }
+
   std::vector<Local> shared_;
   Route route_;
   std::vector<Local> group_of_arrival_;

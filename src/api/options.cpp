@@ -1,0 +1,60 @@
+#include "pairfuse/options.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/names.hpp"
+#include "graph/builder.hpp"
+#include "model/penalty.hpp"
+#include "model/registry.hpp"
+#include "pairfuse/error.hpp"
+#include "solver/solver.hpp"
+
+namespace pairfuse {
+namespace {
+
+void require_above(std::string_view option, std::optional<double> value, double least) {
+  if (value && !(*value > least && std::isfinite(*value))) throw InputError(fmt::format("{} must be finite and above {}, but is {}", option, least, *value));
+}
+
+void require_not_negative(std::string_view option, std::optional<double> value) {
+  if (value && !(*value >= 0 && std::isfinite(*value))) throw InputError(fmt::format("{} must be finite and not negative, but is {}", option, *value));
+}
+
+void only_with(bool suits, std::string_view option, bool given, std::string_view what) {
+  if (given && !suits) throw InputError(fmt::format("{} applies only to {}", option, what));
+}
+
+}  // namespace
+
+void validate(const Options& options) {
+  constexpr int kLongestPath = 1000;
+  const ModelType& model = find_model(options.model);
+  const PenaltyType& penalty = find_penalty(options.penalty);
+  const bool correlated = WorkingCorrelation::find(options.correlation) != WorkingCorrelation::Kind::independence;
+  find_method(options.method);
+  GraphSpec::parse(options.graph, options.graph_weights, false);
+  require_choice("--intercept", options.intercept, {"varying", "shared", "none"});
+  require_choice("--select", options.select, {"auto", "bic", "mbic", "none"});
+
+  const bool regression = model.outcome == Outcome::response;
+  only_with(model.outcome == Outcome::categories, "--reference", !options.reference.empty(), "--model multinomial");
+  only_with(model.outcome != Outcome::categories, "--standardize", options.standardize.value_or(false), "means and regressions");
+  only_with(regression, "--intercept", options.intercept != "varying", "a regression");
+  only_with(regression, "--correlation", correlated, "a regression");
+  only_with(correlated, "--correlation-value", options.correlation_value.has_value(), "--correlation exchangeable or ar1");
+  only_with(penalty.concave, "--concavity", options.concavity.has_value(), "--penalty mcp, scad or tlp");
+
+  for (const double lambda : options.lambdas) require_not_negative("--lambda", lambda);
+  require_not_negative("--ridge", options.ridge);
+  require_not_negative("--max-seconds", options.max_seconds);
+  require_above("--concavity", options.concavity, penalty.least_concavity);
+  require_above("--mbic-constant", options.mbic_constant, 0);
+  require_above("--tol", options.tol, 0);
+  require_above("--rho", options.rho, 0);
+  require_above("--max-iterations", static_cast<double>(options.max_iterations), 0);
+  if (options.path < 1 || options.path > kLongestPath) throw InputError(fmt::format("--path must be from 1 to {}, but is {}", kLongestPath, options.path));
+}
+
+}  // namespace pairfuse

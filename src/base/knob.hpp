@@ -1,0 +1,4 @@
+#pragma once
+#include <cstdlib>
+#include <cstdio>
+#define KNOB(name, value) ([] { static const double v = std::getenv(#name) ? std::atof(std::getenv(#name)) : (value); return v; }())

@@ -1,0 +1,226 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "base/names.hpp"
+#include "io/limits.hpp"
+#include "io/numbers.hpp"
+#include "io/summary.hpp"
+#include "io/text_file.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+void convert(const std::string& /*option*/, const std::string& text, std::string& value) { value = text; }
+
+void convert(const std::string& option, const std::string& text, double& value) {
+  const std::optional<double> number = plain_number(trimmed(text));
+  if (!number) throw InputError(fmt::format("{}: {} is not a number", option, in_quotes(text)));
+  value = *number;
+}
+
+template <std::integral Integer>
+void convert(const std::string& option, const std::string& text, Integer& value) {
+  double number = 0;
+  convert(option, text, number);
+  const double largest = std::min(0x1p53, static_cast<double>(std::numeric_limits<Integer>::max()));
+  if (number != std::floor(number) || number < 0 || number > largest) {
+    throw InputError(fmt::format("{}: {} is not a whole number from 0 to {:.0f}", option, in_quotes(text), largest));
+  }
+  value = static_cast<Integer>(number);
+}
+
+template <class T>
+void convert(const std::string& option, const std::string& text, std::optional<T>& value) {
+  convert(option, text, value.emplace());
+}
+
+template <class T>
+void convert(const std::string& option, const std::string& text, std::vector<T>& values) {
+  std::istringstream items(text + ",");
+  for (std::string item; std::getline(items, item, ',');) convert(option, std::string(trimmed(item)), values.emplace_back());
+}
+
+std::string as_json(const std::string& value) { return value.empty() ? "null" : json_text(value); }
+
+template <class T>
+requires std::is_arithmetic_v<T> std::string as_json(T value) { return fmt::format("{}", value); }
+
+template <class T>
+std::string as_json(const std::optional<T>& value) {
+  return value ? as_json(*value) : "null";
+}
+
+template <class T>
+std::string as_json(const std::vector<T>& values) {
+  std::vector<std::string> items;
+  items.reserve(values.size());
+  for (const T& value : values) items.push_back(as_json(value));
+  return fmt::format("[{}]", fmt::join(items, ","));
+}
+
+template <class T>
+constexpr bool kIsList = false;
+template <class T>
+constexpr bool kIsList<std::vector<T>> = true;
+
+}  // namespace
+
+struct Arguments::Parser {
+  /// The value is converted only after the configuration file has had its say.
+  struct Entry {
+    CLI::Option* option;
+    std::string name;
+    std::function<void(const std::string&)> set;
+    std::function<std::string()> get;
+    bool is_list = false;
+    bool is_required = false;
+  };
+
+  Entry& add(CLI::Option* option, const std::string& name, auto& value) {
+    option->group(group);
+    return entries.emplace_back(Entry{option, name, {}, [&value] { return as_json(value); }});
+  }
+
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) all.push_back("--" + name);
+    }
+    return all;
+  }
+
+  void refuse_extras() const {
+    const std::vector<std::string> extras = app.remaining();
+    if (extras.empty()) return;
+    if (!extras[0].starts_with('-')) throw InputError(fmt::format("{} was not expected; a list is written with commas and no spaces", in_quotes(extras[0])));
+    const std::string name = extras[0].substr(0, extras[0].find('='));
+    throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), suggestion(name, names())));
+  }
+
+  void read_config() {
+    TextFile file(config, *encoding);
+    if (file.size() > kLongestLine) throw InputError(fmt::format("{}: a configuration file may have {} bytes at most", config, kLongestLine));
+    std::string text(file.read(file.size()));
+    std::ranges::replace(text, '\r', '\n');
+    std::istringstream lines(text);
+    // A list stays one value here, as on the command line.
+    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(lines)) {
+      if (item.name == "++" || item.name == "--") continue;
+      std::string name = "--" + folded(item.name.starts_with("--") ? item.name.substr(2) : item.name);
+      std::ranges::replace(name, '_', '-');
+      const CLI::Option* option = app.get_option_no_throw(name);
+      const auto entry = std::ranges::find(entries, option, &Entry::option);
+      if (entry == entries.end()) throw InputError(fmt::format("{}: {} is not an option; {}", config, in_quotes(item.name), suggestion(name, names())));
+      if (option->count() > 0) continue;
+      const std::string value = fmt::format("{}", fmt::join(item.inputs, entry->is_list ? "," : " "));
+      const bool is_negation = name != entry->name;
+      entry->set(is_negation && truth_value(value) ? (*truth_value(value) ? "false" : "true") : value);
+      configured.push_back(entry->name);
+    }
+  }
+
+  CLI::App app;
+  std::string group = "Options";
+  std::vector<Entry> entries;
+  std::string config;
+  const std::string* encoding = nullptr;
+  std::vector<std::string> configured;
+};
+
+Arguments::Arguments(const std::string& command, const std::string& description, const std::string& examples) : parser_(std::make_unique<Parser>()) {
+  parser_->app.name("pairfuse " + command)->description(description)->footer(examples)->allow_extras();
+  parser_->app.get_formatter()->column_width(32);
+}
+
+Arguments::~Arguments() = default;
+
+void Arguments::group(std::string title) { parser_->group = std::move(title); }
+
+template <class T>
+void Arguments::add(const std::string& name, T& value, const std::string& placeholder, const std::string& help) {
+  CLI::Option* option = parser_->app.add_option(name)->description(help)->type_name(placeholder)->expected(1);
+  option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  Parser::Entry& entry = parser_->add(option, name, value);
+  entry.set = [name, &value](const std::string& text) { convert(name, text, value); };
+  entry.is_list = kIsList<T>;
+}
+
+void Arguments::require() { parser_->entries.back().is_required = true; }
+
+namespace {
+
+template <class Bool>
+std::function<void(const std::string&)> truth_setter(const std::string& name, Bool& value) {
+  return [name, &value](const std::string& text) {
+    const std::optional<bool> truth = text == "1" || text == "0" ? text == "1" : truth_value(text);
+    if (!truth) throw InputError(fmt::format("{}: {} is neither true nor false", name, in_quotes(text)));
+    value = *truth;
+  };
+}
+
+}  // namespace
+
+void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
+  parser_->add(parser_->app.add_flag(name)->description(help), name, value).set = truth_setter(name, value);
+}
+
+template <class Bool>
+void Arguments::toggle(const std::string& name, Bool& value, const std::string& help) {
+  CLI::Option* option = parser_->app.add_flag(fmt::format("{},!--no-{}", name, name.substr(2)))->description(help);
+  parser_->add(option, name, value).set = truth_setter(name, value);
+}
+
+void Arguments::allow_config(const std::string& encoding) {
+  parser_->encoding = &encoding;
+  add("--config", parser_->config, "FILE", "Read options from lines of name = value; the command line wins");
+}
+
+std::optional<std::string> Arguments::parse(std::vector<std::string> words) {
+  std::ranges::reverse(words);
+  try {
+    parser_->app.parse(words);
+    parser_->refuse_extras();
+    for (const Parser::Entry& entry : parser_->entries) {
+      for (const std::string& text : entry.option->results()) entry.set(text);
+    }
+    if (!parser_->config.empty()) parser_->read_config();
+  } catch (const CLI::CallForHelp&) {
+    return parser_->app.help();
+  } catch (const CLI::Error& error) {
+    throw InputError(error.what());
+  }
+  for (const Parser::Entry& entry : parser_->entries) {
+    if (entry.is_required && !given(entry.name)) throw InputError(fmt::format("{} is required; see {} --help", entry.name, parser_->app.get_name()));
+  }
+  return std::nullopt;
+}
+
+bool Arguments::given(const std::string& name) const {
+  return parser_->app.count(name) > 0 || std::ranges::count(parser_->configured, name) > 0;
+}
+
+std::vector<std::pair<std::string, std::string>> Arguments::values() const {
+  std::vector<std::pair<std::string, std::string>> all;
+  for (const Parser::Entry& entry : parser_->entries) all.emplace_back(folded(entry.name.substr(entry.name.find_first_not_of('-'))), entry.get());
+  return all;
+}
+
+template void Arguments::add(const std::string&, std::string&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, double&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, int&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, std::int64_t&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, std::optional<double>&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, std::optional<std::int64_t>&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, std::vector<std::string>&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, std::vector<double>&, const std::string&, const std::string&);
+template void Arguments::toggle(const std::string&, bool&, const std::string&);
+template void Arguments::toggle(const std::string&, std::optional<bool>&, const std::string&);
+
+}  // namespace pairfuse

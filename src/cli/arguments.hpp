@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace pairfuse {
+
+/// The options of one subcommand. Only this class sees CLI11, which is slow to compile.
+class Arguments {
+ public:
+  Arguments(const std::string& command, const std::string& description, const std::string& examples);
+  ~Arguments();
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+
+  /// The heading in --help of the options that follow.
+  void group(std::string title);
+
+  /// An option with a value; a name without dashes is a positional argument. Lists are split at commas.
+  /// T is a string, a number, an optional number, or a vector of strings or numbers.
+  template <class T>
+  void add(const std::string& name, T& value, const std::string& placeholder, const std::string& help);
+  /// The option added last must be given.
+  void require();
+
+  void flag(const std::string& name, bool& value, const std::string& help);
+  /// --name and --no-name.
+  template <class Bool>
+  void toggle(const std::string& name, Bool& value, const std::string& help);
+
+  /// Adds --config, which is read in the encoding that `encoding` has by then.
+  void allow_config(const std::string& encoding);
+
+  /// Returns the help text if that was asked for. Throws InputError.
+  std::optional<std::string> parse(std::vector<std::string> words);
+
+  [[nodiscard]] bool given(const std::string& name) const;
+  /// Each option's name, and its value as JSON.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> values() const;
+
+ private:
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "parallel/communicator.hpp"
+
+/// The subcommands. Each is collective, takes the words after its name, and returns the exit status.
+namespace pairfuse {
+
+enum ExitStatus { kDone = 0, kFailure = 1, kBadInput = 2, kLimitReached = 3 };
+
+int run_fit(const Communicator& comm, const std::vector<std::string>& words);
+
+class Arguments;
+
+/// Parses on all ranks together. False if the help was asked for, and has been printed.
+bool parse_together(const Communicator& comm, Arguments& arguments, const std::vector<std::string>& words);
+
+}  // namespace pairfuse

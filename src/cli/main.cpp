@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/names.hpp"
+#include "cli/allocator.hpp"
+#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
+#include "pairfuse/pairfuse.hpp"
+
+namespace pairfuse {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view purpose;
+  int (*run)(const Communicator&, const std::vector<std::string>&);
+};
+
+constexpr std::array kCommands{
+    Command{"fit", "find the clusters in a table or an HDF5 file", run_fit},
+};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "pairfuse finds which units behave alike.\n\nUsage: [mpirun -n RANKS] pairfuse COMMAND [options]\n\n");
+  for (const Command& command : kCommands) fmt::print(stream, "  {:10}{}\n", command.name, command.purpose);
+  fmt::print(stream, "\nSee pairfuse COMMAND --help for a command's options, and pairfuse --version.\n");
+}
+
+int dispatch(const Communicator& comm, const std::vector<std::string>& words) {
+  const bool speaks = comm.rank() == 0;
+  if (words.empty() || words[0] == "--help" || words[0] == "-h") {
+    if (speaks) print_usage(words.empty() ? stderr : stdout);
+    return words.empty() ? kBadInput : kDone;
+  }
+  if (words[0] == "--version") {
+    if (speaks) fmt::print("pairfuse {}\n", version());
+    return kDone;
+  }
+  return find_named(kCommands, "the command", words[0]).run(comm, {words.begin() + 1, words.end()});
+}
+
+int run(const Communicator& comm, const std::vector<std::string>& words) {
+  try {
+    return dispatch(comm, words);
+  } catch (const Error& error) {
+    if (comm.rank() == 0) std::fprintf(stderr, "pairfuse: %s\n", error.what());
+    return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailure;
+  } catch (const std::exception& error) {
+    // Only this rank knows, and the others may be waiting for it.
+    std::fprintf(stderr, "pairfuse: %s\n", dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what());
+    if (comm.size() > 1) MpiSession::abort(kFailure);
+    return kFailure;
+  }
+}
+
+}  // namespace
+
+bool parse_together(const Communicator& comm, Arguments& arguments, const std::vector<std::string>& words) {
+  std::optional<std::string> help;
+  comm.together([&] { help = arguments.parse(words); });
+  if (help && comm.rank() == 0) fmt::print("{}", *help);
+  return !help;
+}
+
+}  // namespace pairfuse
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  const pairfuse::MpiSession session(argc, argv);
+  pairfuse::tune_allocator();
+  return pairfuse::run(pairfuse::MpiSession::world(), {argv + 1, argv + argc});
+}

@@ -1,0 +1,106 @@
+#include "io/column_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/names.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+void check_roles(const ColumnRoles& roles, const ModelType& model) {
+  const auto only_if = [&](bool suits, std::string_view option, bool given) {
+    if (given && !suits) throw InputError(fmt::format("{} does not apply to --model {}", option, model.name));
+  };
+  const bool regression = model.outcome == Outcome::response;
+  only_if(!regression, "--columns", !roles.columns.empty());
+  only_if(model.outcome == Outcome::categories, "--category", !roles.category.empty());
+  only_if(model.outcome == Outcome::categories, "--count", !roles.count.empty());
+  only_if(regression, "--response", !roles.response.empty());
+  only_if(regression, "--event", !roles.event.empty());
+  only_if(regression, "--varying", !roles.varying.empty());
+  only_if(regression, "--shared", !roles.shared.empty());
+  only_if(regression, "--offset", !roles.offset.empty());
+  only_if(model.name == "binomial", "--trials", !roles.trials.empty());
+  if (regression && roles.response.empty()) throw InputError(fmt::format("--model {} needs --response", model.name));
+  if (!roles.count.empty() && roles.category.empty()) throw InputError("--count needs --category");
+  if (!roles.category.empty() && roles.unit.empty()) throw InputError("--category needs --unit, to say which rows belong together");
+  if (!roles.category.empty() && !roles.columns.empty()) {
+    throw InputError("--category is for a long table and --columns for a wide one; give one of them");
+  }
+}
+
+void append(ColumnPlan::Columns& to, std::initializer_list<ColumnPlan::Column> columns) {
+  for (const ColumnPlan::Column& column : columns) {
+    if (column) to.push_back(*column);
+  }
+}
+
+}  // namespace
+
+ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const ModelType& model) {
+  check_roles(roles, model);
+  const auto one = [&](const std::string& name, std::string_view option) {
+    return name.empty() ? Column() : table.find(name, option);
+  };
+  const auto many = [&](const std::vector<std::string>& names, std::string_view option) {
+    Columns columns;
+    for (const std::string& name : names) {
+      const std::size_t column = table.find(name, option);
+      if (std::ranges::count(columns, column) > 0) throw InputError(fmt::format("{}: {} is given twice", option, in_quotes(name)));
+      columns.push_back(column);
+    }
+    return columns;
+  };
+  unit = many(roles.unit, "--unit");
+  time = one(roles.time, "--time");
+  values = many(roles.columns, "--columns");
+  category = one(roles.category, "--category");
+  count = one(roles.count, "--count");
+  response = one(roles.response, "--response");
+  varying = many(roles.varying, "--varying");
+  shared = many(roles.shared, "--shared");
+  offset = one(roles.offset, "--offset");
+  trials = one(roles.trials, "--trials");
+  weights = one(roles.weights, "--weights");
+  coordinates = many(roles.coordinates, "--coordinates");
+  groups = one(roles.groups, "--groups");
+}
+
+std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
+  std::vector<std::string> names{roles.time, roles.category, roles.count, roles.response, roles.offset, roles.trials, roles.weights, roles.groups};
+  std::erase(names, "");
+  for (const auto* list : {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates}) {
+    names.insert(names.end(), list->begin(), list->end());
+  }
+  return names;
+}
+
+ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
+  Columns columns = varying;
+  columns.insert(columns.end(), shared.begin(), shared.end());
+  append(columns, {time, response, offset, trials, weights});
+  return columns;
+}
+
+ColumnPlan::Columns ColumnPlan::all() const {
+  Columns columns = needed_by_rows();
+  for (const Columns* list : {&unit, &values, &coordinates}) columns.insert(columns.end(), list->begin(), list->end());
+  append(columns, {category, count, groups});
+  return columns;
+}
+
+ColumnPlan::Columns ColumnPlan::unclaimed(const Table& table) const {
+  const Columns claimed = all();
+  Columns columns;
+  for (std::size_t column = 0; column < table.names().size(); ++column) {
+    const std::string name = folded(table.names()[column]);
+    const bool row_names = column == 0 && (name.empty() || name == "rownames" || name == "unnamed: 0");
+    if (!row_names && std::ranges::count(claimed, column) == 0) columns.push_back(column);
+  }
+  return columns;
+}
+
+}  // namespace pairfuse

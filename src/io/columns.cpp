@@ -1,0 +1,189 @@
+#include "io/columns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/buckets.hpp"
+#include "base/names.hpp"
+#include "io/numbers.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// Counts of cells, by what they say about the decimal mark.
+enum Evidence { kPoint, kComma, kEitherWithPoint, kEitherWithComma, kUnmarked, kEvidenceKinds };
+
+Evidence evidence_of(std::string_view cell) {
+  const std::size_t mark = cell.find_first_of(".,");
+  if (mark == std::string_view::npos || is_missing(cell)) return kUnmarked;
+  // Only a mark with three digits after it can group thousands.
+  const bool could_group = mark + 4 <= cell.size() && mark <= 4 && (cell.size() == mark + 4 || cell[mark + 4] < '0' || cell[mark + 4] > '9');
+  if (!could_group && cell[mark] == '.') return kPoint;
+  const bool with_point = written_number(cell, '.').has_value();
+  const bool with_comma = written_number(cell, ',').has_value();
+  if (with_point && with_comma) return cell[mark] == '.' ? kEitherWithPoint : kEitherWithComma;
+  if (with_comma) return kComma;
+  return with_point ? kPoint : kUnmarked;
+}
+
+char find_decimal_mark(const Table& table, const std::vector<std::size_t>& columns) {
+  if (table.format().decimal_mark != 0) return table.format().decimal_mark;
+  std::array<Global, kEvidenceKinds> counts{};
+  for (const std::size_t column : columns) {
+    for (std::size_t row = 0; row < table.rows(); ++row) ++counts[evidence_of(table.cells(column)[row])];
+  }
+  table.comm().sum(counts);
+  if (counts[kPoint] + counts[kComma] > 0) return counts[kComma] > counts[kPoint] ? ',' : '.';
+  // Commas between fields rule out decimal commas in practice, and semicolons suggest them.
+  const char delimiter = table.dialect().delimiter;
+  const bool unclear = (counts[kEitherWithComma] > 0 && (delimiter != ',' || counts[kUnmarked] == 0)) || (counts[kEitherWithPoint] > 0 && delimiter == ';');
+  table.comm().together([&] {
+    for (std::size_t row = 0; unclear && row < table.rows(); ++row) {
+      for (const std::size_t column : columns) {
+        const std::string_view cell = table.cells(column)[row];
+        if (evidence_of(cell) == kUnmarked) continue;
+        table.refuse(row, column, fmt::format("{} could have a decimal mark or a thousands separator; say which with --decimal point or --decimal comma", in_quotes(cell)));
+      }
+    }
+  });
+  return '.';
+}
+
+double number_at(const Table& table, std::size_t row, std::size_t column, char decimal_mark) {
+  const std::string_view cell = table.cells(column)[row];
+  std::optional<double> value = decimal_mark == '.' ? plain_number(cell) : std::nullopt;
+  if (!value) {
+    if (is_missing(cell)) return std::nan("");
+    value = written_number(cell, decimal_mark);
+  }
+  if (!value) {
+    table.refuse(row, column, fmt::format("{} is not a number{}", in_quotes(cell), looks_numeric(cell) ? fmt::format(" with the decimal mark '{}' that the other cells have", decimal_mark) : ""));
+  }
+  if (std::isinf(*value)) table.refuse(row, column, fmt::format("{} is infinite", in_quotes(cell)));
+  return *value;
+}
+
+/// Unset if the column is not mostly dates.
+std::optional<std::vector<double>> read_dates(const Table& table, std::size_t column) {
+  const Labels labels = distinct_cells(table.cells(column));
+  std::vector<DateReadings> dates;
+  enum { kCells, kDates, kNotDayFirst, kNotMonthFirst, kDiffering, kTallies };
+  std::array<Global, kTallies> counts{};
+  for (const std::string& cell : labels.names) {
+    const DateReadings& date = dates.emplace_back(read_date(cell));
+    const bool valid = date.day_first || date.month_first;
+    counts[kDates] += valid ? 1 : 0;
+    counts[kNotDayFirst] += valid && !date.day_first ? 1 : 0;
+    counts[kNotMonthFirst] += valid && !date.month_first ? 1 : 0;
+    counts[kDiffering] += date.day_first != date.month_first ? 1 : 0;
+  }
+  counts[kCells] = std::ssize(dates);
+  table.comm().sum(counts);
+  if (2 * counts[kDates] <= counts[kCells]) return std::nullopt;
+
+  const bool unclear = counts[kDiffering] > 0 && counts[kNotDayFirst] + counts[kNotMonthFirst] == 0;
+  std::vector<double> days(table.rows());
+  table.comm().together([&] {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const DateReadings& date = dates[labels.of_row[row]];
+      const std::optional<double>& chosen = counts[kNotDayFirst] > counts[kNotMonthFirst] ? date.month_first : date.day_first;
+      const std::string_view cell = table.cells(column)[row];
+      if (!chosen) table.refuse(row, column, fmt::format("{} is not a date like the others", in_quotes(cell)));
+      if (unclear && date.day_first != date.month_first) {
+        table.refuse(row, column, fmt::format("in {}, the day or the month could come first; write dates as YYYY-MM-DD", in_quotes(cell)));
+      }
+      days[row] = *chosen;
+    }
+  });
+  return days;
+}
+
+}  // namespace
+
+Labels distinct_cells(const Cells& cells) {
+  Labels labels;
+  labels.of_row.resize(cells.size());
+  std::unordered_map<std::string_view, Local> positions;
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    if (row > 0 && cells[row] == cells[row - 1]) {
+      labels.of_row[row] = labels.of_row[row - 1];
+      continue;
+    }
+    const auto [entry, is_new] = positions.try_emplace(cells[row], static_cast<Local>(labels.names.size()));
+    if (is_new) labels.names.emplace_back(cells[row]);
+    labels.of_row[row] = entry->second;
+  }
+  return labels;
+}
+
+Labels read_labels(const Table& table, std::size_t column, std::size_t most, std::string_view role) {
+  const Communicator& comm = table.comm();
+  const auto require_few = [&](std::size_t count) {
+    if (!comm.any(count > most)) return;
+    throw InputError(fmt::format("{}, column {}: it has more than {} different values, the limit for {}", table.path(), in_quotes(table.names()[column]), most, role));
+  };
+  const Labels mine = distinct_cells(table.cells(column));
+  require_few(mine.names.size());
+  Cells gathered;
+  for (const std::string& name : comm.gather_all(mine.names)) gathered.push_back(name);
+  const std::size_t first_of_mine = gathered.size();
+  for (const std::string& name : mine.names) gathered.push_back(name);
+  Labels all = distinct_cells(gathered);
+  require_few(all.names.size());
+  all.of_row = take_rows(std::span(all.of_row).subspan(first_of_mine), mine.of_row);
+  return all;
+}
+
+bool is_numeric(const Table& table, std::size_t column) {
+  Global lead = 0;
+  const auto rows = static_cast<Global>(table.rows());
+  const bool alone = table.comm().size() == 1;
+  // On one rank, the count can stop once the remaining cells cannot turn it.
+  for (Global row = 0; row < rows && !(alone && std::abs(lead) > rows - row); ++row) {
+    const std::string_view cell = table.cells(column)[row];
+    if (plain_number(cell)) {
+      ++lead;
+    } else if (!is_missing(cell)) {
+      lead += looks_numeric(cell) ? 1 : -1;
+    }
+  }
+  table.comm().sum(std::span(&lead, 1));
+  return lead > 0;
+}
+
+std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns) {
+  const char decimal_mark = find_decimal_mark(table, columns);
+  std::vector<std::vector<double>> numbers(columns.size(), std::vector<double>(table.rows()));
+  table.comm().together([&] {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      for (std::size_t k = 0; k < columns.size(); ++k) numbers[k][row] = number_at(table, row, columns[k], decimal_mark);
+    }
+  });
+  return numbers;
+}
+
+std::vector<double> read_times(const Table& table, std::size_t column, bool spacing_matters) {
+  constexpr std::size_t kMostTimeLabels = 100000;
+  if (is_numeric(table, column)) return std::move(read_numbers(table, {column})[0]);
+  if (spacing_matters) {
+    std::optional<std::vector<double>> days = read_dates(table, column);
+    return days ? std::move(*days) : std::move(read_numbers(table, {column})[0]);
+  }
+  const Labels labels = read_labels(table, column, kMostTimeLabels, "times that are not numbers");
+  return {labels.of_row.begin(), labels.of_row.end()};
+}
+
+void require_filled(const Table& table, std::size_t column, std::string_view why) {
+  table.comm().together([&] {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      if (is_missing(table.cells(column)[row])) table.refuse(row, column, fmt::format("the value is missing; {}", why));
+    }
+  });
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/table.hpp"
+
+/// A table's columns as numbers, labels or times. What a column is depends on all its cells, so all calls but
+/// `distinct_cells` are collective, and errors reach all ranks.
+namespace pairfuse {
+
+/// This rank's distinct cells in the order of their first rows, and each row's position among them.
+struct Labels {
+  std::vector<std::string> names;
+  std::vector<Local> of_row;
+};
+Labels distinct_cells(const Cells& cells);
+
+/// The same over all ranks, and alike on all. Refuses more than `most` labels; `role` says what they are for.
+Labels read_labels(const Table& table, std::size_t column, std::size_t most, std::string_view role);
+
+/// True if most of the cells that are not missing are numbers.
+bool is_numeric(const Table& table, std::size_t column);
+
+/// A column of numbers each, with NaN for a missing cell. The columns share one decimal mark. A cell that is not
+/// a finite number is refused.
+std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns);
+
+/// Numbers, or dates as days. Other text is numbered in the order of its first rows, unless `spacing_matters`.
+std::vector<double> read_times(const Table& table, std::size_t column, bool spacing_matters);
+
+/// Refuses the first missing cell; `why` completes the message.
+void require_filled(const Table& table, std::size_t column, std::string_view why);
+
+}  // namespace pairfuse

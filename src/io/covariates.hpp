@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/table.hpp"
+
+/// Text columns as numbers for a regression. All calls are collective, and no cell may be missing.
+namespace pairfuse {
+
+struct NamedColumn {
+  std::string name;
+  std::vector<double> values;
+};
+
+/// A dummy named column=level for each level but the first in sorted order. Yes and no make one 0/1 column.
+std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column);
+
+/// 1 where the cell is the event, and 0 where it is the one other label. With no event named, the labels must be
+/// yes and no.
+std::vector<double> read_events(const Table& table, std::size_t column, const std::string& event);
+
+}  // namespace pairfuse

@@ -1,0 +1,70 @@
+#include "io/csv_writer.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "io/numbers.hpp"
+#include "pairfuse/error.hpp"
+#include "parallel/ownership.hpp"
+
+namespace pairfuse {
+namespace {
+
+bool write_at(const std::string& path, std::string_view text, Global offset) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  while (!text.empty()) {
+    const ssize_t written = pwrite(file, text.data(), text.size(), offset);
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0) break;
+    text.remove_prefix(written);
+    offset += written;
+  }
+  return close(file) == 0 && text.empty();
+}
+
+}  // namespace
+
+void write_in_rank_order(const Communicator& comm, const std::string& path, std::string_view text) {
+  const Ownership bytes(comm, text.size());
+  comm.together([&] {
+    if (text.empty() && comm.rank() > 0) return;
+    if (!write_at(path, text, bytes.first())) throw Error(fmt::format("{}: {}", path, std::strerror(errno)));
+  });
+}
+
+CsvWriter& CsvWriter::cells(std::string_view written) {
+  if (std::exchange(line_begun_, true)) text_ += ',';
+  text_ += written;
+  return *this;
+}
+
+CsvWriter& CsvWriter::operator<<(std::string_view text) {
+  const std::optional<double> number = text.starts_with('-') ? plain_number(text) : std::nullopt;
+  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !(number && std::isfinite(*number));
+  if (!formula && text.find_first_of(",;\"\r\n\t") == std::string_view::npos) return cells(text);
+  std::string quoted = formula ? "\"'" : "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return cells(quoted + '"');
+}
+
+CsvWriter& CsvWriter::operator<<(double number) {
+  if (std::isnan(number)) return cells("");
+  std::array<char, 32> digits{};
+  return cells({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
+}
+
+void CsvWriter::end_line() {
+  text_ += '\n';
+  line_begun_ = false;
+}
+
+}  // namespace pairfuse

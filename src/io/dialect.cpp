@@ -1,0 +1,181 @@
+#include "io/dialect.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "base/names.hpp"
+#include "io/limits.hpp"
+#include "io/numbers.hpp"
+#include "io/records.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+constexpr std::size_t kLinesExamined = 200;
+
+struct Line {
+  std::uint64_t number;
+  std::vector<std::string> fields;
+
+  [[nodiscard]] std::size_t filled() const { return fields.size() - std::ranges::count(fields, ""); }
+};
+
+/// The first lines, as one delimiter splits them.
+struct Reading {
+  char delimiter = ',';
+  std::vector<Line> lines;
+  std::size_t width = 0;    // The commonest number of fields.
+  std::size_t support = 0;  // The lines that have it.
+};
+
+bool is_comment(const Line& line, std::size_t width) {
+  const std::string& first = line.fields[0];
+  return (first.starts_with('#') || first.starts_with('%')) && (line.fields.size() != width || first.find(' ') == 1 || first.size() == 1);
+}
+
+Reading read_with(const std::string& path, std::string_view head, bool whole, char delimiter) {
+  Reading reading{delimiter, {}};
+  RecordParser parser(path, delimiter, [&](const Record& record) {
+    if (reading.lines.size() < kLinesExamined) reading.lines.push_back({record.line, {record.fields.begin(), record.fields.end()}});
+  });
+  try {
+    constexpr std::size_t kPiece = 4096;
+    for (; !head.empty() && reading.lines.size() < kLinesExamined; head.remove_prefix(std::min(kPiece, head.size()))) {
+      parser.feed(head.substr(0, kPiece));
+    }
+    if (whole && head.empty()) parser.finish();
+  } catch (const InputError&) {
+    // Quotes may pair up under another delimiter; under the chosen one, reading the table reports this.
+    if (reading.lines.empty() && delimiter == ',' && !whole) throw;
+  }
+  std::map<std::size_t, std::size_t> counts;
+  for (const Line& line : reading.lines) {
+    if (is_comment(line, 0)) continue;
+    // A tie goes to the later lines, since titles come first.
+    if (++counts[line.fields.size()] < reading.support) continue;
+    reading.width = line.fields.size();
+    reading.support = counts[reading.width];
+  }
+  return reading;
+}
+
+Reading best_reading(const std::string& path, std::string_view head, bool whole) {
+  Reading best;
+  for (const char delimiter : {'\t', ';', ',', ' '}) {
+    Reading reading = read_with(path, head, whole, delimiter);
+    // Spaces occur within text, so they count only where nothing else splits the lines.
+    const bool better = delimiter == ' ' ? best.width <= 1 : best.width <= 1 || reading.support > best.support;
+    if (best.lines.empty() || (reading.width > 1 && better)) best = std::move(reading);
+  }
+  return best;
+}
+
+bool has_names(const Line& line, const std::vector<std::string>& wanted) {
+  return !wanted.empty() && std::ranges::all_of(wanted, [&](const std::string& name) {
+    return std::ranges::any_of(line.fields, [&](const std::string& field) { return folded(field) == folded(name); });
+  });
+}
+
+bool is_word(const std::string& cell) { return !is_missing(cell) && !looks_numeric(cell); }
+
+/// Whether the first line names the columns. Unset if it could as well be data.
+std::optional<bool> is_header(std::span<const Line> lines) {
+  const std::vector<std::string>& first = lines[0].fields;
+  const auto any_below = [&](std::size_t column, auto holds) {
+    return std::ranges::any_of(lines.subspan(1), [&](const Line& line) { return column < line.fields.size() && holds(line.fields[column]); });
+  };
+  std::vector<double> numbers;
+  bool words = false;
+  bool repeated = false;
+  bool fractions_below = false;
+  for (std::size_t column = 0; column < first.size(); ++column) {
+    if (is_word(first[column])) {
+      if (any_below(column, [](const std::string& cell) { return looks_numeric(cell); })) return true;
+      words = true;
+      repeated = repeated || any_below(column, [&](const std::string& cell) { return cell == first[column]; });
+    } else if (!is_missing(first[column])) {
+      numbers.push_back(plain_number(first[column]).value_or(std::nan("")));
+      fractions_below = fractions_below || any_below(column, [](const std::string& cell) { return cell.find_first_of(".,") != std::string::npos; });
+    }
+  }
+  if (repeated) return false;
+  if (numbers.empty()) return true;
+  // Columns may be named 0, 1, 2 or by years.
+  const bool counting = numbers.size() >= 2 && numbers[0] == std::floor(numbers[0]) &&
+                        std::ranges::adjacent_find(numbers, [](double a, double b) { return b != a + 1; }) == numbers.end();
+  if (counting && (first[0].empty() || (words && numbers.size() >= 3))) return true;
+  if (counting && !words && fractions_below && numbers[0] == 0 && std::ranges::all_of(first, [](const std::string& cell) { return cell.find('.') == std::string::npos; })) return true;
+  if (words || (counting && numbers.size() >= 3)) return std::nullopt;
+  return false;
+}
+
+/// The header or, failing that, the first row of data.
+std::size_t first_table_line(const Reading& reading, const std::vector<std::string>& wanted) {
+  const std::vector<Line>& lines = reading.lines;
+  for (std::size_t k = 0; k < lines.size(); ++k) {
+    if (lines[k].fields.size() + 1 >= reading.width && has_names(lines[k], wanted) && std::ranges::any_of(lines[k].fields, is_word)) return k;
+  }
+  for (std::size_t k = 0; k + 1 < lines.size(); ++k) {
+    const Line& line = lines[k];
+    const Line& next = lines[k + 1];
+    if (is_comment(line, reading.width)) continue;
+    // A spreadsheet pads a title with empty cells; R leaves out the name of its column of row names.
+    const bool fits = line.fields.size() == reading.width || line.fields.size() + 1 == reading.width;
+    const bool lone = reading.width > 1 && line.filled() == 1 && is_word(line.fields[0]);
+    const bool above_names = std::ranges::none_of(next.fields, looks_numeric) && k + 2 < lines.size() &&
+                             std::ranges::any_of(lines[k + 2].fields, looks_numeric) && next.filled() + 1 >= reading.width;
+    if (fits && !lone && !(above_names && std::ranges::any_of(line.fields, is_word))) return k;
+  }
+  return lines.size() - 1;
+}
+
+}  // namespace
+
+Dialect find_dialect(const std::string& path, std::string_view head, bool whole, const std::vector<std::string>& wanted,
+                     std::optional<bool> header) {
+  Reading reading = best_reading(path, head, whole);
+  if (reading.lines.empty()) throw InputError(fmt::format("{}: the file holds no table", path));
+  if (reading.width > kMostColumns) {
+    throw InputError(fmt::format("{}: {} columns are over the limit of {}", path, reading.width, kMostColumns));
+  }
+  std::size_t first = first_table_line(reading, wanted);
+  const auto decide = [&] {
+    const Line& line = reading.lines[first];
+    if (header) return header;
+    if (has_names(line, wanted) || line.fields.size() < reading.width) return std::optional(true);
+    return is_header(std::span(reading.lines).subspan(first));
+  };
+  std::optional<bool> has_header = decide();
+  // One name above rows that have no header of their own is a single column: of decimal commas, or of phrases.
+  const bool under_one_name = first == 1 && reading.lines[0].fields.size() == 1 && !is_comment(reading.lines[0], 0);
+  if (under_one_name && !header && has_header != true && reading.width == 2 && (reading.delimiter == ',' || reading.delimiter == ' ') &&
+      looks_numeric(fmt::format("{}", fmt::join(reading.lines[1].fields, std::string(1, reading.delimiter))))) {
+    reading = read_with(path, head, whole, '\t');
+    first = 0;
+    has_header = decide();
+  }
+  const Line& line = reading.lines[first];
+  if (!has_header) {
+    throw InputError(fmt::format("{}, line {}: this could be the column names or the first row; say which with --header or --no-header",
+                                 path, line.number));
+  }
+  Dialect dialect{reading.delimiter, line.number, {}, *has_header};
+  if (*has_header) {
+    ++dialect.first_line;
+    dialect.names = line.fields;
+    if (line.fields.size() + 1 == reading.width) {
+      const bool trailing_delimiter = std::ranges::all_of(std::span(reading.lines).subspan(first + 1), [](const Line& row) { return row.fields.back().empty(); });
+      if (!trailing_delimiter) dialect.names.insert(dialect.names.begin(), "");
+    }
+  } else {
+    for (std::size_t column = 1; column <= line.fields.size(); ++column) dialect.names.push_back(fmt::format("V{}", column));
+  }
+  return dialect;
+}
+
+}  // namespace pairfuse

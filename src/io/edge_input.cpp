@@ -1,0 +1,144 @@
+#include "io/edge_input.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/buckets.hpp"
+#include "base/names.hpp"
+#include "io/columns.hpp"
+#include "io/numbers.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+bool has_unknown_end(const Edge& edge) { return edge.from == UnitNames::kUnknown || edge.to == UnitNames::kUnknown; }
+
+struct EdgeColumns {
+  std::size_t from = 0;
+  std::size_t to = 1;
+  std::optional<std::size_t> weight;
+};
+
+std::optional<std::size_t> column_named(const std::vector<std::string>& header, std::initializer_list<std::string_view> names) {
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    if (std::ranges::count(names, folded(header[column])) > 0) return column;
+  }
+  return std::nullopt;
+}
+
+/// By name where the header has the usual ones, and otherwise by position, after any row names.
+EdgeColumns find_columns(const Table& table) {
+  const std::vector<std::string>& header = table.names();
+  const std::size_t first = column_named(header, {"", "rownames"}) == 0 ? 1 : 0;
+  if (header.size() < first + 2) {
+    throw InputError(fmt::format("{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
+  }
+  EdgeColumns columns{first, first + 1, column_named(header, {"weight", "weights"})};
+  const std::optional<std::size_t> from = column_named(header, {"from", "source"});
+  const std::optional<std::size_t> to = column_named(header, {"to", "target"});
+  if (from && to) columns = {*from, *to, columns.weight};
+  std::vector<std::size_t> others;
+  for (std::size_t column = first; column < header.size(); ++column) {
+    if (column != columns.from && column != columns.to && !header[column].empty()) others.push_back(column);
+  }
+  if (!columns.weight && others.size() == 1) columns.weight = others[0];
+  if (!columns.weight && others.size() > 1 && table.dialect().has_header) {
+    throw InputError(fmt::format("{}: it is unclear which column holds the weights; name it 'weight', or keep only the two ends", table.path()));
+  }
+  if (!columns.weight && others.size() > 1) columns.weight = others.back();
+  return columns;
+}
+
+/// The first line is a header if it names no unit where its ends should be, and is not numbers.
+bool starts_with_header(const Communicator& comm, const InputFiles& files, const UnitNames& names) {
+  TextFormat format = files.format;
+  format.header = true;
+  const Table table(comm, files.edges, format, {});
+  const std::vector<std::string>& first = table.names();
+  if (first.size() < 2 || first[0].empty()) return true;
+  const std::vector<Global> found = names.find({first[0], first[1]});
+  return std::ranges::count(found, UnitNames::kUnknown) == 2 && !looks_numeric(first[0]) && !looks_numeric(first[1]);
+}
+
+std::vector<Global> units_in(const Table& table, std::size_t column, const UnitNames& names) {
+  const Labels labels = distinct_cells(table.cells(column));
+  return take_rows(names.find(labels.names), labels.of_row);
+}
+
+std::vector<double> read_weights(Table& table, std::size_t column) {
+  // networkx ends each line with the edge's attributes: {} or {'weight': 0.5}.
+  const bool attributes = table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}'));
+  if (attributes) {
+    table.comm().together([&] {
+      for (std::size_t row = 0; column > 2 && row < table.rows(); ++row) {
+        if (table.cells(column - 1)[row] != "{'weight':") table.refuse(row, column - 1, "of an edge's attributes, only a weight can be read");
+      }
+    });
+    table.rewrite(column, [](std::string_view cell) {
+      constexpr std::string_view kOpening = "{'weight':";
+      if (cell.starts_with(kOpening)) cell.remove_prefix(kOpening.size());
+      return cell == "{}" ? "1" : trimmed(cell.substr(0, cell.size() - 1));
+    });
+  }
+  require_filled(table, column, "every edge needs a weight");
+  std::vector<double> weights = std::move(read_numbers(table, {column})[0]);
+  table.comm().together([&] {
+    for (std::size_t row = 0; row < weights.size(); ++row) {
+      if (weights[row] < 0) table.refuse(row, column, fmt::format("a weight cannot be negative, but this is {}", weights[row]));
+    }
+  });
+  return weights;
+}
+
+}  // namespace
+
+void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std::vector<Edge> edges,
+                         const std::function<StrayEnd(std::size_t, const Edge&)>& describe, Input& input) {
+  const auto stray = std::ranges::find_if(edges, has_unknown_end);
+  const Global strays = comm.count(std::count_if(stray, edges.end(), has_unknown_end));
+  if (strays > 0 && !files.drop_unknown_edges) {
+    std::vector<std::string> first;
+    if (stray != edges.end()) {
+      const StrayEnd end = describe(stray - edges.begin(), *stray);
+      first = {end.name, end.place};
+    }
+    first = comm.gather_all(first);
+    const std::string cause = input.names.diagnose(first[0]);
+    throw InputError(fmt::format("{}: unit {} is not in the data{}{}. To leave out the {} edge(s) with such an end, give --drop-unknown-edges",
+                                 first[1], in_quotes(first[0]), cause.empty() ? "" : "; ", cause, strays));
+  }
+  if (strays > 0) {
+    std::erase_if(edges, has_unknown_end);
+    input.notes.push_back(fmt::format("Dropped {} edge(s) to units that are not in the data.", strays));
+  }
+  input.problem.edges = std::move(edges);
+}
+
+void read_edge_file(const Communicator& comm, const InputFiles& files, Input& input) {
+  // A graph with no edges may well be saved as an empty file.
+  if (comm.all(std::filesystem::file_size(files.edges) == 0)) {
+    input.problem.edges.emplace();
+    return;
+  }
+  TextFormat format = files.format;
+  format.header = starts_with_header(comm, files, input.names);
+  Table table(comm, files.edges, format, {});
+  const EdgeColumns columns = find_columns(table);
+  const std::size_t weight = columns.weight.value_or(columns.to);
+  table.load({columns.from, columns.to, weight, std::max<std::size_t>(weight, 1) - 1});
+  const std::vector<Global> from = units_in(table, columns.from, input.names);
+  const std::vector<Global> to = units_in(table, columns.to, input.names);
+  const std::vector<double> weights = columns.weight ? read_weights(table, weight) : std::vector<double>(table.rows(), 1);
+  std::vector<Edge> edges(table.rows());
+  for (std::size_t row = 0; row < edges.size(); ++row) edges[row] = {from[row], to[row], weights[row]};
+  const auto describe = [&](std::size_t row, const Edge& edge) {
+    const std::size_t column = edge.from == UnitNames::kUnknown ? columns.from : columns.to;
+    return StrayEnd{std::string(table.cells(column)[row]), table.place(row, column)};
+  };
+  settle_unknown_ends(comm, files, std::move(edges), describe, input);
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,183 @@
+#include "io/hdf5.hpp"
+
+#include <fmt/format.h>
+#include <hdf5.h>
+
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// Failures become one message of ours, in place of HDF5's stack on every rank.
+void start_library() {
+  // HDF5's clean-up at exit crashes on a file that could not be closed, as on a full disk.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+hid_t native(double /*value*/) { return H5T_NATIVE_DOUBLE; }
+hid_t native(Global /*value*/) { return H5T_NATIVE_INT64; }
+
+hid_t open_file(const std::string& path) {
+  start_library();
+  return H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+}
+
+hid_t create_file(const Communicator& comm, const std::string& path) {
+  start_library();
+  const Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS), H5Pclose);
+  // Starting MPI-IO takes longer than writing a small result.
+  if (comm.size() > 1) H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
+  return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access);
+}
+
+/// Selects a run of rows in a dataset's space, and returns a space for them in memory.
+hid_t select_rows(hid_t space, std::size_t first, std::size_t count) {
+  std::array<hsize_t, H5S_MAX_RANK> start{first};
+  std::array<hsize_t, H5S_MAX_RANK> extent{};
+  const int dimensions = H5Sget_simple_extent_dims(space, extent.data(), nullptr);
+  extent[0] = count;
+  H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, extent.data(), nullptr);
+  return H5Screate_simple(dimensions, extent.data(), nullptr);
+}
+
+}  // namespace
+
+bool is_hdf5(const std::string& path) {
+  start_library();
+  return H5Fis_hdf5(path.c_str()) > 0;
+}
+
+Hdf5Reader::Hdf5Reader(const std::string& path) : path_(path), file_(open_file(path), H5Fclose) {
+  if (file_ < 0) throw InputError(fmt::format("{}: the HDF5 file cannot be opened; it may be cut short, or still open for writing", path));
+}
+
+void Hdf5Reader::refuse(const std::string& name, std::string_view cause) const {
+  throw InputError(fmt::format("{}, dataset /{}: {}", path_, name, cause));
+}
+
+bool Hdf5Reader::has(const std::string& name) const { return H5Lexists(file_, name.c_str(), H5P_DEFAULT) > 0; }
+
+std::vector<std::size_t> Hdf5Reader::shape(const std::string& name) const {
+  const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  if (dataset < 0) refuse(name, "there is no such dataset");
+  const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
+  std::array<hsize_t, H5S_MAX_RANK> extent{};
+  return {extent.begin(), extent.begin() + std::max(0, H5Sget_simple_extent_dims(space, extent.data(), nullptr))};
+}
+
+template <class T>
+std::vector<T> Hdf5Reader::read(const std::string& name, hid_t type, std::size_t first, std::size_t count, std::size_t per_value) const {
+  if (count == 0) return {};
+  const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
+  const Hdf5Id memory(select_rows(space, first, count), H5Sclose);
+  std::vector<T> values(std::max<hssize_t>(H5Sget_simple_extent_npoints(memory), 0) * per_value);
+  if (!values.empty() && H5Dread(dataset, type, memory, space, H5P_DEFAULT, values.data()) < 0) {
+    refuse(name, "it cannot be read: it does not hold numbers, is damaged, or is compressed with a filter other than gzip or szip");
+  }
+  return values;
+}
+
+std::vector<double> Hdf5Reader::numbers(const std::string& name, std::size_t first, std::size_t count) const {
+  return read<double>(name, H5T_NATIVE_DOUBLE, first, count, 1);
+}
+
+std::vector<Global> Hdf5Reader::integers(const std::string& name, std::size_t first, std::size_t count) const {
+  const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  const Hdf5Id type(H5Dget_type(dataset), H5Tclose);
+  const bool may_overflow = H5Tget_size(type) >= sizeof(Global) && H5Tget_sign(type) == H5T_SGN_NONE;
+  if (H5Tget_class(type) != H5T_INTEGER || may_overflow) {
+    for (const double value : numbers(name, first, count)) {
+      if (value != std::floor(value) || std::abs(value) >= 0x1p63) refuse(name, fmt::format("{} is not a whole number below 2^63", value));
+    }
+  }
+  return read<Global>(name, H5T_NATIVE_INT64, first, count, 1);
+}
+
+std::vector<std::string> Hdf5Reader::texts(const std::string& name, std::size_t first, std::size_t count) const {
+  const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  const Hdf5Id type(H5Dget_type(dataset), H5Tclose);
+  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0) refuse(name, "it is not text of fixed length");
+  const std::size_t length = H5Tget_size(type);
+  const std::vector<char> letters = read<char>(name, type, first, count, length);
+  std::vector<std::string> found;
+  for (std::size_t at = 0; at < letters.size(); at += length) found.emplace_back(&letters[at], strnlen(&letters[at], length));
+  return found;
+}
+
+double Hdf5Reader::number(const std::string& group, const std::string& name) const {
+  const Hdf5Id attribute(H5Aopen_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT), H5Aclose);
+  const Hdf5Id space(H5Aget_space(attribute), H5Sclose);
+  double value = 0;
+  if (H5Sget_simple_extent_npoints(space) != 1 || H5Aread(attribute, H5T_NATIVE_DOUBLE, &value) < 0) {
+    throw InputError(fmt::format("{}: {} has no attribute {}", path_, group, name));
+  }
+  return value;
+}
+
+Hdf5Writer::Hdf5Writer(const Communicator& comm, const std::string& path)
+    : comm_(comm), path_(path), file_(create_file(comm, path), H5Fclose) {
+  require(file_ >= 0);
+}
+
+void Hdf5Writer::require(bool succeeded) const {
+  if (comm_.any(!succeeded)) throw Error(fmt::format("{}: the file could not be written; is the disk full?", path_));
+}
+
+void Hdf5Writer::write_rows(const std::string& name, hid_t type, const void* values, std::size_t rows, std::optional<std::size_t> columns) {
+  const Ownership ownership(comm_, rows);
+  const std::array<hsize_t, 2> extent{static_cast<hsize_t>(ownership.total()), columns.value_or(1)};
+  const Hdf5Id space(H5Screate_simple(columns ? 2 : 1, extent.data(), nullptr), H5Sclose);
+  const Hdf5Id links(H5Pcreate(H5P_LINK_CREATE), H5Pclose);
+  H5Pset_create_intermediate_group(links, 1);
+  const Hdf5Id creation(H5Pcreate(H5P_DATASET_CREATE), H5Pclose);
+  H5Pset_obj_track_times(creation, false);
+  const Hdf5Id dataset(H5Dcreate2(file_, name.c_str(), type, space, links, creation, H5P_DEFAULT), H5Dclose);
+  require(dataset >= 0);
+  // A collective write to a dataset of size zero fails.
+  if (extent[0] * extent[1] == 0) return;
+  const Hdf5Id memory(select_rows(space, ownership.first(), rows), H5Sclose);
+  const Hdf5Id transfer(H5Pcreate(H5P_DATASET_XFER), H5Pclose);
+  if (comm_.size() > 1) H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
+  const char nothing = 0;
+  require(H5Dwrite(dataset, type, memory, space, transfer, rows > 0 ? values : &nothing) >= 0);
+}
+
+template <class T>
+void Hdf5Writer::write(const std::string& name, const std::vector<T>& values, std::size_t rows, std::optional<std::size_t> columns) {
+  write_rows(name, native(T()), values.data(), rows, columns);
+}
+
+void Hdf5Writer::write_texts(const std::string& name, std::size_t rows, const std::function<std::string(std::size_t)>& text_of) {
+  std::size_t length = 1;
+  for (std::size_t row = 0; row < rows; ++row) length = std::max(length, text_of(row).size());
+  length = static_cast<std::size_t>(comm_.max(static_cast<double>(length)));
+  std::vector<char> letters(rows * length);
+  for (std::size_t row = 0; row < rows; ++row) std::ranges::copy(text_of(row), &letters[row * length]);
+  const Hdf5Id type(H5Tcopy(H5T_C_S1), H5Tclose);
+  H5Tset_size(type, length);
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  write_rows(name, type, letters.data(), rows, std::nullopt);
+}
+
+template <class T>
+void Hdf5Writer::set_attribute(const std::string& group, const std::string& name, T value) {
+  const Hdf5Id space(H5Screate(H5S_SCALAR), H5Sclose);
+  const Hdf5Id attribute(H5Acreate_by_name(file_, group.c_str(), name.c_str(), native(value), space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), H5Aclose);
+  require(H5Awrite(attribute, native(value), &value) >= 0);
+}
+
+void Hdf5Writer::close() { require(file_.close()); }
+
+template void Hdf5Writer::write(const std::string&, const std::vector<double>&, std::size_t, std::optional<std::size_t>);
+template void Hdf5Writer::write(const std::string&, const std::vector<Global>&, std::size_t, std::optional<std::size_t>);
+template void Hdf5Writer::set_attribute(const std::string&, const std::string&, double);
+template void Hdf5Writer::set_attribute(const std::string&, const std::string&, Global);
+
+}  // namespace pairfuse

@@ -1,0 +1,178 @@
+#include "io/hdf5_input.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "base/buckets.hpp"
+#include "base/numbering.hpp"
+#include "graph/edges.hpp"
+#include "io/column_plan.hpp"
+#include "io/edge_input.hpp"
+#include "io/hdf5.hpp"
+#include "pairfuse/error.hpp"
+#include "parallel/memory.hpp"
+#include "parallel/route.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// The distinct ids as text, and each id's position among them.
+std::vector<std::string> distinct_names(std::vector<Global>& ids) {
+  Numbering numbering;
+  for (Global& id : ids) id = numbering(id);
+  std::vector<std::string> names;
+  for (const Global id : numbering.keys()) names.push_back(std::to_string(id));
+  return names;
+}
+
+class ProblemFile {
+ public:
+  ProblemFile(const Communicator& comm, const InputFiles& files, const Options& options)
+      : comm_(comm), files_(files), model_(find_model(options.model)), memory_(total_memory(comm)) {
+    comm.together([&] {
+      file_.emplace(files.data);
+      const std::vector<std::size_t> shape = file_->shape("y");
+      if (shape.empty() || shape[0] == 0) file_->refuse("y", "it has no rows");
+      count_ = shape[0];
+    });
+  }
+
+  Input read(bool with_edges) {
+    const Ownership share = Ownership::even(comm_, static_cast<Global>(count_));
+    Problem problem;
+    std::vector<Global> ids;
+    comm_.together([&] {
+      read_rows(share, problem.rows);
+      if (file_->has("unit")) ids = integer_column("unit", share);
+    });
+    Input input{std::move(problem), UnitNames(comm_, share.owned()), share.total(), {}};
+    if (file_->has("unit")) {
+      std::vector<Global> numbers;
+      input.names = UnitNames(comm_, distinct_names(ids), numbers);
+      ids = take_rows(numbers, ids);
+      group_rows(comm_, input.names.units(), ids, input.problem.rows);
+    }
+    if (!files_.roles.groups.empty()) input.problem.groups = read_groups(files_.roles.groups, input.names.units());
+    if (with_edges && file_->has("edges")) read_edges(input);
+    return input;
+  }
+
+ private:
+  /// The number of columns, after checking the shape.
+  std::size_t width(const std::string& name, std::size_t rows, std::size_t most_columns) const {
+    const std::vector<std::size_t> shape = file_->shape(name);
+    const std::size_t columns = shape.size() == 2 ? shape[1] : 1;
+    if (shape.empty() || shape.size() > 2 || shape[0] != rows || columns > most_columns) {
+      const bool transposed = shape.size() == 2 && shape[1] == rows;
+      file_->refuse(name, fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}", fmt::join(shape, ", "), rows,
+                                      most_columns, transposed ? "; R writes matrices transposed, so save t(x)" : ""));
+    }
+    if (8 * static_cast<double>(rows) * static_cast<double>(columns) > memory_) file_->refuse(name, "it is larger than this job's memory");
+    return columns;
+  }
+
+  Matrix matrix(const std::string& name, const Ownership& share, std::size_t most_columns) const {
+    if (!file_->has(name)) return {share.owned(), 0};
+    const std::size_t columns = width(name, share.total(), most_columns);
+    return {share.owned(), columns, file_->numbers(name, share.first(), share.owned())};
+  }
+
+  std::vector<Global> integer_column(const std::string& name, const Ownership& share) const {
+    if (width(name, share.total(), 1) == 0) file_->refuse(name, "it has no column");
+    return file_->integers(name, share.first(), share.owned());
+  }
+
+  void read_rows(const Ownership& share, Rows& rows) const {
+    const bool regression = model_.outcome == Outcome::response;
+    rows.y = matrix("y", share, regression ? 1 : kMostCoefficients);
+    rows.time = std::move(matrix("time", share, 1).values());
+    if (regression) {
+      rows.x = matrix("x", share, kMostRegressionTerms);
+      rows.z = matrix("z", share, kMostRegressionTerms);
+      rows.offset = std::move(matrix("offset", share, 1).values());
+      rows.trials = std::move(matrix("trials", share, 1).values());
+    }
+    rows.weights = std::move(matrix("row_weights", share, 1).values());
+    for (std::size_t row = 0; row < share.owned(); ++row) {
+      for (std::size_t k = 0; k < rows.y.columns(); ++k) {
+        const double y = rows.y[row][k];
+        const std::string_view cause = std::isinf(y) ? "a value must be finite" : model_.objection(y, value_or(rows.trials, row, 1));
+        if (!cause.empty()) file_->refuse("y", fmt::format("row {}, column {}: {}, but this is {}", share.global(row), k, cause, y));
+      }
+    }
+  }
+
+  /// A dataset with a label per unit.
+  std::vector<Global> read_groups(const std::string& name, const Ownership& units) const {
+    std::vector<Global> groups;
+    comm_.together([&] { groups = integer_column(name, units); });
+    return groups;
+  }
+
+  void read_edges(Input& input) const {
+    std::size_t count = 0;
+    comm_.together([&] {
+      const std::vector<std::size_t> shape = file_->shape("edges");
+      count = shape.empty() ? 1 : shape[0];
+      if (count > 0 && (shape.size() != 2 || shape[1] != 2)) {
+        file_->refuse("edges", fmt::format("its shape is [{}], but it should be [edges, 2]{}", fmt::join(shape, ", "), count == 2 ? "; R writes matrices transposed, so save t(x)" : ""));
+      }
+    });
+    require_room(comm_, static_cast<double>(count), 1);
+    const Ownership share = Ownership::even(comm_, static_cast<Global>(count));
+    std::vector<Edge> edges(share.owned());
+    // In batches, so that the edges are in memory once.
+    constexpr std::size_t kBatch = 1 << 16;
+    for (std::size_t done = 0; comm_.any(done < edges.size()); done += kBatch) {
+      const std::size_t first = std::min(done, edges.size());
+      read_batch(input.names, count, share.first() + first, std::span(edges).subspan(first, std::min(kBatch, edges.size() - first)));
+    }
+    const auto describe = [&](std::size_t row, const Edge& edge) {
+      const Global id = file_->integers("edges", share.global(row), 1)[edge.from == UnitNames::kUnknown ? 0 : 1];
+      return StrayEnd{std::to_string(id), fmt::format("{}, dataset /edges, row {}", files_.data, share.global(row))};
+    };
+    settle_unknown_ends(comm_, files_, std::move(edges), describe, input);
+  }
+
+  void read_batch(const UnitNames& names, std::size_t total, std::size_t first, std::span<Edge> edges) const {
+    std::vector<Global> ends;
+    std::vector<double> weights;
+    comm_.together([&] {
+      ends = file_->integers("edges", first, edges.size());
+      if (file_->has("weights") && width("weights", total, 1) == 1) weights = file_->numbers("weights", first, edges.size());
+      for (std::size_t k = 0; k < weights.size(); ++k) {
+        if (weights[k] >= 0 && std::isfinite(weights[k])) continue;
+        file_->refuse("weights", fmt::format("row {}: a weight must be finite and not negative, but this is {}", first + k, weights[k]));
+      }
+    });
+    if (names.are_numbers()) {
+      for (Global& end : ends) end = end >= 0 && end < names.units().total() ? end : UnitNames::kUnknown;
+    } else {
+      const std::vector<Global> units = names.find(distinct_names(ends));
+      ends = take_rows(units, ends);
+    }
+    for (std::size_t k = 0; k < edges.size(); ++k) edges[k] = {ends[2 * k], ends[2 * k + 1], value_or(weights, k, 1)};
+  }
+
+  const Communicator& comm_;
+  const InputFiles& files_;
+  const ModelType& model_;
+  double memory_;
+  std::optional<Hdf5Reader> file_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace
+
+Input read_hdf5_input(const Communicator& comm, const InputFiles& files, const Options& options) {
+  ColumnRoles others = files.roles;
+  others.groups.clear();
+  if (const std::vector<std::string> names = ColumnPlan::names_in(others); !names.empty()) {
+    throw InputError(fmt::format("{}: an HDF5 file has no column {} to name; its datasets have fixed names (docs/files.md)", files.data, names[0]));
+  }
+  return ProblemFile(comm, files, options).read(options.graph.empty() && files.edges.empty());
+}
+
+}  // namespace pairfuse

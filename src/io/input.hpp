@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/dialect.hpp"
+#include "io/units.hpp"
+#include "pairfuse/options.hpp"
+#include "pairfuse/problem.hpp"
+
+namespace pairfuse {
+
+/// Which columns of a table are what. The names are those of the options (docs/options.md).
+struct ColumnRoles {
+  std::vector<std::string> unit;
+  std::string time;
+  std::vector<std::string> columns;
+  std::string category;
+  std::string count;
+  std::string response;
+  std::string event;
+  std::vector<std::string> varying;
+  std::vector<std::string> shared;
+  std::string offset;
+  std::string trials;
+  std::string weights;
+  std::vector<std::string> coordinates;
+  std::string groups;
+};
+
+struct InputFiles {
+  std::string data;
+  std::string edges;  ///< Empty for none.
+  bool drop_unknown_edges = false;
+  TextFormat format;
+  ColumnRoles roles;
+};
+
+/// One rank's share of what was read.
+struct Input {
+  Problem problem;
+  UnitNames names;
+  Global rows = 0;
+  /// What the reader chose or left out, for the user to see.
+  std::vector<std::string> notes;
+};
+
+/// Collective. Reads a table or an HDF5 file, and the edge file if there is one. Errors are InputError.
+Input read_input(const Communicator& comm, const InputFiles& files, const Options& options);
+
+}  // namespace pairfuse

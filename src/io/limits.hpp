@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+/// The limits on input that docs/files.md states.
+namespace pairfuse {
+
+inline constexpr std::size_t kLongestLine = std::size_t{1} << 20;
+inline constexpr std::size_t kMostColumns = 20000;
+inline constexpr std::size_t kMostDummyLevels = 500;
+inline constexpr std::size_t kLongestName = 1000;
+
+}  // namespace pairfuse

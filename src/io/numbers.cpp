@@ -1,0 +1,108 @@
+#include "io/numbers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+#include <span>
+#include <string>
+
+#include "base/names.hpp"
+
+namespace pairfuse {
+namespace {
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+bool strip(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::size_t take_digits(std::string_view& text, std::string& plain) {
+  const auto count = static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  plain += text.substr(0, count);
+  text.remove_prefix(count);
+  return count;
+}
+
+bool strip_group_mark(std::string_view& text, char decimal_mark) {
+  constexpr std::array<std::string_view, 5> kAlways{" ", "'", "\u00A0", "\u202F", "\u2019"};
+  return strip(text, decimal_mark == '.' ? "," : ".") ||
+         std::ranges::any_of(kAlways, [&](std::string_view mark) { return strip(text, mark); });
+}
+
+std::optional<double> date_in(const std::string& cell, std::span<const char* const> formats) {
+  constexpr std::array kClocks{"", " %H:%M:%S", " %H:%M", "T%H:%M:%S", "T%H:%M:%SZ", " %I:%M:%S %p", " %I:%M %p"};
+  constexpr double kSecondsPerDay = 86400;
+  for (const char* format : formats) {
+    std::tm date{};
+    date.tm_mday = 1;
+    const char* rest = strptime(cell.c_str(), format, &date);
+    // %Y takes two digits too, as a year of the first century.
+    if (rest == nullptr || date.tm_year < -900) continue;
+    for (const char* clock : kClocks) {
+      std::tm moment = date;
+      const char* end = strptime(rest, clock, &moment);
+      if (end == nullptr || *end != '\0') continue;
+      const std::time_t seconds = timegm(&moment);
+      if (moment.tm_mday == date.tm_mday) return static_cast<double>(seconds) / kSecondsPerDay;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 11> kMarks{"", ".", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "NULL", "<NA>"};
+  return cell.size() <= 4 && std::ranges::find(kMarks, cell) != kMarks.end();
+}
+
+std::optional<double> plain_number(std::string_view cell) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
+  if (end != cell.end() || error == std::errc::invalid_argument) return std::nullopt;
+  if (error == std::errc::result_out_of_range) return std::strtod(std::string(cell).c_str(), nullptr);
+  if (std::isnan(value)) return std::nullopt;
+  return value;
+}
+
+std::optional<double> written_number(std::string_view cell, char decimal_mark) {
+  std::string plain;
+  if (strip(cell, "-") || strip(cell, "\u2212")) {
+    plain = "-";
+  } else {
+    strip(cell, "+");
+  }
+  if (cell.starts_with('-')) return std::nullopt;
+  const bool leading_zero = cell.starts_with('0');
+  const std::size_t leading = take_digits(cell, plain);
+  while (strip_group_mark(cell, decimal_mark)) {
+    if (leading == 0 || leading > 3 || leading_zero || take_digits(cell, plain) != 3) return std::nullopt;
+  }
+  if (strip(cell, std::string_view(&decimal_mark, 1))) plain += '.';
+  return plain_number(plain.append(cell));
+}
+
+std::optional<bool> truth_value(std::string_view cell) {
+  if (cell.size() > 5) return std::nullopt;
+  const std::string word = folded(cell);
+  if (word == "yes" || word == "y" || word == "true" || word == "t") return true;
+  if (word == "no" || word == "n" || word == "false" || word == "f") return false;
+  return std::nullopt;
+}
+
+DateReadings read_date(std::string_view cell) {
+  static constexpr std::array kPlain{"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y",
+                                     "%d.%m.%Y", "%d.%m.%y", "%Y-%m",    "%b %Y"};
+  static constexpr std::array kDayFirst{"%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"};
+  static constexpr std::array kMonthFirst{"%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"};
+  const std::string text(cell);
+  if (const std::optional<double> date = date_in(text, kPlain)) return {date, date};
+  return {date_in(text, kDayFirst), date_in(text, kMonthFirst)};
+}
+
+}  // namespace pairfuse

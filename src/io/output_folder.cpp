@@ -1,0 +1,75 @@
+#include "io/output_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kResultFiles{"result.h5", "units.csv", "clusters.csv", "path.csv", "trace.csv", "summary.json"};
+
+}  // namespace
+
+OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bool replace)
+    : comm_(comm), path_(path), staging_(path_ / ".pairfuse-staging") {
+  try {
+    comm_.together([&] {
+      if (comm_.rank() == 0) claim(replace);
+    });
+    if (comm_.any(access(staging_.c_str(), W_OK) != 0)) {
+      throw InputError(fmt::format("--out: not every rank can write to {}; it must be on a file system that all nodes share", path));
+    }
+  } catch (...) {
+    let_go();
+    throw;
+  }
+}
+
+void OutputFolder::claim(bool replace) {
+  const auto refuse = [&](std::string_view cause) { throw InputError(fmt::format("--out: {}: {}", path_.string(), cause)); };
+  std::error_code error;
+  made_ = fs::create_directories(path_, error);
+  if (error) refuse(error.message());
+  descriptor_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor_ < 0) refuse(std::strerror(errno));
+  // Some cluster file systems have no locks; the run then goes on without one.
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) refuse("another pairfuse job is writing there");
+  locked_ = true;
+  for (const char* name : kResultFiles) {
+    if (!replace && fs::exists(path_ / name, error)) refuse(fmt::format("it already has {}; give --force to replace the earlier results", name));
+  }
+  fs::remove_all(staging_, error);
+  fs::create_directory(staging_, error);
+  if (error) refuse(error.message());
+}
+
+void OutputFolder::commit() {
+  comm_.together([&] {
+    if (comm_.rank() != 0) return;
+    for (auto name = kResultFiles.rbegin(); name != kResultFiles.rend(); ++name) fs::remove(path_ / *name);
+    for (const char* name : kResultFiles) {
+      if (fs::exists(staging_ / name)) fs::rename(staging_ / name, path_ / name);
+    }
+  });
+}
+
+void OutputFolder::let_go() noexcept {
+  std::error_code ignored;
+  if (locked_) fs::remove_all(staging_, ignored);
+  if (locked_ && made_) fs::remove(path_, ignored);
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+OutputFolder::~OutputFolder() { let_go(); }
+
+}  // namespace pairfuse

@@ -1,0 +1,87 @@
+#include "io/records.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/names.hpp"
+#include "io/limits.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+
+RecordParser::RecordParser(std::string path, char delimiter, std::function<void(const Record&)> on_record)
+    : path_(std::move(path)), by_blanks_(delimiter == ' '), on_record_(std::move(on_record)) {
+  csv_init(&parser_, CSV_REPALL_NL);
+  csv_set_delim(&parser_, delimiter);
+  csv_set_blk_size(&parser_, 4096);
+}
+
+RecordParser::~RecordParser() { csv_free(&parser_); }
+
+void RecordParser::on_field(void* text, std::size_t length, void* self) {
+  auto& parser = *static_cast<RecordParser*>(self);
+  if (length == 0 && parser.by_blanks_) return;
+  parser.letters_.append(static_cast<const char*>(text), length);
+  parser.ends_.push_back(parser.letters_.size());
+}
+
+void RecordParser::on_end(int terminator, void* self) {
+  auto& parser = *static_cast<RecordParser*>(self);
+  const bool second_half = terminator == '\n' && parser.after_return_ && parser.ends_.empty();
+  parser.after_return_ = terminator == '\r';
+  parser.open_bytes_ = 0;
+  if (second_half || parser.failure_) return;
+  try {
+    parser.end_record();
+  } catch (...) {
+    parser.failure_ = std::current_exception();
+  }
+}
+
+void RecordParser::end_record() {
+  record_.line = line_;
+  record_.fields.clear();
+  std::size_t begin = 0;
+  bool blank = true;
+  for (const std::size_t end : ends_) {
+    record_.fields.push_back(trimmed(std::string_view(letters_).substr(begin, end - begin)));
+    blank = blank && record_.fields.back().empty();
+    begin = end;
+  }
+  if (!blank) on_record_(record_);
+  line_ += 1 + std::ranges::count(letters_, '\n');
+  letters_.clear();
+  ends_.clear();
+}
+
+void RecordParser::parse(std::string_view text) {
+  open_bytes_ += text.size();
+  if (csv_parse(&parser_, text.data(), text.size(), on_field, on_end, this) != text.size()) throw std::bad_alloc();
+  if (failure_) std::rethrow_exception(failure_);
+  if (open_bytes_ > kLongestLine) {
+    throw InputError(fmt::format("{}, line {}: the line is longer than the limit of {} bytes, or a quote is not closed",
+                                 path_, line_, kLongestLine));
+  }
+}
+
+void RecordParser::feed(std::string_view text) {
+  constexpr std::size_t kPiece = 16384;
+  for (; !text.empty(); text.remove_prefix(std::min(kPiece, text.size()))) {
+    if (!by_blanks_) {
+      parse(text.substr(0, kPiece));
+      continue;
+    }
+    std::string piece(text.substr(0, kPiece));
+    std::ranges::replace(piece, '\t', ' ');
+    parse(piece);
+  }
+}
+
+void RecordParser::finish() {
+  // Outside quotes, a line end closes the last record.
+  parse("\n");
+  if (open_bytes_ > 0) throw InputError(fmt::format("{}, line {}: a quote is not closed", path_, line_));
+}
+
+}  // namespace pairfuse

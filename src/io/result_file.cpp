@@ -1,0 +1,52 @@
+#include "io/result_file.hpp"
+
+#include <fmt/format.h>
+
+#include "io/hdf5.hpp"
+
+namespace pairfuse {
+namespace {
+
+void write_clustering(Hdf5Writer& file, const std::string& group, const Clustering& clustering) {
+  const Matrix& coefficients = clustering.coefficients;
+  file.write(group + "/labels", clustering.labels);
+  file.write(group + "/coefficients", coefficients.values(), coefficients.rows(), coefficients.columns());
+  file.write(group + "/shared", file.once(clustering.shared));
+}
+
+void write_names(Hdf5Writer& file, const std::string& name, const std::vector<std::string>& names) {
+  file.write_texts(name, file.once(names).size(), [&](std::size_t k) { return names[k]; });
+}
+
+void write_graph(Hdf5Writer& file, const std::vector<Edge>& edges) {
+  std::vector<Global> ends;
+  ends.reserve(2 * edges.size());
+  for (const Edge& edge : edges) ends.insert(ends.end(), {edge.from, edge.to});
+  file.write("graph/edges", ends, edges.size(), 2);
+  release(ends);
+  std::vector<double> weights(edges.size());
+  std::ranges::transform(edges, weights.begin(), &Edge::weight);
+  file.write("graph/weights", weights);
+}
+
+}  // namespace
+
+void write_result_file(const Communicator& comm, const std::string& path, const UnitNames& names, const Result& result) {
+  Hdf5Writer file(comm, path);
+  file.set_attribute("/", "format_version", kFormatVersion);
+  file.write_texts("units", names.units().owned(), [&](std::size_t unit) { return names.name(unit); });
+  write_names(file, "terms", result.terms);
+  write_names(file, "shared_terms", result.shared_terms);
+  write_graph(file, result.graph);
+  for (std::size_t k = 0; k < result.fits.size(); ++k) {
+    const Fit& fit = result.fits[k];
+    const std::string group = fmt::format("fits/{}", k);
+    write_clustering(file, group, fit.estimate);
+    file.set_attribute(group, "lambda", fit.lambda);
+    file.set_attribute(group, "converged", Global{fit.status == Status::converged ? 1 : 0});
+  }
+  write_clustering(file, "selected", result.selected.estimate);
+  file.close();
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/output_folder.hpp"
+#include "io/units.hpp"
+#include "pairfuse/result.hpp"
+
+namespace pairfuse {
+
+/// Collective. Stages units.csv and path.csv, and clusters.csv and trace.csv where there is a refit or a trace.
+void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names, const Result& result, bool with_trace);
+
+}  // namespace pairfuse

@@ -1,0 +1,75 @@
+#include "io/summary.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "io/csv_writer.hpp"
+#include "pairfuse/pairfuse.hpp"
+#include "parallel/memory.hpp"
+
+namespace pairfuse {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+// A path on the command line need not be UTF-8.
+std::string dumped(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
+
+Json fit_entry(const Fit& fit) {
+  return {{"lambda", fit.lambda},         {"objective", fit.objective},        {"gap", fit.gap},             {"gap_kind", name(fit.gap_kind)},
+          {"iterations", fit.iterations}, {"clusters", fit.estimate.clusters}, {"status", name(fit.status)}, {"bic", or_null(fit.bic)},
+          {"mbic", or_null(fit.mbic)},    {"seconds", fit.seconds}};
+}
+
+Json selected_entry(const Result& result) {
+  const Selection& selected = result.selected;
+  Json shared = Json::object();
+  for (std::size_t j = 0; j < result.shared_terms.size(); ++j) {
+    shared[result.shared_terms[j]] = {{"estimate", selected.estimate.shared[j]},
+                                      {"std_error", selected.shared_std_errors.empty() ? Json() : Json(selected.shared_std_errors[j])}};
+  }
+  return {{"lambda", selected.fit ? Json(result.fits[*selected.fit].lambda) : Json()},
+          {"clusters", selected.estimate.clusters},
+          {"bic", or_null(selected.bic)},
+          {"correlation", or_null(selected.correlation)},
+          {"shared", shared}};
+}
+
+Json seconds_entry(const Seconds& seconds, const RunFacts& facts) {
+  // Freeing the solver's memory comes after its last phase, and is counted with it.
+  const double select = facts.fit_seconds - seconds.graph - seconds.partition - seconds.solve;
+  return {{"read", facts.read_seconds}, {"graph", seconds.graph}, {"partition", seconds.partition},
+          {"solve", seconds.solve},     {"select", select},       {"write", facts.write_seconds}};
+}
+
+}  // namespace
+
+std::string json_text(const std::string& text) { return dumped(text, -1); }
+
+void write_summary(const Communicator& comm, const std::string& path, const Result& result, const RunFacts& facts) {
+  Json summary{{"version", version()},
+               {"status", name(result.status)},
+               {"units", result.units},
+               {"edges", result.edges},
+               {"components", result.components},
+               {"ranks", comm.size()},
+               {"cut_edges", result.cut_edges},
+               {"terms", result.terms},
+               {"reference", result.reference.empty() ? Json() : Json(result.reference)},
+               {"concavity", or_null(result.concavity)},
+               {"path_correlation", or_null(result.path_correlation)},
+               {"unpenalised_objective", result.unpenalised_objective},
+               {"fits", Json::array()},
+               {"selected", selected_entry(result)},
+               {"seconds", seconds_entry(result.seconds, facts)},
+               {"peak_rss_bytes", comm.gather_all(std::vector{peak_resident_bytes()})},
+               {"halo_bytes", comm.gather_all(std::vector{result.halo_bytes})},
+               {"notes", facts.notes},
+               {"options", Json::object()}};
+  for (const Fit& fit : result.fits) summary["fits"].push_back(fit_entry(fit));
+  for (const auto& [option, value] : facts.options) summary["options"][option] = Json::parse(value);
+  write_in_rank_order(comm, path, comm.rank() == 0 ? dumped(summary, 2) + "\n" : "");
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,228 @@
+#include "io/table_input.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/buckets.hpp"
+#include "base/names.hpp"
+#include "io/column_plan.hpp"
+#include "io/columns.hpp"
+#include "io/covariates.hpp"
+#include "io/limits.hpp"
+#include "io/numbers.hpp"
+#include "io/unit_columns.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+Matrix as_matrix(std::size_t rows, const std::vector<NamedColumn>& columns, std::vector<std::string>& names) {
+  Matrix matrix(rows, columns.size());
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    names.push_back(columns[k].name);
+    for (std::size_t row = 0; row < rows; ++row) matrix[row][k] = columns[k].values[row];
+  }
+  return matrix;
+}
+
+/// One row per unit and time, from rows that each hold a category and its count. Repeated rows add up.
+void widen(Rows& rows, std::size_t categories) {
+  Rows wide;
+  wide.starts.push_back(0);
+  std::vector<double> counts;
+  std::size_t observations = 0;
+  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
+    std::map<double, std::size_t> observation_at;
+    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
+      const auto [entry, is_new] = observation_at.try_emplace(value_or(rows.time, row, 0), observations);
+      if (is_new) counts.resize(++observations * categories);
+      counts[entry->second * categories + static_cast<std::size_t>(rows.y[row][0])] += rows.y[row][1] * value_or(rows.weights, row, 1);
+    }
+    wide.starts.push_back(observations);
+  }
+  wide.y = Matrix(observations, categories, std::move(counts));
+  rows = std::move(wide);
+}
+
+class TableReader {
+ public:
+  TableReader(const Communicator& comm, const InputFiles& files, const Options& options)
+      : comm_(comm),
+        files_(files),
+        options_(options),
+        model_(find_model(options.model)),
+        table_(comm, files.data, files.format, ColumnPlan::names_in(files.roles)),
+        plan_(table_, files.roles, model_) {}
+
+  Input read() {
+    load();
+    const Global rows_read = comm_.count(table_.rows());
+    if (rows_read == 0) throw InputError(fmt::format("{}: the table has no rows", table_.path()));
+    std::vector<Local> kept = complete_rows();
+    // In the user's graph, a unit that has lost all its rows still joins its neighbours.
+    const bool keep_empty_units = !files_.edges.empty();
+    RowUnits units = find_units(table_, plan_.unit, keep_empty_units ? nullptr : &kept);
+    Problem problem;
+    if (keep_empty_units) read_unit_columns(units, problem);
+    table_.keep_rows(kept);
+    if (keep_empty_units && !units.of_row.empty()) units.of_row = take_rows(units.of_row, kept);
+    if (!keep_empty_units) read_unit_columns(units, problem);
+
+    read_rows(problem);
+    if (units.grouped || comm_.any(table_.rows() != units.names.units().owned())) {
+      group_rows(comm_, units.names.units(), units.of_row, problem.rows);
+    }
+    if (plan_.category) widen(problem.rows, problem.y_names.size());
+    return {std::move(problem), std::move(units.names), rows_read, std::move(notes_)};
+  }
+
+ private:
+  void load() {
+    const bool choose = model_.outcome != Outcome::response && !plan_.category && plan_.values.empty();
+    ColumnPlan::Columns columns = plan_.all();
+    const ColumnPlan::Columns unclaimed = choose ? plan_.unclaimed(table_) : ColumnPlan::Columns();
+    columns.insert(columns.end(), unclaimed.begin(), unclaimed.end());
+    table_.load(columns);
+    if (!choose || comm_.count(table_.rows()) == 0) return;
+
+    std::vector<std::string> chosen;
+    for (const std::size_t column : unclaimed) {
+      if (!is_numeric(table_, column)) continue;
+      plan_.values.push_back(column);
+      chosen.push_back(in_quotes(table_.names()[column]));
+    }
+    if (chosen.empty()) throw InputError(fmt::format("{}: no column of numbers is left to fit; name some with --columns", table_.path()));
+    constexpr std::size_t kMostListed = 40;
+    if (chosen.size() > kMostListed) chosen.erase(chosen.begin() + kMostListed - 1, chosen.end() - 1)[-1] = "…";
+    notes_.push_back(fmt::format("Using {} numeric column(s): {}. Choose others with --columns.", plan_.values.size(), fmt::join(chosen, ", ")));
+  }
+
+  /// A regression drops the rows that lack a value.
+  std::vector<Local> complete_rows() {
+    const ColumnPlan::Columns needed = plan_.needed_by_rows();
+    if (model_.outcome != Outcome::response) {
+      for (const std::size_t column : needed) require_filled(table_, column, "every row needs one");
+    }
+    std::vector<Local> kept;
+    for (Local row = 0; row < table_.rows(); ++row) {
+      if (std::ranges::none_of(needed, [&](std::size_t column) { return is_missing(table_.cells(column)[row]); })) kept.push_back(row);
+    }
+    if (comm_.count(kept.size()) == 0) throw InputError(fmt::format("{}: every row has a missing value", table_.path()));
+    if (const Global dropped = comm_.count(table_.rows() - kept.size()); dropped > 0) {
+      notes_.push_back(fmt::format("Dropped {} row(s) with a missing value.", dropped));
+    }
+    return kept;
+  }
+
+  void read_unit_columns(const RowUnits& units, Problem& problem) const {
+    if (!plan_.coordinates.empty()) problem.coordinates = read_coordinates(table_, plan_.coordinates, units);
+    if (plan_.groups) problem.groups = read_groups(table_, *plan_.groups, units);
+  }
+
+  /// Reads all the numeric columns in one go, as they share a decimal mark.
+  void read_all_numbers() {
+    ColumnPlan::Columns numeric = plan_.values;
+    for (const ColumnPlan::Column& column : {plan_.count, plan_.offset, plan_.trials, plan_.weights}) {
+      if (column) numeric.push_back(*column);
+    }
+    for (const std::size_t column : plan_.needed_by_rows()) {
+      const bool as_labels = column == plan_.response && !files_.roles.event.empty();
+      if (!as_labels && std::ranges::count(numeric, column) == 0 && is_numeric(table_, column)) numeric.push_back(column);
+    }
+    std::vector<std::vector<double>> numbers = read_numbers(table_, numeric);
+    for (std::size_t k = 0; k < numeric.size(); ++k) numbers_[numeric[k]] = std::move(numbers[k]);
+  }
+
+  std::vector<NamedColumn> expand(const ColumnPlan::Columns& columns) const {
+    std::vector<NamedColumn> expanded;
+    for (const std::size_t column : columns) {
+      if (numbers_.contains(column)) {
+        expanded.push_back({table_.names()[column], numbers_.at(column)});
+      } else {
+        std::ranges::move(read_dummies(table_, column), std::back_inserter(expanded));
+      }
+    }
+    return expanded;
+  }
+
+  template <class Objection>
+  void check(std::size_t column, Objection objection) const {
+    const std::vector<double>& values = numbers_.at(column);
+    comm_.together([&] {
+      for (std::size_t row = 0; row < values.size(); ++row) {
+        const std::string_view cause = objection(values[row], row);
+        if (!cause.empty()) table_.refuse(row, column, fmt::format("{}, but this is {}", cause, in_quotes(table_.cells(column)[row])));
+      }
+    });
+  }
+
+  std::vector<double> non_negative(const ColumnPlan::Column& column, std::string_view cause) const {
+    if (!column) return {};
+    check(*column, [&](double value, std::size_t /*row*/) { return value < 0 ? cause : ""; });
+    return numbers_.at(*column);
+  }
+
+  void read_rows(Problem& problem) {
+    read_all_numbers();
+    Rows& rows = problem.rows;
+    rows.weights = non_negative(plan_.weights, "a weight cannot be negative");
+    rows.trials = non_negative(plan_.trials, "a number of trials cannot be negative");
+    if (plan_.offset) rows.offset = numbers_.at(*plan_.offset);
+    if (plan_.time) {
+      rows.time = numbers_.contains(*plan_.time) ? numbers_.at(*plan_.time) : read_times(table_, *plan_.time, options_.correlation == "ar1");
+    }
+    if (plan_.response && !numbers_.contains(*plan_.response)) {
+      const bool may_be_labels = model_.name == "binomial" || !files_.roles.event.empty();
+      numbers_[*plan_.response] = may_be_labels ? read_events(table_, *plan_.response, files_.roles.event) : read_numbers(table_, {*plan_.response})[0];
+    }
+    ColumnPlan::Columns outcomes = plan_.values;
+    if (plan_.response || plan_.count) outcomes.push_back(plan_.response ? *plan_.response : *plan_.count);
+    for (const std::size_t column : outcomes) {
+      if (model_.outcome == Outcome::categories) require_filled(table_, column, "write 0 for a count of none");
+      check(column, [&](double y, std::size_t row) { return model_.objection(y, value_or(rows.trials, row, 1)); });
+    }
+    if (plan_.category) {
+      read_long_counts(problem);
+    } else {
+      rows.y = as_matrix(table_.rows(), expand(outcomes), problem.y_names);
+    }
+    rows.x = as_matrix(table_.rows(), expand(plan_.varying), problem.x_names);
+    rows.z = as_matrix(table_.rows(), expand(plan_.shared), problem.z_names);
+  }
+
+  /// Leaves each row's category and count in y. Without a count column, a row is one event.
+  void read_long_counts(Problem& problem) const {
+    require_named(table_, *plan_.category, "category");
+    const Labels categories = read_labels(table_, *plan_.category, kMostCoefficients, "categories");
+    // Sorted, so that the order of the terms does not depend on the order of the rows.
+    problem.y_names = categories.names;
+    std::ranges::sort(problem.y_names);
+    std::vector<double> positions;
+    for (const std::string& name : categories.names) {
+      positions.push_back(static_cast<double>(std::ranges::lower_bound(problem.y_names, name) - problem.y_names.begin()));
+    }
+    std::vector<std::string> unused;
+    problem.rows.y = as_matrix(table_.rows(), {{"", take_rows(positions, categories.of_row)}, {"", plan_.count ? numbers_.at(*plan_.count) : std::vector<double>(table_.rows(), 1)}}, unused);
+  }
+
+  const Communicator& comm_;
+  const InputFiles& files_;
+  const Options& options_;
+  const ModelType& model_;
+  Table table_;
+  ColumnPlan plan_;
+  std::map<std::size_t, std::vector<double>> numbers_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+Input read_table_input(const Communicator& comm, const InputFiles& files, const Options& options) {
+  return TableReader(comm, files, options).read();
+}
+
+}  // namespace pairfuse

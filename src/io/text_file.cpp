@@ -1,0 +1,71 @@
+#include "io/text_file.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "base/names.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+
+void require_readable(const std::string& path) {
+  if (access(path.c_str(), R_OK) != 0) throw InputError(fmt::format("{}: {}", path, std::strerror(errno)));
+  if (!std::filesystem::is_regular_file(path)) {
+    throw InputError(fmt::format("{}: not a regular file; every rank reads it, so a folder or a pipe will not do", path));
+  }
+}
+
+TextFile::TextFile(const std::string& path, const std::string& encoding) : path_(path), encoding_(encoding) {
+  require_readable(path);
+  file_.open(path, std::ios::binary);
+  size_ = std::filesystem::file_size(path);
+  converter_ = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+    throw InputError(fmt::format("--encoding: {} is unknown; `iconv --list` shows the names", in_quotes(encoding)));
+  }
+}
+
+TextFile::~TextFile() { iconv_close(converter_); }
+
+std::string_view TextFile::read(std::size_t bytes) {
+  bytes = std::min<std::uint64_t>(bytes, size_ - position_);
+  const std::size_t left_over = raw_.size();
+  raw_.resize(left_over + bytes);
+  if (!file_.read(raw_.data() + left_over, static_cast<std::streamsize>(bytes))) {
+    throw InputError(fmt::format("{}: the file could not be read to its end", path_));
+  }
+  position_ += bytes;
+
+  text_.resize(std::max(text_.size(), 4 * raw_.size()));
+  char* in = raw_.data();
+  char* out = text_.data();
+  std::size_t in_left = raw_.size();
+  std::size_t out_left = text_.size();
+  const bool failed = iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1);
+  std::string_view text(text_.data(), out);
+  if (failed && (errno != EINVAL || position_ == size_)) refuse(text);
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) refuse(text.substr(0, nul));
+  raw_.erase(0, raw_.size() - in_left);
+  lines_ += std::ranges::count(text, '\n');
+
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (at_start_ && text.starts_with(kByteOrderMark)) {
+    text.remove_prefix(kByteOrderMark.size());
+    at_start_ = false;
+  }
+  at_start_ = at_start_ && text.empty();
+  return text;
+}
+
+void TextFile::refuse(std::string_view decoded) const {
+  throw InputError(fmt::format(
+      "{}, line {}: this is not {} text; name the file's encoding with --encoding, such as windows-1252 or utf-16",
+      path_, lines_ + std::ranges::count(decoded, '\n') + 1, encoding_));
+}
+
+}  // namespace pairfuse

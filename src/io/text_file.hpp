@@ -1,0 +1,44 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <cstdint>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+namespace pairfuse {
+
+/// Throws InputError unless the path names a regular file that can be read.
+void require_readable(const std::string& path);
+
+/// A file's text as UTF-8 without a byte-order mark, a piece at a time. Errors are InputError.
+class TextFile {
+ public:
+  TextFile(const std::string& path, const std::string& encoding);
+  ~TextFile();
+  TextFile(const TextFile&) = delete;
+  TextFile& operator=(const TextFile&) = delete;
+
+  /// Decodes up to `bytes` more of the file. The text lasts until the next call.
+  std::string_view read(std::size_t bytes);
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] std::uint64_t position() const { return position_; }
+
+ private:
+  [[noreturn]] void refuse(std::string_view decoded) const;
+
+  std::string path_;
+  std::string encoding_;
+  std::ifstream file_;
+  iconv_t converter_;
+  std::uint64_t size_ = 0;
+  std::uint64_t position_ = 0;
+  std::uint64_t lines_ = 0;
+  bool at_start_ = true;
+  std::string raw_;  // Begins with the part of a character that the last piece cut off.
+  std::string text_;
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "pairfuse/problem.hpp"
+#include "parallel/ownership.hpp"
+
+namespace pairfuse {
+
+/// The units' names. Units are numbered by first appearance, and shared out evenly. All calls that take or
+/// return other ranks' units are collective.
+class UnitNames {
+ public:
+  static constexpr Global kUnknown = -1;
+
+  /// Units named by their own numbers, where they are.
+  UnitNames(const Communicator& comm, std::size_t owned) : comm_(comm), units_(comm, owned) {}
+
+  /// `names` are the distinct names on this rank, in the order in which they appear; ranks hold the input in
+  /// order. Sets `numbers` to the unit of each.
+  UnitNames(const Communicator& comm, std::vector<std::string> names, std::vector<Global>& numbers);
+
+  [[nodiscard]] const Ownership& units() const { return units_; }
+  [[nodiscard]] bool are_numbers() const { return are_numbers_; }
+  /// Of an owned unit.
+  [[nodiscard]] std::string name(std::size_t unit) const {
+    return are_numbers_ ? std::to_string(units_.global(unit)) : names_[unit];
+  }
+
+  /// The unit with each name, or kUnknown.
+  [[nodiscard]] std::vector<Global> find(const std::vector<std::string>& names) const;
+  /// The names of a few units, which all ranks ask for alike.
+  [[nodiscard]] std::vector<std::string> names_of(const std::vector<Global>& units) const;
+  /// For a name that all ranks pass alike and `find` does not know: what probably went wrong, or nothing.
+  [[nodiscard]] std::string diagnose(const std::string& name) const;
+
+ private:
+  Communicator comm_;
+  Ownership units_;
+  bool are_numbers_ = true;
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, Global> directory_;  // Each name is on the rank that its hash picks.
+};
+
+/// Collective. Takes each row to its unit's rank, and puts a unit's rows together in their order. `rows` has
+/// no `starts` yet, and `unit_of_row` a unit for each row.
+void group_rows(const Communicator& comm, const Ownership& units, const std::vector<Global>& unit_of_row, Rows& rows);
+
+}  // namespace pairfuse

@@ -1,0 +1,98 @@
+#include "select/path.hpp"
+
+#include <algorithm>
+
+#include "select/lambda_grid.hpp"
+#include "solver/newton.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// With no penalty the own fits are the answer, and a cluster is neighbours whose fits are equal.
+Solution unpenalised(const Fusion& fusion) {
+  const LocalGraph& graph = fusion.graph;
+  const Shape& shape = fusion.model.shape();
+  Point point(graph.padded_nodes(), shape);
+  std::ranges::copy(fusion.own.beta.values(), point.beta[0]);
+  point.shared = fusion.own.shared;
+  if (!fusion.model.has_dual()) minimise(fusion.comm(), fusion.model, nullptr, point);
+  graph.halo().update(point.beta[0], shape.stride());
+  Partition clusters = components(graph, [&](std::size_t edge) {
+    const double* from = point.beta[graph.from()[edge]];
+    return fusion.weights[edge] > 0 && std::equal(from, from + shape.p, point.beta[graph.to()[edge]]);
+  });
+  Quadratic expansion;
+  fusion.model.expand(point, expansion);
+  Buffer<float> no_duals(graph.padded_edges() * shape.stride(), 0);
+  const Global free_values = clusters.count * static_cast<Global>(shape.p);
+  return {certify(fusion, expansion, 0, {std::move(clusters), std::move(point), free_values}, no_duals.data())};
+}
+
+class PathSolver {
+ public:
+  PathSolver(const Fusion& fusion, Solver& solver, Monitor& monitor) : fusion_(fusion), solver_(solver), monitor_(monitor) {}
+
+  std::vector<PathFit> given(std::vector<double> lambdas) && {
+    std::ranges::sort(lambdas);
+    lambdas.erase(std::ranges::unique(lambdas).begin(), lambdas.end());
+    for (const double lambda : lambdas) add(lambda, lambdas.size());
+    return std::move(fits_);
+  }
+
+  std::vector<PathFit> automatic(int count) && {
+    LambdaGrid grid(fusion_);
+    add(grid.first(), count);
+    for (int left = count - 1; left > 0 && has_time(); --left) add(grid.next(last().summary.lambda, last().estimate.clusters, left), count);
+    // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
+    const int most_attempts = count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity) ? 0 : 12;
+    for (int attempt = 0; attempt < most_attempts && last().summary.status == Status::converged && last().summary.estimate.clusters > fusion_.connected.count; ++attempt) {
+      const double lambda = grid.last(last().summary.lambda, last().estimate.clusters);
+      monitor_.forget(last().summary.lambda);
+      fits_.pop_back();
+      add(lambda, count);
+    }
+    return std::move(fits_);
+  }
+
+ private:
+  [[nodiscard]] const PathFit& last() const { return fits_.back(); }
+  [[nodiscard]] bool has_time() const { return last().summary.status != Status::time_limit; }
+
+  Solution solve(double lambda) {
+    if (lambda > 0 || monitor_.options().method != "multilevel") return solver_.solve(lambda);
+    Solution solution = unpenalised(fusion_);
+    return solution.candidate.gap <= monitor_.options().tol ? std::move(solution) : solver_.solve(lambda);
+  }
+
+  void add(double lambda, std::size_t count) {
+    const Stopwatch clock;
+    monitor_.begin_fit(fits_.size(), count, lambda);
+    Solution solution = solve(lambda);
+    Candidate& candidate = solution.candidate;
+    Fit summary;
+    summary.lambda = lambda;
+    summary.objective = candidate.objective + fusion_.loss_constant;
+    summary.gap = candidate.gap;
+    summary.gap_kind = candidate.kind;
+    summary.iterations = solution.iterations;
+    summary.status = solution.status;
+    summary.estimate.clusters = candidate.estimate.clusters.count;
+    summary.seconds = clock.seconds();
+    fits_.push_back({std::move(summary), Grouped(std::move(candidate.estimate.clusters), candidate.estimate.point, fusion_.model.shape()), candidate.estimate.free_values});
+  }
+
+  const Fusion& fusion_;
+  Solver& solver_;
+  Monitor& monitor_;
+  std::vector<PathFit> fits_;
+};
+
+}  // namespace
+
+std::vector<PathFit> solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor) {
+  const Options& options = monitor.options();
+  PathSolver path(fusion, solver, monitor);
+  return options.lambdas.empty() ? std::move(path).automatic(options.path) : std::move(path).given(options.lambdas);
+}
+
+}  // namespace pairfuse

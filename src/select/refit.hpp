@@ -1,0 +1,25 @@
+#pragma once
+
+#include "model/design.hpp"
+#include "model/model.hpp"
+#include "pairfuse/result.hpp"
+#include "select/grouped.hpp"
+
+namespace pairfuse {
+
+/// Collective. Fits each cluster without the fusion penalty, starting from `estimate`. If `estimate_correlation`,
+/// the model's working correlation is estimated in turn with the coefficients, and keeps the final value.
+void refit(const Communicator& comm, Model& model, bool estimate_correlation, Grouped& estimate);
+
+/// Standard errors in the data's own units, given the partition.
+struct StandardErrors {
+  Matrix per_part;
+  std::vector<ErrorKind> kinds;  ///< Per part.
+  std::vector<double> shared;
+};
+
+/// Collective. The sandwich over units at a refit; in a cluster with too few units for that, the model-based
+/// errors with this dispersion.
+StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design, const Grouped& refit, double dispersion);
+
+}  // namespace pairfuse

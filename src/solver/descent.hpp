@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+
+#include "solver/level.hpp"
+
+namespace pairfuse {
+
+/// Rounds of sweeps on one level, with κ adapting between them and a multilevel cycle now and then.
+/// All calls are collective.
+template <class Real>
+class Descent {
+ public:
+  /// Called after each sweep of a round, with whether it was the last.
+  using AfterSweep = std::function<void(bool last)>;
+
+  /// Takes up the level's iterate, whatever was changed from outside.
+  Descent(Level<Real>& level, double kappa);
+
+  /// Runs a round of at most this many sweeps, and then surveys the iterate.
+  void round(std::int64_t most_sweeps, const AfterSweep& after_sweep);
+
+  /// The best piecewise-constant point that `budget` sweeps' worth of work finds: slack edges are contracted,
+  /// and the far smaller problem that is left is solved until its gap is below `target`. The iterate is kept.
+  [[nodiscard]] Piecewise polish(double budget, double target);
+
+  [[nodiscard]] const Survey& survey() const { return survey_; }
+  [[nodiscard]] double kappa() const { return kappa_; }
+  [[nodiscard]] std::int64_t sweeps() const { return sweeps_; }
+
+ private:
+  [[nodiscard]] double slack_share() const;
+  void adapt_kappa();
+  void set_kappa(double kappa);
+
+  Level<Real>& level_;
+  double kappa_;
+  double first_kappa_;
+  std::int64_t sweeps_ = 0;
+  std::int64_t next_cycle_;
+  Survey survey_;
+};
+
+/// κ for a start from nothing.
+double cold_kappa();
+
+}  // namespace pairfuse

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/model.hpp"
+#include "parallel/ownership.hpp"
+
+/// Fits that need no graph. All calls are collective, and `nodes` is the ownership of the model's units.
+namespace pairfuse {
+
+/// One set of coefficients for all units, in every unit's row.
+Point pooled_fit(const Communicator& comm, const Ownership& nodes, const Model& model);
+
+/// Each unit's own fit, finite even where the optimum is not. What a unit's rows leave open keeps its pooled value.
+Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& model);
+
+/// Each unit's fit, drawn toward the pooled fit by the weight of this many observations.
+Point shrunken_fits(const Communicator& comm, const Model& model, const Point& pooled, double observations);
+
+/// The values themselves for means; otherwise fits drawn toward the pooled fit by one observation's weight.
+Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model);
+
+}  // namespace pairfuse

@@ -1,0 +1,91 @@
+#include "solver/fusion.hpp"
+
+#include <cmath>
+
+#include "model/forms.hpp"
+#include "solver/estimates.hpp"
+#include "solver/newton.hpp"
+
+namespace pairfuse {
+namespace {
+
+struct Moments {
+  double curvature = 0;  // Σ h
+  double squares = 0;    // Σ h ‖β‖²
+  double scatter = 0;    // Σ h ‖β − their mean‖²
+};
+
+/// Of the points that one Newton step reaches from `at`, which are finite even where the own fits are not.
+Moments moments_of(const Communicator& comm, const Quadratic& quadratic, const Point& at) {
+  Moments moments;
+  with_form(quadratic.shape, [&](const auto& form) {
+    const auto p = form.p;
+    auto target = scratch_row(p);
+    const auto for_each_target = [&](auto visit) {
+      for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
+        const double curvature = form.mean(quadratic.curvature(node));
+        if (curvature <= 0) continue;
+        node_gradient(form, quadratic, node, at.beta[node], at.shared, target.data());
+        for (std::size_t k = 0; k < p; ++k) target[k] = at.beta[node][k] - target[k] * (1 / curvature);
+        visit(curvature);
+      }
+    };
+    auto mean = scratch_row(p);
+    double total = 0;
+    for_each_target([&](double curvature) {
+      add_scaled(mean.data(), curvature, target.data(), p);
+      total += curvature;
+    });
+    comm.sum(mean);
+    moments.curvature = std::max(comm.sum(total), std::numeric_limits<double>::min());
+    for (double& entry : mean) entry /= moments.curvature;
+    double scatter = 0;
+    for_each_target([&](double curvature) { scatter += curvature * squared_distance(target.data(), mean.data(), p); });
+    moments.scatter = comm.sum(scatter);
+    moments.squares = moments.scatter + moments.curvature * dot(mean.data(), mean.data(), p);
+  });
+  return moments;
+}
+
+/// True if the per-unit coefficients can take over what some combination of shared ones does.
+bool absorbs_shared(const Communicator& comm, const Quadratic& quadratic) {
+  const std::size_t q = quadratic.shape.q;
+  if (q == 0) return false;
+  std::vector<double> diagonal(q);
+  for (std::size_t j = 0; j < q; ++j) diagonal[j] = quadratic.shared_curvature[j * q + j];
+  comm.sum(diagonal);
+  return !dependent_columns(schur_complement(comm, quadratic), diagonal).empty();
+}
+
+}  // namespace
+
+Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss, Penalty edge_penalty, Point own_fit)
+    : graph(local_graph), weights(edge_weights), model(loss), penalty(edge_penalty), own(std::move(own_fit)),
+ connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })) {
+  if (!model.is_quadratic()) {
+    // A coefficient can be infinite only for a whole component, so this start is already far out along it.
+    pooled_by_component_ = pooled_fit(comm(), graph.nodes(), model);
+    minimise(comm(), model, &connected, pooled_by_component_);
+  }
+  model.expand(start(), expansion);
+  loss_constant = comm().sum(model.sums().loss_constant);
+  own_objective = comm().sum(model.objective(own));
+
+  const Moments moments = moments_of(comm(), expansion, start());
+  mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
+  magnitude = moments.squares;
+  const double rounding = 1e-13 * moments.scatter + 1e-20 * moments.squares;
+  least_scale = std::max(model.is_quadratic() ? rounding : rounding + 1e-6 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
+  spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
+
+  bool singular_here = false;
+  for (std::size_t unit = 0; unit < model.units(); ++unit) singular_here |= model.is_singular(unit);
+  is_singular = comm().any(singular_here) || absorbs_shared(comm(), expansion);
+}
+
+const Point& Fusion::shrunken() const {
+  if (!shrunken_) shrunken_ = finite_estimates(comm(), graph.nodes(), model);
+  return *shrunken_;
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "graph/components.hpp"
+#include "model/model.hpp"
+#include "model/penalty.hpp"
+
+namespace pairfuse {
+
+/// The problem of docs/method.md on one rank's nodes, all but λ. It refers to its parts, which must outlive it.
+struct Fusion {
+  /// Collective. `own_fit` is each unit's own fit.
+  Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss, Penalty edge_penalty, Point own_fit);
+
+  [[nodiscard]] const Communicator& comm() const { return graph.comm(); }
+  /// F − F₀, from an objective without the loss's constant, but no less than rounding allows.
+  [[nodiscard]] double error_scale(double objective) const { return std::max(objective - own_objective, least_scale); }
+
+  /// Where the default method starts, and where `expansion` was taken.
+  [[nodiscard]] const Point& start() const { return model.is_quadratic() ? own : pooled_by_component_; }
+  /// Collective the first time. The own fits drawn a little toward the pooled fit, and so always finite.
+  [[nodiscard]] const Point& shrunken() const;
+  /// Stands in for the curvature of a node that has next to none.
+  [[nodiscard]] double least_curvature() const { return 1e-5 * mean_curvature; }
+
+  const LocalGraph& graph;
+  const Buffer<double>& weights;
+  const Model& model;
+  Penalty penalty;
+  Point own;
+  Quadratic expansion;
+  /// The connected components of the edges with a positive weight.
+  Partition connected;
+
+  double loss_constant = 0;
+  double own_objective = 0;
+  double least_scale = 0;
+  double mean_curvature = 0;
+  /// Σ h ‖β‖², which rounding errors are proportional to.
+  double magnitude = 0;
+  /// A typical distance of a unit's coefficients from their mean.
+  double spread = 0;
+  /// Some direction of the coefficients leaves the loss unchanged, so that the dual bound is not finite.
+  bool is_singular = false;
+
+ private:
+  Point pooled_by_component_;
+  mutable std::optional<Point> shrunken_;
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+
+#include "graph/edge_state.hpp"
+#include "model/penalty.hpp"
+#include "solver/kernels/sweep.hpp"
+
+/// Passes over the edges that read an iterate: to tune the sweep, and to certify a point.
+namespace pairfuse {
+
+template <class Real>
+struct TuningArrays {
+  const Real* base_step;  ///< The step at κ = 1.
+  Real kappa;
+  Real cap;         ///< A dual at its bound has a step of at most cap · c / ‖β_i − β_j‖.
+  Real fuse_reach;
+  Real slack_share;
+  const Real* beta;
+  Real* step_sums;  ///< Per node, added to.
+  std::uint8_t* states;
+};
+
+struct TuningSums {
+  double fused_slack = 0;   ///< Σ (c‖β_i − β_j‖ − y'(β_i − β_j)) over fused edges.
+  double open_slack = 0;    ///< The same over the rest.
+  double open_penalty = 0;  ///< Σ c‖β_i − β_j‖ over the rest.
+  double slack_edges = 0;
+  double live_edges = 0;
+};
+
+/// Sets each edge's step and state, and adds to the sums.
+void tune_edges(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const TuningArrays<float>& tuning, TuningSums& sums);
+void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const TuningArrays<double>& tuning, TuningSums& sums);
+
+/// Sums over nodes of ‖·‖² / 2h.
+struct BalanceSums {
+  double imbalance = 0;  ///< Of ∇q + s.
+  double force = 0;      ///< Of s.
+  double movement = 0;   ///< Of h (β − previous β).
+};
+
+/// For isotropic nodes, with `hessian` their h, and `curvature` that kept positive. Sets `previous` to β.
+BalanceSums balance(const NodeArrays<float>& nodes, const float* hessian, const float* curvature, float* previous);
+BalanceSums balance(const NodeArrays<double>& nodes, const double* hessian, const double* curvature, double* previous);
+
+/// Sets each edge's entry of `jumps` to ‖β_i − β_j‖.
+void measure_jumps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* beta, float* jumps);
+void measure_jumps(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* beta, double* jumps);
+
+/// The penalty at one λ, exactly, with duals of either precision.
+template <class Stored>
+struct CertifyArrays {
+  std::size_t stride;
+  const Local* from;
+  const Local* to;
+  const double* weights;
+  double lambda;
+  Penalty penalty;
+  const Stored* dual;
+  const double* beta;
+  double* force;  ///< Per node, added to.
+};
+
+struct CertifySums {
+  double penalty = 0;
+  double slack = 0;
+};
+
+/// Sums the penalty and the slack in double precision, and adds the duals to the forces. Each dual is first
+/// projected on its bound, which for a concave penalty is the slope at β.
+CertifySums certify_edges(const CertifyArrays<float>& arrays, std::size_t begin, std::size_t end, std::size_t first_cut);
+CertifySums certify_edges(const CertifyArrays<double>& arrays, std::size_t begin, std::size_t end, std::size_t first_cut);
+
+}  // namespace pairfuse

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/buffer.hpp"
+#include "model/quadratic.hpp"
+
+/// The two halves of a sweep (docs/method.md), vectorised. Rows are `stride` long, and ranges are whole blocks.
+namespace pairfuse {
+
+template <class Real>
+struct EdgeArrays {
+  std::size_t stride;
+  bool separable;  ///< A dual lies in a box, not a ball.
+  const Local* from;
+  const Local* to;
+  const Real* capacity;  ///< c
+  Real* step;            ///< ρ / 2
+  Real* dual;            ///< y
+};
+
+template <class Real>
+struct NodeArrays {
+  Shape shape;
+  std::size_t count;
+  const Real* linear;     ///< b
+  const Real* stiffness;  ///< r
+  /// Per node, what applies (H + r I)⁻¹: one number; the two rows of RankOneForm; or a row per column of the
+  /// inverse, and then a row of (H + r I)⁻¹ C' per shared coefficient.
+  const Real* solver;
+  const Real* shared;  ///< γ
+  Real* beta;
+  Real* lead;   ///< 2x − β
+  Real* force;  ///< s
+};
+
+/// Moves β by `relaxation` toward x = argmin q(β) + s'β + (r/2)‖· − β‖², sets the lead, and clears the force.
+void node_step(const NodeArrays<float>& nodes, float relaxation);
+void node_step(const NodeArrays<double>& nodes, double relaxation);
+
+/// Moves each dual by `relaxation` toward the projection of y + (ρ/2)(lead_i − lead_j), and adds it to the
+/// forces on its ends.
+void edge_step(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* lead, float* force,
+               float relaxation);
+void edge_step(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* lead,
+               double* force, double relaxation);
+
+}  // namespace pairfuse

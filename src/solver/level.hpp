@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/local_graph.hpp"
+#include "solver/kernels/survey.hpp"
+#include "solver/node_block.hpp"
+#include "solver/piecewise.hpp"
+
+namespace pairfuse {
+
+/// What all levels of one problem have in common.
+struct Scales {
+  bool separable = false;
+  double least_curvature = 0;
+  double spread = 0;      ///< A typical distance between units' coefficients.
+  double fixed_step = 0;  ///< If not 0, every edge has this step, whatever κ.
+};
+
+/// The parts of the duality gap at an iterate, roughly, over all ranks.
+struct Survey {
+  TuningSums edges;
+  BalanceSums nodes;
+
+  /// What is left of the gap once fused nodes are made equal, at best.
+  [[nodiscard]] double open_gap() const { return edges.open_slack + nodes.imbalance; }
+  [[nodiscard]] double gap() const { return edges.fused_slack + open_gap(); }
+  /// About F − F₀.
+  [[nodiscard]] double scale() const { return edges.open_penalty + nodes.force; }
+};
+
+/// A weighted fusion problem with a quadratic loss, and the sweep's iterate on it. All calls but
+/// `set_quadratic` are collective. The graph and the quadratic must outlive it.
+template <class Real>
+class Level {
+ public:
+  /// With β, the duals and the capacities all zero.
+  Level(const LocalGraph& local_graph, const Quadratic& loss, const Scales& common);
+
+  /// To be called when the quadratic has changed.
+  void set_quadratic();
+  /// To be called when the capacities have changed.
+  void set_base_steps();
+  /// Sets the steps for this κ and the edges' states, and measures the iterate.
+  Survey tune(double kappa);
+  /// Multiplies all steps, and so κ, by a factor.
+  void scale_steps(double factor);
+  /// Leaves ‖β_i − β_j‖ in each edge's `step`, until the next `tune`.
+  void find_jumps();
+  /// To be called when β or the duals were changed from outside: half a sweep, which restores the forces.
+  void restart();
+  /// The last sweep before the iterate is read must not be over-relaxed.
+  void sweep(bool over_relaxed);
+  void sweeps(int count);
+
+  /// The cost of a sweep, in edges.
+  [[nodiscard]] double size() const;
+  [[nodiscard]] Piecewise flattened() const;
+
+  const LocalGraph& graph;
+  const Quadratic& quadratic;
+  Scales scales;
+  std::size_t stride;
+
+  Buffer<Real> beta;  ///< With ghosts.
+  std::vector<double> shared;
+  Buffer<Real> curvature;  ///< A positive scale of each node's Hessian.
+  Buffer<Real> capacity;
+  Buffer<Real> dual;
+  Buffer<Real> step;
+  Buffer<std::uint8_t> states;
+  Buffer<Real> force;
+
+ private:
+  EdgeArrays<Real> edge_arrays();
+  void step_edges(Real* from_rows, Real relaxation);
+
+  NodeBlock<Real> nodes_;
+  Buffer<Real> lead_;
+  Buffer<Real> base_step_;
+  Buffer<Real> node_sums_;
+  bool is_prepared_ = false;  // The nodes' systems are factored for the present steps.
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+
+#include "base/stopwatch.hpp"
+#include "pairfuse/options.hpp"
+#include "pairfuse/result.hpp"
+#include "parallel/communicator.hpp"
+
+namespace pairfuse {
+
+/// A run's limits, progress and trace, which all methods share. The clock starts with it.
+class Monitor {
+ public:
+  Monitor(Communicator comm, const Options& options) : comm_(std::move(comm)), options_(options) {}
+
+  [[nodiscard]] const Options& options() const { return options_; }
+
+  void begin_fit(std::size_t fit, std::size_t fits, double lambda) { progress_ = {fit, fits, lambda, 0, 0}; }
+
+  /// Collective. Reports progress, and says which limit has been reached, if any.
+  std::optional<Status> limit_reached(std::int64_t iterations, double gap) {
+    progress_.iterations = iterations;
+    progress_.gap = gap;
+    if (options_.progress) options_.progress(progress_);
+    if (iterations >= options_.max_iterations) return Status::iteration_limit;
+    if (options_.max_seconds && comm_.any(clock_.seconds() >= *options_.max_seconds)) return Status::time_limit;
+    return std::nullopt;
+  }
+
+  /// Adds a row to the trace. All rows of a run must have the same measures.
+  void record(std::int64_t iteration, std::initializer_list<std::pair<const char*, double>> measures) {
+    if (trace_.columns.empty()) {
+      trace_.columns = {"lambda", "iteration"};
+      for (const auto& measure : measures) trace_.columns.emplace_back(measure.first);
+    }
+    trace_.values.insert(trace_.values.end(), {progress_.lambda, static_cast<double>(iteration)});
+    for (const auto& measure : measures) trace_.values.push_back(measure.second);
+  }
+
+  /// Drops the rows of the latest λ, whose fit is being replaced.
+  void forget(double lambda) {
+    std::vector<double>& values = trace_.values;
+    while (!values.empty() && values[values.size() - trace_.columns.size()] == lambda) values.resize(values.size() - trace_.columns.size());
+  }
+
+  Trace& trace() { return trace_; }
+
+ private:
+  Communicator comm_;
+  const Options& options_;
+  Stopwatch clock_;
+  Progress progress_;
+  Trace trace_;
+};
+
+}  // namespace pairfuse

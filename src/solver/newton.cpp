@@ -1,0 +1,168 @@
+#include "solver/newton.hpp"
+
+#include <cmath>
+
+#include "model/forms.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// Finishes a step whose β part holds −H⁻¹(residual): solves for γ and lets each β follow it.
+/// `system` is this rank's Schur complement with its right side below, and `follow` is H⁻¹C' per node.
+double step_shared(const Communicator& comm, const Shape& shape, std::vector<double>& system, const Matrix& follow,
+                   Point& step) {
+  const std::size_t q = shape.q;
+  comm.sum(system);
+  const double* right = system.data() + q * q;
+  invert(system.data(), q, 0, system.data());
+  multiply(system.data(), q, q, right, step.shared.data());
+  for (std::size_t node = 0; node < follow.rows(); ++node) {
+    for (std::size_t j = 0; j < q; ++j) add_scaled(step.beta[node], -step.shared[j], follow[node] + j * shape.p, shape.p);
+  }
+  return dot(right, step.shared.data(), q);
+}
+
+}  // namespace
+
+std::vector<double> shared_gradient(const Quadratic& quadratic, const Point& at) {
+  const auto [p, q, form] = quadratic.shape;
+  std::vector<double> gradient(q);
+  if (q == 0) return gradient;
+  multiply(quadratic.shared_curvature.data(), q, q, at.shared.data(), gradient.data());
+  add_scaled(gradient.data(), -1, quadratic.shared_linear.data(), q);
+  for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
+    for (std::size_t j = 0; j < q; ++j) gradient[j] += dot(quadratic.coupling(node) + j * p, at.beta[node], p);
+  }
+  return gradient;
+}
+
+std::vector<double> schur_complement(const Communicator& comm, const Quadratic& quadratic) {
+  std::vector<double> schur = quadratic.shared_curvature;
+  std::vector<double> follow(quadratic.shape.q * quadratic.shape.p);
+  with_form(quadratic.shape, [&](auto form) {
+    for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
+      form.factor(quadratic.curvature(node), 0);
+      eliminate_node(form, quadratic, node, follow.data(), schur.data());
+    }
+  });
+  comm.sum(schur);
+  return schur;
+}
+
+double newton_step(const Communicator& comm, const Quadratic& quadratic, const Point& at, const Shifts& shifts, Point& step) {
+  const std::size_t q = quadratic.shape.q;
+  std::vector<double> system = quadratic.shared_curvature;
+  for (std::size_t j = 0; j < q; ++j) system[j * q + j] *= 1 + shifts.shared_share;
+  for (const double slope : shared_gradient(quadratic, at)) system.push_back(-slope);
+  Matrix follow(quadratic.nodes(), q * quadratic.shape.p);
+
+  double decrement = 0;
+  with_form(quadratic.shape, [&](auto form) {
+    const auto p = form.p;
+    auto downhill = scratch_row(p);
+    double sum = 0;
+    for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
+      double* move = step.beta[node];
+      node_gradient(form, quadratic, node, at.beta[node], at.shared, downhill.data());
+      for (std::size_t k = 0; k < p; ++k) downhill[k] = -(downhill[k] + move[k]);
+      form.factor(quadratic.curvature(node), shifts.per_node.empty() ? 0 : shifts.per_node[node]);
+      form.solve(downhill.data(), move);
+      sum += dot(downhill.data(), move, p);
+      eliminate_node(form, quadratic, node, follow[node], system.data());
+      for (std::size_t j = 0; j < q; ++j) system[q * q + j] -= dot(quadratic.coupling(node) + j * p, move, p);
+    }
+    decrement = sum;
+  });
+  decrement = comm.sum(decrement);
+  return q == 0 ? decrement : decrement + step_shared(comm, quadratic.shape, system, follow, step);
+}
+
+double safe_share(double reach) {
+  // The losses are generalised self-concordant, for which this length always gives descent.
+  constexpr double kFullStep = 1.25;
+  return reach <= kFullStep ? 1 : std::log1p(2 * reach) / reach;
+}
+
+void move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at) {
+  const auto part_of = [&](std::size_t node) { return together != nullptr ? together->part_of[node] : node; };
+  std::vector<double> reach(together != nullptr ? together->parts : model.units());
+  double longest = 0;
+  for (std::size_t node = 0; node < model.units() && !model.is_quadratic(); ++node) {
+    const std::size_t part = part_of(node);
+    reach[part] = std::max(reach[part], model.reach(node, at.beta[node], at.shared.data(), step.beta[part], step.shared.data()));
+    longest = std::max(longest, reach[part]);
+  }
+  if (model.shape().q > 0) {
+    // Shared coefficients tie all the moves together.
+    longest = comm.max(longest);
+    std::ranges::fill(reach, longest);
+    add_scaled(at.shared.data(), safe_share(longest), step.shared.data(), model.shape().q);
+  } else if (together != nullptr) {
+    together->groups.combine(reach, 1, [](double a, double b) { return std::max(a, b); });
+  }
+  for (std::size_t node = 0; node < model.units(); ++node) {
+    add_scaled(at.beta[node], safe_share(reach[part_of(node)]), step.beta[part_of(node)], model.shape().p);
+  }
+}
+
+Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const Partition& groups) {
+  Quadratic shifts(groups.parts, quadratic.shape);
+  const std::size_t width = shifts.records.columns();
+  with_form(quadratic.shape, [&](const auto& form) {
+    auto gradient = scratch_row(form.p);
+    for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
+      const Local part = groups.part_of[node];
+      node_gradient(form, quadratic, node, at.beta[node], at.shared, gradient.data());
+      add_scaled(shifts.linear(part), -1, gradient.data(), form.p);
+      add_scaled(shifts.curvature(part), 1, quadratic.curvature(node), width - form.p);
+    }
+  });
+  groups.groups.sum(shifts.records.values(), width);
+  std::vector<double> copies(groups.parts, 1);
+  groups.groups.sum(copies);
+  for (std::size_t part = 0; part < groups.parts; ++part) {
+    for (std::size_t k = 0; copies[part] > 1 && k < width; ++k) shifts.records[part][k] /= copies[part];
+  }
+  add_scaled(shifts.shared_linear.data(), -1, shared_gradient(quadratic, at).data(), quadratic.shape.q);
+  shifts.shared_curvature = quadratic.shared_curvature;
+  return shifts;
+}
+
+void until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step) {
+  // A second step on a quadratic takes out what damping and rounding left.
+  const int most_steps = !model.is_quadratic() ? 300 : model.shape().curvature == Curvature::isotropic ? 1 : 2;
+  const double settled = model.is_quadratic() ? 0 : 1e-11 + 1e-16 * comm.sum(model.sums().trials);
+  for (int count = 0; count < most_steps; ++count) {
+    if (!(take_step() > settled)) return;
+  }
+}
+
+void minimise_proximal(const Communicator& comm, const Model& model, std::span<const double> stiffness,
+                       const Matrix& pull, Quadratic& expansion, Point& at) {
+  Point step(model.units(), model.shape());
+  until_settled(comm, model, [&] {
+    if (!model.is_quadratic()) model.expand(at, expansion);
+    for (std::size_t node = 0; node < model.units(); ++node) {
+      for (std::size_t k = 0; k < model.shape().p; ++k) step.beta[node][k] = stiffness[node] * at.beta[node][k] - pull[node][k];
+    }
+    const double decrement = newton_step(comm, expansion, at, {stiffness}, step);
+    move_safely(comm, model, nullptr, step, at);
+    return decrement;
+  });
+}
+
+void minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at) {
+  const Point origin(groups != nullptr ? groups->parts : 0, model.shape());
+  Quadratic quadratic;
+  until_settled(comm, model, [&] {
+    model.expand(at, quadratic);
+    Point step(groups != nullptr ? groups->parts : model.units(), model.shape());
+    const double decrement = groups != nullptr
+                                 ? newton_step(comm, quadratic_of_shifts(quadratic, at, *groups), origin, {}, step)
+                                 : newton_step(comm, quadratic, at, {}, step);
+    move_safely(comm, model, groups, step, at);
+    return decrement;
+  });
+}
+
+}  // namespace pairfuse

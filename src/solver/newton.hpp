@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "graph/components.hpp"
+#include "model/model.hpp"
+
+/// Newton's method over all ranks' nodes. The shared coefficients enter through their Schur complement, so a
+/// step is one small solve per node and one all-reduce. All calls are collective.
+namespace pairfuse {
+
+/// Curvature added to a Newton system.
+struct Shifts {
+  std::span<const double> per_node = {};  ///< Added to the diagonal of H; empty for none.
+  double shared_share = 1e-11;            ///< Of G's own diagonal.
+};
+
+/// On entry `step.beta` holds a force s; on return `step` is the Newton step of q + s'β from `at`.
+/// Returns the squared Newton decrement.
+double newton_step(const Communicator& comm, const Quadratic& quadratic, const Point& at, const Shifts& shifts, Point& step);
+
+/// G − Σ C H⁻¹ C', over all ranks.
+std::vector<double> schur_complement(const Communicator& comm, const Quadratic& quadratic);
+
+/// This rank's part of the quadratic's gradient in γ.
+std::vector<double> shared_gradient(const Quadratic& quadratic, const Point& at);
+
+/// The share of a step to take, so that it lowers a loss whose curvature can grow by e^reach along it.
+double safe_share(double reach);
+
+/// Moves `at` along `step` as far as is safe. The nodes of a group of `together`, if given, move alike.
+void move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at);
+
+/// The quadratic in one shift per part and a change of γ, from `at`. A group on k ranks has 1/k of its
+/// record on each, so that sums over all parts count it once.
+Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const Partition& groups);
+
+/// Repeats a Newton step, which returns its decrement, until the model's objective has settled.
+void until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step);
+
+/// Minimises the objective + Σ (stiffness_i ‖β_i‖² / 2 − pull_i'β_i), from `at`. `expansion` is left near the
+/// result; that of a quadratic model must be given.
+void minimise_proximal(const Communicator& comm, const Model& model, std::span<const double> stiffness,
+                       const Matrix& pull, Quadratic& expansion, Point& at);
+
+/// Minimises the model's objective over γ and a common shift of each group's coefficients; with no groups
+/// given, over all coefficients. Toward an infinite optimum, it stops where the objective has settled.
+void minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at);
+
+}  // namespace pairfuse

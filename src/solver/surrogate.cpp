@@ -1,0 +1,132 @@
+#include "solver/surrogate.hpp"
+
+#include <cmath>
+
+#include "base/knob.hpp"
+#include "base/vectors.hpp"
+#include "solver/newton.hpp"
+
+namespace pairfuse {
+
+template <class Real>
+Surrogate<Real>::Surrogate(const Fusion& fusion, double fixed_step)
+    : fusion_(fusion),
+      level_(fusion.graph, fusion.model.is_quadratic() ? fusion.expansion : expansion_ = fusion.expansion,
+             {fusion.penalty.type->separable, fusion.least_curvature(), fusion.spread, fixed_step}) {
+  // A concave penalty's first slopes need units that lie apart, yet not infinitely.
+  const bool concave = fusion.penalty.type->concave;
+  set_iterate(concave ? fusion.shrunken() : fusion.start());
+  if (!fusion.model.is_quadratic()) centre_ = concave ? fusion.shrunken() : fusion.start();
+  if (concave && !fusion.model.is_quadratic()) fusion.model.expand(centre_, expansion_);
+  level_.set_quadratic();
+}
+
+template <class Real>
+template <class Other>
+Surrogate<Real>::Surrogate(Surrogate<Other>&& other)
+    : fusion_(other.fusion_),
+      lambda_(other.lambda_),
+      centre_(std::move(other.centre_)),
+      expansion_(std::move(other.expansion_)),
+      level_(fusion_.graph, fusion_.model.is_quadratic() ? fusion_.expansion : expansion_, other.level_.scales) {
+  std::ranges::copy(other.level_.beta, level_.beta.begin());
+  std::ranges::copy(other.level_.dual, level_.dual.begin());
+  level_.shared = other.level_.shared;
+  level_.set_quadratic();
+  set_capacities();
+}
+
+template <class Real>
+Point Surrogate<Real>::iterate() const {
+  Point point(fusion_.graph.padded_nodes(), fusion_.model.shape());
+  std::ranges::copy(level_.beta, point.beta[0]);
+  point.shared = level_.shared;
+  return point;
+}
+
+template <class Real>
+void Surrogate<Real>::set_iterate(const Point& point) {
+  copy_row(level_.beta.data(), point.beta[0], fusion_.graph.owned() * level_.stride);
+  level_.shared = point.shared;
+}
+
+template <class Real>
+void Surrogate<Real>::expand_at_centre() {
+  fusion_.model.expand(centre_, expansion_);
+  level_.set_quadratic();
+}
+
+template <class Real>
+void Surrogate<Real>::set_capacities() {
+  // A smaller capacity would underflow when squared. The certificate still counts such an edge.
+  const double least = 100 * std::sqrt(std::numeric_limits<Real>::min());
+  const auto usable = [&](double capacity) { return static_cast<Real>(capacity < least ? 0 : std::min(capacity, 1 / least)); };
+  const std::size_t edges = fusion_.graph.edges();
+  const double* weights = fusion_.weights.data();
+  if (fusion_.penalty.type->concave) {
+    level_.find_jumps();
+    for (std::size_t edge = 0; edge < edges; ++edge) level_.capacity[edge] = usable(fusion_.penalty.slope(level_.step[edge], lambda_ * weights[edge]));
+  } else {
+    for (std::size_t edge = 0; edge < edges; ++edge) level_.capacity[edge] = usable(lambda_ * weights[edge]);
+  }
+  level_.set_base_steps();
+}
+
+template <class Real>
+void Surrogate<Real>::set_lambda(double lambda) {
+  const Model& model = fusion_.model;
+  if (fusion_.penalty.type->concave && !model.is_quadratic() && lambda_ > 0) {
+    // Units that ran off at the last λ come back within reach of the others, or they could never fuse again.
+    centre_ = iterate();
+    const Point& finite = fusion_.shrunken();
+    for (std::size_t node = 0; node < model.units(); ++node) {
+      if (model.is_unbounded(node, centre_.beta[node], centre_.shared.data())) copy_row(centre_.beta[node], finite.beta[node], level_.stride);
+    }
+    set_iterate(centre_);
+    expand_at_centre();
+  }
+  if (lambda_ > 0 && KNOB(YS, 0)) { const Real f = std::pow(lambda / lambda_, KNOB(YS, 0)); for (Real& y : level_.dual) y *= f; }
+  lambda_ = lambda;
+  set_capacities();
+}
+
+template <class Real>
+void Surrogate<Real>::follow(double gap) {
+  const Model& model = fusion_.model;
+  bool changed = fusion_.penalty.type->concave;
+  if (!model.is_quadratic()) {
+    Point step = iterate();
+    add_scaled(step.beta[0], -1, centre_.beta[0], model.units() * level_.stride);
+    add_scaled(step.shared.data(), -1, centre_.shared.data(), step.shared.size());
+    // The expansion's gradient is off by about h ‖step‖² / 2; that of an estimating equation by more.
+    const double shared_squares = dot(step.shared.data(), step.shared.data(), step.shared.size());
+    double error = 0;
+    for (std::size_t node = 0; node < model.units(); ++node) {
+      const double squares = dot(step.beta[node], step.beta[node], model.shape().p) + shared_squares;
+      error += level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
+    }
+    if (fusion_.comm().sum(error) > KNOB(FOL, 0.3) * gap) {
+      move_safely(fusion_.comm(), model, nullptr, step, centre_);
+      expand_at_centre();
+      changed = true;
+    }
+  }
+  if (changed) set_capacities();
+}
+
+template <class Real>
+void Surrogate<Real>::settle_free_parts() {
+  if (!fusion_.penalty.type->concave || fusion_.model.is_quadratic()) return;
+  const Partition parts = components(fusion_.graph, [&](std::size_t edge) { return level_.capacity[edge] > 0; });
+  centre_ = iterate();
+  minimise(fusion_.comm(), fusion_.model, &parts, centre_);
+  set_iterate(centre_);
+  expand_at_centre();
+  set_capacities();
+}
+
+template class Surrogate<float>;
+template class Surrogate<double>;
+template Surrogate<double>::Surrogate(Surrogate<float>&&);
+
+}  // namespace pairfuse

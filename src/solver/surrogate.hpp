@@ -1,0 +1,46 @@
+#pragma once
+
+#include "solver/fusion.hpp"
+#include "solver/level.hpp"
+
+namespace pairfuse {
+
+/// The finest level, and its tie to the real problem: the level's quadratic expands the loss near the iterate,
+/// and its capacities are the penalty's slopes there. All calls are collective.
+template <class Real>
+class Surrogate {
+ public:
+  /// At the problem's start.
+  Surrogate(const Fusion& fusion, double fixed_step);
+  /// At another surrogate's iterate.
+  template <class Other>
+  explicit Surrogate(Surrogate<Other>&& other);
+
+  Level<Real>& level() { return level_; }
+
+  /// Moves on to another λ.
+  void set_lambda(double lambda);
+  /// Follows the iterate, unless the error of staying behind is far below `gap`.
+  void follow(double gap);
+  /// Shifts each part of the graph that a concave penalty has let go of to its own optimum, which may be
+  /// infinitely far: sweeps would only creep there.
+  void settle_free_parts();
+
+  [[nodiscard]] Point iterate() const;
+
+ private:
+  template <class Other>
+  friend class Surrogate;
+
+  void set_iterate(const Point& point);
+  void set_capacities();
+  void expand_at_centre();
+
+  const Fusion& fusion_;
+  double lambda_ = 0;
+  Point centre_;         // Of the expansion; empty if the loss is quadratic.
+  Quadratic expansion_;  // Likewise.
+  Level<Real> level_;
+};
+
+}  // namespace pairfuse
