@@ -57,4 +57,12 @@ decltype(auto) with_size(std::size_t size, Body&& body) {
   }
 }
 
+/// The same for the common strides of padded rows, so that such loops become vector code.
+template <class Body>
+void with_stride(std::size_t stride, Body&& body) {
+  if (stride == 8) return body(std::integral_constant<std::size_t, 8>());
+  if (stride == 16) return body(std::integral_constant<std::size_t, 16>());
+  with_size(stride, body);
+}
+
 }  // namespace pairfuse

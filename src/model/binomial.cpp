@@ -36,6 +36,7 @@ class Binomial : public Family {
     return log_factorial(y) + log_factorial(trials - y) - log_factorial(trials);
   }
   [[nodiscard]] bool raises_variance(double eta, double move) const override { return eta * move <= 0; }
+  [[nodiscard]] double depth(double eta) const override { return std::abs(eta); }
 
   [[nodiscard]] std::optional<double> divergence(double eta, double variance, double move) const override {
     const double rarer = 2 * variance / (1 + std::sqrt(std::max(1 - 4 * variance, 0.0)));

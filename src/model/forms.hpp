@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "base/vectors.hpp"
@@ -111,6 +112,10 @@ void eliminate_node(const Form& form, const Quadratic& quadratic, std::size_t no
     for (std::size_t l = 0; l < q; ++l) schur[j * q + l] -= dot(coupling + l * form.p, follow + j * form.p, form.p);
   }
 }
+
+/// Curvature to add so that a Newton step against this residual is no longer than `reach`. Where the loss is
+/// nearly flat, the error that a residual stands for then grows as the residual does, and not without bound.
+inline double trust_shift(const double* residual, std::size_t size, double reach) { return std::sqrt(dot(residual, residual, size)) / reach; }
 
 /// The mean eigenvalue of each node's Hessian.
 std::vector<double> mean_curvatures(const Quadratic& quadratic);

@@ -22,6 +22,7 @@ class Gaussian : public Family {
   [[nodiscard]] double likelihood_constant(double /*y*/, double /*trials*/) const override { return 0; }
   [[nodiscard]] bool is_quadratic() const override { return true; }
   [[nodiscard]] bool raises_variance(double /*eta*/, double /*move*/) const override { return false; }
+  [[nodiscard]] double depth(double /*eta*/) const override { return 0; }
   [[nodiscard]] std::optional<double> divergence(double /*eta*/, double /*variance*/, double move) const override {
     return move * move / 2;
   }

@@ -20,6 +20,7 @@ class Poisson : public Family {
   [[nodiscard]] double saturated(double y) const override { return y - x_log_share(y, 1); }
   [[nodiscard]] double likelihood_constant(double y, double /*trials*/) const override { return log_factorial(y); }
   [[nodiscard]] bool raises_variance(double /*eta*/, double move) const override { return move > 0; }
+  [[nodiscard]] double depth(double eta) const override { return -eta; }
   [[nodiscard]] std::optional<double> divergence(double /*eta*/, double variance, double move) const override {
     return count_divergence(variance, variance * move);
   }

@@ -168,13 +168,17 @@ double Regression::reach(std::size_t unit, const double* beta, const double* sha
   if (is_quadratic()) return 0;
   // A move that lowers the variance is safe; it counts a little, so that no step is wild.
   constexpr double kSafeMoveShare = 0.05;
+  // Further out than this, a row has too little weight for its moves to matter.
+  constexpr double kNegligibleDepth = 30;
   const std::size_t count = find_eta(unit, beta, shared).count;
   predict(unit, step, shared_step, move_);
   double most = 0;
   for (std::size_t row = 0; row < count; ++row) {
     const double size = std::abs(move_[row]);
     if (size <= most) continue;
-    most = std::max(most, family_->raises_variance(eta_[row], move_[row]) ? size : kSafeMoveShare * size);
+    const double beyond = family_->depth(eta_[row]) - kNegligibleDepth;
+    const double outward = beyond > 0 ? 0 : kSafeMoveShare * size;
+    most = std::max(most, family_->raises_variance(eta_[row], move_[row]) ? size - std::max(beyond, 0.0) : outward);
   }
   return most;
 }

@@ -31,6 +31,8 @@ class Family {
   [[nodiscard]] virtual bool is_quadratic() const { return false; }
   /// True if a move of η in this direction can raise the variance.
   [[nodiscard]] virtual bool raises_variance(double eta, double move) const = 0;
+  /// About minus the logarithm of the variance at η.
+  [[nodiscard]] virtual double depth(double eta) const = 0;
   /// The divergence from the mean at η to that mean plus variance · move. Unset outside the domain.
   [[nodiscard]] virtual std::optional<double> divergence(double eta, double variance, double move) const = 0;
 };

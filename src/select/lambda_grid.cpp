@@ -63,7 +63,7 @@ double LambdaGrid::first() const {
   const Partition alone = components(graph, [](std::size_t /*edge*/) { return false; });
   const double typical = bounds(alone).typical;
   if (!(typical > 0)) return 1;
-  return rounded(std::max({std::min(sums[0] / sums[1], typical) / 2, 1e-4 * typical, concave_end_ / 30}), 2);
+  return rounded(std::max({std::min(sums[0] / sums[1], typical) / 2, 1e-2 * typical, concave_end_ / 30}), 2);
 }
 
 LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {

@@ -11,6 +11,8 @@ namespace {
 
 /// Where the loss is flat, this share of the curvature nearby stands in for it in the KKT residual.
 constexpr double kFlatShare = 1e-3;
+/// No coefficient is taken to be further from its optimum than this many times their spread.
+constexpr double kFurthestMove = 30;
 
 /// Sets γ to the expansion's minimiser for this β.
 void fit_shared(const Communicator& comm, const Quadratic& expansion, Point& point) {
@@ -41,29 +43,40 @@ double survey(const Fusion& fusion, double lambda, Point& at, const Real* dual, 
   return sums[0];
 }
 
-/// The loss's share of the gap, from how far ∇l + s is from zero. `step` holds s on entry.
-double stationarity_gap(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point& step, GapKind& kind) {
+/// The loss's share of the duality gap, if the dual bound is finite. `step` holds s on entry.
+std::optional<double> dual_share(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point& step) {
+  const double decrement = newton_step(fusion.comm(), expansion, at, {}, step);
+  if (fusion.model.is_quadratic()) return decrement / 2;
+  const double gap = fusion.comm().sum(fusion.model.dual_gap(at, step).value_or(std::numeric_limits<double>::infinity()));
+  return std::isfinite(gap) ? std::optional(gap) : std::nullopt;
+}
+
+/// The loss's share of the KKT residual: a Newton decrement of ∇l + s. `step` holds s on entry.
+double kkt_share(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point& step) {
   const Model& model = fusion.model;
-  Shifts shifts;
-  std::vector<double> flat;
-  if (fusion.is_singular) {
-    flat = mean_curvatures(expansion);
-    for (std::size_t node = 0; node < flat.size(); ++node) {
-      flat[node] = model.is_singular(node) ? kFlatShare * (flat[node] > 0 ? flat[node] : fusion.mean_curvature) : 0;
+  std::vector<double> shifts(model.units());
+  with_form(expansion.shape, [&](const auto& form) {
+    auto residual = scratch_row(form.p);
+    for (std::size_t node = 0; node < shifts.size(); ++node) {
+      node_gradient(form, expansion, node, at.beta[node], at.shared, residual.data());
+      add_scaled(residual.data(), 1, step.beta[node], form.p);
+      const double curvature = form.mean(expansion.curvature(node));
+      if (!model.is_quadratic()) shifts[node] = trust_shift(residual.data(), form.p, kFurthestMove * fusion.spread);
+      if (model.is_singular(node)) shifts[node] += kFlatShare * (curvature > 0 ? curvature : fusion.mean_curvature);
     }
-    shifts = {flat, kFlatShare};
-  }
-  const double decrement = newton_step(fusion.comm(), expansion, at, shifts, step);
-  const bool has_dual = !fusion.is_singular && model.has_dual();
-  kind = has_dual && !fusion.penalty.type->concave ? GapKind::duality : GapKind::kkt;
-  if (model.is_quadratic()) return decrement / 2;
-  if (has_dual) {
-    const double gap = fusion.comm().sum(model.dual_gap(at, step).value_or(std::numeric_limits<double>::infinity()));
-    if (std::isfinite(gap)) return gap;
-  }
+  });
+  const double decrement = newton_step(fusion.comm(), expansion, at, {shifts, fusion.is_singular ? kFlatShare : Shifts().shared_share}, step);
   // On the way to an infinite optimum, the error is the whole decrement rather than half of it.
-  kind = GapKind::kkt;
-  return decrement;
+  return model.is_quadratic() ? decrement / 2 : decrement;
+}
+
+/// Returns the loss's share of the gap, and which kind it is.
+std::pair<double, GapKind> stationarity_gap(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point force) {
+  if (fusion.is_singular || !fusion.model.has_dual()) return {kkt_share(fusion, expansion, at, force), GapKind::kkt};
+  Point spare = fusion.model.is_quadratic() ? Point() : force;
+  const std::optional<double> share = dual_share(fusion, expansion, at, force);
+  if (!share) return {kkt_share(fusion, expansion, at, spare), GapKind::kkt};
+  return {*share, fusion.penalty.type->concave ? GapKind::kkt : GapKind::duality};
 }
 
 }  // namespace
@@ -81,8 +94,8 @@ Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambd
   const double objective = survey(fusion, lambda, point, dual, force, slack);
   Quadratic fresh;
   if (!fusion.model.is_quadratic()) fusion.model.expand(point, fresh);
-  GapKind kind = GapKind::duality;
-  const double gap = slack + stationarity_gap(fusion, fusion.model.is_quadratic() ? expansion : fresh, point, force, kind);
+  const auto [imbalance, kind] = stationarity_gap(fusion, fusion.model.is_quadratic() ? expansion : fresh, point, std::move(force));
+  const double gap = slack + imbalance;
   // F − F₀ at the optimum is at least the scale less the gap.
   const double scale = fusion.error_scale(objective);
   const double relative = gap / std::max(fusion.error_scale(objective - gap), 1e-3 * scale);

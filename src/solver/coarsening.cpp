@@ -7,14 +7,6 @@
 namespace pairfuse {
 namespace {
 
-/// Calls `body(stride)` with the common strides as constants, so that loops over a row become vector code.
-template <class Body>
-void with_stride(std::size_t stride, Body body) {
-  if (stride == 8) return body(std::integral_constant<std::size_t, 8>());
-  if (stride == 16) return body(std::integral_constant<std::size_t, 16>());
-  with_size(stride, body);
-}
-
 template <class Real>
 void add_row(Real* __restrict to, Real factor, const Real* __restrict from, std::size_t size) {
   for (std::size_t k = 0; k < size; ++k) to[k] += factor * from[k];

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
-#include "solver/level.hpp"
+#include "solver/coarsening.hpp"
 
 namespace pairfuse {
 
@@ -15,14 +16,16 @@ class Descent {
   using AfterSweep = std::function<void(bool last)>;
 
   /// Takes up the level's iterate, whatever was changed from outside.
-  Descent(Level<Real>& level, double kappa);
+  Descent(Level<Real>& level, double kappa, double first_push = 1);
 
   /// Runs a round of at most this many sweeps, and then surveys the iterate.
   void round(std::int64_t most_sweeps, const AfterSweep& after_sweep);
 
   /// The best piecewise-constant point that `budget` sweeps' worth of work finds: slack edges are contracted,
   /// and the far smaller problem that is left is solved until its gap is below `target`. The iterate is kept.
-  [[nodiscard]] Piecewise polish(double budget, double target);
+  [[nodiscard]] Piecewise polish(double budget, double target, EdgeState joining);
+  /// Moves the iterate's clusters to where the last polish put them.
+  void adopt_polish();
 
   [[nodiscard]] const Survey& survey() const { return survey_; }
   [[nodiscard]] double kappa() const { return kappa_; }
@@ -31,14 +34,19 @@ class Descent {
  private:
   [[nodiscard]] double slack_share() const;
   void adapt_kappa();
+  void damp_swings();
   void set_kappa(double kappa);
 
   Level<Real>& level_;
   double kappa_;
-  double first_kappa_;
   std::int64_t sweeps_ = 0;
   std::int64_t next_cycle_;
   Survey survey_;
+  // The mean of the iterates at the ends of the last `averaged_` rounds.
+  int averaged_ = 0;
+  Buffer<Real> mean_beta_;
+  Buffer<Real> mean_dual_;
+  std::optional<Coarsening<Real>> polished_;
 };
 
 /// κ for a start from nothing.

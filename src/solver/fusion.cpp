@@ -66,6 +66,7 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
     // A coefficient can be infinite only for a whole component, so this start is already far out along it.
     pooled_by_component_ = pooled_fit(comm(), graph.nodes(), model);
     minimise(comm(), model, &connected, pooled_by_component_);
+    fused_objective = comm().sum(model.objective(pooled_by_component_));
   }
   model.expand(start(), expansion);
   loss_constant = comm().sum(model.sums().loss_constant);
@@ -73,7 +74,6 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
 
   const Moments moments = moments_of(comm(), expansion, start());
   mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
-  magnitude = moments.squares;
   const double rounding = 1e-13 * moments.scatter + 1e-20 * moments.squares;
   least_scale = std::max(model.is_quadratic() ? rounding : rounding + 1e-6 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
   spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);

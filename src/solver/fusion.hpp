@@ -13,7 +13,7 @@ struct Fusion {
 
   [[nodiscard]] const Communicator& comm() const { return graph.comm(); }
   /// F − F₀, from an objective without the loss's constant, but no less than rounding allows.
-  [[nodiscard]] double error_scale(double objective) const { return std::max(objective - own_objective, least_scale); }
+  [[nodiscard]] double error_scale(double objective) const { return std::max(std::min(objective, fused_objective) - own_objective, least_scale); }
 
   /// Where the default method starts, and where `expansion` was taken.
   [[nodiscard]] const Point& start() const { return model.is_quadratic() ? own : pooled_by_component_; }
@@ -33,10 +33,10 @@ struct Fusion {
 
   double loss_constant = 0;
   double own_objective = 0;
+  /// Of a point with everything fused, where one is at hand. The optimum is no higher.
+  double fused_objective = std::numeric_limits<double>::infinity();
   double least_scale = 0;
   double mean_curvature = 0;
-  /// Σ h ‖β‖², which rounding errors are proportional to.
-  double magnitude = 0;
   /// A typical distance of a unit's coefficients from their mean.
   double spread = 0;
   /// Some direction of the coefficients leaves the loss unchanged, so that the dual bound is not finite.

@@ -38,6 +38,7 @@ void Level<Real>::set_quadratic() {
 
 template <class Real>
 void Level<Real>::set_base_steps() {
+  WORK(2 * size());
   if (scales.fixed_step > 0) {
     std::fill_n(base_step_.begin(), graph.edges(), static_cast<Real>(scales.fixed_step));
     return;
@@ -55,7 +56,7 @@ void Level<Real>::set_base_steps() {
     node_sums_[to[edge]] += usable;
   }
   for (std::size_t node = 0; node < graph.owned(); ++node) {
-    node_sums_[node] = std::min(curvature[node] / (2 * node_sums_[node]), std::numeric_limits<Real>::max());
+    node_sums_[node] = std::clamp(curvature[node] / (2 * node_sums_[node]), (Real)(quadratic.shape.curvature == Curvature::isotropic ? 0 : KNOB(FL, 0.03) / scales.spread), std::numeric_limits<Real>::max());
   }
   graph.halo().update(node_sums_.data());
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
@@ -73,9 +74,11 @@ Survey Level<Real>::tune(double kappa) {
   std::ranges::fill(node_sums_, 0);
   const TuningArrays<Real> tuning{base_step_.data(), static_cast<Real>(scales.fixed_step > 0 ? 1 : kappa), scales.fixed_step > 0 ? std::numeric_limits<Real>::max() : (Real)KNOB(CAP, 1), (Real)KNOB(FUSE, 0.25), (Real)KNOB(SLACK, 0.95),
                                   beta.data(), node_sums_.data(), states.data()};
+  WORK(2 * size());
   Survey survey;
   graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) { tune_edges(edge_arrays(), begin, end, tuning, survey.edges); });
-  survey.nodes = nodes_.balance(quadratic, beta.data(), force.data(), shared, curvature.data());
+  survey.nodes = nodes_.balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
+  survey.travel = gauge_.measure(graph, edge_arrays(), beta.data());
   graph.comm().sum_fields(survey);
   is_prepared_ = false;
   return survey;
@@ -102,12 +105,14 @@ double Level<Real>::size() const {
 }
 
 template <class Real>
-Piecewise Level<Real>::flattened() const {
-  return flatten(Iterate<Real>{graph, quadratic.shape, beta.data(), shared, curvature.data(), states.data(), scales.separable ? dual.data() : nullptr, capacity.data()});
+Piecewise Level<Real>::flattened(EdgeState joining) const {
+  WORK(3 * size());
+  return flatten(Iterate<Real>{graph, quadratic.shape, beta.data(), shared, curvature.data(), states.data(), joining, scales.separable ? dual.data() : nullptr, capacity.data()});
 }
 
 template <class Real>
 void Level<Real>::step_edges(Real* from_rows, Real relaxation) {
+  WORK(size() * sizeof(Real) / 4);
   // Forces on ghosts are never read, but must not grow without bound.
   std::fill(force.begin() + static_cast<std::ptrdiff_t>(graph.owned() * stride), force.end(), 0);
   graph.overlap(from_rows, stride, [&](std::size_t begin, std::size_t end) {

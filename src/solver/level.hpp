@@ -7,6 +7,7 @@
 #include "solver/kernels/survey.hpp"
 #include "solver/node_block.hpp"
 #include "solver/piecewise.hpp"
+#include "solver/travel.hpp"
 
 namespace pairfuse {
 
@@ -22,6 +23,7 @@ struct Scales {
 struct Survey {
   TuningSums edges;
   BalanceSums nodes;
+  Travel travel;  ///< Since the last survey.
 
   /// What is left of the gap once fused nodes are made equal, at best.
   [[nodiscard]] double open_gap() const { return edges.open_slack + nodes.imbalance; }
@@ -56,7 +58,7 @@ class Level {
 
   /// The cost of a sweep, in edges.
   [[nodiscard]] double size() const;
-  [[nodiscard]] Piecewise flattened() const;
+  [[nodiscard]] Piecewise flattened(EdgeState joining) const;
 
   const LocalGraph& graph;
   const Quadratic& quadratic;
@@ -80,6 +82,7 @@ class Level {
   Buffer<Real> lead_;
   Buffer<Real> base_step_;
   Buffer<Real> node_sums_;
+  TravelGauge<Real> gauge_;
   bool is_prepared_ = false;  // The nodes' systems are factored for the present steps.
 };
 

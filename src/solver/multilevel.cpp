@@ -97,7 +97,7 @@ class Multilevel : public Solver {
 
   Solution solve(double lambda) override {
     std::int64_t iterations = 0;
-    kappa_ = std::max(cold_kappa(), KNOB(KW, 0.5) * kappa_);
+    kappa_ = is_cold_ ? cold_kappa() : std::pow(cold_kappa(), 1 - KNOB(KW, 0.5)) * std::pow(kappa_, KNOB(KW, 0.5));
     if (single_) {
       single_->set_lambda(lambda);
       if (std::optional<Solution> solution = descend(*single_, lambda, iterations)) return std::move(*solution);
@@ -116,7 +116,11 @@ class Multilevel : public Solver {
   template <class Real>
   std::optional<Solution> descend(Surrogate<Real>& surrogate, double lambda, std::int64_t& iterations) {
     Level<Real>& level = surrogate.level();
-    Descent<Real> descent(level, kappa_);
+    Descent<Real> descent(level, kappa_, is_cold_ ? KNOB(KI, 4) : 1);
+    if (!std::exchange(is_cold_, false) && KNOB(WARM, 0)) {
+      (void)descent.polish(KNOB(WARM, 0), tolerance_ * descent.survey().scale(), kFused);
+      descent.adopt_polish();
+    }
     CheckSchedule schedule(tolerance_);
     Tracer<Real> tracer(fusion_, monitor_, surrogate);
     bool check_failed = false;
@@ -131,27 +135,34 @@ class Multilevel : public Solver {
       const double scale = std::max(descent.survey().scale(), fusion_.least_scale);
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
-      if (KNOB(V, 0) && fusion_.comm().rank() == 0) { auto& s = descent.survey(); printf("%c n %4ld k %6.1f fs %.1e os %.1e imb %.1e mv %.1e slack %.2f live %.2f\n", sizeof(Real) == 4 ? 'f' : 'd', iterations, kappa_, s.edges.fused_slack / scale, s.edges.open_slack / scale, s.nodes.imbalance / scale, s.nodes.movement / scale, s.edges.slack_edges / s.edges.live_edges, s.edges.live_edges / fusion_.graph.total_edges()); }
+      if (KNOB(V, 0) && fusion_.comm().rank() == 0) { auto& s = descent.survey(); printf("%c n %4ld k %6.2g fs %.1e os %.1e imb %.1e slack %.2f live %.2f\n", sizeof(Real) == 4 ? 'f' : 'd', iterations, kappa_, s.edges.fused_slack / scale, s.edges.open_slack / scale, s.nodes.imbalance / scale, s.edges.slack_edges / s.edges.live_edges, s.edges.live_edges / fusion_.graph.total_edges()); }
       if (limit || schedule.is_due(descent.sweeps(), estimate)) {
         const double budget = KNOB(PB0, 2) + KNOB(PB, 0.16) * static_cast<double>(iterations);
-        Candidate candidate = certify(fusion_, level.quadratic, lambda, descent.polish(budget, KNOB(PT, 0.027) * tolerance_ * scale), level.dual.data());
+        const auto attempt = [&](EdgeState joining) {
+          WORK(4 * level.size());
+          return certify(fusion_, level.quadratic, lambda, descent.polish(budget, KNOB(PT, 0.027) * tolerance_ * scale, joining), level.dual.data());
+        };
+        Candidate candidate = attempt(kFused);
+        if (candidate.gap > tolerance_ && descent.survey().gap() < KNOB(STRICT, 0.7) * tolerance_ * scale) candidate = attempt(kSlack);
         if (KNOB(V, 0) && fusion_.comm().rank() == 0) printf("  check F %.6f gap %.1e K %ld\n", candidate.objective + fusion_.loss_constant, candidate.gap, candidate.estimate.clusters.count);
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
         if (limit) return Solution{std::move(candidate), iterations, *limit};
         schedule.failed(descent.sweeps(), estimate, candidate.gap);
         check_failed = true;
+        if (KNOB(FEED, 1)) descent.adopt_polish();
       }
-      if (sizeof(Real) == sizeof(float) && (schedule.has_stalled() || rounding_floor() > std::max(tolerance_, 0.1 * estimate) * scale)) return std::nullopt;
+      if (sizeof(Real) == sizeof(float) && (schedule.has_stalled() || is_down_to_rounding(descent.survey().travel))) return std::nullopt;
     }
   }
 
-  /// About the imbalance that rounding β to single precision leaves.
-  [[nodiscard]] double rounding_floor() const { return std::pow(kappa_ * std::numeric_limits<float>::epsilon(), 2) * fusion_.magnitude; }
+  /// True if a whole round has moved β by no more than a few units in its last place.
+  static bool is_down_to_rounding(const Travel& travel) { return travel.primal <= std::pow(KNOB(ULP, 10) * std::numeric_limits<float>::epsilon(), 2) * travel.size; }
 
   const Fusion& fusion_;
   Monitor& monitor_;
   double tolerance_;
   double kappa_ = 0;
+  bool is_cold_ = true;
   std::optional<Surrogate<float>> single_;
   std::optional<Surrogate<double>> double_;
 };

@@ -83,7 +83,7 @@ double safe_share(double reach) {
   return reach <= kFullStep ? 1 : std::log1p(2 * reach) / reach;
 }
 
-void move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at) {
+double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at) {
   const auto part_of = [&](std::size_t node) { return together != nullptr ? together->part_of[node] : node; };
   std::vector<double> reach(together != nullptr ? together->parts : model.units());
   double longest = 0;
@@ -103,6 +103,7 @@ void move_safely(const Communicator& comm, const Model& model, const Partition* 
   for (std::size_t node = 0; node < model.units(); ++node) {
     add_scaled(at.beta[node], safe_share(reach[part_of(node)]), step.beta[part_of(node)], model.shape().p);
   }
+  return longest;
 }
 
 Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const Partition& groups) {

@@ -31,7 +31,8 @@ std::vector<double> shared_gradient(const Quadratic& quadratic, const Point& at)
 double safe_share(double reach);
 
 /// Moves `at` along `step` as far as is safe. The nodes of a group of `together`, if given, move alike.
-void move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at);
+/// Returns the longest reach of the whole step on this rank.
+double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at);
 
 /// The quadratic in one shift per part and a change of γ, from `at`. A group on k ranks has 1/k of its
 /// record on each, so that sums over all parts count it once.

@@ -1,5 +1,6 @@
 #include "solver/node_block.hpp"
 
+#include "base/knob.hpp"
 #include "graph/local_graph.hpp"
 #include "model/forms.hpp"
 #include "solver/kernels/sweep.hpp"
@@ -24,7 +25,6 @@ void NodeBlock<Real>::set_linear(const Quadratic& quadratic) {
   linear_.resize(padded * stride, 0);
   stiffness_.resize(padded, 0);
   solver_.resize(shape_.curvature == Curvature::isotropic ? padded : count_ * (solver_rows(shape_) + shape_.q) * stride, 0);
-  previous_.resize(padded * stride, 0);
   hessian_.resize(padded, 0);
   with_size(shape_.p, [&](auto p) {
     for (std::size_t node = 0; node < count_; ++node) {
@@ -51,7 +51,7 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
   std::vector<double> follow(q * p);
   with_form(shape_, [&](auto form) {
     for (std::size_t node = 0; node < count_; ++node) {
-      stiffness_[node] = 2 * step_sums[node] + static_cast<Real>(kLeastStiffness) * curvature[node];
+      stiffness_[node] = 2 * step_sums[node] + (step_sums[node] > 0 ? (Real)KNOB(LS, 1e-7) : (Real)kLeastStiffness) * curvature[node];
       form.factor(quadratic.curvature(node), stiffness_[node]);
       Real* solver = &solver_[node * (rows + shape_.q) * stride];
       for (std::size_t row = 0; row < rows; ++row) copy_row(solver + row * stride, form.factors() + row * form.p, form.p);
@@ -100,26 +100,26 @@ void NodeBlock<Real>::step(const Communicator& comm, Real* beta, Real* lead, Rea
 
 template <class Real>
 BalanceSums NodeBlock<Real>::balance(const Quadratic& quadratic, Real* beta, Real* force, const std::vector<double>& shared,
-                                     const Real* curvature) {
+                                     const Real* curvature, double reach) const {
   if (shape_.curvature == Curvature::isotropic) {
     return pairfuse::balance(NodeArrays<Real>{shape_, count_, linear_.data(), nullptr, nullptr, nullptr, beta, nullptr, force},
-                             hessian_.data(), curvature, previous_.data());
+                             hessian_.data(), curvature);
   }
   BalanceSums sums;
   const std::size_t stride = shape_.stride();
-  with_form(shape_, [&](const auto& form) {
+  with_form(shape_, [&](auto form) {
     auto at = scratch_row(form.p);
     auto residual = scratch_row(form.p);
+    auto product = scratch_row(form.p);
     for (std::size_t node = 0; node < count_; ++node) {
       const Real* pull = force + node * stride;
       copy_row(at.data(), beta + node * stride, form.p);
       node_gradient(form, quadratic, node, at.data(), shared, residual.data());
       add_scaled(residual.data(), 1, pull, form.p);
-      sums.imbalance += dot(residual.data(), residual.data(), form.p) / (2 * curvature[node]);
+      form.factor(quadratic.curvature(node), trust_shift(residual.data(), form.p, reach));
+      form.solve(residual.data(), product.data());
+      sums.imbalance += dot(residual.data(), product.data(), form.p) / 2;
       sums.force += dot(pull, pull, form.p) / (2 * curvature[node]);
-      add_scaled(at.data(), -1, &previous_[node * stride], form.p);
-      sums.movement += dot(at.data(), at.data(), form.p) * curvature[node] / 2;
-      copy_row(&previous_[node * stride], beta + node * stride, form.p);
     }
   });
   return sums;

@@ -20,8 +20,8 @@ class NodeBlock {
   /// Collective if there are shared coefficients, which it sets.
   void step(const Communicator& comm, Real* beta, Real* lead, Real* force, std::vector<double>& shared, Real relaxation) const;
 
-  /// This rank's part. The movement is that since the last call.
-  BalanceSums balance(const Quadratic& quadratic, Real* beta, Real* force, const std::vector<double>& shared, const Real* curvature);
+  /// This rank's part. No node is taken to be further than `reach` from its optimum.
+  BalanceSums balance(const Quadratic& quadratic, Real* beta, Real* force, const std::vector<double>& shared, const Real* curvature, double reach) const;
 
  private:
   void step_shared(const Communicator& comm, const Real* beta, const Real* force, std::vector<double>& shared) const;
@@ -30,7 +30,6 @@ class NodeBlock {
   std::size_t count_ = 0;
   Buffer<Real> linear_;
   Buffer<Real> hessian_;  // If isotropic.
-  Buffer<Real> previous_;
   Buffer<Real> stiffness_;
   Buffer<Real> solver_;
   // γ = inverse · (right + damping ∘ the last γ − Σ follow' (r β − s))

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "base/vectors.hpp"
-#include "graph/edge_state.hpp"
 
 namespace pairfuse {
 namespace {
@@ -38,7 +37,7 @@ Partition flatten_each_coefficient(const Iterate<Real>& iterate, Point& point, G
   const Real inside = 1 - 32 * std::numeric_limits<Real>::epsilon();
   for (std::size_t k = 0; k < p; ++k) {
     const Partition equal = components(graph, [&](std::size_t edge) {
-      return iterate.states[edge] >= kFused || std::abs(iterate.dual[edge * stride + k]) < inside * iterate.capacity[edge];
+      return iterate.states[edge] >= iterate.joining || std::abs(iterate.dual[edge * stride + k]) < inside * iterate.capacity[edge];
     });
     free_values += equal.count;
     average(iterate, equal, k, std::integral_constant<std::size_t, 1>(), point);
@@ -61,7 +60,7 @@ Piecewise flatten(const Iterate<Real>& iterate) {
     Partition clusters = flatten_each_coefficient(iterate, point, free_values);
     return {std::move(clusters), std::move(point), free_values};
   }
-  Partition clusters = components(iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= kFused; });
+  Partition clusters = components(iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= iterate.joining; });
   with_size(iterate.shape.p, [&](auto p) { average(iterate, clusters, 0, p, point); });
   const Global free_values = clusters.count * static_cast<Global>(iterate.shape.p);
   return {std::move(clusters), std::move(point), free_values};

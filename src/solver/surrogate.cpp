@@ -106,7 +106,8 @@ void Surrogate<Real>::follow(double gap) {
       error += level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
     }
     if (fusion_.comm().sum(error) > KNOB(FOL, 0.3) * gap) {
-      move_safely(fusion_.comm(), model, nullptr, step, centre_);
+      // An iterate that is far beyond where the expansion holds has gone astray, and is called back.
+      if (fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_)) > KNOB(ASTRAY, 20)) set_iterate(centre_);
       expand_at_centre();
       changed = true;
     }

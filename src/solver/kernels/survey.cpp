@@ -113,33 +113,29 @@ HWY_NOINLINE CertifySums certify(const Block<double, kStride> block, const Certi
 
 template <class Real, std::size_t kStride>
 HWY_NOINLINE BalanceSums sum_balance(const Block<Real, kStride> block, const NodeArrays<Real> nodes, const Real* hessian,
-                                     const Real* curvature, Real* previous) {
+                                     const Real* curvature) {
   const typename Block<Real, kStride>::D d;
   auto imbalance = Zero(d);
   auto forces = Zero(d);
-  auto movement = Zero(d);
   for (std::size_t first = 0; first < nodes.count; first += hn::MaxLanes(d)) {
-    const auto [residuals, pulls, moves] = block.template sums<3>([&](const auto& piece) PAIRFUSE_LAMBDA {
+    const auto [residuals, pulls] = block.template sums<2>([&](const auto& piece) PAIRFUSE_LAMBDA {
       const std::size_t at = first * block.stride() + piece.offset;
       const auto force = Load(d, nodes.force + at);
       const auto residual = MulAdd(block.spread(hessian + first, piece), Load(d, nodes.beta + at), force - Load(d, nodes.linear + at));
-      const auto move = Load(d, nodes.beta + at) - Load(d, previous + at);
-      Store(Load(d, nodes.beta + at), d, previous + at);
-      return std::array{residual * residual, force * force, move * move};
+      return std::array{residual * residual, force * force};
     });
     const auto owned = FirstN(d, std::min(nodes.count - first, hn::MaxLanes(d)));
     const auto scale = Load(d, curvature + first);
     imbalance += IfThenElseZero(owned, residuals / scale);
     forces += IfThenElseZero(owned, pulls / scale);
-    movement += IfThenElseZero(owned, moves * scale);
   }
-  return {total(d, imbalance) / 2, total(d, forces) / 2, total(d, movement) / 2};
+  return {total(d, imbalance) / 2, total(d, forces) / 2};
 }
 
 template <class Real>
-BalanceSums balance_any(const NodeArrays<Real>& nodes, const Real* hessian, const Real* curvature, Real* previous) {
+BalanceSums balance_any(const NodeArrays<Real>& nodes, const Real* hessian, const Real* curvature) {
   BalanceSums sums;
-  with_block<Real>(nodes.shape.stride(), [&](const auto& block) HWY_ATTR { sums = sum_balance(block, nodes, hessian, curvature, previous); });
+  with_block<Real>(nodes.shape.stride(), [&](const auto& block) HWY_ATTR { sums = sum_balance(block, nodes, hessian, curvature); });
   return sums;
 }
 
@@ -197,11 +193,11 @@ HWY_EXPORT(tune_double);
 HWY_EXPORT(certify_float);
 HWY_EXPORT(certify_double);
 
-BalanceSums balance(const NodeArrays<float>& nodes, const float* hessian, const float* curvature, float* previous) {
-  return HWY_DYNAMIC_DISPATCH(balance_float)(nodes, hessian, curvature, previous);
+BalanceSums balance(const NodeArrays<float>& nodes, const float* hessian, const float* curvature) {
+  return HWY_DYNAMIC_DISPATCH(balance_float)(nodes, hessian, curvature);
 }
-BalanceSums balance(const NodeArrays<double>& nodes, const double* hessian, const double* curvature, double* previous) {
-  return HWY_DYNAMIC_DISPATCH(balance_double)(nodes, hessian, curvature, previous);
+BalanceSums balance(const NodeArrays<double>& nodes, const double* hessian, const double* curvature) {
+  return HWY_DYNAMIC_DISPATCH(balance_double)(nodes, hessian, curvature);
 }
 void measure_jumps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* beta, float* jumps) {
   HWY_DYNAMIC_DISPATCH(jumps_float)(edges, begin, end, beta, jumps);

@@ -37,12 +37,11 @@ void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t 
 struct BalanceSums {
   double imbalance = 0;  ///< Of ∇q + s.
   double force = 0;      ///< Of s.
-  double movement = 0;   ///< Of h (β − previous β).
 };
 
-/// For isotropic nodes, with `hessian` their h, and `curvature` that kept positive. Sets `previous` to β.
-BalanceSums balance(const NodeArrays<float>& nodes, const float* hessian, const float* curvature, float* previous);
-BalanceSums balance(const NodeArrays<double>& nodes, const double* hessian, const double* curvature, double* previous);
+/// For isotropic nodes, with `hessian` their h, and `curvature` that kept positive.
+BalanceSums balance(const NodeArrays<float>& nodes, const float* hessian, const float* curvature);
+BalanceSums balance(const NodeArrays<double>& nodes, const double* hessian, const double* curvature);
 
 /// Sets each edge's entry of `jumps` to ‖β_i − β_j‖.
 void measure_jumps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* beta, float* jumps);
