@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -46,6 +49,19 @@ struct BufferAllocator {
 
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
+
+/// Zeros whose pages the kernel supplies in one call, which costs less than a fault for each.
+template <class T>
+Buffer<T> zeros(std::size_t count) {
+  Buffer<T> values(count);
+#ifdef MADV_POPULATE_WRITE
+  constexpr std::size_t kPage = 4096;
+  char* bytes = reinterpret_cast<char*>(values.data());
+  if (count * sizeof(T) > 64 * kPage) madvise(bytes - reinterpret_cast<std::uintptr_t>(bytes) % kPage, count * sizeof(T), MADV_POPULATE_WRITE);
+#endif
+  std::fill(values.begin(), values.end(), 0);
+  return values;
+}
 
 /// Gives a container's memory back.
 template <class Container>

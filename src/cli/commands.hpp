@@ -11,6 +11,7 @@ namespace pairfuse {
 enum ExitStatus { kDone = 0, kFailure = 1, kBadInput = 2, kLimitReached = 3 };
 
 int run_fit(const Communicator& comm, const std::vector<std::string>& words);
+int run_simulate(const Communicator& comm, const std::vector<std::string>& words);
 
 class Arguments;
 

@@ -1,17 +1,16 @@
 #include "graph/ordering.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
-
-#include "base/knob.hpp"
-#include "graph/local_graph.hpp"
 
 namespace pairfuse {
 namespace {
 
 /// True if most edges join nodes so near in memory that the second-level cache holds all between them.
 bool is_local(const InteriorEdges& edges, std::size_t bytes_per_node) {
-  const std::size_t kCacheBytes = KNOB(CACHE, 512 << 10);
+  constexpr std::size_t kCacheBytes = 512 << 10;
   constexpr std::size_t kStep = 61;
   std::size_t far = 0;
   for (std::size_t e = 0; e < edges.from.size(); e += kStep) {
@@ -30,17 +29,19 @@ struct Link {
 Buffer<Local> order_for_locality(InteriorEdges& edges, std::size_t nodes, std::size_t bytes_per_node) {
   if (is_local(edges, bytes_per_node)) return {};
   const std::size_t count = edges.from.size();
+  // The edges as given list each node's higher neighbours; only the lower ones need collecting.
+  std::vector<Local> higher_starts(nodes + 1);
   std::vector<Local> starts(nodes + 2);
   for (std::size_t e = 0; e < count; ++e) {
-    ++starts[edges.from[e] + 2];
+    higher_starts[edges.from[e] + 1] = static_cast<Local>(e + 1);
     ++starts[edges.to[e] + 2];
   }
+  std::inclusive_scan(higher_starts.begin(), higher_starts.end(), higher_starts.begin(), [](Local a, Local b) { return std::max(a, b); });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Buffer<Link> links(2 * count);
-  for (Local e = 0; e < count; ++e) {
-    links[starts[edges.from[e] + 1]++] = {edges.to[e], e};
-    links[starts[edges.to[e] + 1]++] = {edges.from[e], e};
-  }
+  Buffer<Link> links(count);
+  for (Local e = 0; e < count; ++e) links[starts[edges.to[e] + 1]++] = {edges.from[e], e};
+  const Buffer<Local> higher = std::exchange(edges.to, {});
+  edges.to.reserve(edges.from.capacity());
 
   // The search writes each edge when it visits the edge's lower end. One spare entry spares two branches.
   Buffer<Local> order(nodes + 1);
@@ -58,10 +59,11 @@ Buffer<Local> order_for_locality(InteriorEdges& edges, std::size_t nodes, std::s
       order[placed++] = next_root;
     }
     constexpr Local kAhead = 8;
-    if (visit + kAhead < placed) __builtin_prefetch(&links[starts[order[visit + kAhead]]]);
-    const Local node = order[visit];
-    for (Local k = starts[node]; k < starts[node + 1]; ++k) {
-      const Link link = links[k];
+    if (visit + kAhead < placed) {
+      __builtin_prefetch(links.data() + starts[order[visit + kAhead]]);
+      __builtin_prefetch(higher.data() + higher_starts[order[visit + kAhead]]);
+    }
+    const auto follow = [&](const Link& link) {
       const Local other = std::min(position[link.node], placed);
       position[link.node] = other;
       order[placed] = link.node;
@@ -70,7 +72,10 @@ Buffer<Local> order_for_locality(InteriorEdges& edges, std::size_t nodes, std::s
       edges.to[written] = other;
       source[written] = link.edge;
       written += other > visit ? 1 : 0;
-    }
+    };
+    const Local node = order[visit];
+    for (Local k = starts[node]; k < starts[node + 1]; ++k) follow(links[k]);
+    for (Local e = higher_starts[node]; e < higher_starts[node + 1]; ++e) follow({higher[e], e});
   }
   release(links);
   Buffer<double> weight;

@@ -41,6 +41,12 @@ void write_in_rank_order(const Communicator& comm, const std::string& path, std:
   });
 }
 
+CsvWriter::CsvWriter(const Communicator& comm, const std::vector<std::string>& header) {
+  if (comm.rank() != 0) return;
+  for (const std::string& name : header) *this << name;
+  end_line();
+}
+
 CsvWriter& CsvWriter::cells(std::string_view written) {
   if (std::exchange(line_begun_, true)) text_ += ',';
   text_ += written;

@@ -14,6 +14,10 @@ void write_in_rank_order(const Communicator& comm, const std::string& path, std:
 /// Builds one rank's lines of a CSV file.
 class CsvWriter {
  public:
+  CsvWriter() = default;
+  /// With a header line on rank 0.
+  CsvWriter(const Communicator& comm, const std::vector<std::string>& header);
+
   /// Text that a spreadsheet would run as a formula gets a leading apostrophe.
   CsvWriter& operator<<(std::string_view text);
   /// In the fewest digits that read back exactly. NaN is an empty cell.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "io/hdf5.hpp"
-
 namespace pairfuse {
 namespace {
 
@@ -19,17 +17,20 @@ void write_names(Hdf5Writer& file, const std::string& name, const std::vector<st
 }
 
 void write_graph(Hdf5Writer& file, const std::vector<Edge>& edges) {
-  std::vector<Global> ends;
-  ends.reserve(2 * edges.size());
-  for (const Edge& edge : edges) ends.insert(ends.end(), {edge.from, edge.to});
-  file.write("graph/edges", ends, edges.size(), 2);
-  release(ends);
+  write_edge_ends(file, "graph/edges", edges);
   std::vector<double> weights(edges.size());
   std::ranges::transform(edges, weights.begin(), &Edge::weight);
   file.write("graph/weights", weights);
 }
 
 }  // namespace
+
+void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vector<Edge>& edges) {
+  std::vector<Global> ends;
+  ends.reserve(2 * edges.size());
+  for (const Edge& edge : edges) ends.insert(ends.end(), {edge.from, edge.to});
+  file.write(name, ends, edges.size(), 2);
+}
 
 void write_result_file(const Communicator& comm, const std::string& path, const UnitNames& names, const Result& result) {
   Hdf5Writer file(comm, path);

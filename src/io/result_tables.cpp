@@ -8,15 +8,6 @@
 namespace pairfuse {
 namespace {
 
-/// A writer that has the header on rank 0.
-CsvWriter headed(const Communicator& comm, const std::vector<std::string>& names) {
-  CsvWriter table;
-  if (comm.rank() != 0) return table;
-  for (const std::string& name : names) table << name;
-  table.end_line();
-  return table;
-}
-
 std::string flag_names(std::uint8_t flags) {
   constexpr std::array<std::pair<UnitFlag, std::string_view>, 3> kNames{
       {{kIsolated, "isolated"}, {kNoFiniteEstimate, "no_finite_estimate"}, {kUnboundedCluster, "unbounded_cluster"}}};
@@ -31,7 +22,7 @@ CsvWriter units_table(const Communicator& comm, const UnitNames& names, const Re
   std::vector<std::string> header{"unit", "cluster"};
   for (const std::string& term : result.terms) header.push_back(term == "unit" || term == "cluster" || term == "flags" ? term + "_estimate" : term);
   header.emplace_back("flags");
-  CsvWriter table = headed(comm, header);
+  CsvWriter table(comm, header);
   const Selection& selected = result.selected;
   // Formatting numbers is the main cost, and the units of a cluster have the same ones.
   struct Written {
@@ -53,7 +44,7 @@ CsvWriter units_table(const Communicator& comm, const UnitNames& names, const Re
 }
 
 CsvWriter clusters_table(const Communicator& comm, const Result& result) {
-  CsvWriter table = headed(comm, {"cluster", "size", "term", "estimate", "std_error", "error_kind"});
+  CsvWriter table(comm, {"cluster", "size", "term", "estimate", "std_error", "error_kind"});
   const Selection& selected = result.selected;
   const Ownership clusters(comm, selected.sizes.size());
   for (std::size_t cluster = 0; cluster < selected.sizes.size(); ++cluster) {
@@ -67,7 +58,7 @@ CsvWriter clusters_table(const Communicator& comm, const Result& result) {
 }
 
 CsvWriter path_table(const Communicator& comm, const Result& result) {
-  CsvWriter table = headed(comm, {"lambda", "objective", "gap", "gap_kind", "iterations", "clusters", "status", "bic", "mbic"});
+  CsvWriter table(comm, {"lambda", "objective", "gap", "gap_kind", "iterations", "clusters", "status", "bic", "mbic"});
   for (std::size_t k = 0; comm.rank() == 0 && k < result.fits.size(); ++k) {
     const Fit& fit = result.fits[k];
     table << fit.lambda << fit.objective << fit.gap << name(fit.gap_kind) << fit.iterations << fit.estimate.clusters << name(fit.status)
@@ -79,7 +70,7 @@ CsvWriter path_table(const Communicator& comm, const Result& result) {
 
 CsvWriter trace_table(const Communicator& comm, const Trace& trace) {
   const std::vector<std::string> least{"lambda", "iteration", "objective", "primal_residual", "dual_residual"};
-  CsvWriter table = headed(comm, trace.columns.empty() ? least : trace.columns);
+  CsvWriter table(comm, trace.columns.empty() ? least : trace.columns);
   for (std::size_t k = 0; comm.rank() == 0 && k < trace.values.size(); ++k) {
     if (trace.columns[k % trace.columns.size()] == "iteration") {
       table << std::llround(trace.values[k]);

@@ -7,6 +7,10 @@
 
 namespace pairfuse {
 
+/// κ for a start from nothing, where clusters are small.
+inline constexpr double kColdKappa = 5;
+inline constexpr double kLeastIsotropicKappa = 3;
+
 /// Rounds of sweeps on one level, with κ adapting between them and a multilevel cycle now and then.
 /// All calls are collective.
 template <class Real>
@@ -15,7 +19,8 @@ class Descent {
   /// Called after each sweep of a round, with whether it was the last.
   using AfterSweep = std::function<void(bool last)>;
 
-  /// Takes up the level's iterate, whatever was changed from outside.
+  /// Takes up the level's iterate, whatever was changed from outside. The duals' first step is `first_push`
+  /// times as long as the rest.
   Descent(Level<Real>& level, double kappa, double first_push = 1);
 
   /// Runs a round of at most this many sweeps, and then surveys the iterate.
@@ -23,7 +28,7 @@ class Descent {
 
   /// The best piecewise-constant point that `budget` sweeps' worth of work finds: slack edges are contracted,
   /// and the far smaller problem that is left is solved until its gap is below `target`. The iterate is kept.
-  [[nodiscard]] Piecewise polish(double budget, double target, EdgeState joining);
+  [[nodiscard]] Piecewise polish(double budget, double target);
   /// Moves the iterate's clusters to where the last polish put them.
   void adopt_polish();
 
@@ -32,24 +37,21 @@ class Descent {
   [[nodiscard]] std::int64_t sweeps() const { return sweeps_; }
 
  private:
-  [[nodiscard]] double slack_share() const;
+  [[nodiscard]] bool is_cycle_due() const;
   void adapt_kappa();
   void damp_swings();
-  void set_kappa(double kappa);
 
   Level<Real>& level_;
   double kappa_;
+  double first_kappa_;
   std::int64_t sweeps_ = 0;
-  std::int64_t next_cycle_;
+  std::int64_t last_cycle_ = 0;
   Survey survey_;
+  std::optional<Coarsening<Real>> polished_;
   // The mean of the iterates at the ends of the last `averaged_` rounds.
   int averaged_ = 0;
   Buffer<Real> mean_beta_;
   Buffer<Real> mean_dual_;
-  std::optional<Coarsening<Real>> polished_;
 };
-
-/// κ for a start from nothing.
-double cold_kappa();
 
 }  // namespace pairfuse

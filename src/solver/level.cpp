@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/knob.hpp"
 #include "model/forms.hpp"
 
 namespace pairfuse {
+namespace {
+
+// Both in units of the spread.
+constexpr double kFurthestCarry = 10;
+constexpr double kLeastStepPerCapacity = 0.03;
+
+constexpr double kRelaxation = 1.8;
+
+}  // namespace
 
 template <class Real>
 Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const Scales& common)
@@ -14,17 +22,18 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       quadratic(loss),
       scales(common),
       stride(loss.shape.stride()),
-      beta(graph.padded_nodes() * stride, 0),
+      beta(zeros<Real>(graph.padded_nodes() * stride)),
       shared(loss.shape.q),
       curvature(graph.padded_nodes(), 0),
-      capacity(graph.padded_edges(), 0),
-      dual(graph.padded_edges() * stride, 0),
+      capacity(zeros<Real>(graph.padded_edges())),
+      dual(zeros<Real>(graph.padded_edges() * stride)),
       step(graph.padded_edges()),
       states(graph.padded_edges()),
-      force(beta.size(), 0),
-      lead_(beta.size(), 0),
-      base_step_(graph.padded_edges(), 0),
-      node_sums_(graph.padded_nodes()) {}
+      force(zeros<Real>(beta.size())),
+      lead_(zeros<Real>(beta.size())),
+      base_step_(zeros<Real>(graph.padded_edges())),
+      base_sums_(graph.padded_nodes()),
+      node_sums_(graph.padded_nodes(), 0) {}
 
 template <class Real>
 void Level<Real>::set_quadratic() {
@@ -38,29 +47,37 @@ void Level<Real>::set_quadratic() {
 
 template <class Real>
 void Level<Real>::set_base_steps() {
-  WORK(2 * size());
   if (scales.fixed_step > 0) {
-    std::fill_n(base_step_.begin(), graph.edges(), static_cast<Real>(scales.fixed_step));
+    sum_over_edges([&](std::size_t /*edge*/) { return static_cast<Real>(scales.fixed_step); });
     return;
   }
+  // A node shares its curvature among its edges by their capacities. Capacity beyond what could carry the node
+  // far across the data is never used, and so claims no share.
   const Local* from = graph.from();
   const Local* to = graph.to();
-  // Capacity beyond what could move a node across the data is never used, and must not claim more of a step.
   graph.halo().update(curvature.data());
-  const auto reach = static_cast<Real>(KNOB(REACH, 10) * scales.spread);
-  std::ranges::fill(node_sums_, std::numeric_limits<Real>::min());
-  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
-    const Real usable = std::min(capacity[edge], reach * std::min(curvature[from[edge]], curvature[to[edge]]));
-    base_step_[edge] = usable;
-    node_sums_[from[edge]] += usable;
-    node_sums_[to[edge]] += usable;
-  }
+  const auto reach = static_cast<Real>(kFurthestCarry * scales.spread);
+  sum_over_edges([&](std::size_t edge) { return std::min(capacity[edge], reach * std::min(curvature[from[edge]], curvature[to[edge]])); });
+  // Where the loss is flat in some direction, the curvature understates the step that the duals need.
+  const auto least = static_cast<Real>(quadratic.shape.curvature == Curvature::isotropic ? 0 : kLeastStepPerCapacity / scales.spread);
+  Buffer<Real>& per_capacity = node_sums_;
   for (std::size_t node = 0; node < graph.owned(); ++node) {
-    node_sums_[node] = std::clamp(curvature[node] / (2 * node_sums_[node]), (Real)(quadratic.shape.curvature == Curvature::isotropic ? 0 : KNOB(FL, 0.03) / scales.spread), std::numeric_limits<Real>::max());
+    per_capacity[node] = base_sums_[node] > 0 ? std::max(curvature[node] / (2 * base_sums_[node]), least) : 0;
   }
-  graph.halo().update(node_sums_.data());
+  graph.halo().update(per_capacity.data());
+  sum_over_edges([&](std::size_t edge) { return base_step_[edge] * std::min(per_capacity[from[edge]], per_capacity[to[edge]]); });
+}
+
+template <class Real>
+template <class StepOf>
+void Level<Real>::sum_over_edges(StepOf step_of) {
+  const Local* from = graph.from();
+  const Local* to = graph.to();
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) base_step_[edge] = step_of(edge);
+  std::ranges::fill(base_sums_, 0);
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
-    base_step_[edge] *= std::min(node_sums_[from[edge]], node_sums_[to[edge]]);
+    base_sums_[from[edge]] += base_step_[edge];
+    base_sums_[to[edge]] += base_step_[edge];
   }
 }
 
@@ -71,10 +88,12 @@ EdgeArrays<Real> Level<Real>::edge_arrays() {
 
 template <class Real>
 Survey Level<Real>::tune(double kappa) {
-  std::ranges::fill(node_sums_, 0);
-  const TuningArrays<Real> tuning{base_step_.data(), static_cast<Real>(scales.fixed_step > 0 ? 1 : kappa), scales.fixed_step > 0 ? std::numeric_limits<Real>::max() : (Real)KNOB(CAP, 1), (Real)KNOB(FUSE, 0.25), (Real)KNOB(SLACK, 0.95),
-                                  beta.data(), node_sums_.data(), states.data()};
-  WORK(2 * size());
+  const bool fixed = scales.fixed_step > 0;
+  const auto factor = static_cast<Real>(fixed ? 1 : kappa);
+  // The margin covers the rounding of what the cap takes off again.
+  const Real margin = 1 + 1000 * std::numeric_limits<Real>::epsilon();
+  for (std::size_t node = 0; node < node_sums_.size(); ++node) node_sums_[node] = factor * margin * base_sums_[node];
+  const TuningArrays<Real> tuning{base_step_.data(), factor, !fixed, beta.data(), node_sums_.data(), states.data()};
   Survey survey;
   graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) { tune_edges(edge_arrays(), begin, end, tuning, survey.edges); });
   survey.nodes = nodes_.balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
@@ -105,14 +124,12 @@ double Level<Real>::size() const {
 }
 
 template <class Real>
-Piecewise Level<Real>::flattened(EdgeState joining) const {
-  WORK(3 * size());
-  return flatten(Iterate<Real>{graph, quadratic.shape, beta.data(), shared, curvature.data(), states.data(), joining, scales.separable ? dual.data() : nullptr, capacity.data()});
+Piecewise Level<Real>::flattened(double gap) const {
+  return flatten(Iterate<Real>{graph, quadratic.shape, beta.data(), shared, curvature.data(), states.data(), gap, scales.separable ? dual.data() : nullptr, capacity.data()});
 }
 
 template <class Real>
 void Level<Real>::step_edges(Real* from_rows, Real relaxation) {
-  WORK(size() * sizeof(Real) / 4);
   // Forces on ghosts are never read, but must not grow without bound.
   std::fill(force.begin() + static_cast<std::ptrdiff_t>(graph.owned() * stride), force.end(), 0);
   graph.overlap(from_rows, stride, [&](std::size_t begin, std::size_t end) {
@@ -128,7 +145,7 @@ void Level<Real>::restart() {
 
 template <class Real>
 void Level<Real>::sweep(bool over_relaxed) {
-  const Real relaxation = over_relaxed ? static_cast<Real>(KNOB(RELAX, 1.8)) : 1;
+  const Real relaxation = over_relaxed ? static_cast<Real>(kRelaxation) : 1;
   if (!std::exchange(is_prepared_, true)) nodes_.prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
   nodes_.step(graph.comm(), beta.data(), lead_.data(), force.data(), shared, relaxation);
   step_edges(lead_.data(), relaxation);

@@ -58,7 +58,7 @@ class Level {
 
   /// The cost of a sweep, in edges.
   [[nodiscard]] double size() const;
-  [[nodiscard]] Piecewise flattened(EdgeState joining) const;
+  [[nodiscard]] Piecewise flattened(double gap) const;
 
   const LocalGraph& graph;
   const Quadratic& quadratic;
@@ -76,12 +76,16 @@ class Level {
 
  private:
   EdgeArrays<Real> edge_arrays();
+  /// Sets each base step, and their sums.
+  template <class StepOf>
+  void sum_over_edges(StepOf step_of);
   void step_edges(Real* from_rows, Real relaxation);
 
   NodeBlock<Real> nodes_;
   Buffer<Real> lead_;
   Buffer<Real> base_step_;
-  Buffer<Real> node_sums_;
+  Buffer<Real> base_sums_;  // Over each node's edges,
+  Buffer<Real> node_sums_;  // as is this, of the steps.
   TravelGauge<Real> gauge_;
   bool is_prepared_ = false;  // The nodes' systems are factored for the present steps.
 };

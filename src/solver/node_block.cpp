@@ -1,6 +1,5 @@
 #include "solver/node_block.hpp"
 
-#include "base/knob.hpp"
 #include "graph/local_graph.hpp"
 #include "model/forms.hpp"
 #include "solver/kernels/sweep.hpp"
@@ -10,6 +9,7 @@ namespace {
 
 // A little proximal weight, as a share of the curvature, keeps singular systems tame in single precision.
 constexpr double kLeastStiffness = 1e-4;
+constexpr double kLeastJoinedStiffness = 1e-7;
 constexpr double kSharedStiffness = 1e-6;
 
 std::size_t solver_rows(const Shape& shape) { return shape.curvature == Curvature::rank_one ? 2 : shape.p; }
@@ -51,7 +51,7 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
   std::vector<double> follow(q * p);
   with_form(shape_, [&](auto form) {
     for (std::size_t node = 0; node < count_; ++node) {
-      stiffness_[node] = 2 * step_sums[node] + (step_sums[node] > 0 ? (Real)KNOB(LS, 1e-7) : (Real)kLeastStiffness) * curvature[node];
+      stiffness_[node] = 2 * step_sums[node] + static_cast<Real>(step_sums[node] > 0 ? kLeastJoinedStiffness : kLeastStiffness) * curvature[node];
       form.factor(quadratic.curvature(node), stiffness_[node]);
       Real* solver = &solver_[node * (rows + shape_.q) * stride];
       for (std::size_t row = 0; row < rows; ++row) copy_row(solver + row * stride, form.factors() + row * form.p, form.p);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/vectors.hpp"
+#include "graph/edge_state.hpp"
 
 namespace pairfuse {
 namespace {
@@ -28,6 +29,35 @@ void average(const Iterate<Real>& iterate, const Partition& groups, std::size_t 
   }
 }
 
+/// A chain of edges that only seem fused can tie together nodes that are far apart. The gap bounds how far nodes
+/// are from their optimum, so a group that is spread wider than its share of it is doubted: its nodes' edges
+/// must then be in a further state to count. Returns false if no group is in doubt.
+template <class Real>
+bool doubt_wide_groups(const Iterate<Real>& iterate, const Partition& groups, const Point& means, std::vector<std::uint8_t>& least_state) {
+  const std::size_t stride = iterate.shape.stride();
+  std::vector<double> sums(2 * groups.parts);
+  with_size(iterate.shape.p, [&](auto p) {
+    for (std::size_t node = 0; node < least_state.size(); ++node) {
+      double squares = 0;
+      for (std::size_t k = 0; k < p; ++k) squares += std::pow(iterate.beta[node * stride + k] - means.beta[node][k], 2);
+      sums[2 * groups.part_of[node]] += iterate.curvature[node] * squares / 2;
+      sums[2 * groups.part_of[node] + 1] += 1;
+    }
+  });
+  groups.groups.sum(sums, 2);
+  const auto nodes = static_cast<double>(iterate.graph.nodes().total());
+  // Moving a node costs far more than its own curvature says, since its open edges resist too.
+  constexpr double kShareOfGap = 5e-4;
+  bool doubted = false;
+  for (std::size_t node = 0; node < least_state.size(); ++node) {
+    const double* sum = &sums[2 * groups.part_of[node]];
+    if (sum[0] <= iterate.gap * kShareOfGap * (sum[1] / nodes + 0.01)) continue;
+    ++least_state[node];
+    doubted = true;
+  }
+  return iterate.graph.comm().any(doubted);
+}
+
 /// Each coefficient has its own fused components, and a cluster agrees in all.
 template <class Real>
 Partition flatten_each_coefficient(const Iterate<Real>& iterate, Point& point, Global& free_values) {
@@ -37,7 +67,7 @@ Partition flatten_each_coefficient(const Iterate<Real>& iterate, Point& point, G
   const Real inside = 1 - 32 * std::numeric_limits<Real>::epsilon();
   for (std::size_t k = 0; k < p; ++k) {
     const Partition equal = components(graph, [&](std::size_t edge) {
-      return iterate.states[edge] >= iterate.joining || std::abs(iterate.dual[edge * stride + k]) < inside * iterate.capacity[edge];
+      return iterate.states[edge] >= kFused || std::abs(iterate.dual[edge * stride + k]) < inside * iterate.capacity[edge];
     });
     free_values += equal.count;
     average(iterate, equal, k, std::integral_constant<std::size_t, 1>(), point);
@@ -60,10 +90,15 @@ Piecewise flatten(const Iterate<Real>& iterate) {
     Partition clusters = flatten_each_coefficient(iterate, point, free_values);
     return {std::move(clusters), std::move(point), free_values};
   }
-  Partition clusters = components(iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= iterate.joining; });
-  with_size(iterate.shape.p, [&](auto p) { average(iterate, clusters, 0, p, point); });
-  const Global free_values = clusters.count * static_cast<Global>(iterate.shape.p);
-  return {std::move(clusters), std::move(point), free_values};
+  std::vector<std::uint8_t> least_state(iterate.graph.owned(), kFused);
+  const Local* from = iterate.graph.from();
+  for (int attempt = 1;; ++attempt) {
+    Partition clusters = components(iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= least_state[from[edge]]; });
+    with_size(iterate.shape.p, [&](auto p) { average(iterate, clusters, 0, p, point); });
+    if (attempt < 3 && doubt_wide_groups(iterate, clusters, point, least_state)) continue;
+    const Global free_values = clusters.count * static_cast<Global>(iterate.shape.p);
+    return {std::move(clusters), std::move(point), free_values};
+  }
 }
 
 template Piecewise flatten(const Iterate<float>&);

@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "graph/components.hpp"
-#include "graph/edge_state.hpp"
 #include "model/quadratic.hpp"
 
 namespace pairfuse {
@@ -25,7 +24,7 @@ struct Iterate {
   const std::vector<double>& shared;
   const Real* curvature;       ///< A positive weight per node.
   const std::uint8_t* states;  ///< An EdgeState per edge.
-  EdgeState joining;           ///< Edges in this state or beyond count as fused.
+  double gap;                  ///< A bound on the iterate's error in F, or infinity.
   /// Given only where each coefficient fuses on its own: it does so where its dual is inside the capacity.
   const Real* dual;
   const Real* capacity;

@@ -41,7 +41,7 @@ Candidate SplitState::finish(double lambda, double* dual) {
   const bool separable = fusion.penalty.type->separable;
   std::vector<double> capacity(separable ? fusion.weights.size() : 0);
   for (std::size_t edge = 0; edge < capacity.size(); ++edge) capacity[edge] = lambda * fusion.weights[edge];
-  const Iterate<double> iterate{fusion.graph, expansion.shape, at.beta[0], at.shared, curvature.data(), states_.data(), kFused, separable ? dual : nullptr, capacity.data()};
+  const Iterate<double> iterate{fusion.graph, expansion.shape, at.beta[0], at.shared, curvature.data(), states_.data(), std::numeric_limits<double>::infinity(), separable ? dual : nullptr, capacity.data()};
   return certify(fusion, expansion, lambda, flatten(iterate), dual);
 }
 

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/knob.hpp"
 #include "base/vectors.hpp"
 #include "solver/newton.hpp"
 
@@ -85,7 +84,11 @@ void Surrogate<Real>::set_lambda(double lambda) {
     set_iterate(centre_);
     expand_at_centre();
   }
-  if (lambda_ > 0 && KNOB(YS, 0)) { const Real f = std::pow(lambda / lambda_, KNOB(YS, 0)); for (Real& y : level_.dual) y *= f; }
+  if (lambda_ > 0) {
+    // Duals at their bounds will grow as λ does, and those inside clusters hardly at all; this goes half way.
+    const auto growth = static_cast<Real>(std::sqrt(std::min(lambda / lambda_, 4.0)));
+    for (Real& dual : level_.dual) dual *= growth;
+  }
   lambda_ = lambda;
   set_capacities();
 }
@@ -105,9 +108,10 @@ void Surrogate<Real>::follow(double gap) {
       const double squares = dot(step.beta[node], step.beta[node], model.shape().p) + shared_squares;
       error += level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
     }
-    if (fusion_.comm().sum(error) > KNOB(FOL, 0.3) * gap) {
+    if (fusion_.comm().sum(error) > gap / 3) {
+      constexpr double kAstray = 20;
       // An iterate that is far beyond where the expansion holds has gone astray, and is called back.
-      if (fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_)) > KNOB(ASTRAY, 20)) set_iterate(centre_);
+      if (fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_)) > kAstray) set_iterate(centre_);
       expand_at_centre();
       changed = true;
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/knob.hpp"
 #include "base/vectors.hpp"
 
 namespace pairfuse {
@@ -10,7 +9,7 @@ namespace pairfuse {
 template <class Real>
 Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real>& edges, const Real* beta) {
   // The spacing is odd, to avoid a grid's period, and the sample moves on each time, so that none is overlooked.
-  const auto kLeastSample = static_cast<std::size_t>(KNOB(SAMPLE, 2048));
+  constexpr std::size_t kLeastSample = 2048;
   const std::size_t spacing = std::min<std::size_t>(graph.total_edges() / kLeastSample, 60) | 1U;
   Travel travel;
   with_stride(edges.stride, [&](auto stride) {

@@ -95,7 +95,7 @@ class Block {
   template <class Stored>
   HWY_INLINE void prefetch(const Stored* edge_rows) const {
     constexpr std::size_t kLine = 64;
-    constexpr std::size_t kAhead = 3072;
+    constexpr std::size_t kAhead = 8192;
     const char* bytes = reinterpret_cast<const char*>(edge_rows) + kAhead;
     for (std::size_t at = 0; at < kLanes * stride() * sizeof(Stored); at += kLine) __builtin_prefetch(bytes + at);
   }
@@ -215,6 +215,18 @@ HWY_INLINE hn::Vec<D> load_widened(D d, const Stored* values) {
     return LoadU(d, values);
   } else {
     return PromoteTo(d, LoadU(hn::Rebind<Stored, D>(), values));
+  }
+}
+
+/// Stores small whole numbers as a byte each.
+template <class D>
+HWY_INLINE void store_bytes(D /*d*/, hn::Vec<D> values, std::uint8_t* bytes) {
+  const hn::Rebind<std::int32_t, D> whole;
+  const hn::Rebind<std::uint8_t, D> small;
+  if constexpr (sizeof(hn::TFromD<D>) == sizeof(std::int32_t)) {
+    StoreU(DemoteTo(small, ConvertTo(whole, values)), small, bytes);
+  } else {
+    StoreU(DemoteTo(small, DemoteTo(whole, values)), small, bytes);
   }
 }
 

@@ -16,6 +16,10 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
                              std::size_t end, const TuningArrays<Real> tuning, TuningSums& sums) {
   using B = Block<Real, kStride>;
   const typename B::D d;
+  constexpr Real kStepCap = 1.5;
+  // An edge is judged by where its dual would be this many steps on, and is slack below this share of its bound.
+  constexpr Real kStepsAhead = 0.5;
+  constexpr Real kSlackShare = 0.95;
   const auto one = Set(d, 1);
   const auto inside = Set(d, 1 - 32 * std::numeric_limits<Real>::epsilon());
   auto fused_slack = Zero(d);
@@ -42,25 +46,26 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
     load = edges.separable ? Sqrt(Sqrt(Sqrt(load))) : Sqrt(load);
 
     const auto full_step = Set(d, tuning.kappa) * Load(d, tuning.base_step + first);
-    const auto bound_step = Set(d, tuning.cap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
-    const auto step = edges.separable ? full_step : IfThenElse(load < inside, full_step, Min(full_step, bound_step));
+    const auto bound_step = Set(d, kStepCap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
+    const auto step = edges.separable || !tuning.capped ? full_step : IfThenElse(And(load >= inside, Set(d, 4) * bound_step < full_step), bound_step, full_step);
     Store(step, d, edges.step + first);
 
-    const auto heading = MulAdd(Set(d, tuning.fuse_reach) * full_step * jump, per_capacity.vector(), load);
+    const auto heading = MulAdd(Set(d, kStepsAhead) * full_step * jump, per_capacity.vector(), load);
     const auto live = capacity > Zero(d);
     const auto fused = And(live, heading < inside);
-    const auto slack = And(fused, heading < Set(d, tuning.slack_share));
-    const typename B::Lanes states(IfThenElseZero(live, one) + IfThenElseZero(fused, one) + IfThenElseZero(slack, one));
-    for (std::size_t k = 0; k < B::kLanes; ++k) tuning.states[first + k] = static_cast<std::uint8_t>(static_cast<int>(states[k]));
+    const auto slack = And(fused, heading < Set(d, kSlackShare));
+    store_bytes(d, IfThenElseZero(live, one) + IfThenElseZero(fused, one) + IfThenElseZero(slack, one), tuning.states + first);
     const auto gap = MulSub(capacity, jump, inner);
     fused_slack += IfThenElseZero(fused, gap);
     open_slack += IfThenZeroElse(fused, gap);
     penalty += IfThenZeroElse(fused, capacity * jump);
     slack_edges += IfThenElseZero(slack, one);
     live_edges += IfThenElseZero(live, one);
+    if (AllTrue(d, step == full_step)) continue;
+    const typename B::Lanes saved(full_step - step);
     for (std::size_t k = 0; k < B::kLanes; ++k) {
-      tuning.step_sums[from[k]] += edges.step[first + k];
-      tuning.step_sums[to[k]] += edges.step[first + k];
+      tuning.step_sums[from[k]] -= saved[k];
+      tuning.step_sums[to[k]] -= saved[k];
     }
   }
   sums.fused_slack += total(d, fused_slack);

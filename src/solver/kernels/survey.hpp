@@ -13,11 +13,10 @@ template <class Real>
 struct TuningArrays {
   const Real* base_step;  ///< The step at κ = 1.
   Real kappa;
-  Real cap;         ///< A dual at its bound has a step of at most cap · c / ‖β_i − β_j‖.
-  Real fuse_reach;
-  Real slack_share;
+  /// An edge whose dual is at its bound needs no step much beyond c / ‖β_i − β_j‖, and its ends move faster without.
+  bool capped;
   const Real* beta;
-  Real* step_sums;  ///< Per node, added to.
+  Real* step_sums;  ///< Per node. What the cap saves is taken off.
   std::uint8_t* states;
 };
 

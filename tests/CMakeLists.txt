@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/MpiTest.cmake)
+
+file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
+add_executable(pairfuse_tests ${test_sources})
+target_include_directories(pairfuse_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(pairfuse_tests PRIVATE pairfuse_io GTest::gtest)
+target_compile_options(pairfuse_tests PRIVATE -O1)
+add_mpi_test(pairfuse_tests 1 2 3 7)
+
+add_executable(pairfuse_sweep_bench bench/sweep_bench.cpp)
+target_link_libraries(pairfuse_sweep_bench PRIVATE pairfuse_io benchmark::benchmark)
