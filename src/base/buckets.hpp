@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -31,6 +32,14 @@ class Buckets {
   std::vector<Local> starts_;
   Buffer<Local> order_;
 };
+
+/// Where the run of each key begins in a sorted list, and where the last one ends.
+inline std::vector<Local> run_starts(std::span<const Local> sorted, std::size_t keys) {
+  std::vector<Local> starts(keys + 1);
+  for (std::size_t item = 0; item < sorted.size(); ++item) starts[sorted[item] + 1] = static_cast<Local>(item + 1);
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin(), [](Local a, Local b) { return std::max(a, b); });
+  return starts;
+}
 
 /// The rows of `values` at the positions `order`.
 template <class Values, class Order>

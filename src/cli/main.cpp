@@ -1,9 +1,9 @@
 #include <fmt/format.h>
-#include <malloc.h>
 
 #include <array>
 
 #include "base/names.hpp"
+#include "cli/allocator.hpp"
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "pairfuse/pairfuse.hpp"
@@ -21,14 +21,6 @@ constexpr std::array kCommands{
     Command{"fit", "find the clusters in a table or an HDF5 file", run_fit},
     Command{"simulate", "make data with known groups", run_simulate},
 };
-
-/// A fresh page from the kernel costs more than a sweep over it, and large arrays come and go all the time.
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
-#endif
-}
 
 void print_usage(std::FILE* stream) {
   fmt::print(stream, "pairfuse finds which units behave alike.\n\nUsage: [mpirun -n RANKS] pairfuse COMMAND [options]\n\n");
@@ -76,6 +68,6 @@ bool parse_together(const Communicator& comm, Arguments& arguments, const std::v
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const pairfuse::MpiSession session(argc, argv);
-  pairfuse::keep_freed_memory();
+  pairfuse::tune_allocator();
   return pairfuse::run(pairfuse::MpiSession::world(), {argv + 1, argv + argc});
 }

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/buckets.hpp"
+
 namespace pairfuse {
 namespace {
 
@@ -30,13 +32,9 @@ Buffer<Local> order_for_locality(InteriorEdges& edges, std::size_t nodes, std::s
   if (is_local(edges, bytes_per_node)) return {};
   const std::size_t count = edges.from.size();
   // The edges as given list each node's higher neighbours; only the lower ones need collecting.
-  std::vector<Local> higher_starts(nodes + 1);
+  const std::vector<Local> higher_starts = run_starts(edges.from, nodes);
   std::vector<Local> starts(nodes + 2);
-  for (std::size_t e = 0; e < count; ++e) {
-    higher_starts[edges.from[e] + 1] = static_cast<Local>(e + 1);
-    ++starts[edges.to[e] + 2];
-  }
-  std::inclusive_scan(higher_starts.begin(), higher_starts.end(), higher_starts.begin(), [](Local a, Local b) { return std::max(a, b); });
+  for (const Local to : edges.to) ++starts[to + 2];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   Buffer<Link> links(count);
   for (Local e = 0; e < count; ++e) links[starts[edges.to[e] + 1]++] = {edges.from[e], e};

@@ -92,9 +92,9 @@ void Descent<Real>::adapt_kappa() {
   const double response = std::max(0.35 / (1 + sweeps / 500), 0.05);
   const double factor = std::clamp(std::pow(1.5 * travel.dual / travel.primal, response), 0.25, 4.0);
   // A direction of little curvature may want a tiny κ. An imbalance takes about κ sweeps to die away, so a κ
-  // beyond the sweeps so far cannot pay.
+  // far beyond the sweeps so far cannot pay.
   const double least = level_.quadratic.shape.curvature == Curvature::isotropic ? kLeastIsotropicKappa : 1e-6;
-  const double kappa = std::clamp(kappa_ * factor, least, first_kappa_ + sweeps);
+  const double kappa = std::clamp(kappa_ * factor, least, first_kappa_ + 2 * sweeps);
   level_.scale_steps(kappa / kappa_);
   kappa_ = kappa;
 }
@@ -124,10 +124,10 @@ void Descent<Real>::damp_swings() {
 }
 
 template <class Real>
-Piecewise Descent<Real>::polish(double budget, double target) {
+Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
   constexpr double kLeastRemovedShare = 1.0 / 3;
   constexpr double kMostSweeps = 2000;
-  const auto as_it_is = [&] { return level_.flattened(std::max(survey_.gap(), target)); };
+  const auto as_it_is = [&] { return level_.flattened(wary ? std::max(survey_.gap(), target) : std::numeric_limits<double>::infinity()); };
   const auto total = static_cast<double>(level_.graph.total_edges());
   const double removable = survey_.edges.slack_edges + std::max(total - survey_.edges.live_edges, 0.0);
   if (survey_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();
@@ -145,7 +145,7 @@ Piecewise Descent<Real>::polish(double budget, double target) {
     kappa = descent.kappa_;
   });
   Descent settled(coarsening.coarse(), kappa);
-  Piecewise best = settled.polish(0.7 * most_sweeps, target);
+  Piecewise best = settled.polish(0.7 * most_sweeps, target, wary);
   settled.adopt_polish();
   return coarsening.lift(std::move(best));
 }

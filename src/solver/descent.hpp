@@ -28,7 +28,8 @@ class Descent {
 
   /// The best piecewise-constant point that `budget` sweeps' worth of work finds: slack edges are contracted,
   /// and the far smaller problem that is left is solved until its gap is below `target`. The iterate is kept.
-  [[nodiscard]] Piecewise polish(double budget, double target);
+  /// If `wary`, nodes are left apart unless it is beyond doubt that they are fused.
+  [[nodiscard]] Piecewise polish(double budget, double target, bool wary);
   /// Moves the iterate's clusters to where the last polish put them.
   void adopt_polish();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/buckets.hpp"
 #include "model/forms.hpp"
 
 namespace pairfuse {
@@ -33,7 +34,11 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       lead_(zeros<Real>(beta.size())),
       base_step_(zeros<Real>(graph.padded_edges())),
       base_sums_(graph.padded_nodes()),
-      node_sums_(graph.padded_nodes(), 0) {}
+      node_sums_(graph.padded_nodes(), 0) {
+  constexpr std::size_t kShortestUsefulRun = 4;
+  const std::span<const Local> from(graph.from(), graph.interior());
+  if (stride <= 4 && from.size() >= kShortestUsefulRun * graph.owned() && std::ranges::is_sorted(from)) run_starts_ = run_starts(from, graph.owned());
+}
 
 template <class Real>
 void Level<Real>::set_quadratic() {
@@ -83,7 +88,7 @@ void Level<Real>::sum_over_edges(StepOf step_of) {
 
 template <class Real>
 EdgeArrays<Real> Level<Real>::edge_arrays() {
-  return {stride, scales.separable, graph.from(), graph.to(), capacity.data(), step.data(), dual.data()};
+  return {stride, scales.separable, graph.from(), graph.to(), capacity.data(), step.data(), dual.data(), run_starts_.empty() ? nullptr : run_starts_.data(), graph.interior()};
 }
 
 template <class Real>

@@ -83,6 +83,7 @@ class Level {
 
   NodeBlock<Real> nodes_;
   Buffer<Real> lead_;
+  std::vector<Local> run_starts_;
   Buffer<Real> base_step_;
   Buffer<Real> base_sums_;  // Over each node's edges,
   Buffer<Real> node_sums_;  // as is this, of the steps.

@@ -115,7 +115,13 @@ class Multilevel : public Solver {
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
       if (limit || schedule.is_due(descent.sweeps(), estimate)) {
         const double budget = 2 + static_cast<double>(iterations) / 6;
-        Candidate candidate = certify(fusion_, level.quadratic, lambda, descent.polish(budget, tolerance_ * scale / 40), level.dual.data());
+        const auto attempt = [&](bool wary) {
+          return certify(fusion_, level.quadratic, lambda, descent.polish(budget, tolerance_ * scale / 40, wary), level.dual.data());
+        };
+        Candidate candidate = attempt(false);
+        // If the iterate itself is near enough, and its flattened form far off, too much was fused.
+        const double raw_gap = descent.survey().gap() / scale;
+        if (raw_gap < tolerance_ && candidate.gap > std::max(tolerance_, 4 * raw_gap)) candidate = attempt(true);
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
         if (limit) return Solution{std::move(candidate), iterations, *limit};
         schedule.failed(descent.sweeps(), estimate, candidate.gap);

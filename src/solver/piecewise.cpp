@@ -47,7 +47,7 @@ bool doubt_wide_groups(const Iterate<Real>& iterate, const Partition& groups, co
   groups.groups.sum(sums, 2);
   const auto nodes = static_cast<double>(iterate.graph.nodes().total());
   // Moving a node costs far more than its own curvature says, since its open edges resist too.
-  constexpr double kShareOfGap = 5e-4;
+  constexpr double kShareOfGap = 3e-5;
   bool doubted = false;
   for (std::size_t node = 0; node < least_state.size(); ++node) {
     const double* sum = &sums[2 * groups.part_of[node]];
@@ -95,7 +95,7 @@ Piecewise flatten(const Iterate<Real>& iterate) {
   for (int attempt = 1;; ++attempt) {
     Partition clusters = components(iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= least_state[from[edge]]; });
     with_size(iterate.shape.p, [&](auto p) { average(iterate, clusters, 0, p, point); });
-    if (attempt < 3 && doubt_wide_groups(iterate, clusters, point, least_state)) continue;
+    if (attempt < 3 && std::isfinite(iterate.gap) && doubt_wide_groups(iterate, clusters, point, least_state)) continue;
     const Global free_values = clusters.count * static_cast<Global>(iterate.shape.p);
     return {std::move(clusters), std::move(point), free_values};
   }

@@ -24,7 +24,7 @@ struct Iterate {
   const std::vector<double>& shared;
   const Real* curvature;       ///< A positive weight per node.
   const std::uint8_t* states;  ///< An EdgeState per edge.
-  double gap;                  ///< A bound on the iterate's error in F, or infinity.
+  double gap;                  ///< If finite, a bound on the iterate's error, by which groups are doubted.
   /// Given only where each coefficient fuses on its own: it does so where its dual is inside the capacity.
   const Real* dual;
   const Real* capacity;

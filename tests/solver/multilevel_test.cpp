@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "base/vectors.hpp"
 #include "support/problems.hpp"
@@ -104,13 +105,21 @@ TEST(Multilevel, TheGapIsNeverBelowTheTrueError) {
 TEST(Multilevel, ScalingDataAndLambdaTogetherChangesLittle) {
   Random random(8, 0);
   const Whole whole = grid(random, 20, 2);
-  const Fit base = fit_whole(world(), whole, solve_only({2}, 1e-6)).fits[0];
-  for (const double scale : {1e-6, 1e6}) {
+  const auto fits_at = [&](double scale) {
     Whole scaled = whole;
     for (double& value : scaled.y.values()) value *= scale;
-    const Fit fit = fit_whole(world(), scaled, solve_only({2 * scale}, 1e-6)).fits[0];
-    EXPECT_EQ(fit.estimate.labels, base.estimate.labels);
-    EXPECT_NEAR(fit.iterations, base.iterations, 0.25 * base.iterations);
+    std::vector<double> lambdas{0.1, 0.2, 0.4, 0.7, 1.2, 2, 4, 8};
+    for (double& lambda : lambdas) lambda *= scale;
+    return fit_whole(world(), scaled, solve_only(lambdas, 1e-6)).fits;
+  };
+  const auto sweeps = [](const std::vector<Fit>& fits) {
+    return std::accumulate(fits.begin(), fits.end(), 0.0, [](double sum, const Fit& fit) { return sum + static_cast<double>(fit.iterations); });
+  };
+  const std::vector<Fit> base = fits_at(1);
+  for (const double scale : {1e-6, 1e6}) {
+    const std::vector<Fit> fits = fits_at(scale);
+    EXPECT_EQ(fits[5].estimate.labels, base[5].estimate.labels);
+    EXPECT_NEAR(sweeps(fits) / sweeps(base), 1, 0.25);
   }
 }
 

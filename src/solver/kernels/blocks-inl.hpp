@@ -71,11 +71,7 @@ class Block {
   /// Adds `value(piece)` to the table's rows `from`, and takes it from its rows `to`. Rows may repeat.
   template <class Value>
   HWY_INLINE void scatter(Real* table, const Local* from, const Local* to, Value&& value) const {
-    const auto take = [&](const Piece& piece) PAIRFUSE_LAMBDA {
-      const V values = value(piece);
-      add_rows(D(), Neg(values), table + piece.column, to + piece.bundle * kRowsPerBundle);
-      return values;
-    };
+    const auto take = [&](const Piece& piece) PAIRFUSE_LAMBDA { return take_from(table, to, value(piece), piece); };
     if (!all_same(from)) {
       for_each([&](const Piece& piece) PAIRFUSE_LAMBDA {
         add_rows(D(), take(piece), table + piece.column, from + piece.bundle * kRowsPerBundle);
@@ -89,6 +85,25 @@ class Block {
       for (std::size_t bundle = 0; bundle < kBundles; ++bundle) sum += take({bundle, column, bundle * (kShort ? kLanes : stride()) + column});
       add_to_one_row(D(), sum, table + from[0] * stride() + column);
     }
+  }
+
+  /// Takes a piece from the listed rows of a table, and returns it.
+  HWY_INLINE V take_from(Real* table, const Local* rows, V values, const Piece& piece) const {
+    add_rows(D(), Neg(values), table + piece.column, rows + piece.bundle * kRowsPerBundle);
+    return values;
+  }
+
+  /// Adds the sum of `count` adjacent short rows to another. Two vectors' worth must be readable beyond them.
+  HWY_INLINE void add_run(const Real* rows, std::size_t count, Real* row) const {
+    std::size_t left = count * kStride;
+    V sum = Zero(D());
+    for (; HWY_UNLIKELY(left > 2 * kLanes); left -= kLanes, rows += kLanes) sum += LoadU(D(), rows);
+    // Masks, not a loop, since the run's length cannot be predicted.
+    const auto limit = Set(hn::RebindToSigned<D>(), static_cast<Index>(left));
+    for (const std::size_t first : {std::size_t{0}, kLanes}) {
+      sum += IfThenElseZero(RebindMask(D(), Iota(hn::RebindToSigned<D>(), static_cast<Index>(first)) < limit), LoadU(D(), rows + first));
+    }
+    add_to_one_row(D(), sum, row);
   }
 
   /// Starts loading what the block of edges a little further on will need. The hardware alone falls behind.

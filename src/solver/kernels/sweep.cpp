@@ -1,6 +1,7 @@
 #include "solver/kernels/sweep.hpp"
 
 #include "base/targets.hpp"
+#include "graph/local_graph.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "solver/kernels/sweep.cpp"
@@ -11,7 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace pairfuse::HWY_NAMESPACE {
 
-template <bool kSeparable, class Real, std::size_t kStride>
+/// With `kBothEnds` unset, the duals are left out of the forces on the first ends.
+template <bool kSeparable, bool kBothEnds, class Real, std::size_t kStride>
 HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<Real> edges, std::size_t begin,
                              std::size_t end, const Real* HWY_RESTRICT lead, Real* HWY_RESTRICT force, Real relaxation) {
   using B = Block<Real, kStride>;
@@ -32,8 +34,15 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
       Store(moved, d, dual + piece.offset);
       return moved;
     };
+    const auto deliver = [&](auto&& value) PAIRFUSE_LAMBDA {
+      if constexpr (kBothEnds) {
+        block.scatter(force, from, to, value);
+      } else {
+        block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA { block.take_from(force, to, value(piece), piece); });
+      }
+    };
     if constexpr (kSeparable) {
-      block.scatter(force, from, to, [&](const auto& piece) PAIRFUSE_LAMBDA {
+      deliver([&](const auto& piece) PAIRFUSE_LAMBDA {
         const auto bound = block.spread(edges.capacity + first, piece);
         return settle(Min(Max(ascend(piece), Neg(bound)), bound), piece);
       });
@@ -47,11 +56,30 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
         return trial * trial;
       });
       const typename B::Lanes factor(projection_factor(d, Load(d, edges.capacity + first), squares));
-      block.scatter(force, from, to, [&](const auto& piece) PAIRFUSE_LAMBDA {
+      deliver([&](const auto& piece) PAIRFUSE_LAMBDA {
         return settle((kKept ? trials[piece.bundle] : ascend(piece)) * block.spread(factor.data(), piece), piece);
       });
     }
   }
+}
+
+/// Where a vector holds many rows, it is quicker to sum each node's run of duals than to add them one by one.
+template <bool kSeparable, class Real, std::size_t kStride>
+void step_edges_by_runs(const Block<Real, kStride>& block, const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end,
+                        const Real* lead, Real* force, Real relaxation) {
+  if constexpr (Block<Real, kStride>::kRowsPerBundle >= 4) {
+    constexpr std::size_t kChunk = 1024;  // Edges whose duals are still in the cache afterwards.
+    const std::size_t runs_end = edges.run_starts == nullptr ? 0 : std::min(end, edges.run_edges);
+    for (; begin + kChunk + 2 * kBlock <= runs_end; begin += kChunk) {
+      step_edges<kSeparable, false>(block, edges, begin, begin + kChunk, lead, force, relaxation);
+      for (std::size_t node = edges.from[begin], first = begin; first < begin + kChunk; ++node) {
+        const std::size_t last = std::min<std::size_t>(edges.run_starts[node + 1], begin + kChunk);
+        block.add_run(edges.dual + first * kStride, last - first, force + node * kStride);
+        first = last;
+      }
+    }
+  }
+  step_edges<kSeparable, true>(block, edges, begin, end, lead, force, relaxation);
 }
 
 template <class Real>
@@ -59,9 +87,9 @@ void step_any_edges(const EdgeArrays<Real>& edges, std::size_t begin, std::size_
                     Real relaxation) {
   with_block<Real>(edges.stride, [&](const auto& block) HWY_ATTR {
     if (edges.separable || edges.stride == 1) {
-      step_edges<true>(block, edges, begin, end, lead, force, relaxation);
+      step_edges_by_runs<true>(block, edges, begin, end, lead, force, relaxation);
     } else {
-      step_edges<false>(block, edges, begin, end, lead, force, relaxation);
+      step_edges_by_runs<false>(block, edges, begin, end, lead, force, relaxation);
     }
   });
 }

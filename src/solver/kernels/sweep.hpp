@@ -17,6 +17,9 @@ struct EdgeArrays {
   const Real* capacity;  ///< c
   Real* step;            ///< ρ / 2
   Real* dual;            ///< y
+  /// If given: the first `run_edges` edges are sorted by `from`, and node i's begin at `run_starts[i]`.
+  const Local* run_starts;
+  std::size_t run_edges;
 };
 
 template <class Real>
