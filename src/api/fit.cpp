@@ -110,7 +110,7 @@ class Run {
       publish_units(path_.back().estimate);
       return;
     }
-    const Scorer scorer(comm_, *model_, fusion_->own, options_.mbic_constant);
+    const Scorer scorer(comm_, *model_, fusion_->own(), options_.mbic_constant);
     for (PathFit& fit : path_) {
       const Scorer::Criteria criteria = scorer.score(fit.estimate, fit.free_values);
       fit.summary.bic = criteria.bic;
@@ -174,7 +174,7 @@ class Run {
 
     std::vector<std::uint8_t> unbounded(clusters.parts);
     std::vector<std::uint8_t> flags(model_->units());
-    const Point& own = fusion_->own;
+    const Point own = model_->is_quadratic() ? Point() : fusion_->own();
     for (std::size_t node = 0; node < flags.size() && !model_->is_quadratic(); ++node) {
       if (!model_->is_unbounded(node, own.beta[node], own.shared.data())) continue;
       flags[node] = kNoFiniteEstimate;

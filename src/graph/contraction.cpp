@@ -49,8 +49,12 @@ void merge_interior(const LocalGraph& graph, const Aggregates& aggregates, const
       crossings[k].coarse = found - 1;
     }
   }
-  from.resize(edges);
-  to.resize(edges);
+  release(kept);
+  for (Buffer<Local>* ends : {&from, &to}) {
+    ends->resize(edges + kBlock);
+    ends->shrink_to_fit();
+    ends->resize(edges);
+  }
 }
 
 std::vector<CutEdge> merge_cut(const LocalGraph& graph, const Ownership& coarse_nodes, const Aggregates& aggregates,
@@ -79,8 +83,8 @@ std::vector<CutEdge> merge_cut(const LocalGraph& graph, const Ownership& coarse_
 
 }  // namespace
 
-Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states) {
-  // Stars: a node that is still free takes its free neighbours. Edges are grouped by `from`, the lower end.
+Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, EdgeState least) {
+  // A node that is still free takes its free neighbours. Edges are grouped by `from`, the lower end.
   const Local* from = graph.from();
   const Local* to = graph.to();
   Buffer<Local> centre(graph.owned());
@@ -89,7 +93,7 @@ Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states) 
   Buffer<Local> fallback(graph.owned(), kNoLocal);
   Aggregates aggregates{Buffer<Local>(graph.owned()), 0, {}};
   for (Local edge = 0; edge < graph.interior(); ++edge) {
-    if (states[edge] != kSlack) continue;
+    if (states[edge] < least) continue;
     const Local a = from[edge];
     const Local b = to[edge];
     if (centre[a] == a && taken[b] == 0) {

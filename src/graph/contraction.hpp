@@ -19,10 +19,10 @@ struct Aggregates {
   std::vector<Branch> branches;
 };
 
-/// Merges each node with its neighbours across slack interior edges.
-Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states);
+/// Merges each node with its neighbours across interior edges that are at least in this state.
+Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, EdgeState least);
 
-/// Merges each connected set of such edges whole, with no trees.
+/// Merges each connected set of slack interior edges whole, with no trees.
 Aggregates aggregate_whole(const LocalGraph& graph, const std::uint8_t* states);
 
 /// A fine edge between two aggregates, and the coarse edge that it is part of.

@@ -13,8 +13,9 @@ Solution unpenalised(const Fusion& fusion) {
   const LocalGraph& graph = fusion.graph;
   const Shape& shape = fusion.model.shape();
   Point point(graph.padded_nodes(), shape);
-  std::ranges::copy(fusion.own.beta.values(), point.beta[0]);
-  point.shared = fusion.own.shared;
+  const Point own = fusion.own();
+  std::ranges::copy(own.beta.values(), point.beta[0]);
+  point.shared = own.shared;
   if (!fusion.model.has_dual()) minimise(fusion.comm(), fusion.model, nullptr, point);
   graph.halo().update(point.beta[0], shape.stride());
   Partition clusters = components(graph, [&](std::size_t edge) {

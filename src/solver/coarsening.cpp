@@ -26,27 +26,47 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
       contraction_(contract(fine.graph, std::move(aggregates), fine.states.data())),
       quadratic_(contraction_.coarse.owned(), fine.quadratic.shape),
       coarse_(contraction_.coarse, quadratic_, {fine.scales.separable, fine.scales.least_curvature, fine.scales.spread, 0}) {
-  restrict_nodes();
-  restrict_edges();
+  for (std::size_t node = 0; node < fine.graph.owned(); ++node) coarse_.curvature[contraction_.aggregate_of[node]] += fine.curvature[node];
+  std::vector<double> capacity(coarse_.graph.edges());
+  for (const Crossing crossing : contraction_.crossings) capacity[crossing.coarse] += fine.capacity[crossing.fine];
+  std::ranges::copy(capacity, coarse_.capacity.begin());
+  add_beta(1);
+  add_duals(1);
+  restrict_loss();
   coarse_.set_quadratic();
   coarse_.set_base_steps();
-  first_beta_ = coarse_.beta;
-  first_dual_ = coarse_.dual;
 }
 
 template <class Real>
-void Coarsening<Real>::restrict_nodes() {
+Real Coarsening<Real>::share_of(const Crossing& crossing) const {
+  return sign_of<Real>(crossing) * fine_.capacity[crossing.fine] / coarse_.capacity[crossing.coarse];
+}
+
+template <class Real>
+void Coarsening<Real>::add_beta(Real sign) {
+  with_stride(fine_.stride, [&](auto stride) {
+    for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {
+      const Local aggregate = contraction_.aggregate_of[node];
+      add_row(&coarse_.beta[aggregate * stride], sign * fine_.curvature[node] / coarse_.curvature[aggregate], &fine_.beta[node * stride], stride);
+    }
+  });
+}
+
+template <class Real>
+void Coarsening<Real>::add_duals(Real sign) {
+  with_stride(fine_.stride, [&](auto stride) {
+    for (const Crossing crossing : contraction_.crossings) {
+      add_row(&coarse_.dual[crossing.coarse * stride], sign * sign_of<Real>(crossing), &fine_.dual[crossing.fine * stride], stride);
+    }
+  });
+}
+
+template <class Real>
+void Coarsening<Real>::restrict_loss() {
   const Quadratic& fine = fine_.quadratic;
   const Buffer<Local>& aggregate_of = contraction_.aggregate_of;
   with_stride(fine.records.columns(), [&](auto width) {
     for (std::size_t node = 0; node < fine.nodes(); ++node) add_row(quadratic_.records[aggregate_of[node]], 1.0, fine.records[node], width);
-  });
-  with_stride(fine_.stride, [&](auto stride) {
-    for (std::size_t node = 0; node < fine.nodes(); ++node) coarse_.curvature[aggregate_of[node]] += fine_.curvature[node];
-    for (std::size_t node = 0; node < fine.nodes(); ++node) {
-      const Local aggregate = aggregate_of[node];
-      add_row(&coarse_.beta[aggregate * stride], fine_.curvature[node] / coarse_.curvature[aggregate], &fine_.beta[node * stride], stride);
-    }
   });
   quadratic_.shared_linear = fine.shared_linear;
   quadratic_.shared_curvature = fine.shared_curvature;
@@ -67,30 +87,18 @@ void Coarsening<Real>::restrict_nodes() {
 }
 
 template <class Real>
-void Coarsening<Real>::restrict_edges() {
-  std::vector<double> capacity(coarse_.graph.edges());
-  with_stride(fine_.stride, [&](auto stride) {
-    for (const Crossing crossing : contraction_.crossings) {
-      capacity[crossing.coarse] += fine_.capacity[crossing.fine];
-      add_row(&coarse_.dual[crossing.coarse * stride], sign_of<Real>(crossing), &fine_.dual[crossing.fine * stride], stride);
-    }
-  });
-  std::ranges::copy(capacity, coarse_.capacity.begin());
-}
-
-template <class Real>
 void Coarsening<Real>::correct_fine() {
   const LocalGraph& graph = coarse_.graph;
   graph.mirror_cut(coarse_.dual.data() + graph.interior() * fine_.stride, fine_.stride);
+  // The fine iterate is where the coarse one started, so taking it off again leaves the change.
+  add_beta(-1);
+  add_duals(-1);
   with_stride(fine_.stride, [&](auto stride) {
-    add_row(first_beta_.data(), Real{-1}, coarse_.beta.data(), first_beta_.size());
     for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {
-      add_row(&fine_.beta[node * stride], Real{-1}, &first_beta_[contraction_.aggregate_of[node] * stride], stride);
+      add_row(&fine_.beta[node * stride], Real{1}, &coarse_.beta[contraction_.aggregate_of[node] * stride], stride);
     }
-    add_row(first_dual_.data(), Real{-1}, coarse_.dual.data(), first_dual_.size());
     for (const Crossing crossing : contraction_.crossings) {
-      const Real share = fine_.capacity[crossing.fine] / coarse_.capacity[crossing.coarse];
-      add_row(&fine_.dual[crossing.fine * stride], -sign_of<Real>(crossing) * share, &first_dual_[crossing.coarse * stride], stride);
+      add_row(&fine_.dual[crossing.fine * stride], share_of(crossing), &coarse_.dual[crossing.coarse * stride], stride);
     }
   });
   fine_.shared = coarse_.shared;
@@ -115,12 +123,12 @@ void Coarsening<Real>::route_along_branches() {
   });
   with_stride(fine_.stride, [&](auto stride) {
     for (const Crossing crossing : contraction_.crossings) {
-      const Real share = sign_of<Real>(crossing) * fine_.capacity[crossing.fine] / coarse_.capacity[crossing.coarse];
-      add_row(excess + graph.from()[crossing.fine] * stride, -share, &first_dual_[crossing.coarse * stride], stride);
-      add_row(excess + graph.to()[crossing.fine] * stride, share, &first_dual_[crossing.coarse * stride], stride);
+      add_row(excess + graph.from()[crossing.fine] * stride, share_of(crossing), &coarse_.dual[crossing.coarse * stride], stride);
+      add_row(excess + graph.to()[crossing.fine] * stride, -share_of(crossing), &coarse_.dual[crossing.coarse * stride], stride);
     }
     // An aggregate's net imbalance cannot be routed away, and stays spread over it.
-    Buffer<Real> net(coarse_.beta.size(), 0);
+    Buffer<Real>& net = coarse_.force;
+    std::ranges::fill(net, 0);
     for (std::size_t node = 0; node < graph.owned(); ++node) add_row(&net[aggregate_of[node] * stride], Real{1}, excess + node * stride, stride);
     for (std::size_t node = 0; node < graph.owned(); ++node) {
       const Local aggregate = aggregate_of[node];

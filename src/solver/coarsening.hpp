@@ -18,14 +18,19 @@ class Coarsening {
   /// Adds the coarse change of β to each aggregate's members, and shares the change of each coarse dual among
   /// its fine edges in proportion to their capacities.
   /// Where the aggregates come with trees, what that leaves unbalanced is carried along their branches.
+  /// This uses the coarse iterate up.
   void correct_fine();
 
   /// The same point, on the fine level's nodes.
   [[nodiscard]] Piecewise lift(Piecewise coarse) const;
 
  private:
-  void restrict_nodes();
-  void restrict_edges();
+  void restrict_loss();
+  /// Add the fine iterate's sums, times `sign`, to the coarse one.
+  void add_beta(Real sign);
+  void add_duals(Real sign);
+  /// The signed part that a fine edge has in its coarse edge.
+  [[nodiscard]] Real share_of(const Crossing& crossing) const;
   void route_along_branches();
 
   Level<Real>& fine_;
@@ -33,8 +38,6 @@ class Coarsening {
   Contraction contraction_;
   Quadratic quadratic_;
   Level<Real> coarse_;
-  Buffer<Real> first_beta_;
-  Buffer<Real> first_dual_;
 };
 
 /// A small level copied whole to every rank, where aggregates may span ranks and a sweep sends no message.

@@ -22,14 +22,21 @@ void on_best_copy(Level<Real>& level, Work work) {
 /// this carries it across a whole cluster.
 template <class Real>
 void cycle(Level<Real>& level, double kappa, double top_size) {
+  constexpr double kMostKeptSafely = 0.6;
   constexpr double kMostKept = 0.8;
-  Aggregates stars = aggregate_stars(level.graph, level.states.data());
-  const double kept = static_cast<double>(level.graph.comm().count(stars.count)) / static_cast<double>(level.graph.nodes().total());
+  const auto share_kept = [&](const Aggregates& aggregates) {
+    return static_cast<double>(level.graph.comm().count(aggregates.count)) / static_cast<double>(level.graph.nodes().total());
+  };
+  Aggregates stars = aggregate_stars(level.graph, level.states.data(), kSlack);
+  // Long stretches of edges may be near their bounds. Merging them is a greater risk, but the only way on.
+  if (share_kept(stars) > kMostKeptSafely) stars = aggregate_stars(level.graph, level.states.data(), kFused);
+  const double kept = share_kept(stars);
   if (kept > kMostKept) return;
+  level.release_scratch();
   Coarsening<Real> coarsening(level, std::move(stars));
   // Cheaper levels get more sweeps, and clusters that are fewer edges across need a smaller κ.
   const int sweeps = static_cast<int>(std::min(200.0, 6 * std::sqrt(top_size / coarsening.coarse().size())));
-  const double coarse_kappa = std::max(std::min(sweeps / 2.0, kappa), kappa * std::pow(kept, 0.7));
+  const double coarse_kappa = std::max(std::min(sweeps / 2.0, kappa), kappa * kept);
   on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
     coarse.tune(coarse_kappa);
     coarse.restart();
@@ -51,17 +58,24 @@ Descent<Real>::Descent(Level<Real>& level, double kappa, double first_push)
 }
 
 template <class Real>
+Descent<Real>::Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey)
+    : level_(level), kappa_(kappa), first_kappa_(std::max(kappa, kLeastIsotropicKappa)), survey_(last_survey) {
+  level_.scale_steps(kappa / last_kappa);
+}
+
+template <class Real>
 void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_sweep) {
-  constexpr std::int64_t kShortestRound = 8;
   constexpr std::int64_t kLongestRound = 32;
   constexpr std::int64_t kFirstDamping = 200;
   polished_.reset();
   if (is_cycle_due()) {
+    averaged_ = 0;
+    release(mean_beta_);
+    release(mean_dual_);
     cycle(level_, kappa_, level_.size());
     last_cycle_ = sweeps_;
-    averaged_ = 0;
   }
-  for (std::int64_t left = std::min({most_sweeps, kShortestRound + sweeps_ * 27 / 100, kLongestRound}); left > 0; --left) {
+  for (std::int64_t left = std::min({most_sweeps, kWholeRound + sweeps_ * 27 / 100, kLongestRound}); left > 0; --left) {
     level_.sweep(left > 1);
     ++sweeps_;
     if (after_sweep) after_sweep(left == 1);
@@ -134,6 +148,7 @@ Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
   Aggregates clusters = aggregate_whole(level_.graph, level_.states.data());
   if (level_.graph.comm().count(clusters.count) == level_.graph.nodes().total()) return as_it_is();
 
+  level_.release_scratch();
   Coarsening<Real>& coarsening = polished_.emplace(level_, std::move(clusters));
   const double most_sweeps = std::min(budget * level_.size() / coarsening.coarse().size(), kMostSweeps);
   double kappa = std::max(std::min(kColdKappa, 2 * kappa_), 0.3 * kappa_);

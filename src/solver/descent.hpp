@@ -10,6 +10,8 @@ namespace pairfuse {
 /// κ for a start from nothing, where clusters are small.
 inline constexpr double kColdKappa = 5;
 inline constexpr double kLeastIsotropicKappa = 3;
+/// The sweeps in a descent's first round.
+inline constexpr std::int64_t kWholeRound = 8;
 
 /// Rounds of sweeps on one level, with κ adapting between them and a multilevel cycle now and then.
 /// All calls are collective.
@@ -22,6 +24,9 @@ class Descent {
   /// Takes up the level's iterate, whatever was changed from outside. The duals' first step is `first_push`
   /// times as long as the rest.
   Descent(Level<Real>& level, double kappa, double first_push = 1);
+  /// Goes on with the steps and forces that an earlier descent at `last_kappa` left, and so also with the
+  /// edges that it found slack.
+  Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey);
 
   /// Runs a round of at most this many sweeps, and then surveys the iterate.
   void round(std::int64_t most_sweeps, const AfterSweep& after_sweep);

@@ -60,7 +60,7 @@ bool absorbs_shared(const Communicator& comm, const Quadratic& quadratic) {
 }  // namespace
 
 Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss, Penalty edge_penalty, Point own_fit)
-    : graph(local_graph), weights(edge_weights), model(loss), penalty(edge_penalty), own(std::move(own_fit)),
+    : graph(local_graph), weights(edge_weights), model(loss), penalty(edge_penalty),
  connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })) {
   if (!model.is_quadratic()) {
     // A coefficient can be infinite only for a whole component, so this start is already far out along it.
@@ -68,11 +68,12 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
     minimise(comm(), model, &connected, pooled_by_component_);
     fused_objective = comm().sum(model.objective(pooled_by_component_));
   }
-  model.expand(start(), expansion);
+  const Point& first = model.is_quadratic() ? own_fit : pooled_by_component_;
+  model.expand(first, expansion);
   loss_constant = comm().sum(model.sums().loss_constant);
-  own_objective = comm().sum(model.objective(own));
+  own_objective = comm().sum(model.objective(own_fit));
 
-  const Moments moments = moments_of(comm(), expansion, start());
+  const Moments moments = moments_of(comm(), expansion, first);
   mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
   const double rounding = 1e-13 * moments.scatter + 1e-20 * moments.squares;
   least_scale = std::max(model.is_quadratic() ? rounding : rounding + 1e-6 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
@@ -81,6 +82,8 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   bool singular_here = false;
   for (std::size_t unit = 0; unit < model.units(); ++unit) singular_here |= model.is_singular(unit);
   is_singular = comm().any(singular_here) || absorbs_shared(comm(), expansion);
+  has_closed_form_ = model.shape().curvature == Curvature::isotropic && !model.has_ridge();
+  if (!has_closed_form_) own_ = std::move(own_fit);
 }
 
 const Point& Fusion::shrunken() const {

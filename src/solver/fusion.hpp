@@ -15,8 +15,10 @@ struct Fusion {
   /// F − F₀, from an objective without the loss's constant, but no less than rounding allows.
   [[nodiscard]] double error_scale(double objective) const { return std::max(std::min(objective, fused_objective) - own_objective, least_scale); }
 
+  /// Each unit's own fit.
+  [[nodiscard]] Point own() const { return has_closed_form_ ? model.closed_form().value_or(Point()) : own_; }
   /// Where the default method starts, and where `expansion` was taken.
-  [[nodiscard]] const Point& start() const { return model.is_quadratic() ? own : pooled_by_component_; }
+  [[nodiscard]] Point start() const { return model.is_quadratic() ? own() : pooled_by_component_; }
   /// Collective the first time. The own fits drawn a little toward the pooled fit, and so always finite.
   [[nodiscard]] const Point& shrunken() const;
   /// Stands in for the curvature of a node that has next to none.
@@ -26,7 +28,6 @@ struct Fusion {
   const Buffer<double>& weights;
   const Model& model;
   Penalty penalty;
-  Point own;
   Quadratic expansion;
   /// The connected components of the edges with a positive weight.
   Partition connected;
@@ -43,6 +44,8 @@ struct Fusion {
   bool is_singular = false;
 
  private:
+  bool has_closed_form_ = false;  // The own fits are then found again when needed, rather than kept.
+  Point own_;
   Point pooled_by_component_;
   mutable std::optional<Point> shrunken_;
 };

@@ -31,7 +31,6 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       step(graph.padded_edges()),
       states(graph.padded_edges()),
       force(zeros<Real>(beta.size())),
-      lead_(zeros<Real>(beta.size())),
       base_step_(zeros<Real>(graph.padded_edges())),
       base_sums_(graph.padded_nodes()),
       node_sums_(graph.padded_nodes(), 0) {
@@ -152,6 +151,7 @@ template <class Real>
 void Level<Real>::sweep(bool over_relaxed) {
   const Real relaxation = over_relaxed ? static_cast<Real>(kRelaxation) : 1;
   if (!std::exchange(is_prepared_, true)) nodes_.prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
+  lead_.resize(beta.size(), 0);
   nodes_.step(graph.comm(), beta.data(), lead_.data(), force.data(), shared, relaxation);
   step_edges(lead_.data(), relaxation);
 }

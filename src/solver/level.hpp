@@ -56,6 +56,8 @@ class Level {
   void sweep(bool over_relaxed);
   void sweeps(int count);
 
+  /// Frees what the next sweep can make anew.
+  void release_scratch() { release(lead_); }
   /// The cost of a sweep, in edges.
   [[nodiscard]] double size() const;
   [[nodiscard]] Piecewise flattened(double gap) const;

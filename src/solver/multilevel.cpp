@@ -59,24 +59,29 @@ class Multilevel : public Solver {
 
   Solution solve(double lambda) override {
     std::int64_t iterations = 0;
-    if (single_) {
-      begin(*single_, lambda);
-      if (std::optional<Solution> solution = descend(*single_, lambda, iterations)) return std::move(*solution);
+    std::optional<Solution> solution = single_ ? descend(*single_, begin(*single_, lambda), lambda, iterations)
+                                               : descend(*double_, begin(*double_, lambda), lambda, iterations);
+    if (!solution) {
       double_ = std::make_unique<Surrogate<double>>(std::move(*single_));
       single_.reset();
-    } else {
-      begin(*double_, lambda);
+      solution = descend(*double_, {double_->level(), kappa_}, lambda, iterations);
     }
-    return std::move(descend(*double_, lambda, iterations).value());
+    // Along a fine path, a λ may need fewer sweeps than a round has.
+    first_round_ = iterations <= first_round_ ? std::max<std::int64_t>(first_round_ / 2, 2) : kWholeRound;
+    return std::move(solution.value());
   }
 
   [[nodiscard]] std::size_t bytes_per_node() const override { return fusion_.model.shape().stride() * (single_ ? sizeof(float) : sizeof(double)); }
 
  private:
   template <class Real>
-  void begin(Surrogate<Real>& surrogate, double lambda) {
-    surrogate.set_lambda(lambda);
-    kappa_ = is_cold_ ? std::max(kColdKappa, 2 * mean_carry(surrogate.level())) : std::pow(kColdKappa, 0.3) * std::pow(kappa_, 0.7);
+  Descent<Real> begin(Surrogate<Real>& surrogate, double lambda) {
+    const bool goes_on = surrogate.set_lambda(lambda);
+    // From nothing, a long first step takes most duals to their bounds, where most of them belong.
+    if (kappa_ == 0) return {surrogate.level(), std::max(kColdKappa, 2 * mean_carry(surrogate.level())), 4};
+    const double kappa = std::pow(kColdKappa, 0.3) * std::pow(kappa_, 0.7);
+    if (goes_on) return {surrogate.level(), kappa, kappa_, last_survey_};
+    return {surrogate.level(), kappa};
   }
 
   /// How many times across the data a node's edges could carry it, which is about how many edges wide clusters get.
@@ -93,10 +98,8 @@ class Multilevel : public Solver {
 
   /// Unset if single precision has run out of digits.
   template <class Real>
-  std::optional<Solution> descend(Surrogate<Real>& surrogate, double lambda, std::int64_t& iterations) {
+  std::optional<Solution> descend(Surrogate<Real>& surrogate, Descent<Real> descent, double lambda, std::int64_t& iterations) {
     Level<Real>& level = surrogate.level();
-    // From nothing, a long first step takes most duals to their bounds, where most of them belong.
-    Descent<Real> descent(level, kappa_, std::exchange(is_cold_, false) ? 4 : 1);
     CheckSchedule schedule(tolerance_);
     Tracer<Real> tracer(fusion_, monitor_, surrogate);
     bool check_failed = false;
@@ -108,7 +111,9 @@ class Multilevel : public Solver {
       surrogate.follow(descent.sweeps() > 16 ? descent.survey().open_gap() : 0);
     };
     while (true) {
-      descent.round(monitor_.options().max_iterations - iterations, after_sweep);
+      const std::int64_t left = monitor_.options().max_iterations - iterations;
+      descent.round(iterations == 0 ? std::min(left, first_round_) : left, after_sweep);
+      last_survey_ = descent.survey();
       kappa_ = descent.kappa();
       const double scale = std::max(descent.survey().scale(), fusion_.least_scale);
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
@@ -135,8 +140,9 @@ class Multilevel : public Solver {
   const Fusion& fusion_;
   Monitor& monitor_;
   double tolerance_;
-  double kappa_ = 0;
-  bool is_cold_ = true;
+  double kappa_ = 0;  // Until the first solve.
+  Survey last_survey_;
+  std::int64_t first_round_ = kWholeRound;
   std::unique_ptr<Surrogate<float>> single_;
   std::unique_ptr<Surrogate<double>> double_;
 };

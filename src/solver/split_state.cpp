@@ -20,11 +20,12 @@ SplitState::SplitState(const Fusion& problem, const Options& options, double aut
   }
   const Model& model = fusion.model;
   const Point& shrunken = fusion.shrunken();
+  const Point own = fusion.own();
   const bool concave = fusion.penalty.type->concave;
   at.shared = shrunken.shared;
   for (std::size_t node = 0; node < model.units(); ++node) {
-    const bool has_own = !model.is_singular(node) && !model.is_unbounded(node, fusion.own.beta[node], fusion.own.shared.data());
-    copy_row(at.beta[node], (has_own && !concave && model.shape().q == 0 ? fusion.own : shrunken).beta[node], model.shape().p);
+    const bool has_own = !model.is_singular(node) && !model.is_unbounded(node, own.beta[node], own.shared.data());
+    copy_row(at.beta[node], (has_own && !concave && model.shape().q == 0 ? own : shrunken).beta[node], model.shape().p);
   }
   fusion.graph.halo().update(at.beta[0], at.beta.columns());
 }

@@ -14,8 +14,9 @@ Surrogate<Real>::Surrogate(const Fusion& fusion, double fixed_step)
              {fusion.penalty.type->separable, fusion.least_curvature(), fusion.spread, fixed_step}) {
   // A concave penalty's first slopes need units that lie apart, yet not infinitely.
   const bool concave = fusion.penalty.type->concave;
-  set_iterate(concave ? fusion.shrunken() : fusion.start());
-  if (!fusion.model.is_quadratic()) centre_ = concave ? fusion.shrunken() : fusion.start();
+  Point start = concave ? fusion.shrunken() : fusion.start();
+  set_iterate(start);
+  if (!fusion.model.is_quadratic()) centre_ = std::move(start);
   if (concave && !fusion.model.is_quadratic()) fusion.model.expand(centre_, expansion_);
   level_.set_quadratic();
 }
@@ -32,7 +33,7 @@ Surrogate<Real>::Surrogate(Surrogate<Other>&& other)
   std::ranges::copy(other.level_.dual, level_.dual.begin());
   level_.shared = other.level_.shared;
   level_.set_quadratic();
-  set_capacities();
+  reshape();
 }
 
 template <class Real>
@@ -68,11 +69,22 @@ void Surrogate<Real>::set_capacities() {
   } else {
     for (std::size_t edge = 0; edge < edges; ++edge) level_.capacity[edge] = usable(lambda_ * weights[edge]);
   }
-  level_.set_base_steps();
 }
 
 template <class Real>
-void Surrogate<Real>::set_lambda(double lambda) {
+void Surrogate<Real>::reshape() {
+  set_capacities();
+  level_.set_base_steps();
+  shaped_lambda_ = lambda_;
+}
+
+template <class Real>
+bool Surrogate<Real>::set_lambda(double lambda) {
+  if (!fusion_.penalty.type->concave && lambda < 1.1 * lambda_ && lambda < 2 * shaped_lambda_) {
+    lambda_ = lambda;
+    set_capacities();
+    return true;
+  }
   const Model& model = fusion_.model;
   if (fusion_.penalty.type->concave && !model.is_quadratic() && lambda_ > 0) {
     // Units that ran off at the last λ come back within reach of the others, or they could never fuse again.
@@ -90,7 +102,8 @@ void Surrogate<Real>::set_lambda(double lambda) {
     for (Real& dual : level_.dual) dual *= growth;
   }
   lambda_ = lambda;
-  set_capacities();
+  reshape();
+  return false;
 }
 
 template <class Real>
@@ -116,7 +129,7 @@ void Surrogate<Real>::follow(double gap) {
       changed = true;
     }
   }
-  if (changed) set_capacities();
+  if (changed) reshape();
 }
 
 template <class Real>
@@ -127,7 +140,7 @@ void Surrogate<Real>::settle_free_parts() {
   minimise(fusion_.comm(), fusion_.model, &parts, centre_);
   set_iterate(centre_);
   expand_at_centre();
-  set_capacities();
+  reshape();
 }
 
 template class Surrogate<float>;

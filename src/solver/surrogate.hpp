@@ -18,8 +18,8 @@ class Surrogate {
 
   Level<Real>& level() { return level_; }
 
-  /// Moves on to another λ.
-  void set_lambda(double lambda);
+  /// Moves on to another λ. True if the step was so small that the level's steps and forces still hold.
+  bool set_lambda(double lambda);
   /// Follows the iterate, unless the error of staying behind is far below `gap`.
   void follow(double gap);
   /// Shifts each part of the graph that a concave penalty has let go of to its own optimum, which may be
@@ -34,10 +34,12 @@ class Surrogate {
 
   void set_iterate(const Point& point);
   void set_capacities();
+  void reshape();
   void expand_at_centre();
 
   const Fusion& fusion_;
   double lambda_ = 0;
+  double shaped_lambda_ = 0;  // At which the base steps were set.
   Point centre_;         // Of the expansion; empty if the loss is quadratic.
   Quadratic expansion_;  // Likewise.
   Level<Real> level_;

@@ -151,6 +151,20 @@ TEST(Multilevel, ALongChainTakesFarFewerSweepsThanItHasUnits) {
   EXPECT_LT(fit.iterations, kUnits / 10);
 }
 
+TEST(Multilevel, ConvergesOnLongStretchesNearTheirBounds) {
+  Random random(15, 0);
+  constexpr Global kUnits = 20000;
+  Whole whole{Matrix(kUnits, 2), {}};
+  for (Global unit = 0; unit < kUnits; ++unit) {
+    Random segment(15, 1 + unit / 2000);
+    for (int k = 0; k < 2; ++k) whole.y[unit][k] = segment.normal() + random.normal();
+    if (unit > 0) whole.edges.push_back({unit - 1, unit, 1});
+  }
+  Options options = solve_only({1000}, 1e-6);
+  options.max_iterations = 3000;
+  EXPECT_EQ(fit_whole(world(), whole, options).status, Status::converged);
+}
+
 TEST(Path, RunsFromHardlyAnyFusionToAllAndEqualsSingleFits) {
   Random random(11, 0);
   const Whole whole = random_points(random, 60, 2, 0.06);
