@@ -15,6 +15,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special, stats
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("PAIRFUSE", ROOT / "build" / "bin" / "pairfuse")).resolve()
@@ -26,6 +27,8 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_ess_singleton_isolated": "1",
     # Tests use more ranks than there are cores.
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    # mpirun would wait two seconds after any status but 0.
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
 
 
@@ -117,8 +120,8 @@ def run():
 def fit(run, tmp_path):
     """fit(data, *options, ranks=1, status=0, out=None, timeout=120) gives a Result.
 
-    `data` is a path or a DataFrame. An option that is text is split at spaces, and a Path or a number is passed whole.
-    The exit status must be `status`, unless that is None.
+    `data` is a path or a DataFrame. An option that is text is split at spaces; a Path, a number and a list's items
+    are passed whole. The exit status must be `status`, unless that is None.
     """
     numbers = itertools.count()
 
@@ -128,7 +131,9 @@ def fit(run, tmp_path):
             data.to_csv(tmp_path / f"data-{number}.csv", index=False)
             data = tmp_path / f"data-{number}.csv"
         out = out or tmp_path / f"out-{number}"
-        words = [word for option in options for word in (option.split() if isinstance(option, str) else [option])]
+        words = []
+        for option in options:
+            words += option.split() if isinstance(option, str) else option if isinstance(option, list) else [option]
         done = run("fit", data, "--out", out, *words, ranks=ranks, timeout=timeout)
         assert status in (None, done.returncode), f"{' '.join(done.args)}\n{done.stdout}{done.stderr}"
         return Result(out, done.returncode, done.stdout, done.stderr)
@@ -143,3 +148,32 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data are absent: there is no ../shared/data beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def make_panel():
+    """make_panel(model, ...) gives a balanced panel: unit, time, group, x (varying), z (shared) and y.
+
+    Unit i is in group i % len(centres), and a centre is an intercept and a slope. A unit's rows are tied by a Gaussian
+    copula, which leaves the marginal model exact.
+    """
+
+    def panel(model, units=30, rows=8, centres=((-0.7, 0.8), (0.7, -0.5)), kind="exchangeable", r=0.0, seed=1):
+        random = np.random.default_rng(seed)
+        unit, time = np.divmod(np.arange(units * rows), rows)
+        group = unit % len(centres)
+        x, z = random.normal(size=(2, unit.size))
+        intercept, slope = np.array(centres)[group].T
+        eta = intercept + slope * x + 0.4 * z
+        lags = np.abs(np.subtract.outer(np.arange(rows), np.arange(rows)))
+        root = np.linalg.cholesky(r ** (lags if kind == "ar1" else np.minimum(lags, 1)))
+        noise = (random.normal(size=(units, rows)) @ root.T).ravel()
+        if model == "gaussian":
+            y = eta + noise
+        elif model == "binomial":
+            y = (stats.norm.cdf(noise) < special.expit(eta)).astype(int)
+        else:
+            y = stats.poisson.ppf(stats.norm.cdf(noise), np.exp(eta)).astype(int)
+        return pd.DataFrame({"unit": unit, "time": time, "group": group, "x": x, "z": z, "y": y})
+
+    return panel
