@@ -83,9 +83,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=["multilevel", "admm"])
     args = parser.parse_args()
 
-    print(
-        "| rows | method | fits converged | clusters by seed | mean ARI | difference, penalised | difference, refitted |"
-    )
+    print("| rows | method | fits converged | clusters | mean ARI | difference, penalised | difference, refitted |")
     print("|---:|---|---:|---|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as folder:
         for rows in args.rows:
