@@ -14,3 +14,12 @@ find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+
+# igraph is GPL and heavy, and only --communities needs it.
+option(PAIRFUSE_COMMUNITIES "Use igraph, if it is there, for --communities" ON)
+if(PAIRFUSE_COMMUNITIES)
+  find_package(PkgConfig)
+  if(PkgConfig_FOUND)
+    pkg_check_modules(IGRAPH IMPORTED_TARGET igraph>=0.10)
+  endif()
+endif()

@@ -47,10 +47,21 @@ struct Options {
   std::vector<double> lambdas;
   int path = 20;
 
-  /// auto, bic, mbic, or none to solve only.
+  /// auto, bic, mbic, cv, or none to solve only.
   std::string select = "auto";
   /// The factor on the modified BIC's second term. Unset: log(m p + q).
   std::optional<double> mbic_constant;
+  /// Exactly this many clusters.
+  std::optional<std::int64_t> clusters;
+  /// Unset: 1, or with `clusters` a twentieth of their mean size.
+  std::optional<std::int64_t> min_cluster_size;
+  /// Merge, split and reassign after fusion.
+  bool refine = true;
+  /// Report the communities of the graph of fused edges, in place of refinement.
+  bool communities = false;
+  /// kmle, or empty for none.
+  std::string baseline;
+  std::int64_t seed = 1;
 
   /// multilevel, block-splitting or admm.
   std::string method = "multilevel";

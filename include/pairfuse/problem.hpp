@@ -54,6 +54,8 @@ struct Problem {
   std::optional<std::vector<Edge>> edges;
   /// A known partition to refit in place of a search: any integer per unit. Set it on every rank or on none.
   std::optional<std::vector<std::int64_t>> groups;
+  /// True labels to compare the result with, given in the same way.
+  std::optional<std::vector<std::int64_t>> truth;
 };
 
 }  // namespace pairfuse

@@ -52,6 +52,26 @@ enum UnitFlag : std::uint8_t {
 /// How a cluster's standard errors were found.
 enum class ErrorKind : std::uint8_t { sandwich, model_based };
 
+/// Unset where there is one cluster, or none of two units.
+struct Silhouettes {
+  std::optional<double> rousseeuw;
+  std::optional<double> paper;  ///< That of Yen (2019), on squared distances to all other units.
+};
+
+/// A row of the comparison with the baseline.
+struct Compared {
+  std::string name;
+  std::int64_t clusters = 0;
+  std::optional<double> bic;
+  Silhouettes silhouettes;
+};
+
+/// Agreement with the true labels.
+struct Agreement {
+  double rand_index = 0;
+  double adjusted_rand_index = 0;
+};
+
 /// The partition that the run reports.
 struct Selection {
   /// Position in `Result::fits`; unset for a partition that was given.
@@ -64,6 +84,11 @@ struct Selection {
   // The rest comes from the refit. An error that the data cannot determine is NaN.
   std::optional<double> bic;
   std::optional<double> correlation;
+  Silhouettes silhouettes;
+  /// Twice a unit's loss above its own fit's, per coefficient: about 1, or the variance, if rows are independent.
+  double scatter = 1;
+  /// False if membership follows the graph, so that the nearest centre does not say where a unit belongs.
+  bool is_round = true;
   std::vector<std::int64_t> sizes;  ///< Per cluster of this rank, as are the next two.
   Matrix std_errors;
   std::vector<ErrorKind> error_kinds;
@@ -105,6 +130,14 @@ struct Result {
   std::vector<Fit> fits;  ///< In rising order of λ.
   Selection selected;
   Trace trace;
+  /// The fusion tree as a SciPy linkage matrix, on rank 0. Empty if the fit only solved.
+  Matrix tree;
+  /// The per-unit fit, the fusion and the baseline, if one was asked for, and its labels per unit.
+  std::vector<Compared> comparison;
+  std::vector<std::int64_t> baseline_labels;
+  std::optional<Agreement> agreement;
+  /// Per unit of this rank, where it lies for finding its neighbours: the coordinates, or else the values of means.
+  Matrix places;
 
   /// `converged` only if every fit is.
   Status status = Status::converged;

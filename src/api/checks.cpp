@@ -42,9 +42,10 @@ void check_shapes(const Communicator& comm, Problem& problem) {
       });
   check_matrix(comm, problem.coordinates, rows.units(), "coordinates");
   if (comm.any(problem.edges.has_value()) && !problem.edges) problem.edges.emplace();
-  if (comm.any(problem.groups.has_value())) {
-    if (!problem.groups) problem.groups.emplace();
-    require(comm.all(problem.groups->size() == rows.units()), "groups must have a label per unit");
+  for (auto* labels : {&problem.groups, &problem.truth}) {
+    if (!comm.any(labels->has_value())) continue;
+    if (!*labels) labels->emplace();
+    require(comm.all((*labels)->size() == rows.units()), "groups and truth must have a label per unit");
   }
 }
 
@@ -122,6 +123,11 @@ Ownership check_problem(const Communicator& comm, const ModelType& model, const 
   check_shapes(comm, problem);
   Ownership units(comm, problem.rows.units());
   require(units.total() > 0, "there are no units");
+  const Global clusters = options.clusters.value_or(1);
+  if (static_cast<double>(clusters) * static_cast<double>(options.min_cluster_size.value_or(1)) > static_cast<double>(units.total())) {
+    throw InputError(fmt::format("{} units cannot make {} cluster(s) of {} or more; see --clusters and --min-cluster-size", units.total(), clusters, options.min_cluster_size.value_or(1)));
+  }
+  require(!problem.groups || !(options.clusters || options.communities), "--groups gives the partition, so --clusters and --communities do not apply");
   comm.together([&] {
     name_columns(problem.y_names, problem.rows.y, 'y');
     name_columns(problem.x_names, problem.rows.x, 'x');

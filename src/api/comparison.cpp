@@ -1,5 +1,7 @@
 #include "api/comparison.hpp"
 
+#include <cmath>
+
 #include "base/vectors.hpp"
 #include "solver/estimates.hpp"
 
@@ -25,6 +27,12 @@ UnitPoints unit_points(const Communicator& comm, const Ownership& units, const M
   const Point estimates = finite_estimates(comm, units, *model);
   Matrix points(units.owned(), model->shape().p);
   for (std::size_t unit = 0; unit < points.rows(); ++unit) copy_row(points[unit], estimates.beta[unit], points.columns());
+  if (type.outcome == Outcome::values) return {std::move(points)};
+  // Units with equal data must be exact duplicates, in whatever order their rows were added up.
+  double largest = 1e-300;
+  for (const double value : points.values()) largest = std::max(largest, std::abs(value));
+  const double grain = std::ldexp(1, std::ilogb(comm.max(largest)) - 22);
+  for (double& value : points.values()) value = std::round(value / grain) * grain;
   return {std::move(points)};
 }
 

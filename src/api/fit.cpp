@@ -1,17 +1,19 @@
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "api/checks.hpp"
 #include "api/comparison.hpp"
-#include "api/publish.hpp"
+#include "api/reporter.hpp"
 #include "api/standardise.hpp"
+#include "base/vectors.hpp"
 #include "graph/assignment.hpp"
 #include "pairfuse/pairfuse.hpp"
+#include "select/agreement.hpp"
+#include "select/choice.hpp"
 #include "select/correlation_estimate.hpp"
-#include "select/path.hpp"
 #include "select/refit.hpp"
-#include "select/scores.hpp"
 #include "solver/estimates.hpp"
-#include "solver/newton.hpp"
 
 namespace pairfuse {
 namespace {
@@ -45,6 +47,7 @@ class Run {
     // A known partition needs no graph, but one that is given is still checked and reported.
     const bool no_graph = problem_.groups && options_.graph.empty() && options_.lambdas.empty();
     const GraphSpec spec = GraphSpec::parse(options_.graph, options_.graph_weights, problem_.edges || no_graph);
+    is_users_graph_ = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain || (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
     if (spec.needs_points() || comm_.size() > 1) points_ = unit_points(comm_, units_, type_, prepared_.settings, spec, problem_);
     BuiltGraph graph = pairfuse::build_graph(comm_, units_, spec, std::move(problem_.edges).value_or(std::vector<Edge>()), points_.points, points_.metric, shape_.stride());
     result_.units = units_.total();
@@ -59,6 +62,7 @@ class Run {
     release(points_);
     layout_ = Layout::build(comm_, units_, result_.graph, ends, ranks, 2 * shape_.stride() * sizeof(float));
     problem_.rows = layout_->to_nodes(std::move(problem_.rows));
+    unit_of_node_ = layout_->unit_of_nodes();
     const LocalGraph& graph = layout_->graph();
     result_.cut_edges = comm_.count(graph.edges() - graph.interior()) / 2;
   }
@@ -67,7 +71,7 @@ class Run {
     model_ = type_.make(problem_.rows, prepared_.settings);
     const LocalGraph& graph = layout_->graph();
     Point own = own_fits(comm_, graph.nodes(), *model_);
-    set_correlation();
+    set_correlation(own);
     fusion_.emplace(graph, layout_->weights(), *model_, Penalty{&find_penalty(options_.penalty)}, std::move(own));
     if (Penalty& penalty = fusion_->penalty; penalty.type->concave) {
       // For tlp: half the typical distance between two units.
@@ -77,6 +81,9 @@ class Run {
     result_.components = fusion_->connected.count;
     result_.unpenalised_objective = fusion_->own_objective + fusion_->loss_constant;
     if (problem_.groups && options_.lambdas.empty()) return;
+    if (is_users_graph_ && options_.clusters.value_or(result_.components) < result_.components) {
+      throw InputError(fmt::format("--clusters {} is impossible: clusters are connected in the graph given, which has {} separate components", options_.clusters.value_or(0), result_.components));
+    }
 
     Monitor monitor(comm_, options_);
     const std::unique_ptr<Solver> solver = find_method(options_.method).make(*fusion_, monitor);
@@ -85,15 +92,17 @@ class Run {
     result_.trace = std::move(monitor.trace());
   }
 
-  [[nodiscard]] bool is_correlated() const { return prepared_.settings.correlation.kind != WorkingCorrelation::Kind::independence; }
+  /// The model, if it has a working correlation.
+  [[nodiscard]] Regression* correlated() const {
+    return prepared_.settings.correlation.kind == WorkingCorrelation::Kind::independence ? nullptr : dynamic_cast<Regression*>(model_.get());
+  }
 
-  void set_correlation() {
-    if (!is_correlated()) return;
-    auto& regression = dynamic_cast<Regression&>(*model_);
-    if (options_.correlation_value) require_valid_correlation(comm_, regression, *options_.correlation_value);
-    regression.set_correlation(options_.correlation_value ? *options_.correlation_value
-                                                          : estimate_correlation(comm_, regression, pooled_fit(comm_, layout_->graph().nodes(), regression)));
-    result_.path_correlation = regression.correlation().value;
+  void set_correlation(const Point& own) {
+    Regression* regression = correlated();
+    if (regression == nullptr) return;
+    if (options_.correlation_value) require_valid_correlation(comm_, *regression, *options_.correlation_value);
+    result_.path_correlation = options_.correlation_value ? *options_.correlation_value : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own, unit_of_node_, options_);
+    regression->set_correlation(*result_.path_correlation);
   }
 
   void select() {
@@ -102,12 +111,11 @@ class Run {
     result_.shared_terms = design.shared_terms;
     result_.reference = design.reference;
     result_.notes = std::move(prepared_.notes);
-    unit_of_node_ = layout_->unit_of_nodes();
+    Reporter reporter(*layout_, design, *fusion_, unit_of_node_, result_);
     if (options_.select == "none" && !problem_.groups) {
-      publish_path();
-      result_.selected.fit = path_.size() - 1;
-      result_.selected.estimate = result_.fits.back().estimate;
-      publish_units(path_.back().estimate);
+      reporter.report_path(path_);
+      reporter.report_unselected(path_);
+      compare_with_truth(path_.back().estimate);
       return;
     }
     const Scorer scorer(comm_, *model_, fusion_->own(), options_.mbic_constant);
@@ -116,78 +124,46 @@ class Run {
       fit.summary.bic = criteria.bic;
       fit.summary.mbic = criteria.mbic;
     }
-    publish_path();
-    if (!problem_.groups) result_.selected.fit = best_fit();
-    publish_refit(scorer, problem_.groups ? given_groups() : std::move(path_[*result_.selected.fit].estimate));
+    reporter.report_path(path_);
+    if (!path_.empty()) result_.tree = build_tree(*fusion_, path_, unit_of_node_);
+
+    const SelectionProblem selection{*fusion_, path_, options_, scorer, unit_of_node_, design.intercept == 0};
+    Grouped estimate = problem_.groups ? labelled(*fusion_, layout_->to_nodes(std::move(*problem_.groups))) : choose(selection);
+    Regression* regression = correlated();
+    refit(comm_, *model_, regression != nullptr && !options_.correlation_value, estimate);
+    if (regression != nullptr) result_.selected.correlation = regression->correlation().value;
+    const Matrix points = type_.outcome == Outcome::categories ? shares_against_reference(problem_.rows) : fusion_->shrunken().beta;
+    reporter.report_refit(selection, estimate, points);
+    if (!options_.baseline.empty()) reporter.report_baseline(selection, points);
+    compare_with_truth(estimate);
+    result_.places = problem_.coordinates.columns() > 0 || type_.outcome != Outcome::values ? std::move(problem_.coordinates) : own_values();
   }
 
-  /// The least criterion, the first on a tie; with no score at all, the fewest clusters.
-  [[nodiscard]] std::size_t best_fit() const {
-    std::size_t best = path_.size() - 1;
-    const auto criterion = [&](std::size_t k) {
-      return (options_.select == "mbic" ? path_[k].summary.mbic : path_[k].summary.bic).value_or(std::numeric_limits<double>::infinity());
-    };
-    for (std::size_t k = best; k-- > 0;) {
-      if (std::isfinite(criterion(k)) && criterion(k) <= criterion(best)) best = k;
+  Grouped choose(const SelectionProblem& selection) {
+    // The selection has its own account of what rows have in common, and needs the plain likelihood for it.
+    static_cast<void>(fusion_->shrunken());
+    Regression* regression = correlated();
+    if (regression != nullptr) regression->set_correlation(0);
+    Choice choice = choose_partition(selection, result_.tree, is_users_graph_);
+    if (regression != nullptr) regression->set_correlation(result_.path_correlation.value_or(0));
+    result_.selected.fit = choice.fit;
+    result_.selected.is_round = choice.is_round;
+    return std::move(choice.estimate);
+  }
+
+  void compare_with_truth(const Grouped& estimate) {
+    if (!problem_.truth) return;
+    result_.agreement = find_agreement(comm_, layout_->graph().nodes(), estimate.clusters, layout_->to_nodes(std::move(*problem_.truth)));
+  }
+
+  /// Each unit's values, in the data's own units.
+  [[nodiscard]] Matrix own_values() const {
+    Matrix values(model_->units(), shape_.p);
+    for (std::size_t node = 0; node < values.rows(); ++node) {
+      copy_row(values[node], fusion_->shrunken().beta[node], shape_.p);
+      prepared_.design.to_data_units(values[node], nullptr);
     }
-    return best;
-  }
-
-  Grouped given_groups() {
-    const Ownership& nodes = layout_->graph().nodes();
-    return {partition_by_label(comm_, nodes, layout_->to_nodes(std::move(*problem_.groups))), pooled_fit(comm_, nodes, *model_), shape_};
-  }
-
-  [[nodiscard]] Clustering clustering(const Publisher& publisher, const Grouped& estimate) const {
-    return publisher.clustering(in_data_units(prepared_.design, estimate), prepared_.design.shared_in_data_units(estimate.shared));
-  }
-
-  void publish_path() {
-    for (const PathFit& fit : path_) {
-      result_.fits.push_back(fit.summary);
-      result_.fits.back().estimate = clustering(Publisher(*layout_, unit_of_node_, fit.estimate.clusters), fit.estimate);
-      if (result_.status == Status::converged) result_.status = fit.summary.status;
-    }
-  }
-
-  void publish_refit(const Scorer& scorer, Grouped estimate) {
-    refit(comm_, *model_, is_correlated() && !options_.correlation_value, estimate);
-    Selection& selected = result_.selected;
-    if (is_correlated()) selected.correlation = dynamic_cast<Regression&>(*model_).correlation().value;
-    const Global free_values = estimate.clusters.count * static_cast<Global>(shape_.p);
-    selected.bic = scorer.score(estimate, free_values).bic;
-    const StandardErrors errors = standard_errors(comm_, *model_, prepared_.design, estimate, scorer.dispersion(estimate.on_nodes(shape_), free_values));
-
-    const Publisher publisher(*layout_, unit_of_node_, estimate.clusters);
-    selected.estimate = clustering(publisher, estimate);
-    for (const double size : publisher.per_cluster(group_sizes(estimate.clusters))) selected.sizes.push_back(std::llround(size));
-    selected.std_errors = Matrix(selected.sizes.size(), shape_.p, publisher.per_cluster(errors.per_part.values(), shape_.p));
-    selected.error_kinds = publisher.per_cluster(errors.kinds);
-    selected.shared_std_errors = errors.shared;
-    publish_units(estimate);
-  }
-
-  void publish_units(const Grouped& estimate) {
-    const Partition& clusters = estimate.clusters;
-    const std::vector<double> rows = take_rows(in_data_units(prepared_.design, estimate).values(), clusters.part_of, shape_.p);
-    result_.selected.unit_coefficients = Matrix(units_.owned(), shape_.p, layout_->to_units(rows, shape_.p));
-
-    std::vector<std::uint8_t> unbounded(clusters.parts);
-    std::vector<std::uint8_t> flags(model_->units());
-    const Point own = model_->is_quadratic() ? Point() : fusion_->own();
-    for (std::size_t node = 0; node < flags.size() && !model_->is_quadratic(); ++node) {
-      if (!model_->is_unbounded(node, own.beta[node], own.shared.data())) continue;
-      flags[node] = kNoFiniteEstimate;
-      const Local part = clusters.part_of[node];
-      if (model_->is_unbounded(node, estimate.coefficients[part], estimate.shared.data())) unbounded[part] = kUnboundedCluster;
-    }
-    clusters.groups.combine(unbounded, 1, std::bit_or<>());
-    const std::vector<double> component_sizes = group_sizes(fusion_->connected);
-    for (std::size_t node = 0; node < flags.size(); ++node) {
-      flags[node] |= unbounded[clusters.part_of[node]];
-      if (!path_.empty() && component_sizes[fusion_->connected.part_of[node]] == 1) flags[node] |= kIsolated;
-    }
-    result_.selected.flags = layout_->to_units(std::move(flags));
+    return {units_.owned(), shape_.p, layout_->to_units(std::move(values.values()), shape_.p)};
   }
 
   Stopwatch clock_;
@@ -198,6 +174,7 @@ class Run {
   Ownership units_;
   Prepared prepared_;
   Shape shape_;
+  bool is_users_graph_ = false;
   UnitPoints points_;
   std::optional<Layout> layout_;
   std::unique_ptr<Model> model_;

@@ -9,6 +9,7 @@
 #include "model/penalty.hpp"
 #include "model/registry.hpp"
 #include "pairfuse/error.hpp"
+#include "select/communities.hpp"
 #include "solver/solver.hpp"
 
 namespace pairfuse {
@@ -36,7 +37,8 @@ void validate(const Options& options) {
   find_method(options.method);
   GraphSpec::parse(options.graph, options.graph_weights, false);
   require_choice("--intercept", options.intercept, {"varying", "shared", "none"});
-  require_choice("--select", options.select, {"auto", "bic", "mbic", "none"});
+  require_choice("--select", options.select, {"auto", "bic", "mbic", "cv", "none"});
+  if (!options.baseline.empty()) require_choice("--baseline", options.baseline, {"kmle"});
 
   const bool regression = model.outcome == Outcome::response;
   only_with(model.outcome == Outcome::categories, "--reference", !options.reference.empty(), "--model multinomial");
@@ -45,6 +47,14 @@ void validate(const Options& options) {
   only_with(regression, "--correlation", correlated, "a regression");
   only_with(correlated, "--correlation-value", options.correlation_value.has_value(), "--correlation exchangeable or ar1");
   only_with(penalty.concave, "--concavity", options.concavity.has_value(), "--penalty mcp, scad or tlp");
+  const bool selects = options.select != "none";
+  only_with(selects, "--clusters", options.clusters.has_value(), "a run that selects, not to --select none");
+  only_with(selects, "--baseline", !options.baseline.empty(), "a run that selects, not to --select none");
+  only_with(selects && !options.clusters, "--communities", options.communities, "a run that selects, without --clusters");
+  only_with(options.refine || options.clusters, "--min-cluster-size", options.min_cluster_size.has_value(), "refinement and to --clusters");
+  if (options.communities && !has_communities()) throw InputError("--communities needs igraph, which this build lacks; install libigraph-dev and build again");
+  require_above("--clusters", options.clusters, 0);
+  require_above("--min-cluster-size", options.min_cluster_size, 0);
 
   for (const double lambda : options.lambdas) require_not_negative("--lambda", lambda);
   require_not_negative("--ridge", options.ridge);

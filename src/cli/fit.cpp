@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/names.hpp"
 #include "cli/commands.hpp"
@@ -65,6 +66,12 @@ std::string closing_lines(const Communicator& comm, const FitRequest& request, c
   }
   lines += fmt::format("{} {}{}{}{}.\n", selected.fit ? "Found" : "Refitted", counted(selected.estimate.clusters, "cluster"), sizes_in_words(comm, selected.sizes),
                        selected.fit ? fmt::format(", from λ = {:g}", result.fits[*selected.fit].lambda) : "", selected.bic ? fmt::format(" (BIC {:.1f})", *selected.bic) : "");
+  for (const Compared& row : result.comparison) {
+    lines += fmt::format("  {:9}{:>14}, BIC {:.1f}, paper's silhouette {:.3f}\n", row.name, counted(row.clusters, "cluster"), row.bic.value_or(std::nan("")), row.silhouettes.paper.value_or(0));
+  }
+  if (result.agreement) {
+    lines += fmt::format("Against the truth: Rand index {:.3f}, adjusted {:.3f}.\n", result.agreement->rand_index, result.agreement->adjusted_rand_index);
+  }
   if (const Global flagged = comm.count(selected.flags.size() - std::ranges::count(selected.flags, 0)); flagged > 0) {
     lines += fmt::format("{} flagged as isolated or without a finite estimate of their own: see units.csv.\n", counted(flagged, "unit"));
   }

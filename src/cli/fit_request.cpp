@@ -76,10 +76,16 @@ void FitRequest::declare(Arguments& arguments) {
   arguments.add("--concavity", options.concavity, "A", "Of mcp (default: 3), scad (3.7) or tlp (from the data)");
   arguments.add("--lambda", options.lambdas, "L1,L2", "The penalty's strengths");
   arguments.add("--path", options.path, "N", "Or this many, chosen automatically (default: 20)");
-  arguments.add("--select", options.select, "RULE", "auto (default), bic, mbic, or none to solve only");
+  arguments.add("--select", options.select, "RULE", "auto (default), bic, mbic, cv, or none to solve only");
   arguments.add("--mbic-constant", options.mbic_constant, "C", "The modified BIC's factor (default: log(m p + q))");
   arguments.add("--groups", files.roles.groups, "COL", "A known partition, to refit");
-  arguments.toggle("--refine", refine, "--no-refine gives the pure fusion result");
+  arguments.add("--clusters", options.clusters, "K", "Exactly this many clusters");
+  arguments.add("--min-cluster-size", options.min_cluster_size, "N", "No cluster smaller than this");
+  arguments.toggle("--refine", options.refine, "Merge, split and reassign after fusion (default: on)");
+  arguments.flag("--communities", options.communities, "Report the communities of the fused edges instead");
+  arguments.add("--baseline", options.baseline, "kmle", "Compare with k-means on per-unit estimates");
+  arguments.add("--truth", files.roles.truth, "COL", "True groups, to report the Rand indices");
+  arguments.add("--seed", options.seed, "S", "For samples, folds, k-means and communities (default: 1)");
   declare_solver(arguments, options);
 }
 

@@ -17,7 +17,6 @@ struct FitRequest {
   std::string out;
   bool force = false;
   bool quiet = false;
-  bool refine = true;
 
  private:
   std::string graph_;

@@ -38,15 +38,22 @@ class UnionFind {
  public:
   explicit UnionFind(std::size_t size) : parent_(size) { std::iota(parent_.begin(), parent_.end(), 0); }
 
-  void unite(Local a, Local b) {
+  Local find(Local member) {
+    while (parent_[member] != member) member = parent_[member] = parent_[parent_[member]];
+    return member;
+  }
+
+  /// False if the two were in one set already.
+  bool unite(Local a, Local b) {
     // Rem's algorithm: it stops as soon as the paths meet, and shortens them on the way.
     while (parent_[a] != parent_[b]) {
       if (parent_[a] < parent_[b]) std::swap(a, b);
       const Local above = parent_[a];
       parent_[a] = parent_[b];
-      if (above == a) return;
+      if (above == a) return true;
       a = above;
     }
+    return false;
   }
 
   /// Each member's set, numbered in the order of the roots, which are appended to `roots`.

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/buckets.hpp"
+#include "base/random.hpp"
 #include "graph/distances.hpp"
 
 namespace pairfuse {
@@ -14,6 +15,9 @@ namespace {
 struct Points {
   Matrix rows;
   std::vector<Global> ids;
+  std::vector<std::uint64_t> hashes;
+
+  [[nodiscard]] Neighbour at(std::size_t point, double squared_distance) const { return {squared_distance, hashes[point], ids[point]}; }
 
   // What nanoflann asks of a data set.
   [[nodiscard]] std::size_t kdtree_get_point_count() const { return ids.size(); }
@@ -37,7 +41,11 @@ Points without_surplus_copies(const Matrix& points, const std::vector<Global>& i
   for (std::size_t k = 0; k < order.size(); ++k) {
     if (k < length || !std::equal(points[order[k]], points[order[k]] + width, points[order[k - length]])) kept.push_back(order[k]);
   }
-  return {Matrix(kept.size(), width, take_rows(points.values(), kept, width)), take_rows(ids, kept)};
+  std::vector<std::uint64_t> hashes(kept.size());
+  for (std::size_t k = 0; k < kept.size(); ++k) {
+    for (std::size_t axis = 0; axis < width; ++axis) hashes[k] = scramble(hashes[k] + std::bit_cast<std::uint64_t>(points[kept[k]][axis] + 0.0));
+  }
+  return {Matrix(kept.size(), width, take_rows(points.values(), kept, width)), take_rows(ids, kept), std::move(hashes)};
 }
 
 class TreeIndex : public NeighbourIndex {
@@ -48,7 +56,7 @@ class TreeIndex : public NeighbourIndex {
   void search(const Matrix& queries, std::span<Neighbour> nearest) const override {
     for (std::size_t query = 0; query < queries.rows(); ++query) {
       const std::size_t length = nearest.size() / queries.rows();
-      List list{nearest.subspan(query * length, length), points_.ids};
+      List list{nearest.subspan(query * length, length), points_};
       tree_.findNeighbors(list, queries[query], {});
     }
   }
@@ -59,12 +67,12 @@ class TreeIndex : public NeighbourIndex {
   /// What nanoflann asks of a result set.
   struct List {
     std::span<Neighbour> nearest;
-    const std::vector<Global>& ids;
+    const Points& points;
 
     /// A little beyond the last neighbour, so that ties are seen whatever the rounding of the tree's bounds.
     [[nodiscard]] double worstDist() const { return nearest.back().squared_distance * (1 + 1e-12) + 1e-300; }  // NOLINT
     [[nodiscard]] bool addPoint(double squared_distance, Local point) const {  // NOLINT
-      offer(nearest, {squared_distance, ids[point]});
+      offer(nearest, points.at(point, squared_distance));
       return true;
     }
     [[nodiscard]] static bool full() { return true; }
@@ -76,7 +84,7 @@ class TreeIndex : public NeighbourIndex {
 
 class ScanIndex : public NeighbourIndex {
  public:
-  explicit ScanIndex(Points points) : tiles_(points.rows), ids_(std::move(points.ids)) {}
+  explicit ScanIndex(Points points) : tiles_(points.rows), points_(std::move(points)) { release(points_.rows); }
 
   void search(const Matrix& queries, std::span<Neighbour> nearest) const override {
     // A batch of points stays in the cache while many queries pass over it.
@@ -85,15 +93,15 @@ class ScanIndex : public NeighbourIndex {
     Buffer<double> distances(batch);
     for (std::size_t first_query = 0; first_query < queries.rows(); first_query += kQueries) {
       const std::size_t length = nearest.size() / queries.rows();
-      for (std::size_t first = 0; first < ids_.size(); first += batch) {
-        const std::size_t end = std::min(first + batch, ids_.size());
+      for (std::size_t first = 0; first < tiles_.size(); first += batch) {
+        const std::size_t end = std::min(first + batch, tiles_.size());
         for (std::size_t query = first_query; query < std::min(first_query + kQueries, queries.rows()); ++query) {
           const std::span<Neighbour> list = nearest.subspan(query * length, length);
           tiles_.distances(Metric::euclidean, queries[query], first, end, distances.data());
           double worst = list.back().squared_distance;
           for (std::size_t point = first; point < end; ++point) {
             if (distances[point - first] > worst) continue;
-            offer(list, {distances[point - first], ids_[point]});
+            offer(list, points_.at(point, distances[point - first]));
             worst = list.back().squared_distance;
           }
         }
@@ -103,7 +111,7 @@ class ScanIndex : public NeighbourIndex {
 
  private:
   PointTiles tiles_;
-  std::vector<Global> ids_;
+  Points points_;
 };
 
 }  // namespace

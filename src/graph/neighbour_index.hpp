@@ -11,9 +11,11 @@
 
 namespace pairfuse {
 
-/// Ties in distance go to the lower id, so that the result does not depend on how points are shared out.
+/// Ties in distance are broken by a hash of the coordinates, and only between duplicates by the id, so that the
+/// result depends neither on the order of the units nor on how they are shared out.
 struct Neighbour {
   double squared_distance = std::numeric_limits<double>::infinity();
+  std::uint64_t hash = 0;
   Global id = std::numeric_limits<Global>::max();
 
   auto operator<=>(const Neighbour&) const = default;

@@ -67,10 +67,11 @@ ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const Model
   weights = one(roles.weights, "--weights");
   coordinates = many(roles.coordinates, "--coordinates");
   groups = one(roles.groups, "--groups");
+  truth = one(roles.truth, "--truth");
 }
 
 std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
-  std::vector<std::string> names{roles.time, roles.category, roles.count, roles.response, roles.offset, roles.trials, roles.weights, roles.groups};
+  std::vector<std::string> names{roles.time, roles.category, roles.count, roles.response, roles.offset, roles.trials, roles.weights, roles.groups, roles.truth};
   std::erase(names, "");
   for (const auto* list : {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates}) {
     names.insert(names.end(), list->begin(), list->end());
@@ -88,7 +89,7 @@ ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
 ColumnPlan::Columns ColumnPlan::all() const {
   Columns columns = needed_by_rows();
   for (const Columns* list : {&unit, &values, &coordinates}) columns.insert(columns.end(), list->begin(), list->end());
-  append(columns, {category, count, groups});
+  append(columns, {category, count, groups, truth});
   return columns;
 }
 

@@ -27,7 +27,7 @@ struct ColumnPlan {
   [[nodiscard]] Columns unclaimed(const Table& table) const;
 
   Columns unit, values, varying, shared, coordinates;
-  Column time, category, count, response, offset, trials, weights, groups;
+  Column time, category, count, response, offset, trials, weights, groups, truth;
 };
 
 }  // namespace pairfuse

@@ -55,6 +55,7 @@ class ProblemFile {
       group_rows(comm_, input.names.units(), ids, input.problem.rows);
     }
     if (!files_.roles.groups.empty()) input.problem.groups = read_groups(files_.roles.groups, input.names.units());
+    if (!files_.roles.truth.empty()) input.problem.truth = read_groups(files_.roles.truth, input.names.units());
     if (with_edges && file_->has("edges")) read_edges(input);
     return input;
   }
@@ -169,6 +170,7 @@ class ProblemFile {
 Input read_hdf5_input(const Communicator& comm, const InputFiles& files, const Options& options) {
   ColumnRoles others = files.roles;
   others.groups.clear();
+  others.truth.clear();
   if (const std::vector<std::string> names = ColumnPlan::names_in(others); !names.empty()) {
     throw InputError(fmt::format("{}: an HDF5 file has no column {} to name; its datasets have fixed names (docs/files.md)", files.data, names[0]));
   }

@@ -26,6 +26,7 @@ struct ColumnRoles {
   std::string weights;
   std::vector<std::string> coordinates;
   std::string groups;
+  std::string truth;
 };
 
 struct InputFiles {

@@ -32,8 +32,16 @@ Json selected_entry(const Result& result) {
   return {{"lambda", selected.fit ? Json(result.fits[*selected.fit].lambda) : Json()},
           {"clusters", selected.estimate.clusters},
           {"bic", or_null(selected.bic)},
+          {"silhouette", or_null(selected.silhouettes.rousseeuw)},
+          {"paper_silhouette", or_null(selected.silhouettes.paper)},
+          {"rand_index", result.agreement ? Json(result.agreement->rand_index) : Json()},
+          {"adjusted_rand_index", result.agreement ? Json(result.agreement->adjusted_rand_index) : Json()},
           {"correlation", or_null(selected.correlation)},
           {"shared", shared}};
+}
+
+Json compared_entry(const Compared& row) {
+  return {{"name", row.name}, {"clusters", row.clusters}, {"bic", or_null(row.bic)}, {"silhouette", or_null(row.silhouettes.rousseeuw)}, {"paper_silhouette", or_null(row.silhouettes.paper)}};
 }
 
 Json seconds_entry(const Seconds& seconds, const RunFacts& facts) {
@@ -62,12 +70,15 @@ void write_summary(const Communicator& comm, const std::string& path, const Resu
                {"unpenalised_objective", result.unpenalised_objective},
                {"fits", Json::array()},
                {"selected", selected_entry(result)},
+               {"baseline", result.comparison.empty() ? Json() : compared_entry(result.comparison.back())},
+               {"comparison", Json::array()},
                {"seconds", seconds_entry(result.seconds, facts)},
                {"peak_rss_bytes", comm.gather_all(std::vector{peak_resident_bytes()})},
                {"halo_bytes", comm.gather_all(std::vector{result.halo_bytes})},
                {"notes", facts.notes},
                {"options", Json::object()}};
   for (const Fit& fit : result.fits) summary["fits"].push_back(fit_entry(fit));
+  for (const Compared& row : result.comparison) summary["comparison"].push_back(compared_entry(row));
   for (const auto& [option, value] : facts.options) summary["options"][option] = Json::parse(value);
   write_in_rank_order(comm, path, comm.rank() == 0 ? dumped(summary, 2) + "\n" : "");
 }

@@ -121,6 +121,7 @@ class TableReader {
   void read_unit_columns(const RowUnits& units, Problem& problem) const {
     if (!plan_.coordinates.empty()) problem.coordinates = read_coordinates(table_, plan_.coordinates, units);
     if (plan_.groups) problem.groups = read_groups(table_, *plan_.groups, units);
+    if (plan_.truth) problem.truth = read_groups(table_, *plan_.truth, units);
   }
 
   /// Reads all the numeric columns in one go, as they share a decimal mark.

@@ -45,6 +45,17 @@ void invert(const double* matrix, std::size_t size, double shift, double* invers
   }
 }
 
+std::vector<double> inverse_cholesky(const std::vector<double>& matrix, std::size_t size) {
+  const auto order = static_cast<Eigen::Index>(size);
+  // Eigen sees the transpose, whose upper half this is.
+  const Eigen::LLT<Eigen::MatrixXd, Eigen::Upper> factor(Eigen::Map<const Eigen::MatrixXd>(matrix.data(), order, order));
+  std::vector<double> whitener(size * size);
+  Eigen::Map<Eigen::MatrixXd> transposed(whitener.data(), order, order);
+  transposed.setIdentity();
+  factor.matrixU().solveInPlace(transposed);
+  return whitener;
+}
+
 std::vector<std::size_t> dependent_columns(std::vector<double> gram, const std::vector<double>& scale) {
   constexpr double kNegligible = 1e-10;
   const auto size = static_cast<Eigen::Index>(scale.size());

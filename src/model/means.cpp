@@ -45,6 +45,18 @@ class Means : public Model {
     return loss_of(unit, beta, shape().p);
   }
 
+  void expand_groups(const std::vector<Local>& listed, const Matrix& shares, const Matrix& centres, Quadratic& sums) const override {
+    for (std::size_t k = 0; k < listed.size(); ++k) {
+      for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
+        if (shares[k][centre] > 0) add_unit(listed[k], shares[k][centre], shape().p, sums.linear(centre), sums.curvature(centre));
+      }
+    }
+  }
+  [[nodiscard]] double rank(std::size_t unit) const override {
+    const auto observed = static_cast<double>(std::count_if(weights_[unit], weights_[unit + 1], [](double weight) { return weight > 0; }));
+    return by_cell_ ? observed : observed * static_cast<double>(shape().p);
+  }
+
   [[nodiscard]] bool is_quadratic() const override { return true; }
   [[nodiscard]] bool is_singular(std::size_t unit) const override {
     return !has_ridge() && std::count(weights_[unit], weights_[unit + 1], 0) > 0;
@@ -88,13 +100,14 @@ class Means : public Model {
     return sum / 2;
   }
 
+  void add_unit(std::size_t unit, double share, std::size_t p, double* linear, double* curvature) const {
+    for (std::size_t k = 0; k < p; ++k) linear[k] += share * weight_of(unit, k) * (*means_)[unit][k];
+    add_scaled(curvature, share, weights_[unit], by_cell_ ? p : 1);
+  }
+
   void expand_loss(const Point& /*at*/, Quadratic& expansion) const override {
     with_size(shape().p, [&](auto p) {
-      for (std::size_t unit = 0; unit < units(); ++unit) {
-        for (std::size_t k = 0; k < p; ++k) expansion.linear(unit)[k] = weight_of(unit, k) * (*means_)[unit][k];
-        expansion.curvature(unit)[0] = weights_[unit][0];
-        if (by_cell_) copy_row(expansion.curvature(unit), weights_[unit], p);
-      }
+      for (std::size_t unit = 0; unit < units(); ++unit) add_unit(unit, 1, p, expansion.linear(unit), expansion.curvature(unit));
     });
   }
 

@@ -54,6 +54,14 @@ class Model {
   /// A unit's loss above a constant that makes it small and non-negative, so that sums keep their digits.
   virtual double unit_loss(std::size_t unit, const double* beta, const double* shared) const = 0;
 
+  /// `unit_loss` of each listed unit at each row of `centres`.
+  [[nodiscard]] virtual Matrix loss_table(const std::vector<Local>& units, const Matrix& centres, const std::vector<double>& shared) const;
+  /// Adds to record k the expansion at centre k of the listed units' losses, with the weights in column k.
+  /// A regression does without this.
+  virtual void expand_groups(const std::vector<Local>& /*units*/, const Matrix& /*weights*/, const Matrix& /*centres*/, Quadratic& /*sums*/) const {}
+  /// How many of its coefficients the unit's rows determine.
+  [[nodiscard]] virtual double rank(std::size_t unit) const = 0;
+
   /// True if the expansion is the loss itself, the same at every point. Such a model has a variance.
   [[nodiscard]] virtual bool is_quadratic() const = 0;
   /// False if the expansion's gradient is an estimating function rather than the loss's own.

@@ -30,7 +30,7 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
       sums_.trials += weights_[row];
     }
     singular_.push_back(rank_of(unit, unridged) < unridged);
-    sums_.spare_values -= static_cast<double>(singular_[unit] || has_ridge() ? rank_of(unit, shape().p) : shape().p);
+    sums_.spare_values -= ranks_.emplace_back(singular_[unit] || has_ridge() ? rank_of(unit, shape().p) : shape().p);
   }
   sums_.values = sums_.observations;
   sums_.spare_values += sums_.values;
@@ -99,43 +99,50 @@ double Regression::unit_loss(std::size_t unit, const double* beta, const double*
   return dot(weights_.data() + first, residual_.data(), rows.count);
 }
 
-void Regression::expand_loss(const Point& at, Quadratic& expansion) const {
-  const std::size_t p = shape().p;
-  const std::size_t q = shape().q;
-  const std::size_t width = p + q + 1;
-  std::vector<double> products((p + q) * width);
-  for (std::size_t unit = 0; unit < units(); ++unit) {
-    const std::size_t count = find_whitened(unit, at.beta[unit], at.shared.data());
-    for (std::size_t a = 0; a < p + q; ++a) {
-      for (std::size_t b = a; b < width; ++b) {
-        double sum = 0;
-        for (std::size_t row = 0; row < count; ++row) sum += whitened_[row * width + a] * whitened_[row * width + b];
-        products[a * width + b] = sum;
-        if (b < p + q) products[b * width + a] = sum;
+std::array<double, 3> Regression::along_intercept(std::size_t unit, const double* beta, const double* shared) const {
+  const double* weights = weights_.data() + rows_.first(unit);
+  const FamilyRows rows = find_eta(unit, beta, shared);
+  family_->losses(rows, saturated_.data() + rows_.first(unit), move_.data());
+  family_->moments(rows, residual_.data(), variance_.data());
+  return {dot(weights, move_.data(), rows.count), -dot(weights, residual_.data(), rows.count), dot(weights, variance_.data(), rows.count)};
+}
+
+void Regression::find_products(std::size_t unit, const double* beta, const double* shared, double* products) const {
+  const std::size_t count = find_whitened(unit, beta, shared);
+  with_size(shape().p + shape().q, [&](auto terms) {
+    const std::size_t width = terms + 1;
+    for (std::size_t a = 0; a < terms; ++a) {
+      double* sums = products + a * width;
+      auto upper = scratch_row(terms);
+      double score = 0;
+      for (std::size_t row = 0; row < count; ++row) {
+        const double* values = &whitened_[row * width];
+        add_scaled(upper.data(), values[a], values, terms);
+        score += values[a] * values[terms];
       }
+      copy_row(sums, upper.data(), terms);
+      sums[terms] = score;
     }
-    for (std::size_t a = 0; a < p + q; ++a) {
-      const double* row = &products[a * width];
-      const double linear = dot(row, at.beta[unit], p) + dot(row + p, at.shared.data(), q) + row[p + q];
-      if (a < p) {
-        expansion.linear(unit)[a] = linear;
-        copy_row(expansion.curvature(unit) + a * p, row, p);
-      } else {
-        expansion.shared_linear[a - p] += linear;
-        copy_row(expansion.coupling(unit) + (a - p) * p, row, p);
-        add_scaled(&expansion.shared_curvature[(a - p) * q], 1, row + p, q);
-      }
-    }
+  });
+}
+
+void add_products(const double* products, const double* beta, const double* shared, std::size_t node, Quadratic& expansion) {
+  const auto [p, q, form] = expansion.shape;
+  for (std::size_t a = 0; a < p + q; ++a) {
+    const double* row = products + a * (p + q + 1);
+    const double linear = dot(row, beta, p) + dot(row + p, shared, q) + row[p + q];
+    (a < p ? expansion.linear(node)[a] : expansion.shared_linear[a - p]) += linear;
+    add_scaled(a < p ? expansion.curvature(node) + a * p : expansion.coupling(node) + (a - p) * p, 1, row, p);
+    if (a >= p) add_scaled(&expansion.shared_curvature[(a - p) * q], 1, row + p, q);
   }
 }
 
-void Regression::score(std::size_t unit, const double* beta, const double* shared, double* out) const {
+void Regression::expand_loss(const Point& at, Quadratic& expansion) const {
   const std::size_t terms = shape().p + shape().q;
-  const std::size_t count = find_whitened(unit, beta, shared);
-  std::fill_n(out, terms, 0);
-  for (std::size_t row = 0; row < count; ++row) {
-    const double* values = &whitened_[row * (terms + 1)];
-    add_scaled(out, values[terms], values, terms);
+  std::vector<double> products(terms * (terms + 1));
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    find_products(unit, at.beta[unit], at.shared.data(), products.data());
+    add_products(products.data(), at.beta[unit], at.shared.data(), unit, expansion);
   }
 }
 

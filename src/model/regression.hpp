@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 
@@ -51,10 +52,14 @@ class Regression : public Model {
   [[nodiscard]] bool is_singular(std::size_t unit) const override { return singular_[unit]; }
   bool is_unbounded(std::size_t unit, const double* beta, const double* shared) const override;
 
+  [[nodiscard]] double rank(std::size_t unit) const override { return ranks_[unit]; }
+
+  /// The unit's loss, and its first two derivatives in a shift of all its η.
+  std::array<double, 3> along_intercept(std::size_t unit, const double* beta, const double* shared) const;
+  /// Sets a row per term of (β, γ): that row of the unit's information, and then its estimating function.
+  void find_products(std::size_t unit, const double* beta, const double* shared, double* products) const;
   /// The unit's Pearson residuals, valid until the next call on this model.
   std::span<const double> pearson_residuals(std::size_t unit, const double* beta, const double* shared) const;
-  /// The unit's estimating function for (β, γ): minus the gradient of its expansion, without the ridge.
-  void score(std::size_t unit, const double* beta, const double* shared, double* out) const;
   [[nodiscard]] std::span<const double> times(std::size_t unit) const {
     return {times_.data() + rows_.first(unit), rows_.first(unit + 1) - rows_.first(unit)};
   }
@@ -84,8 +89,12 @@ class Regression : public Model {
   std::vector<double> saturated_;
   std::vector<double> times_;
   std::vector<bool> singular_;
+  std::vector<double> ranks_;
   mutable std::vector<double> eta_, move_, residual_, variance_, whitened_;
 };
+
+/// Adds the expansion at (β, γ) that has these products of `Regression::find_products` to a node.
+void add_products(const double* products, const double* beta, const double* shared, std::size_t node, Quadratic& expansion);
 
 template <class FamilyType>
 std::unique_ptr<Model> make_regression(const Rows& rows, const ModelSettings& settings) {

@@ -1,17 +1,31 @@
 #pragma once
 
+#include <vector>
+
 #include "select/grouped.hpp"
 
 namespace pairfuse {
 
-/// A partition into few clusters, all of which every rank knows.
+/// The largest clusters of a partition, which every rank then knows, in order of falling size.
 struct ClusterTable {
-  /// Collective.
-  ClusterTable(const Communicator& comm, const Grouped& grouped);
+  /// Collective. Of the clusters with `least_size` nodes or more, at most `most`.
+  ClusterTable(const Communicator& comm, const Grouped& grouped, std::size_t most, double least_size = 1);
 
   Matrix centres;
   std::vector<double> sizes;
-  std::vector<Local> of_node;
+  std::vector<Local> of_node;  ///< kNoLocal for the nodes of other clusters.
 };
+
+/// The edges between two clusters.
+struct Border {
+  Local first;
+  Local second;
+  double weight;
+  double edges;
+};
+
+/// Collective. All borders between the clusters with these labels, of which kNoLocal ones are left out, sorted,
+/// on every rank.
+std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& weights, std::vector<Local> labels);
 
 }  // namespace pairfuse

@@ -92,8 +92,10 @@ class Influence {
     }
     std::vector<double> score(p_ + q_);
     std::vector<double> psi(q_);
+    std::vector<double> products(q_ > 0 ? (p_ + q_) * (p_ + q_ + 1) : 0);
     for (const Local node : members_[part]) {
-      if (q_ > 0) dynamic_cast<const Regression&>(model_).score(node, at_.beta[node], at_.shared.data(), score.data());
+      if (q_ > 0) dynamic_cast<const Regression&>(model_).find_products(node, at_.beta[node], at_.shared.data(), products.data());
+      for (std::size_t term = p_; term < p_ + q_; ++term) score[term] = products[(term + 1) * (p_ + q_ + 1) - 1];
       node_gradient(form, expansion_, node, at_.beta[node], at_.shared, score.data());
       for (std::size_t k = 0; k < p_; ++k) score[k] = -score[k];
       for (std::size_t j = 0; j < q_; ++j) score[p_ + j] -= dot(&follow[j * p_], score.data(), p_);

@@ -50,7 +50,7 @@ Scorer::Criteria Scorer::mixture(const Grouped& estimate) const {
   const Shape& shape = model_.shape();
   Point refit = estimate.on_nodes(shape);
   minimise(comm_, model_, &estimate.clusters, refit);
-  const ClusterTable table(comm_, Grouped(estimate.clusters, refit, shape));
+  const ClusterTable table(comm_, Grouped(estimate.clusters, refit, shape), estimate.clusters.count);
   const double variance = std::max(residual_squares(refit) / sums_.values, 1e-290);
 
   std::vector<double> log_shares;

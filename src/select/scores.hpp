@@ -26,6 +26,9 @@ class Scorer {
   /// The residual variance at these coefficients, or 1 in a model without one. NaN if no value is left over.
   [[nodiscard]] double dispersion(const Point& at, Global free_values) const;
 
+  /// The variance within units: 1 in a model without one, and 0 if the units have no rows to spare.
+  [[nodiscard]] double variance() const { return model_.is_quadratic() ? variance_ : 1; }
+  [[nodiscard]] double mbic_constant() const { return mbic_constant_; }
   [[nodiscard]] const DataSums& sums() const { return sums_; }
 
  private:

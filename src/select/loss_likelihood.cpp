@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <cmath>
+
+#include "model/forms.hpp"
+#include "model/regression.hpp"
+#include "select/mixture.hpp"
+#include "solver/newton.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// A unit this unlikely under a cluster has no say in its centre.
+constexpr double kLeastMembership = 1e-4;
+
+/// What `Mixture::effects` holds for a unit and a cluster.
+enum Note { kShift, kShiftCurvature, kExcessLoss, kNotes };
+
+/// With e the unit's loss above its own fit's, φ the dispersion, r its rank and τ the unit effect, the cost is
+///     min over u of (e(B + u) / φ + u² / 2τ) + ½ log(1 + τ h / φ) + (r / 2) log φ.
+class LossLikelihood : public Likelihood {
+ public:
+  LossLikelihood(Communicator comm, const Model& model, const OwnFits& own, bool has_intercept)
+      : comm_(std::move(comm)), model_(model), p_(model.shape().p), has_intercept_(has_intercept), variance_(own.variance), own_losses_(model.units()) {
+    for (std::size_t unit = 0; variance_ > 0 && unit < model.units(); ++unit) {
+      own_losses_[unit] = model.unit_loss(unit, own.point.beta[unit], own.point.shared.data());
+    }
+  }
+
+  void evaluate(const std::vector<Local>& units, Mixture& mixture) const override {
+    const std::size_t count = mixture.size();
+    const bool is_warm = mixture.effects.rows() == units.size() && mixture.effects.columns() == count * kNotes;
+    if (!is_warm) mixture.effects = Matrix(units.size(), count * kNotes);
+    if (variance_ > 0) mixture.dispersion = mixture.is_loose ? std::max(mixture.dispersion, variance_) : variance_;
+    if (mixture.is_loose && has_effect() && mixture.unit_effect == 0) mixture.unit_effect = 0.2 * variance_;
+    mixture.costs = model_.loss_table(units, mixture.is_loose && has_effect() ? Matrix() : mixture.centres, mixture.shared);
+    if (mixture.costs.columns() != count) mixture.costs = Matrix(units.size(), count);
+    const double log_dispersion = std::log(mixture.dispersion);
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      for (std::size_t cluster = 0; cluster < count; ++cluster) {
+        double* notes = mixture.effects[k] + cluster * kNotes;
+        double& cost = mixture.costs[k][cluster];
+        if (mixture.is_loose && has_effect()) {
+          cost = integrate_shift(units[k], mixture, cluster, is_warm ? 1 : 4, notes);
+        } else {
+          notes[kExcessLoss] = cost - own_losses_[units[k]];
+          cost = notes[kExcessLoss] / mixture.dispersion;
+        }
+        cost += model_.rank(units[k]) * log_dispersion / 2;
+      }
+    }
+  }
+
+  void update(const std::vector<Local>& units, Mixture& mixture) const override {
+    update_scatter(units, mixture);
+    const Shape& shape = model_.shape();
+    Quadratic sums(mixture.size(), shape);
+    if (shape.curvature == Curvature::dense) {
+      add_each_pair(units, mixture, sums);
+    } else {
+      model_.expand_groups(units, mixture.memberships, mixture.centres, sums);
+    }
+    comm_.sum(sums.records.values());
+    comm_.sum(sums.shared_linear);
+    comm_.sum(sums.shared_curvature);
+
+    Point at(mixture.size(), shape);
+    for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) copy_row(at.beta[cluster], mixture.centres[cluster], p_);
+    at.shared = mixture.shared;
+    Point step(mixture.size(), shape);
+    // A little damping holds a cluster that its units cannot determine.
+    const std::vector<double> damping(mixture.size(), model_.is_quadratic() ? 0 : 1e-3);
+    newton_step(Communicator::alone(), sums, at, {damping, 1e-6}, step);
+    const auto share = [&](const double* move, std::size_t size) { return model_.is_quadratic() ? 1 : safe_share(2 * std::sqrt(dot(move, move, size) / static_cast<double>(std::max<std::size_t>(size, 1)))); };
+    const double shared_share = share(step.shared.data(), shape.q);
+    add_scaled(mixture.shared.data(), shared_share, step.shared.data(), shape.q);
+    for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
+      add_scaled(mixture.centres[cluster], std::min(shared_share, share(step.beta[cluster], p_)), step.beta[cluster], p_);
+    }
+  }
+
+  [[nodiscard]] double scatter_parameters(const Mixture& mixture) const override {
+    if (!mixture.is_loose) return 0;
+    // A parameter that sits at its bound is not used.
+    return (mixture.dispersion > 1.1 * variance_ ? 1 : 0) + (mixture.unit_effect > 0.02 * variance_ ? 1 : 0);
+  }
+  [[nodiscard]] bool can_be_loose() const override { return variance_ > 0; }
+
+ private:
+  [[nodiscard]] bool has_effect() const { return has_intercept_ && variance_ > 0; }
+  [[nodiscard]] const Regression& regression() const { return static_cast<const Regression&>(model_); }
+
+  double integrate_shift(Local unit, const Mixture& mixture, std::size_t cluster, int steps, double* notes) const {
+    const double prior = mixture.dispersion / mixture.unit_effect;
+    std::vector<double>& beta = scratch_;
+    beta.assign(mixture.centres[cluster], mixture.centres[cluster + 1]);
+    double& shift = notes[kShift];
+    for (int count = 1;; ++count) {
+      beta[0] = mixture.centres[cluster][0] + shift;
+      const auto [loss, slope, curvature] = regression().along_intercept(unit, beta.data(), mixture.shared.data());
+      double step = -(slope + prior * shift) / (curvature + prior);
+      const double length = std::abs(step);
+      if (!model_.is_quadratic()) step *= safe_share(length);
+      shift += step;
+      const bool is_near = model_.is_quadratic() || length < 0.3;
+      if (!is_near && count < steps + 3) continue;
+      notes[kShiftCurvature] = curvature;
+      notes[kExcessLoss] = loss + step * (slope + curvature * step / 2) - own_losses_[unit];
+      return (notes[kExcessLoss] + prior * shift * shift / 2) / mixture.dispersion + std::log1p(curvature / prior) / 2;
+    }
+  }
+
+  /// Fixed points of the derivatives in τ and φ, with the shift's share of a degree of freedom moved to τ.
+  void update_scatter(const std::vector<Local>& units, Mixture& mixture) const {
+    if (!mixture.is_loose && variance_ > 0) return;
+    struct {
+      double shift_squares = 0;
+      double shift_freedom = 0;
+      double twice_loss = 0;
+      double freedom = 0;
+    } sums;
+    const bool with_effect = mixture.is_loose && has_effect();
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      sums.freedom += model_.rank(units[k]);
+      for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
+        const double* notes = mixture.effects[k] + cluster * kNotes;
+        const double weight = mixture.memberships[k][cluster];
+        if (weight < kLeastMembership) continue;
+        sums.twice_loss += 2 * weight * notes[kExcessLoss];
+        if (!with_effect) continue;
+        sums.shift_squares += weight * notes[kShift] * notes[kShift];
+        sums.shift_freedom += weight * notes[kShiftCurvature] / (notes[kShiftCurvature] + mixture.dispersion / mixture.unit_effect);
+      }
+    }
+    comm_.sum_fields(sums);
+    if (with_effect) mixture.unit_effect = std::clamp(sums.shift_squares / std::max(sums.shift_freedom, 1e-12), 1e-4 * variance_, 1e4 * variance_);
+    // With the intercept alone, the two kinds of scatter are one.
+    if (with_effect && p_ == 1) return;
+    mixture.dispersion = std::max({sums.twice_loss / std::max(sums.freedom - sums.shift_freedom, 1e-12), variance_, 1e-200});
+  }
+
+  /// Adds each unit's expansion at each likely centre, with its shift profiled out.
+  void add_each_pair(const std::vector<Local>& units, const Mixture& mixture, Quadratic& sums) const {
+    const std::size_t terms = p_ + model_.shape().q;
+    const std::size_t width = terms + 1;
+    const bool with_effect = mixture.is_loose && has_effect();
+    std::vector<double> beta(p_);
+    std::vector<double> products(terms * width);
+    Matrix totals(mixture.size(), products.size());
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
+        const double weight = mixture.memberships[k][cluster];
+        if (weight < kLeastMembership) continue;
+        const double shift = with_effect ? mixture.effects[k][cluster * kNotes + kShift] : 0;
+        copy_row(beta.data(), mixture.centres[cluster], p_);
+        beta[0] += shift;
+        regression().find_products(units[k], beta.data(), mixture.shared.data(), products.data());
+        add_scaled(totals[cluster], weight, products.data(), products.size());
+        if (!with_effect) continue;
+        const double prior = mixture.dispersion / mixture.unit_effect;
+        products[terms] -= prior * shift;
+        for (std::size_t a = 0; a < terms; ++a) add_scaled(totals[cluster] + a * width, -weight * products[a * width] / (products[0] + prior), products.data(), width);
+      }
+    }
+    for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
+      add_products(totals[cluster], mixture.centres[cluster], mixture.shared.data(), cluster, sums);
+    }
+  }
+
+  Communicator comm_;
+  const Model& model_;
+  std::size_t p_;
+  bool has_intercept_;
+  double variance_;
+  std::vector<double> own_losses_;
+  mutable std::vector<double> scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Likelihood> loss_likelihood(const Communicator& comm, const Model& model, const OwnFits& own, bool has_intercept) {
+  return std::make_unique<LossLikelihood>(comm, model, own, has_intercept);
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,222 @@
+#include "select/refinement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/random.hpp"
+#include "base/vectors.hpp"
+#include "select/cluster_table.hpp"
+#include "select/search.hpp"
+#include "select/shapes.hpp"
+#include "solver/estimates.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// The search runs on about this many units at most, and all are assigned afterwards.
+constexpr double kSearchedUnits = 4000;
+constexpr int kFolds = 5;
+
+class Refiner {
+ public:
+  explicit Refiner(const SelectionProblem& problem)
+      : problem_(problem),
+        model_(problem.fusion.model),
+        own_(problem.fusion.own()),
+        is_plain_bic_((problem.options.select == "bic" || problem.options.select == "mbic") && problem.scorer.variance() > 0),
+        are_points_(model_.shape().curvature == Curvature::isotropic && !model_.has_ridge() && !is_plain_bic_),
+        likelihood_(are_points_ ? normal_likelihood(problem.comm(), model_, {own_, problem.scorer.variance()})
+                                : loss_likelihood(problem.comm(), model_, {own_, problem.scorer.variance()}, problem.has_varying_intercept)),
+        searched_share_(std::min(1.0, std::max(kSearchedUnits, 100.0 * static_cast<double>(problem.options.clusters.value_or(0))) / problem.units())),
+        fit_(problem.comm(), *likelihood_, drawn(0, searched_share_), criterion()) {}
+
+  std::optional<Choice> refine() {
+    const std::optional<Global>& wanted = problem_.options.clusters;
+    const double least_size = std::max(1.0, std::floor(problem_.least_size() * searched_share_));
+    Search tight(fit_, problem_.fusion.shrunken().beta, least_size);
+    Search loose(fit_, problem_.fusion.shrunken().beta, least_size);
+    std::vector<Mixture> starts = seeds();
+    const auto run = [&](Search& search, bool is_loose) {
+      for (Mixture start : starts) {
+        start.is_loose = is_loose;
+        search.offer(std::move(start));
+      }
+      wanted ? search.reach(*wanted) : search.explore();
+    };
+    // Correlated rows would send a tight search on and on, so the loose one leads, unless it has much to estimate.
+    const bool both = !is_plain_bic_ && likelihood_->can_be_loose();
+    Search& first = both && !are_points_ ? loose : tight;
+    run(first, &first == &loose);
+    std::vector<const Search*> searches{&first};
+    if (both) {
+      Search& second = &first == &loose ? tight : loose;
+      const std::size_t found = wanted ? *wanted : first.best().size();
+      starts.resize(wanted || are_points_ ? starts.size() : 0);
+      for (const auto& [size, mixture] : first.by_size()) {
+        if (size + 1 >= found && size <= found + (wanted ? 0 : 2)) starts.push_back(parameters_of(mixture));
+      }
+      if (are_points_) {
+        run(second, true);
+      } else {
+        for (Mixture& start : starts) start.is_loose = false, second.offer(std::move(start));
+      }
+      if (!second.by_size().empty()) searches.push_back(&second);
+    }
+    const Mixture* chosen = choose(searches);
+    return chosen == nullptr ? std::nullopt : finish(parameters_of(*chosen));
+  }
+
+  std::optional<std::size_t> best_fit() const {
+    std::optional<std::size_t> best;
+    double least = std::numeric_limits<double>::infinity();
+    Global last_count = 0;
+    for (std::size_t k = 0; k < problem_.path.size(); ++k) {
+      const Grouped& estimate = problem_.path[k].estimate;
+      const Global count = estimate.clusters.count;
+      if (count == std::exchange(last_count, count) || static_cast<double>(count) > std::clamp(problem_.units() / 3, 1.0, static_cast<double>(kMostMixed))) continue;
+      const ClusterTable table(problem_.comm(), estimate, kMostMixed);
+      Mixture mixture = from_table(table, estimate);
+      mixture.is_loose = !are_points_ && likelihood_->can_be_loose();
+      fit_.fit_labels(mixture, take_rows(table.of_node, fit_.units()), 8);
+      fit_.expect(mixture);
+      const double score = problem_.options.select == "cv" ? held_out_deviance(mixture, &table.of_node) : fit_.score(mixture);
+      if (score < least) best = k, least = score;
+    }
+    return best;
+  }
+
+ private:
+  /// The local units whose own random number lies in this range.
+  [[nodiscard]] std::vector<Local> drawn(double from, double to, bool inside = true) const {
+    std::vector<Local> units;
+    for (Local node = 0; node < model_.units(); ++node) {
+      const double draw = Random(problem_.options.seed, problem_.unit_of_node[node]).uniform();
+      if (draw < searched_share_ && (draw >= from && draw < to) == inside) units.push_back(node);
+    }
+    return units;
+  }
+
+  [[nodiscard]] Criterion criterion() const {
+    const double sample_size = is_plain_bic_ ? problem_.scorer.sums().observations : problem_.units();
+    const double factor = problem_.options.select == "mbic" ? problem_.scorer.mbic_constant() : 1;
+    return {is_plain_bic_, factor * std::log(std::max(sample_size * searched_share_, 8.0))};
+  }
+
+  [[nodiscard]] static Mixture from_table(const ClusterTable& table, const Grouped& estimate) {
+    Mixture mixture;
+    mixture.centres = table.centres;
+    mixture.shares = table.sizes;
+    mixture.shared = estimate.shared;
+    return mixture;
+  }
+
+  /// One cluster, and the large clusters of the fits on the path that make the best mixtures.
+  std::vector<Mixture> seeds() {
+    constexpr std::size_t kSeedsKept = 2;
+    const Point pooled = pooled_fit(problem_.comm(), problem_.fusion.graph.nodes(), model_);
+    const Mixture one = one_cluster(problem_.comm(), problem_.fusion.graph.nodes(), problem_.shape(), pooled);
+    const auto fitted = [&](std::size_t size, const std::vector<Local>& labels) {
+      // Fusion shrinks centres together and may leave some infinitely far, so they are fitted afresh.
+      Mixture mixture = one;
+      mixture.centres = Matrix(size, problem_.shape().p, take_rows(one.centres.values(), std::vector<Local>(size), problem_.shape().p));
+      fit_.fit_labels(mixture, take_rows(labels, fit_.units()), model_.is_quadratic() ? 2 : 4);
+      return mixture;
+    };
+    std::vector<Mixture> starts{fitted(1, std::vector<Local>(model_.units()))};
+    std::multimap<double, std::pair<std::size_t, Mixture>> ranked;
+    const std::size_t most = std::min<std::size_t>(problem_.options.clusters ? *problem_.options.clusters * 3 / 2 + 2 : are_points_ ? kMostMixed : 12, kMostMixed);
+    std::size_t last_size = 1;
+    for (std::size_t k = problem_.path.size(); k-- > 0;) {
+      const ClusterTable table(problem_.comm(), problem_.path[k].estimate, kMostMixed, std::max(3.0, problem_.units() / 400));
+      const std::size_t size = table.sizes.size();
+      if (size <= last_size || size > most || std::reduce(table.sizes.begin(), table.sizes.end()) < problem_.units() / 2) continue;
+      last_size = size + size / 4;
+      Mixture mixture = fitted(size, table.of_node);
+      fit_.improve(mixture, 2);
+      const double misfit = problem_.options.clusters ? std::abs(static_cast<double>(size) - static_cast<double>(*problem_.options.clusters) - 0.4) : fit_.score(mixture);
+      ranked.emplace(misfit, std::pair(k, parameters_of(mixture)));
+    }
+    source_ = ranked.empty() ? problem_.path.size() - 1 : ranked.begin()->second.first;
+    for (auto& entry : ranked) {
+      if (starts.size() <= kSeedsKept) starts.push_back(std::move(entry.second.second));
+    }
+    return starts;
+  }
+
+  /// The deviance of each fold of units under the mixture refitted to the others, by EM or to given labels.
+  [[nodiscard]] double held_out_deviance(const Mixture& mixture, const std::vector<Local>* labels) const {
+    double deviance = 0;
+    for (int fold = 0; fold < kFolds; ++fold) {
+      const double from = searched_share_ * fold / kFolds;
+      const double to = searched_share_ * (fold + 1) / kFolds;
+      const MixtureFit training(problem_.comm(), *likelihood_, drawn(from, to, false), fit_.criterion());
+      Mixture trained = parameters_of(mixture);
+      labels != nullptr ? training.fit_labels(trained, take_rows(*labels, training.units()), 4) : training.improve(trained, 15);
+      trained = parameters_of(trained);
+      MixtureFit(problem_.comm(), *likelihood_, drawn(from, to), fit_.criterion()).expect(trained);
+      deviance += trained.deviance;
+    }
+    // The folds' fits begin at the full fit, which flatters large mixtures; this much is asked of each cluster.
+    return deviance + 2 * static_cast<double>(mixture.size() * (mixture.centres.columns() + 1));
+  }
+
+  [[nodiscard]] const Mixture* choose(const std::vector<const Search*>& searches) const {
+    const Mixture* chosen = nullptr;
+    double least = std::numeric_limits<double>::infinity();
+    for (const Search* search : searches) {
+      for (const auto& [size, mixture] : search->by_size()) {
+        const std::optional<Global>& wanted = problem_.options.clusters;
+        if (wanted ? std::cmp_not_equal(size, *wanted) : size + 4 < search->best().size()) continue;
+        const double score = problem_.options.select == "cv" && !wanted ? held_out_deviance(mixture, nullptr) : fit_.score(mixture);
+        if (score < least) chosen = &mixture, least = score;
+      }
+    }
+    return chosen;
+  }
+
+  /// Assigns all units.
+  [[nodiscard]] std::optional<Choice> finish(Mixture mixture) const {
+    std::vector<Local> all(model_.units());
+    std::iota(all.begin(), all.end(), 0);
+    const MixtureFit whole(problem_.comm(), *likelihood_, std::move(all), fit_.criterion());
+    whole.improve(mixture, searched_share_ < 1 ? 1 : 0);
+    while (mixture.size() > 1 && !problem_.options.clusters) {
+      const std::vector<double> sizes = whole.sizes(mixture);
+      const auto smallest = std::ranges::min_element(sizes);
+      if (*smallest >= problem_.least_size()) break;
+      mixture = without(mixture, smallest - sizes.begin());
+      whole.expect(mixture);
+    }
+    std::vector<Local> labels = MixtureFit::labels(mixture);
+    const bool is_round = !are_points_ || problem_.scorer.variance() > 0 || !follow_shapes(problem_, own_.beta, mixture, labels);
+
+    Point point(model_.units(), problem_.shape());
+    point.shared = mixture.shared;
+    for (std::size_t node = 0; is_round && node < labels.size(); ++node) copy_row(point.beta[node], mixture.centres[labels[node]], problem_.shape().p);
+    Partition clusters = partition_by_label(problem_.comm(), problem_.fusion.graph.nodes(), {labels.begin(), labels.end()});
+    if (problem_.options.clusters && clusters.count != *problem_.options.clusters) return std::nullopt;
+    return Choice{Grouped(std::move(clusters), point, problem_.shape()), source_, is_round};
+  }
+
+  const SelectionProblem& problem_;
+  const Model& model_;
+  Point own_;
+  bool is_plain_bic_;
+  bool are_points_;
+  std::unique_ptr<Likelihood> likelihood_;
+  double searched_share_;
+  MixtureFit fit_;
+  std::size_t source_ = 0;
+};
+
+}  // namespace
+
+std::optional<Choice> refine_freely(const SelectionProblem& problem) {
+  if (std::cmp_greater(problem.options.clusters.value_or(1), kMostMixed)) return std::nullopt;
+  return Refiner(problem).refine();
+}
+
+std::optional<std::size_t> best_as_mixture(const SelectionProblem& problem) { return Refiner(problem).best_fit(); }
+
+}  // namespace pairfuse
