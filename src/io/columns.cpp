@@ -22,10 +22,10 @@ Evidence evidence_of(std::string_view cell) {
   const std::size_t mark = cell.find_first_of(".,");
   if (mark == std::string_view::npos || is_missing(cell)) return kUnmarked;
   // Only a mark with three digits after it can group thousands.
-  const bool could_group = mark + 4 <= cell.size() && mark <= 4 && (cell.size() == mark + 4 || cell[mark + 4] < '0' || cell[mark + 4] > '9');
+  const bool could_group = mark + 4 <= cell.size() && (cell.size() == mark + 4 || cell[mark + 4] < '0' || cell[mark + 4] > '9');
   if (!could_group && cell[mark] == '.') return kPoint;
-  const bool with_point = written_number(cell, '.').has_value();
-  const bool with_comma = written_number(cell, ',').has_value();
+  const bool with_point = shown_number(cell, '.').has_value();
+  const bool with_comma = shown_number(cell, ',').has_value();
   if (with_point && with_comma) return cell[mark] == '.' ? kEitherWithPoint : kEitherWithComma;
   if (with_comma) return kComma;
   return with_point ? kPoint : kUnmarked;
@@ -59,13 +59,45 @@ double number_at(const Table& table, std::size_t row, std::size_t column, char d
   std::optional<double> value = decimal_mark == '.' ? plain_number(cell) : std::nullopt;
   if (!value) {
     if (is_missing(cell)) return std::nan("");
-    value = written_number(cell, decimal_mark);
+    value = shown_number(cell, decimal_mark);
   }
   if (!value) {
     table.refuse(row, column, fmt::format("{} is not a number{}", in_quotes(cell), looks_numeric(cell) ? fmt::format(" with the decimal mark '{}' that the other cells have", decimal_mark) : ""));
   }
   if (std::isinf(*value)) table.refuse(row, column, fmt::format("{} is infinite", in_quotes(cell)));
   return *value;
+}
+
+/// Refuses a row that is called a total and, in some column, is the sum of the other rows.
+void refuse_totals(const Table& table, const std::vector<std::size_t>& columns, const std::vector<std::vector<double>>& numbers) {
+  const std::optional<std::size_t> row = table.row_called_total();
+  if (!table.comm().any(row.has_value()) || table.comm().count(table.rows()) < 3) return;
+  std::vector<double> sums(columns.size());
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    for (const double value : numbers[k]) sums[k] += std::isnan(value) ? 0 : value;
+  }
+  table.comm().sum(sums);
+  table.comm().together([&] {
+    constexpr double kRounding = 1e-3;
+    for (std::size_t k = 0; row && k < columns.size(); ++k) {
+      const double total = numbers[k][*row];
+      if (std::abs(sums[k] - 2 * total) < kRounding * std::abs(total)) table.refuse(*row, columns[k], "this row is the total of the others; delete it");
+    }
+  });
+}
+
+/// As labels of their own, 'North' and 'north.' would split a level unnoticed. Short codes such as Aa and AA may differ so.
+void refuse_two_spellings(const Table& table, std::size_t column, const Labels& labels) {
+  std::unordered_map<std::string, Local> first_spelling;
+  for (Local label = 0; label < labels.names.size(); ++label) {
+    const std::string& name = labels.names[label];
+    if (name.size() <= 2 || truth_value(name)) continue;
+    const auto [first, is_new] = first_spelling.try_emplace(folded(name.substr(0, name.find_last_not_of('.') + 1)), label);
+    if (is_new) continue;
+    const auto row = static_cast<std::size_t>(std::ranges::find(labels.of_row, label) - labels.of_row.begin());
+    if (row == table.rows()) return;
+    table.refuse(row, column, fmt::format("{} is {} in an earlier row; spell them alike or, if they differ, rename one", in_quotes(name), in_quotes(labels.names[first->second])));
+  }
 }
 
 /// Unset if the column is not mostly dates.
@@ -136,6 +168,7 @@ Labels read_labels(const Table& table, std::size_t column, std::size_t most, std
   Labels all = distinct_cells(gathered);
   require_few(all.names.size());
   all.of_row = take_rows(std::span(all.of_row).subspan(first_of_mine), mine.of_row);
+  comm.together([&] { refuse_two_spellings(table, column, all); });
   return all;
 }
 
@@ -149,7 +182,9 @@ bool is_numeric(const Table& table, std::size_t column) {
     if (plain_number(cell)) {
       ++lead;
     } else if (!is_missing(cell)) {
-      lead += looks_numeric(cell) ? 1 : -1;
+      // An accountant's (1.5) is not read, but its column must be refused rather than taken for text.
+      const bool bracketed = cell.starts_with('(') && cell.ends_with(')');
+      lead += looks_numeric(bracketed ? cell.substr(1, cell.size() - 2) : cell) ? 1 : -1;
     }
   }
   table.comm().sum(std::span(&lead, 1));
@@ -164,6 +199,7 @@ std::vector<std::vector<double>> read_numbers(const Table& table, const std::vec
       for (std::size_t k = 0; k < columns.size(); ++k) numbers[k][row] = number_at(table, row, columns[k], decimal_mark);
     }
   });
+  refuse_totals(table, columns, numbers);
   return numbers;
 }
 

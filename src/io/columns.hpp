@@ -17,13 +17,14 @@ struct Labels {
 Labels distinct_cells(const Cells& cells);
 
 /// The same over all ranks, and alike on all. Refuses more than `most` labels; `role` says what they are for.
+/// Also refuses two words that differ only in letter case or a final full stop.
 Labels read_labels(const Table& table, std::size_t column, std::size_t most, std::string_view role);
 
 /// True if most of the cells that are not missing are numbers.
 bool is_numeric(const Table& table, std::size_t column);
 
 /// A column of numbers each, with NaN for a missing cell. The columns share one decimal mark. A cell that is not
-/// a finite number is refused.
+/// a finite number is refused, and so is a row of totals.
 std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns);
 
 /// Numbers, or dates as days. Other text is numbered in the order of its first rows, unless `spacing_matters`.

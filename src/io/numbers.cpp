@@ -34,9 +34,31 @@ bool strip_group_mark(std::string_view& text, char decimal_mark) {
          std::ranges::any_of(kAlways, [&](std::string_view mark) { return strip(text, mark); });
 }
 
-std::optional<double> date_in(const std::string& cell, std::span<const char* const> formats) {
-  constexpr std::array kClocks{"", " %H:%M:%S", " %H:%M", "T%H:%M:%S", "T%H:%M:%SZ", " %I:%M:%S %p", " %I:%M %p"};
+/// Cuts a sign such as % off the end, with the space before it.
+bool strip_last(std::string_view& text, std::string_view sign) {
+  if (!text.ends_with(sign)) return false;
+  text.remove_suffix(sign.size());
+  for (const std::string_view space : {" ", "\u00A0", "\u202F"}) {
+    if (text.ends_with(space)) text.remove_suffix(space.size());
+  }
+  return true;
+}
+
+/// Cuts out a fraction of a second, which strptime does not read, and returns it.
+double take_fraction(std::string& text) {
+  const std::size_t point = text.rfind('.');
+  if (point == std::string::npos || point < 3 || text[point - 3] != ':') return 0;
+  const std::size_t length = text.find_first_not_of("0123456789", point + 1) - point;
+  const double fraction = plain_number(text.substr(point, length)).value_or(0);
+  text.erase(point, length);
+  return fraction;
+}
+
+std::optional<double> date_in(std::string cell, std::span<const char* const> formats) {
+  constexpr std::array kClocks{"", " %H:%M:%S", " %H:%M", "T%H:%M:%S", "T%H:%M", " %H:%M:%S%z", "T%H:%M:%S%z",
+                               " %I:%M:%S %p", " %I:%M %p"};
   constexpr double kSecondsPerDay = 86400;
+  const double fraction = take_fraction(cell);
   for (const char* format : formats) {
     std::tm date{};
     date.tm_mday = 1;
@@ -47,8 +69,9 @@ std::optional<double> date_in(const std::string& cell, std::span<const char* con
       std::tm moment = date;
       const char* end = strptime(rest, clock, &moment);
       if (end == nullptr || *end != '\0') continue;
-      const std::time_t seconds = timegm(&moment);
-      if (moment.tm_mday == date.tm_mday) return static_cast<double>(seconds) / kSecondsPerDay;
+      const std::time_t zone = moment.tm_gmtoff;
+      const std::time_t seconds = timegm(&moment) - zone;
+      if (moment.tm_mday == date.tm_mday) return (static_cast<double>(seconds) + fraction) / kSecondsPerDay;
     }
   }
   return std::nullopt;
@@ -57,7 +80,7 @@ std::optional<double> date_in(const std::string& cell, std::span<const char* con
 }  // namespace
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 11> kMarks{"", ".", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "NULL", "<NA>"};
+  constexpr std::array<std::string_view, 12> kMarks{"", ".", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "NULL", "null", "<NA>"};
   return cell.size() <= 4 && std::ranges::find(kMarks, cell) != kMarks.end();
 }
 
@@ -85,6 +108,19 @@ std::optional<double> written_number(std::string_view cell, char decimal_mark) {
   }
   if (strip(cell, std::string_view(&decimal_mark, 1))) plain += '.';
   return plain_number(plain.append(cell));
+}
+
+std::optional<double> shown_number(std::string_view cell, char decimal_mark) {
+  // Moving the point in the text rounds once; dividing by 100 would round twice.
+  if (strip_last(cell, "%")) return written_number(std::string(cell) + "e-2", decimal_mark);
+  for (const std::string_view currency : {"$", "€", "£", "¥"}) {
+    if (strip_last(cell, currency)) break;
+    const std::size_t at = cell.starts_with('-') ? 1 : 0;
+    if (cell.substr(at).starts_with(currency)) {
+      return written_number(std::string(cell.substr(0, at)).append(trimmed(cell.substr(at + currency.size()))), decimal_mark);
+    }
+  }
+  return written_number(cell, decimal_mark);
 }
 
 std::optional<bool> truth_value(std::string_view cell) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/buckets.hpp"
@@ -13,6 +14,14 @@
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
+namespace {
+
+bool says_total(std::string_view cell) {
+  constexpr std::array<std::string_view, 5> kWords{"total", "total:", "totals", "grand total", "sum"};
+  return !cell.empty() && cell[0] >= 'A' && std::ranges::count(kWords, folded(cell)) > 0;
+}
+
+}  // namespace
 
 Table::Table(Communicator comm, std::string path, const TextFormat& format, const std::vector<std::string>& wanted)
     : comm_(std::move(comm)), path_(std::move(path)), format_(format) {
@@ -68,6 +77,7 @@ void Table::read_share(const std::vector<std::size_t>& columns) {
     }
     for (const std::size_t column : columns) cells_[column].push_back(fields[column]);
     lines_.push_back(record.line);
+    if (says_total(fields[0])) total_line_ = record.line;
   });
   TextFile file(path_, format_.encoding);
   const auto feed_up_to = [&](int rank) {

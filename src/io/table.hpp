@@ -48,6 +48,11 @@ class Table {
   [[nodiscard]] std::size_t rows() const { return lines_.size(); }
   [[nodiscard]] const Cells& cells(std::size_t column) const { return cells_[column]; }
 
+  /// This rank's last row, if it begins with a word such as "Total".
+  [[nodiscard]] std::optional<std::size_t> row_called_total() const {
+    return !lines_.empty() && lines_.back() == total_line_ ? std::optional(rows() - 1) : std::nullopt;
+  }
+
   /// The file, line and column of a cell.
   [[nodiscard]] std::string place(std::size_t row, std::size_t column) const;
   /// Throws on this rank only, naming the cell's place.
@@ -62,6 +67,7 @@ class Table {
   Dialect dialect_;
   std::vector<Cells> cells_;
   std::vector<std::uint64_t> lines_;
+  std::uint64_t total_line_ = 0;
 };
 
 }  // namespace pairfuse
