@@ -23,6 +23,8 @@ struct Line {
   std::vector<std::string> fields;
 
   [[nodiscard]] std::size_t filled() const { return fields.size() - std::ranges::count(fields, ""); }
+  /// The fields up to the last that is filled.
+  [[nodiscard]] std::size_t extent() const { return fields.rend() - std::find_if_not(fields.rbegin(), fields.rend(), [](const std::string& field) { return field.empty(); }); }
 };
 
 /// The first lines, as one delimiter splits them.
@@ -64,12 +66,28 @@ Reading read_with(const std::string& path, std::string_view head, bool whole, ch
   return reading;
 }
 
+/// Whether the commas that split these lines are all decimal marks, or inside the attributes that networkx writes.
+bool commas_are_within_fields(const Reading& by_blanks) {
+  bool plain = false;  // "Site 1,5" alone is two fields with a comma between them.
+  for (const Line& line : by_blanks.lines) {
+    if (is_comment(line, 0)) continue;
+    std::size_t numbers = 0;
+    for (const std::string& field : line.fields) {
+      if (field.find(',') == std::string::npos || field.starts_with("{'")) continue;
+      if (field.front() == ',' || field.back() == ',' || !looks_numeric(field)) return false;
+      ++numbers;
+    }
+    plain = plain || numbers != 1;
+  }
+  return plain;
+}
+
 Reading best_reading(const std::string& path, std::string_view head, bool whole) {
   Reading best;
   for (const char delimiter : {'\t', ';', ',', ' '}) {
     Reading reading = read_with(path, head, whole, delimiter);
     // Spaces occur within text, so they count only where nothing else splits the lines.
-    const bool better = delimiter == ' ' ? best.width <= 1 : best.width <= 1 || reading.support > best.support;
+    const bool better = best.width <= 1 || (delimiter == ' ' ? best.delimiter == ',' && commas_are_within_fields(reading) : reading.support > best.support);
     if (best.lines.empty() || (reading.width > 1 && better)) best = std::move(reading);
   }
   return best;
@@ -114,6 +132,17 @@ std::optional<bool> is_header(std::span<const Line> lines) {
   return false;
 }
 
+/// NumPy writes its header as a comment, which counts as one if it has the wanted names.
+void uncomment_header(Reading& reading, const std::vector<std::string>& wanted) {
+  for (Line& line : reading.lines) {
+    if (!line.fields[0].starts_with('#') || (line.fields.size() == reading.width && has_names(line, wanted))) return;
+    Line bare = line;
+    bare.fields[0] = trimmed(std::string_view(line.fields[0]).substr(1));
+    if (bare.fields[0].empty()) bare.fields.erase(bare.fields.begin());
+    if (bare.fields.size() == reading.width && has_names(bare, wanted)) line = std::move(bare);
+  }
+}
+
 /// The header or, failing that, the first row of data.
 std::size_t first_table_line(const Reading& reading, const std::vector<std::string>& wanted) {
   const std::vector<Line>& lines = reading.lines;
@@ -123,13 +152,18 @@ std::size_t first_table_line(const Reading& reading, const std::vector<std::stri
   for (std::size_t k = 0; k + 1 < lines.size(); ++k) {
     const Line& line = lines[k];
     const Line& next = lines[k + 1];
-    if (is_comment(line, reading.width)) continue;
+    const bool names_a_column = reading.delimiter != ' ' && line.fields[0].size() == 1 && line.filled() == reading.width && reading.width > 1;
+    if (is_comment(line, reading.width) && !names_a_column) continue;
+    // Numbers alone are never a title: a first row of the wrong length must be refused, not skipped.
+    if (line.filled() > 1 && std::ranges::none_of(line.fields, is_word)) return k;
     // A spreadsheet pads a title with empty cells; R leaves out the name of its column of row names.
-    const bool fits = line.fields.size() == reading.width || line.fields.size() + 1 == reading.width;
+    const bool fits = line.fields.size() + 1 >= reading.width && line.extent() <= reading.width;
     const bool lone = reading.width > 1 && line.filled() == 1 && is_word(line.fields[0]);
-    const bool above_names = std::ranges::none_of(next.fields, looks_numeric) && k + 2 < lines.size() &&
-                             std::ranges::any_of(lines[k + 2].fields, looks_numeric) && next.filled() + 1 >= reading.width;
-    if (fits && !lone && !(above_names && std::ranges::any_of(line.fields, is_word))) return k;
+    // A line as full as the next is the header, even if the first row has no number.
+    const bool above_names = is_word(line.fields[0]) && line.filled() < next.filled() && next.filled() + 1 >= reading.width &&
+                             std::ranges::none_of(next.fields, looks_numeric) && std::ranges::any_of(next.fields.begin() + 1, next.fields.end(), is_word) &&
+                             k + 2 < lines.size() && std::ranges::any_of(lines[k + 2].fields, looks_numeric);
+    if (fits && !lone && !above_names) return k;
   }
   return lines.size() - 1;
 }
@@ -140,14 +174,17 @@ Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
                      std::optional<bool> header) {
   Reading reading = best_reading(path, head, whole);
   if (reading.lines.empty()) throw InputError(fmt::format("{}: the file holds no table", path));
+  if (reading.width == 0) reading.width = reading.lines.back().fields.size();
   if (reading.width > kMostColumns) {
     throw InputError(fmt::format("{}: {} columns are over the limit of {}", path, reading.width, kMostColumns));
   }
+  uncomment_header(reading, wanted);
   std::size_t first = first_table_line(reading, wanted);
   const auto decide = [&] {
     const Line& line = reading.lines[first];
     if (header) return header;
-    if (has_names(line, wanted) || line.fields.size() < reading.width) return std::optional(true);
+    if (has_names(line, wanted)) return std::optional(true);
+    if (line.fields.size() < reading.width) return std::ranges::any_of(line.fields, is_word) ? std::optional(true) : std::nullopt;
     return is_header(std::span(reading.lines).subspan(first));
   };
   std::optional<bool> has_header = decide();
@@ -168,12 +205,13 @@ Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
   if (*has_header) {
     ++dialect.first_line;
     dialect.names = line.fields;
+    if (line.fields.size() > reading.width) dialect.names.resize(std::max(reading.width, line.extent()));
     if (line.fields.size() + 1 == reading.width) {
       const bool trailing_delimiter = std::ranges::all_of(std::span(reading.lines).subspan(first + 1), [](const Line& row) { return row.fields.back().empty(); });
       if (!trailing_delimiter) dialect.names.insert(dialect.names.begin(), "");
     }
   } else {
-    for (std::size_t column = 1; column <= line.fields.size(); ++column) dialect.names.push_back(fmt::format("V{}", column));
+    for (std::size_t column = 1; column <= reading.width; ++column) dialect.names.push_back(fmt::format("V{}", column));
   }
   return dialect;
 }

@@ -9,10 +9,22 @@
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
+namespace {
+
+/// Text copied from a web page is often padded with no-break spaces.
+std::string_view unpadded(std::string_view cell) {
+  constexpr std::string_view kNoBreak = "\u00A0";
+  cell = trimmed(cell);
+  while (cell.starts_with(kNoBreak)) cell = trimmed(cell.substr(kNoBreak.size()));
+  while (cell.ends_with(kNoBreak)) cell = trimmed(cell.substr(0, cell.size() - kNoBreak.size()));
+  return cell;
+}
+
+}  // namespace
 
 RecordParser::RecordParser(std::string path, char delimiter, std::function<void(const Record&)> on_record)
     : path_(std::move(path)), by_blanks_(delimiter == ' '), on_record_(std::move(on_record)) {
-  csv_init(&parser_, CSV_REPALL_NL);
+  csv_init(&parser_, CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
   csv_set_delim(&parser_, delimiter);
   csv_set_blk_size(&parser_, 4096);
 }
@@ -21,8 +33,9 @@ RecordParser::~RecordParser() { csv_free(&parser_); }
 
 void RecordParser::on_field(void* text, std::size_t length, void* self) {
   auto& parser = *static_cast<RecordParser*>(self);
-  if (length == 0 && parser.by_blanks_) return;
-  parser.letters_.append(static_cast<const char*>(text), length);
+  // Null is an empty field without quotes.
+  if (text == nullptr && parser.by_blanks_) return;
+  if (text != nullptr) parser.letters_.append(static_cast<const char*>(text), length);
   parser.ends_.push_back(parser.letters_.size());
 }
 
@@ -39,13 +52,25 @@ void RecordParser::on_end(int terminator, void* self) {
   }
 }
 
+void RecordParser::join_attributes() {
+  if (!letters_.ends_with('}')) return;
+  std::size_t begin = 0;
+  for (auto end = ends_.begin(); end != ends_.end(); begin = *end++) {
+    const std::string_view field = std::string_view(letters_).substr(begin, *end - begin);
+    if (!field.starts_with("{'") || field.ends_with('}')) continue;
+    ends_.erase(end, ends_.end() - 1);
+    return;
+  }
+}
+
 void RecordParser::end_record() {
+  join_attributes();
   record_.line = line_;
   record_.fields.clear();
   std::size_t begin = 0;
   bool blank = true;
   for (const std::size_t end : ends_) {
-    record_.fields.push_back(trimmed(std::string_view(letters_).substr(begin, end - begin)));
+    record_.fields.push_back(unpadded(std::string_view(letters_).substr(begin, end - begin)));
     blank = blank && record_.fields.back().empty();
     begin = end;
   }

@@ -18,6 +18,7 @@ struct Record {
 };
 
 /// Splits text, given in pieces, into records. A delimiter of ' ' stands for any run of spaces and tabs.
+/// An unquoted Python dictionary at the end of a line, as networkx writes it, is one field.
 class RecordParser {
  public:
   RecordParser(std::string path, char delimiter, std::function<void(const Record&)> on_record);
@@ -33,6 +34,7 @@ class RecordParser {
  private:
   static void on_field(void* text, std::size_t length, void* self);
   static void on_end(int terminator, void* self);
+  void join_attributes();
   void end_record();
   void parse(std::string_view text);
 
