@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "base/buckets.hpp"
@@ -45,10 +46,9 @@ EdgeColumns find_columns(const Table& table) {
     if (column != columns.from && column != columns.to && !header[column].empty()) others.push_back(column);
   }
   if (!columns.weight && others.size() == 1) columns.weight = others[0];
-  if (!columns.weight && others.size() > 1 && table.dialect().has_header) {
-    throw InputError(fmt::format("{}: it is unclear which column holds the weights; name it 'weight', or keep only the two ends", table.path()));
+  if (!columns.weight && others.size() > 1) {
+    throw InputError(fmt::format("{}: it is unclear which of its {} columns are the ends and the weight; name them from, to and weight in a header, or keep only those", table.path(), header.size()));
   }
-  if (!columns.weight && others.size() > 1) columns.weight = others.back();
   return columns;
 }
 
@@ -63,26 +63,38 @@ bool starts_with_header(const Communicator& comm, const InputFiles& files, const
   return std::ranges::count(found, UnitNames::kUnknown) == 2 && !looks_numeric(first[0]) && !looks_numeric(first[1]);
 }
 
+/// R writes the id 100000 as 1e+05, NumPy as 1.0e+05 and pandas, at times, as 100000.0. Other names stay as they are.
+std::string as_integer(const std::string& name) {
+  const std::optional<double> number = name.find_first_of(".+") == std::string::npos ? std::nullopt : plain_number(name);
+  return number && *number == std::floor(*number) && std::abs(*number) < 1e15 ? fmt::format("{:.0f}", *number) : name;
+}
+
 std::vector<Global> units_in(const Table& table, std::size_t column, const UnitNames& names) {
-  const Labels labels = distinct_cells(table.cells(column));
-  return take_rows(names.find(labels.names), labels.of_row);
+  Labels labels = distinct_cells(table.cells(column));
+  std::vector<Global> units = names.find(labels.names);
+  if (table.comm().any(std::ranges::count(units, UnitNames::kUnknown) > 0)) {
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      if (units[k] == UnitNames::kUnknown) labels.names[k] = as_integer(labels.names[k]);
+    }
+    units = names.find(labels.names);
+  }
+  return take_rows(units, labels.of_row);
+}
+
+/// networkx ends each line with the edge's attributes, such as {} or {'weight': np.float64(0.5), 'kind': 'road'}.
+std::string_view weight_among_attributes(std::string_view cell) {
+  if (!cell.starts_with('{') || !cell.ends_with('}')) return cell;
+  constexpr std::string_view kKey = "'weight':";
+  const std::size_t key = cell.find(kKey);
+  if (key == std::string_view::npos) return "1";
+  cell = trimmed(cell.substr(key + kKey.size()));
+  // A weight in quotes is kept up to its second quote, to be refused as text.
+  cell = cell.substr(0, cell.find_first_of(",')}", 1));
+  return cell.starts_with("np.") ? cell.substr(cell.find('(') + 1) : cell;
 }
 
 std::vector<double> read_weights(Table& table, std::size_t column) {
-  // networkx ends each line with the edge's attributes: {} or {'weight': 0.5}.
-  const bool attributes = table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}'));
-  if (attributes) {
-    table.comm().together([&] {
-      for (std::size_t row = 0; column > 2 && row < table.rows(); ++row) {
-        if (table.cells(column - 1)[row] != "{'weight':") table.refuse(row, column - 1, "of an edge's attributes, only a weight can be read");
-      }
-    });
-    table.rewrite(column, [](std::string_view cell) {
-      constexpr std::string_view kOpening = "{'weight':";
-      if (cell.starts_with(kOpening)) cell.remove_prefix(kOpening.size());
-      return cell == "{}" ? "1" : trimmed(cell.substr(0, cell.size() - 1));
-    });
-  }
+  if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}'))) table.rewrite(column, weight_among_attributes);
   require_filled(table, column, "every edge needs a weight");
   std::vector<double> weights = std::move(read_numbers(table, {column})[0]);
   table.comm().together([&] {
@@ -128,7 +140,7 @@ void read_edge_file(const Communicator& comm, const InputFiles& files, Input& in
   Table table(comm, files.edges, format, {});
   const EdgeColumns columns = find_columns(table);
   const std::size_t weight = columns.weight.value_or(columns.to);
-  table.load({columns.from, columns.to, weight, std::max<std::size_t>(weight, 1) - 1});
+  table.load({columns.from, columns.to, weight});
   const std::vector<Global> from = units_in(table, columns.from, input.names);
   const std::vector<Global> to = units_in(table, columns.to, input.names);
   const std::vector<double> weights = columns.weight ? read_weights(table, weight) : std::vector<double>(table.rows(), 1);
