@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <sstream>
 
@@ -65,6 +66,34 @@ std::string as_json(const std::vector<T>& values) {
   return fmt::format("[{}]", fmt::join(items, ","));
 }
 
+bool truth_of(const std::string& option, const std::string& text) {
+  const std::optional<bool> truth = text == "1" || text == "0" ? text == "1" : truth_value(text);
+  if (!truth) throw InputError(fmt::format("{}: {} is neither true nor false", option, in_quotes(text)));
+  return *truth;
+}
+
+/// A comment begins with a # or ; that is neither within quotes nor within a word.
+std::string without_comment(const std::string& line) {
+  char quote = 0;
+  for (std::size_t k = 0; k < line.size(); ++k) {
+    const bool in_word = k > 0 && (std::isalnum(static_cast<unsigned char>(line[k - 1])) != 0 || line[k - 1] == '_');
+    if (quote != 0) {
+      if (line[k] == quote) quote = 0;
+    } else if (!in_word && (line[k] == '"' || line[k] == '\'')) {
+      quote = line[k];
+    } else if (!in_word && (line[k] == '#' || line[k] == ';')) {
+      return line.substr(0, k);
+    }
+  }
+  return line;
+}
+
+/// Whether a line of a configuration file begins a list that goes on in the next.
+bool opens_list(std::string_view line) {
+  const std::size_t equals = line.find('=');
+  return equals != std::string_view::npos && trimmed(line.substr(equals + 1)).starts_with('[') && line.find(']') == std::string_view::npos;
+}
+
 template <class T>
 constexpr bool kIsList = false;
 template <class T>
@@ -104,25 +133,48 @@ struct Arguments::Parser {
     throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), suggestion(name, names())));
   }
 
+  void configure(const CLI::ConfigItem& item) {
+    std::string name = "--" + folded(item.name.starts_with("--") ? item.name.substr(2) : item.name);
+    std::ranges::replace(name, '_', '-');
+    const CLI::Option* option = app.get_option_no_throw(name);
+    const auto entry = std::ranges::find(entries, option, &Entry::option);
+    if (entry == entries.end()) throw InputError(fmt::format("{} is not an option; {}", in_quotes(item.name), suggestion(name, names())));
+    if (option->count() > 0) return;
+    if (std::ranges::count(configured, entry->name) > 0) throw InputError(fmt::format("{} is set twice", in_quotes(item.name)));
+    // A list stays one value here, as on the command line.
+    const std::string value = fmt::format("{}", fmt::join(item.inputs, entry->is_list ? "," : " "));
+    if (value.empty()) throw InputError(fmt::format("{} has no value", in_quotes(item.name)));
+    const bool is_negation = name != entry->name;
+    entry->set(is_negation ? (truth_of(name, value) ? "false" : "true") : value);
+    configured.push_back(entry->name);
+  }
+
   void read_config() {
     TextFile file(config, *encoding);
     if (file.size() > kLongestLine) throw InputError(fmt::format("{}: a configuration file may have {} bytes at most", config, kLongestLine));
     std::string text(file.read(file.size()));
-    std::ranges::replace(text, '\r', '\n');
+    for (const auto& [from, to] : {std::pair{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}}) text = CLI::detail::find_and_replace(text, from, to);
     std::istringstream lines(text);
-    // A list stays one value here, as on the command line.
-    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(lines)) {
-      if (item.name == "++" || item.name == "--") continue;
-      std::string name = "--" + folded(item.name.starts_with("--") ? item.name.substr(2) : item.name);
-      std::ranges::replace(name, '_', '-');
-      const CLI::Option* option = app.get_option_no_throw(name);
-      const auto entry = std::ranges::find(entries, option, &Entry::option);
-      if (entry == entries.end()) throw InputError(fmt::format("{}: {} is not an option; {}", config, in_quotes(item.name), suggestion(name, names())));
-      if (option->count() > 0) continue;
-      const std::string value = fmt::format("{}", fmt::join(item.inputs, entry->is_list ? "," : " "));
-      const bool is_negation = name != entry->name;
-      entry->set(is_negation && truth_value(value) ? (*truth_value(value) ? "false" : "true") : value);
-      configured.push_back(entry->name);
+    // CLI11 gets one setting at a time, without comments: it tells no line numbers, merges repeated names, and
+    // cuts a value at any #.
+    std::size_t number = 0;
+    for (std::string setting; std::getline(lines, setting);) {
+      const std::size_t first = ++number;
+      setting = without_comment(setting);
+      bool in_list = opens_list(setting);
+      for (std::string line; in_list && std::getline(lines, line); ++number) {
+        setting += without_comment(line);
+        in_list = opens_list(setting);
+      }
+      try {
+        if (in_list) throw InputError("a list is not closed with ]");
+        std::istringstream stream(setting);
+        for (const CLI::ConfigItem& item : CLI::ConfigTOML().comment('\0')->from_config(stream)) {
+          if (item.name != "++" && item.name != "--") configure(item);
+        }
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("{}, line {}: {}", config, first, error.what()));
+      }
     }
   }
 
@@ -158,11 +210,7 @@ namespace {
 
 template <class Bool>
 std::function<void(const std::string&)> truth_setter(const std::string& name, Bool& value) {
-  return [name, &value](const std::string& text) {
-    const std::optional<bool> truth = text == "1" || text == "0" ? text == "1" : truth_value(text);
-    if (!truth) throw InputError(fmt::format("{}: {} is neither true nor false", name, in_quotes(text)));
-    value = *truth;
-  };
+  return [name, &value](const std::string& text) { value = truth_of(name, text); };
 }
 
 }  // namespace
