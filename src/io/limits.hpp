@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-/// The limits on input that docs/files.md states.
+/// The limits on input that docs/reading.md states.
 namespace pairfuse {
 
 inline constexpr std::size_t kLongestLine = std::size_t{1} << 20;
