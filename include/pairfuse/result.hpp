@@ -116,6 +116,8 @@ struct Result {
   std::int64_t components = 0;
   std::int64_t self_loops = 0;  ///< Dropped from the edges given.
   std::int64_t cut_edges = 0;   ///< Edges between ranks.
+  /// The graph says more than that estimates are alike, so that clusters are connected in it.
+  bool is_users_graph = false;
   std::vector<std::string> terms;
   std::vector<std::string> shared_terms;
   std::string reference;  ///< The multinomial's reference category.

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "api/checks.hpp"
@@ -46,8 +44,9 @@ class Run {
   void build_graph() {
     // A known partition needs no graph, but one that is given is still checked and reported.
     const bool no_graph = problem_.groups && options_.graph.empty() && options_.lambdas.empty();
-    const GraphSpec spec = GraphSpec::parse(options_.graph, options_.graph_weights, problem_.edges || no_graph);
-    is_users_graph_ = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain || (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
+    GraphSpec spec = GraphSpec::parse(options_.graph, options_.graph_weights, problem_.edges || no_graph);
+    spec.distinct = type_.outcome != Outcome::values && problem_.coordinates.columns() == 0;
+    result_.is_users_graph = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain || (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
     if (spec.needs_points() || comm_.size() > 1) points_ = unit_points(comm_, units_, type_, prepared_.settings, spec, problem_);
     BuiltGraph graph = pairfuse::build_graph(comm_, units_, spec, std::move(problem_.edges).value_or(std::vector<Edge>()), points_.points, points_.metric, shape_.stride());
     result_.units = units_.total();
@@ -81,8 +80,8 @@ class Run {
     result_.components = fusion_->connected.count;
     result_.unpenalised_objective = fusion_->own_objective + fusion_->loss_constant;
     if (problem_.groups && options_.lambdas.empty()) return;
-    if (is_users_graph_ && options_.clusters.value_or(result_.components) < result_.components) {
-      throw InputError(fmt::format("--clusters {} is impossible: clusters are connected in the graph given, which has {} separate components", options_.clusters.value_or(0), result_.components));
+    if (result_.is_users_graph && options_.clusters.value_or(result_.components) < result_.components) {
+      throw InputError(too_few_clusters(options_.clusters.value_or(0), result_.components));
     }
 
     Monitor monitor(comm_, options_);
@@ -130,7 +129,10 @@ class Run {
     const SelectionProblem selection{*fusion_, path_, options_, scorer, unit_of_node_, design.intercept == 0};
     Grouped estimate = problem_.groups ? labelled(*fusion_, layout_->to_nodes(std::move(*problem_.groups))) : choose(selection);
     Regression* regression = correlated();
-    refit(comm_, *model_, regression != nullptr && !options_.correlation_value, estimate);
+    if (!refit(comm_, *model_, regression, !options_.correlation_value, estimate)) {
+      result_.notes.emplace_back("The refit of the selected clusters did not settle.");
+      if (result_.status == Status::converged) result_.status = Status::iteration_limit;
+    }
     if (regression != nullptr) result_.selected.correlation = regression->correlation().value;
     const Matrix points = type_.outcome == Outcome::categories ? shares_against_reference(problem_.rows) : fusion_->shrunken().beta;
     reporter.report_refit(selection, estimate, points);
@@ -144,7 +146,7 @@ class Run {
     static_cast<void>(fusion_->shrunken());
     Regression* regression = correlated();
     if (regression != nullptr) regression->set_correlation(0);
-    Choice choice = choose_partition(selection, result_.tree, is_users_graph_);
+    Choice choice = choose_partition(selection, result_.tree, result_.is_users_graph);
     if (regression != nullptr) regression->set_correlation(result_.path_correlation.value_or(0));
     result_.selected.fit = choice.fit;
     result_.selected.is_round = choice.is_round;
@@ -174,7 +176,6 @@ class Run {
   Ownership units_;
   Prepared prepared_;
   Shape shape_;
-  bool is_users_graph_ = false;
   UnitPoints points_;
   std::optional<Layout> layout_;
   std::unique_ptr<Model> model_;

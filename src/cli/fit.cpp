@@ -76,7 +76,7 @@ std::string closing_lines(const Communicator& comm, const FitRequest& request, c
     lines += fmt::format("{} flagged as isolated or without a finite estimate of their own: see units.csv.\n", counted(flagged, "unit"));
   }
   if (result.status != Status::converged) {
-    lines += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n", result.status == Status::time_limit ? "--max-seconds" : "--max-iterations");
+    lines += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n", result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
   }
   return lines + fmt::format("The results are in {}; units.csv has each unit's cluster.\n", request.out);
 }
@@ -102,7 +102,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.notes = input.notes;
   facts.notes.insert(facts.notes.end(), result.notes.begin(), result.notes.end());
   if (result.self_loops > 0) facts.notes.push_back(fmt::format("Dropped {}.", counted(result.self_loops, "self-loop")));
-  write_result_file(comm, folder.staged("result.h5"), input.names, result);
+  write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input, result);
   write_tables(comm, folder, input.names, result, request.options.trace);
   facts.write_seconds = clock.lap();
   write_summary(comm, folder.staged("summary.json"), result, facts);

@@ -50,6 +50,18 @@ void declare_solver(Arguments& arguments, Options& options) {
 
 }  // namespace
 
+void declare_text_format(Arguments& arguments, TextFormat& format, std::string& decimal) {
+  arguments.add("--encoding", format.encoding, "NAME", "Of text files (default: UTF-8)");
+  arguments.add("--decimal", decimal, "MARK", "point or comma (default: as the numbers show)");
+  arguments.toggle("--header", format.header, "Whether the table names its columns (default: as it shows)");
+}
+
+char decimal_mark(const std::string& decimal) {
+  if (decimal.empty()) return 0;
+  require_choice("--decimal", decimal, {"point", "comma"});
+  return decimal == "point" ? '.' : ',';
+}
+
 void FitRequest::declare(Arguments& arguments) {
   arguments.group("Files");
   arguments.add("DATA", files.data, "", "A table (CSV and the like) or an HDF5 file");
@@ -59,9 +71,7 @@ void FitRequest::declare(Arguments& arguments) {
   arguments.flag("--force", force, "Replace earlier results in DIR");
   arguments.flag("--quiet", quiet, "Print errors only");
   arguments.allow_config(files.format.encoding);
-  arguments.add("--encoding", files.format.encoding, "NAME", "Of text files (default: UTF-8)");
-  arguments.add("--decimal", decimal_, "MARK", "point or comma (default: as the numbers show)");
-  arguments.toggle("--header", files.format.header, "Whether DATA names its columns (default: as it shows)");
+  declare_text_format(arguments, files.format, decimal_);
   declare_columns(arguments, files.roles);
   declare_model(arguments, options);
 
@@ -92,10 +102,7 @@ void FitRequest::declare(Arguments& arguments) {
 void FitRequest::finish(const Arguments& arguments) {
   if (out.empty()) throw InputError("--out needs a folder's name");
   if (arguments.given("--lambda") && arguments.given("--path")) throw InputError("give --lambda or --path, not both");
-  if (!decimal_.empty()) {
-    require_choice("--decimal", decimal_, {"point", "comma"});
-    files.format.decimal_mark = decimal_ == "point" ? '.' : ',';
-  }
+  files.format.decimal_mark = decimal_mark(decimal_);
   // What is neither a file nor looks like one is taken for a misspelt graph, and so gets a suggestion.
   const bool is_file = std::filesystem::exists(graph_) || graph_.substr(0, graph_.find(':')).find_first_of("./") != std::string::npos;
   (is_file && !GraphSpec::is_built_in(graph_) ? files.edges : options.graph) = graph_;

@@ -4,7 +4,6 @@
 
 #include "base/names.hpp"
 #include "cli/allocator.hpp"
-#include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "pairfuse/pairfuse.hpp"
 
@@ -19,6 +18,8 @@ struct Command {
 
 constexpr std::array kCommands{
     Command{"fit", "find the clusters in a table or an HDF5 file", run_fit},
+    Command{"predict", "give new rows and new units a cluster and fitted values", run_predict},
+    Command{"export", "cut a finished path elsewhere, without solving again", run_export},
     Command{"simulate", "make data with known groups", run_simulate},
 };
 
@@ -56,13 +57,6 @@ int run(const Communicator& comm, const std::vector<std::string>& words) {
 }
 
 }  // namespace
-
-bool parse_together(const Communicator& comm, Arguments& arguments, const std::vector<std::string>& words) {
-  std::optional<std::string> help;
-  comm.together([&] { help = arguments.parse(words); });
-  if (help && comm.rank() == 0) fmt::print("{}", *help);
-  return !help;
-}
 
 }  // namespace pairfuse
 

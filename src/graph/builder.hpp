@@ -26,6 +26,8 @@ struct GraphSpec {
   Kind kind = Kind::given;
   Weights weights = Weights::own;
   double parameter = 0;  ///< K or Q.
+  /// For kNN on estimates, of which many may be equal: they count as one, or they would be an island.
+  bool distinct = false;
 };
 
 struct BuiltGraph {

@@ -41,7 +41,7 @@ class Boxes {
 
 /// Asks each rank whose box comes nearer to a point than its last neighbour so far.
 void search_other_ranks(const Communicator& comm, const NeighbourIndex& index, const Matrix& points,
-                        std::size_t length, std::vector<Neighbour>& nearest) {
+                        std::size_t length, bool distinct, std::vector<Neighbour>& nearest) {
   constexpr std::size_t kBatch = 1 << 16;  // Questions in flight, which bounds the memory.
   const Boxes boxes(comm, points);
   for (std::size_t point = 0; comm.any(point < points.rows());) {
@@ -66,14 +66,16 @@ void search_other_ranks(const Communicator& comm, const NeighbourIndex& index, c
     index.search(queries, answers);
     answers = route.backward(std::move(answers), length);
     for (std::size_t k = 0; k < answers.size(); ++k) {
-      offer(std::span(nearest).subspan(asking[k / length] * length, length), answers[k]);
+      const std::span<Neighbour> list = std::span(nearest).subspan(asking[k / length] * length, length);
+      const auto twin = distinct ? std::ranges::find(list, answers[k].hash, &Neighbour::hash) : list.end();
+      twin == list.end() ? offer(list, answers[k]) : void(twin->id = std::min(twin->id, answers[k].id));
     }
   }
 }
 
 }  // namespace
 
-std::vector<Edge> knn_edges(const Communicator& comm, const Ownership& units, const Matrix& points, std::size_t k) {
+std::vector<Edge> knn_edges(const Communicator& comm, const Ownership& units, const Matrix& points, std::size_t k, bool distinct) {
   const Route route(comm, bisect(comm, units, points, {}));
   const Matrix mine = route.forward(points);
   std::vector<Global> ids(units.owned());
@@ -82,16 +84,16 @@ std::vector<Edge> knn_edges(const Communicator& comm, const Ownership& units, co
 
   const std::size_t length = k + 1;  // A point finds itself too.
   std::vector<Neighbour> nearest(ids.size() * length);
-  const std::unique_ptr<NeighbourIndex> index = NeighbourIndex::build(mine, ids, length);
+  const std::unique_ptr<NeighbourIndex> index = NeighbourIndex::build(mine, ids, distinct ? 1 : length);
   index->search(mine, nearest);
-  search_other_ranks(comm, *index, mine, length, nearest);
+  search_other_ranks(comm, *index, mine, length, distinct, nearest);
 
   std::vector<Edge> edges;
   edges.reserve(ids.size() * k);
   for (std::size_t point = 0; point < ids.size(); ++point) {
     std::size_t taken = 0;
     for (const Neighbour& neighbour : std::span(nearest).subspan(point * length, length)) {
-      if (neighbour.id != ids[point] && taken++ < k) edges.push_back({ids[point], neighbour.id, 1});
+      if (neighbour.id != ids[point] && neighbour.id < units.total() && (taken++ < k || distinct)) edges.push_back({ids[point], neighbour.id, 1});
     }
   }
   return edges;

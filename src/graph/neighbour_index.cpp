@@ -28,8 +28,8 @@ struct Points {
   }
 };
 
-/// Of identical points only the `length` lowest ids can be chosen, and the rest would make a search quadratic.
-Points without_surplus_copies(const Matrix& points, const std::vector<Global>& ids, std::size_t length) {
+/// More copies than a list holds could never be chosen, and would make a search quadratic.
+Points without_surplus_copies(const Matrix& points, const std::vector<Global>& ids, std::size_t copies) {
   const std::size_t width = points.columns();
   std::vector<Local> order(ids.size());
   std::iota(order.begin(), order.end(), 0);
@@ -39,7 +39,7 @@ Points without_surplus_copies(const Matrix& points, const std::vector<Global>& i
   });
   std::vector<Local> kept;
   for (std::size_t k = 0; k < order.size(); ++k) {
-    if (k < length || !std::equal(points[order[k]], points[order[k]] + width, points[order[k - length]])) kept.push_back(order[k]);
+    if (k < copies || !std::equal(points[order[k]], points[order[k]] + width, points[order[k - copies]])) kept.push_back(order[k]);
   }
   std::vector<std::uint64_t> hashes(kept.size());
   for (std::size_t k = 0; k < kept.size(); ++k) {
@@ -117,10 +117,10 @@ class ScanIndex : public NeighbourIndex {
 }  // namespace
 
 std::unique_ptr<NeighbourIndex> NeighbourIndex::build(const Matrix& points, const std::vector<Global>& ids,
-                                                      std::size_t length) {
+                                                      std::size_t copies) {
   // In more dimensions a tree prunes too little to beat a vectorised scan.
   constexpr std::size_t kMostTreeDimensions = 10;
-  Points distinct = without_surplus_copies(points, ids, length);
+  Points distinct = without_surplus_copies(points, ids, copies);
   if (points.columns() <= kMostTreeDimensions && !ids.empty()) return std::make_unique<TreeIndex>(std::move(distinct));
   return std::make_unique<ScanIndex>(std::move(distinct));
 }

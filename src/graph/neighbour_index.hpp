@@ -32,8 +32,8 @@ inline void offer(std::span<Neighbour> nearest, const Neighbour& candidate) {
 /// Finds nearest neighbours among one rank's points.
 class NeighbourIndex {
  public:
-  /// For lists of up to `length` neighbours.
-  static std::unique_ptr<NeighbourIndex> build(const Matrix& points, const std::vector<Global>& ids, std::size_t length);
+  /// Of identical points, only the `copies` lowest ids can be found.
+  static std::unique_ptr<NeighbourIndex> build(const Matrix& points, const std::vector<Global>& ids, std::size_t copies);
 
   virtual ~NeighbourIndex() = default;
 

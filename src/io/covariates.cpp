@@ -48,7 +48,7 @@ void require_two_labels(const Table& table, std::size_t column, const Labels& la
 
 }  // namespace
 
-std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column) {
+std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column, std::vector<std::string>& base_levels) {
   const std::string& name = table.names()[column];
   const Labels labels = read_labels(table, column, kMostDummyLevels, "a text covariate");
   if (std::optional<std::vector<double>> truths = as_truths(labels)) return {{name, std::move(*truths)}};
@@ -58,6 +58,7 @@ std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column) {
   std::vector<std::size_t> order(labels.names.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t level) -> const std::string& { return labels.names[level]; });
+  base_levels.push_back(fmt::format("{}={}", name, labels.names[order[0]]));
   std::vector<NamedColumn> dummies;
   for (const std::size_t level : std::span(order).subspan(1)) {
     dummies.push_back({fmt::format("{}={}", name, labels.names[level]), indicator(labels, level)});

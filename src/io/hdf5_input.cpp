@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "base/buckets.hpp"
-#include "base/numbering.hpp"
 #include "graph/edges.hpp"
 #include "io/column_plan.hpp"
 #include "io/edge_input.hpp"
@@ -17,15 +16,6 @@
 
 namespace pairfuse {
 namespace {
-
-/// The distinct ids as text, and each id's position among them.
-std::vector<std::string> distinct_names(std::vector<Global>& ids) {
-  Numbering numbering;
-  for (Global& id : ids) id = numbering(id);
-  std::vector<std::string> names;
-  for (const Global id : numbering.keys()) names.push_back(std::to_string(id));
-  return names;
-}
 
 class ProblemFile {
  public:
@@ -47,7 +37,7 @@ class ProblemFile {
       read_rows(share, problem.rows);
       if (file_->has("unit")) ids = integer_column("unit", share);
     });
-    Input input{std::move(problem), UnitNames(comm_, share.owned()), share.total(), {}};
+    Input input{std::move(problem), UnitNames(comm_, share.owned()), share.total(), {}, {}};
     if (file_->has("unit")) {
       std::vector<Global> numbers;
       input.names = UnitNames(comm_, distinct_names(ids), numbers);
@@ -66,7 +56,8 @@ class ProblemFile {
     const std::vector<std::size_t> shape = file_->shape(name);
     const std::size_t columns = shape.size() == 2 ? shape[1] : 1;
     if (shape.empty() || shape.size() > 2 || shape[0] != rows || columns > most_columns) {
-      const bool transposed = shape.size() == 2 && shape[1] == rows;
+      const std::vector<std::size_t> y_shape = file_->shape("y");
+      const bool transposed = (shape.size() == 2 && shape[1] == rows) || (!shape.empty() && y_shape.size() == 2 && shape[0] == y_shape[1]);
       file_->refuse(name, fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}", fmt::join(shape, ", "), rows,
                                       most_columns, transposed ? "; R writes matrices transposed, so save t(x)" : ""));
     }

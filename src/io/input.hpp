@@ -44,6 +44,8 @@ struct Input {
   Global rows = 0;
   /// What the reader chose or left out, for the user to see.
   std::vector<std::string> notes;
+  /// column=level for the level of each text covariate that has no dummy.
+  std::vector<std::string> base_levels;
 };
 
 /// Collective. Reads a table or an HDF5 file, and the edge file if there is one. Errors are InputError.

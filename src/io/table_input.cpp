@@ -77,7 +77,7 @@ class TableReader {
       group_rows(comm_, units.names.units(), units.of_row, problem.rows);
     }
     if (plan_.category) widen(problem.rows, problem.y_names.size());
-    return {std::move(problem), std::move(units.names), rows_read, std::move(notes_)};
+    return {std::move(problem), std::move(units.names), rows_read, std::move(notes_), std::move(base_levels_)};
   }
 
  private:
@@ -111,7 +111,9 @@ class TableReader {
     for (Local row = 0; row < table_.rows(); ++row) {
       if (std::ranges::none_of(needed, [&](std::size_t column) { return is_missing(table_.cells(column)[row]); })) kept.push_back(row);
     }
-    if (comm_.count(kept.size()) == 0) throw InputError(fmt::format("{}: every row has a missing value", table_.path()));
+    if (comm_.count(kept.size()) == 0) {
+      for (const std::size_t column : needed) require_filled(table_, column, "every row of the table lacks some value, so none is left to fit");
+    }
     if (const Global dropped = comm_.count(table_.rows() - kept.size()); dropped > 0) {
       notes_.push_back(fmt::format("Dropped {} row(s) with a missing value.", dropped));
     }
@@ -138,13 +140,13 @@ class TableReader {
     for (std::size_t k = 0; k < numeric.size(); ++k) numbers_[numeric[k]] = std::move(numbers[k]);
   }
 
-  std::vector<NamedColumn> expand(const ColumnPlan::Columns& columns) const {
+  std::vector<NamedColumn> expand(const ColumnPlan::Columns& columns) {
     std::vector<NamedColumn> expanded;
     for (const std::size_t column : columns) {
       if (numbers_.contains(column)) {
         expanded.push_back({table_.names()[column], numbers_.at(column)});
       } else {
-        std::ranges::move(read_dummies(table_, column), std::back_inserter(expanded));
+        std::ranges::move(read_dummies(table_, column, base_levels_), std::back_inserter(expanded));
       }
     }
     return expanded;
@@ -175,6 +177,7 @@ class TableReader {
     if (plan_.offset) rows.offset = numbers_.at(*plan_.offset);
     if (plan_.time) {
       rows.time = numbers_.contains(*plan_.time) ? numbers_.at(*plan_.time) : read_times(table_, *plan_.time, options_.correlation == "ar1");
+      if (options_.correlation == "ar1") refuse_packed_dates(rows.time);
     }
     if (plan_.response && !numbers_.contains(*plan_.response)) {
       const bool may_be_labels = model_.name == "binomial" || !files_.roles.event.empty();
@@ -193,6 +196,19 @@ class TableReader {
     }
     rows.x = as_matrix(table_.rows(), expand(plan_.varying), problem.x_names);
     rows.z = as_matrix(table_.rows(), expand(plan_.shared), problem.z_names);
+  }
+
+  /// As numbers, 20240131 and 20240201 would be 70 apart, and 202412 and 202501 would be 89.
+  void refuse_packed_dates(const std::vector<double>& times) const {
+    const auto is_packed = [](double time) {
+      const double month = std::fmod(time < 1e7 ? time : std::floor(time / 100), 100);
+      const double year = time / (time < 1e7 ? 100 : 10000);
+      return time == std::floor(time) && year > 1800 && year < 2200 && month >= 1 && month <= 12;
+    };
+    if (!comm_.all(std::ranges::all_of(times, is_packed))) return;
+    comm_.together([&] {
+      if (!times.empty()) table_.refuse(0, plan_.time.value_or(0), "these times look like dates packed into numbers, whose gaps would be wrong; write them as YYYY-MM-DD");
+    });
   }
 
   /// Leaves each row's category and count in y. Without a count column, a row is one event.
@@ -218,6 +234,7 @@ class TableReader {
   ColumnPlan plan_;
   std::map<std::size_t, std::vector<double>> numbers_;
   std::vector<std::string> notes_;
+  std::vector<std::string> base_levels_;
 };
 
 }  // namespace

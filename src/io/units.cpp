@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/names.hpp"
+#include "base/numbering.hpp"
 #include "graph/layout.hpp"
 #include "io/numbers.hpp"
 #include "model/rows.hpp"
@@ -106,6 +107,14 @@ std::string UnitNames::diagnose(const std::string& unknown) const {
   if (one_too_many) return "the edges seem to count from 1, but the data's ids count from 0";
   if (number == 0.0) return "the edges seem to count from 0, but the data's ids do not";
   return are_numbers_ ? fmt::format("without --unit, the units are the rows 0 to {}", units_.total() - 1) : "";
+}
+
+std::vector<std::string> distinct_names(std::vector<Global>& ids) {
+  Numbering numbering;
+  for (Global& id : ids) id = numbering(id);
+  std::vector<std::string> names;
+  for (const Global id : numbering.keys()) names.push_back(std::to_string(id));
+  return names;
 }
 
 void group_rows(const Communicator& comm, const Ownership& units, const std::vector<Global>& unit_of_row, Rows& rows) {

@@ -35,6 +35,7 @@ class Binomial : public Family {
   [[nodiscard]] double likelihood_constant(double y, double trials) const override {
     return log_factorial(y) + log_factorial(trials - y) - log_factorial(trials);
   }
+  [[nodiscard]] double widest_safe_ratio() const override { return 8; }
   [[nodiscard]] bool raises_variance(double eta, double move) const override { return eta * move <= 0; }
   [[nodiscard]] double depth(double eta) const override { return std::abs(eta); }
 
@@ -61,6 +62,6 @@ std::string_view objection(double y, double trials) {
 
 }  // namespace
 
-ModelType binomial_model() { return {"binomial", Outcome::response, objection, make_regression<Binomial>}; }
+ModelType binomial_model() { return {"binomial", Outcome::response, objection, make_regression<Binomial>, [](double eta) { return 1 / (1 + std::exp(-eta)); }}; }
 
 }  // namespace pairfuse

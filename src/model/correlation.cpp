@@ -55,16 +55,4 @@ void WorkingCorrelation::whiten(std::span<const double> times, double* rows, std
   }
 }
 
-double WorkingCorrelation::log_determinant(std::span<const double> times) const {
-  if (is_identity() || times.empty()) return 0;
-  const auto later = static_cast<double>(times.size() - 1);
-  if (kind == Kind::exchangeable) return later * std::log1p(-value) + std::log1p(later * value);
-  double sum = 0;
-  for (std::size_t row = 1; row < times.size(); ++row) {
-    const double carried = power(value, times[row] - times[row - 1]);
-    sum += std::log1p(-carried * carried);
-  }
-  return sum;
-}
-
 }  // namespace pairfuse

@@ -19,9 +19,6 @@ struct WorkingCorrelation {
   /// W'W = R⁻¹, in O(rows · width).
   void whiten(std::span<const double> times, double* rows, std::size_t width) const;
 
-  /// log det R.
-  [[nodiscard]] double log_determinant(std::span<const double> times) const;
-
   Kind kind = Kind::independence;
   double value = 0;
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "model/exponential.hpp"
 #include "model/regression.hpp"
@@ -34,6 +35,6 @@ class Poisson : public Family {
 
 }  // namespace
 
-ModelType poisson_model() { return {"poisson", Outcome::response, count_objection, make_regression<Poisson>}; }
+ModelType poisson_model() { return {"poisson", Outcome::response, count_objection, make_regression<Poisson>, [](double eta) { return std::exp(eta); }}; }
 
 }  // namespace pairfuse

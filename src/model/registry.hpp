@@ -30,6 +30,8 @@ struct ModelType {
   std::string_view (*objection)(double y, double trials);
   /// The rows must be valid, have their intercept column, and outlive the model.
   std::unique_ptr<Model> (*make)(const Rows& rows, const ModelSettings& settings);
+  /// For a regression, the inverse of the link.
+  double (*mean)(double eta) = nullptr;
 };
 
 /// Throws InputError for an unknown name.

@@ -35,7 +35,7 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
   sums_.values = sums_.observations;
   sums_.spare_values += sums_.values;
   for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_}) scratch->resize(longest);
-  whitened_.resize(longest * (shape().p + shape().q + 1));
+  whitened_.resize(2 * longest * (shape().p + shape().q + 1));
 }
 
 std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
@@ -88,8 +88,18 @@ std::size_t Regression::find_whitened(std::size_t unit, const double* beta, cons
     for (std::size_t k = 0; k < q; ++k) out[p + k] = scale * rows_.z[first + row][k];
     out[p + q] = scale * residual_[row] / variance;
   }
+  if (correlation_.is_identity() || count < 2) return count;
+  // Rows whose variances differ greatly cannot be strongly correlated, and equations that say they are can lack a
+  // solution. The unit's equations then fade into those of independence: rows of both kinds, with shared weight.
+  const auto [least, most] = std::minmax_element(variance_.data(), variance_.data() + count);
+  const double trust = !fades_ ? 1 : std::min(1.0, family_->widest_safe_ratio() * (*least + kLeastCurvature) / (*most + kLeastCurvature));
+  const std::size_t size = count * width;
+  for (std::size_t k = 0; trust < 1 && k < size; ++k) {
+    whitened_[size + k] = std::sqrt(1 - trust) * whitened_[k];
+    whitened_[k] *= std::sqrt(trust);
+  }
   correlation_.whiten(times(unit), whitened_.data(), width);
-  return count;
+  return trust < 1 ? 2 * count : count;
 }
 
 double Regression::unit_loss(std::size_t unit, const double* beta, const double* shared) const {

@@ -30,6 +30,8 @@ class Family {
   [[nodiscard]] virtual double likelihood_constant(double y, double trials) const = 0;
 
   [[nodiscard]] virtual bool is_quadratic() const { return false; }
+  /// In a unit whose rows' variances differ by more than this factor, a working correlation fades out.
+  [[nodiscard]] virtual double widest_safe_ratio() const { return 200; }
   /// True if a move of η in this direction can raise the variance.
   [[nodiscard]] virtual bool raises_variance(double eta, double move) const = 0;
   /// About minus the logarithm of the variance at η.
@@ -65,6 +67,8 @@ class Regression : public Model {
   }
   [[nodiscard]] const WorkingCorrelation& correlation() const { return correlation_; }
   void set_correlation(double value) { correlation_.value = value; }
+  /// With this unset, the estimating equations are exact even where they may have no solution.
+  void set_fading(bool fades) { fades_ = fades; }
 
  private:
   void expand_loss(const Point& at, Quadratic& expansion) const override;
@@ -84,6 +88,7 @@ class Regression : public Model {
   const Rows& rows_;
   std::unique_ptr<const Family> family_;
   WorkingCorrelation correlation_;
+  bool fades_ = true;
   std::vector<double> y_;        // Per trial.
   std::vector<double> weights_;  // Row weight times trials.
   std::vector<double> saturated_;

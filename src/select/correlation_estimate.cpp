@@ -93,7 +93,7 @@ double pilot_correlation(const Ownership& nodes, const Communicator& comm, const
   Point at = pooled_fit(comm, nodes, model);
   const double variance = Scorer(comm, model, own, std::nullopt).variance();
   if (variance == 0) return estimate_correlation(comm, model, at);
-  const Point estimates = shrunken_fits(comm, model, at, 1);
+  const Point estimates = shrunken_fits(comm, model, at);
   const std::unique_ptr<Likelihood> likelihood = loss_likelihood(comm, model, {own, variance}, options.intercept == "varying");
   std::vector<Local> sample;
   for (Local node = 0; node < model.units(); ++node) {

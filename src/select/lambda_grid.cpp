@@ -47,7 +47,7 @@ double LambdaGrid::first() const {
     reach[graph.from()[edge]] += fusion_.weights[edge];
     reach[graph.to()[edge]] += fusion_.weights[edge];
   }
-  for (std::size_t node = 0; node < graph.owned(); ++node) reach[node] /= loads_[node][shape.p];
+  for (std::size_t node = 0; node < graph.owned(); ++node) reach[node] /= std::max(loads_[node][shape.p], fusion_.mean_curvature / 10);
   graph.halo().update(reach.data());
   // The typical edge's ends could meet at the ratio of these sums.
   std::array<double, 2> sums{};
@@ -55,15 +55,17 @@ double LambdaGrid::first() const {
     const Local from = graph.from()[edge];
     const Local to = graph.to()[edge];
     const double weight = graph.share(edge) * fusion_.weights[edge];
-    sums[0] += weight * std::sqrt(squared_distance(estimates.beta[from], estimates.beta[to], shape.p));
+    const double distance = std::sqrt(squared_distance(estimates.beta[from], estimates.beta[to], shape.p));
+    // Edges between duplicates say nothing about the scale.
+    if (distance < 1e-7 * fusion_.spread) continue;
+    sums[0] += weight * distance;
     sums[1] += weight * (reach[from] + reach[to]);
   }
   fusion_.comm().sum(sums);
-  // Edges between duplicates say nothing about the scale.
   const Partition alone = components(graph, [](std::size_t /*edge*/) { return false; });
   const double typical = bounds(alone).typical;
   if (!(typical > 0)) return 1;
-  return rounded(std::max({std::min(sums[0] / sums[1], typical) / 2, 1e-2 * typical, concave_end_ / 30}), 2);
+  return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2, (fusion_.model.is_quadratic() ? 1e-5 : 1e-3) * typical, concave_end_ / 30}), 2);
 }
 
 LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {

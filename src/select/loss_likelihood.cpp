@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "model/forms.hpp"
 #include "model/regression.hpp"
@@ -24,6 +25,11 @@ class LossLikelihood : public Likelihood {
     for (std::size_t unit = 0; variance_ > 0 && unit < model.units(); ++unit) {
       own_losses_[unit] = model.unit_loss(unit, own.point.beta[unit], own.point.shared.data());
     }
+    // Serial correlation adds to the scatter that the rows show within units. Allowing much more would let a
+    // regression's groups pass for scatter.
+    const double spare = comm_.sum(model.sums().spare_values);
+    const double within = 2 * comm_.sum(std::reduce(own_losses_.begin(), own_losses_.end())) / std::max(spare, 1.0);
+    if (variance_ > 0 && model.shape().curvature == Curvature::dense) most_dispersion_ = 1.5 * std::max(within, variance_);
   }
 
   void evaluate(const std::vector<Local>& units, Mixture& mixture) const override {
@@ -136,6 +142,7 @@ class LossLikelihood : public Likelihood {
     // With the intercept alone, the two kinds of scatter are one.
     if (with_effect && p_ == 1) return;
     mixture.dispersion = std::max({sums.twice_loss / std::max(sums.freedom - sums.shift_freedom, 1e-12), variance_, 1e-200});
+    mixture.dispersion = std::min(mixture.dispersion, most_dispersion_);
   }
 
   /// Adds each unit's expansion at each likely centre, with its shift profiled out.
@@ -171,6 +178,7 @@ class LossLikelihood : public Likelihood {
   std::size_t p_;
   bool has_intercept_;
   double variance_;
+  double most_dispersion_ = std::numeric_limits<double>::infinity();
   std::vector<double> own_losses_;
   mutable std::vector<double> scratch_;
 };

@@ -27,6 +27,7 @@ struct Mixture {
   Matrix costs;
   Matrix memberships;
   double deviance = 0;
+  double doubt = 0;  ///< Σ (1 − Σ probability²), which is 0 if every unit's cluster is certain.
   /// The likelihood's own notes per sampled unit and cluster, which start its next evaluation.
   Matrix effects;
 };

@@ -19,6 +19,7 @@ void MixtureFit::expect(Mixture& mixture) const {
   for (std::size_t cluster = 0; !criterion_.is_hard && cluster < size; ++cluster) log_shares[cluster] = std::log(std::max(mixture.shares[cluster], 1e-300));
   mixture.memberships = Matrix(units_.size(), size);
   double sum = 0;
+  double doubt = 0;
   for (std::size_t k = 0; k < units_.size(); ++k) {
     const std::span<double> row(mixture.memberships[k], size);
     const std::span<const double> costs(mixture.costs[k], size);
@@ -29,9 +30,11 @@ void MixtureFit::expect(Mixture& mixture) const {
     } else {
       std::ranges::transform(log_shares, costs, row.begin(), std::minus<>());
       sum += log_sum_exp(row);
+      doubt += 1 - dot(row.data(), row.data(), size);
     }
   }
   mixture.deviance = -2 * comm_.sum(sum);
+  mixture.doubt = comm_.sum(doubt);
 }
 
 void MixtureFit::maximise(Mixture& mixture) const {
@@ -68,7 +71,9 @@ void MixtureFit::fit_labels(Mixture& mixture, const std::vector<Local>& labels, 
 double MixtureFit::score(const Mixture& mixture) const {
   const auto size = static_cast<double>(mixture.size());
   const double parameters = size * static_cast<double>(mixture.centres.columns()) + (criterion_.is_hard ? 0 : size - 1) + likelihood_.scatter_parameters(mixture);
-  const double score = mixture.deviance + criterion_.per_parameter * parameters;
+  // Overlapping clusters can make up for any small fault of the model, so overlap has a price, as in the ICL.
+  constexpr double kPerDoubt = 0.6;
+  const double score = mixture.deviance + kPerDoubt * mixture.doubt + criterion_.per_parameter * parameters;
   return std::isfinite(score) ? score : std::numeric_limits<double>::max();
 }
 
@@ -106,7 +111,7 @@ std::vector<Local> assign_all(const Communicator& comm, const Likelihood& likeli
 }
 
 Mixture parameters_of(const Mixture& mixture) {
-  return {mixture.centres, mixture.shares, mixture.shared, mixture.is_loose, mixture.dispersion, mixture.unit_effect, mixture.whitener, {}, {}, 0, {}};
+  return {mixture.centres, mixture.shares, mixture.shared, mixture.is_loose, mixture.dispersion, mixture.unit_effect, mixture.whitener, {}, {}, 0, 0, {}};
 }
 
 Mixture without(const Mixture& mixture, std::size_t cluster) {

@@ -129,18 +129,34 @@ class Influence {
 
 }  // namespace
 
-void refit(const Communicator& comm, Model& model, bool estimate_correlation, Grouped& estimate) {
-  Point at = estimate.on_nodes(model.shape());
-  minimise(comm, model, &estimate.clusters, at);
+bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation, Grouped& estimate) {
   constexpr int kMostRounds = 50;
-  for (int round = 0; estimate_correlation && round < kMostRounds; ++round) {
-    auto& regression = dynamic_cast<Regression&>(model);
-    const double before = regression.correlation().value;
-    regression.set_correlation(pairfuse::estimate_correlation(comm, regression, at));
-    minimise(comm, model, &estimate.clusters, at);
-    if (std::abs(regression.correlation().value - before) < 1e-8) break;
+  const auto solve = [&](Point& at) {
+    bool settled = minimise(comm, model, &estimate.clusters, at);
+    for (int round = 0; settled && correlated != nullptr && estimate_correlation && round < kMostRounds; ++round) {
+      const double before = correlated->correlation().value;
+      correlated->set_correlation(pairfuse::estimate_correlation(comm, *correlated, at));
+      settled = minimise(comm, model, &estimate.clusters, at);
+      if (std::abs(correlated->correlation().value - before) < 1e-8) break;
+    }
+    return settled;
+  };
+  Point at = estimate.on_nodes(model.shape());
+  bool settled = solve(at);
+  if (settled && correlated != nullptr) {
+    // The exact equations are tried from the safe ones' solution, which stands if they run away from it.
+    const double safe_correlation = correlated->correlation().value;
+    Point exact = at;
+    correlated->set_fading(false);
+    if (solve(exact) && comm.sum(model.loss(exact)) <= 2 * comm.sum(model.loss(at)) + 1) {
+      at = std::move(exact);
+    } else {
+      correlated->set_fading(true);
+      correlated->set_correlation(safe_correlation);
+    }
   }
   estimate = Grouped(std::move(estimate.clusters), at, model.shape());
+  return settled;
 }
 
 StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design, const Grouped& refit, double dispersion) {

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "model/design.hpp"
-#include "model/model.hpp"
+#include "model/regression.hpp"
 #include "pairfuse/result.hpp"
 #include "select/grouped.hpp"
 
 namespace pairfuse {
 
-/// Collective. Fits each cluster without the fusion penalty, starting from `estimate`. If `estimate_correlation`,
-/// the model's working correlation is estimated in turn with the coefficients, and keeps the final value.
-void refit(const Communicator& comm, Model& model, bool estimate_correlation, Grouped& estimate);
+/// Collective. Fits each cluster without the fusion penalty, starting from `estimate`. `correlated` is the model, if
+/// it has a working correlation; if `estimate_correlation`, that is estimated in turn with the coefficients, and
+/// keeps the final value. False if the fit did not settle.
+bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation, Grouped& estimate);
 
 /// Standard errors in the data's own units, given the partition.
 struct StandardErrors {

@@ -169,7 +169,7 @@ void Search::try_merges(std::size_t size) {
 
 void Search::explore() {
   // One split may gain nothing where the next gains much, so the search looks a little beyond the best.
-  const std::size_t beyond = fit_.criterion().is_hard ? 3 : 2;
+  const std::size_t beyond = fit_.criterion().is_hard || fit_.count() <= 1000 ? 3 : 2;
   for (double before = std::numeric_limits<double>::infinity(); fit_.score(best()) < before - kLeastGain;) {
     before = fit_.score(best());
     const std::size_t size = best().size();

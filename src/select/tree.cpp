@@ -1,5 +1,7 @@
 #include "select/tree.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -118,6 +120,10 @@ Matrix build_tree(const Fusion& fusion, const std::vector<PathFit>& path, const 
   tree.join_all();
   tree.set_heights(unjoined, 1.5 * unjoined);
   return std::move(tree).linkage();
+}
+
+std::string too_few_clusters(Global clusters, Global components) {
+  return fmt::format("--clusters {} is impossible: clusters are connected in the graph given, which has {} separate components", clusters, components);
 }
 
 std::vector<Global> cut_tree(const Matrix& linkage, Global clusters, Global least_size, double joined_above) {

@@ -13,6 +13,9 @@ Matrix build_tree(const Fusion& fusion, const std::vector<PathFit>& path, const 
 /// The merges above this height join units that the graph does not connect.
 inline double unjoined_height(double last_lambda) { return last_lambda > 0 ? 2 * last_lambda : 2; }
 
+/// Why this many clusters cannot be had on the user's graph.
+std::string too_few_clusters(Global clusters, Global components);
+
 /// The size below which a branch counts as outliers rather than as one of this many clusters.
 inline Global default_least_size(Global units, Global clusters) { return std::max<Global>(1, units / (20 * clusters)); }
 

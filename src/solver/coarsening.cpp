@@ -25,7 +25,7 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
       branches_(std::move(aggregates.branches)),
       contraction_(contract(fine.graph, std::move(aggregates), fine.states.data())),
       quadratic_(contraction_.coarse.owned(), fine.quadratic.shape),
-      coarse_(contraction_.coarse, quadratic_, {fine.scales.separable, fine.scales.least_curvature, fine.scales.spread, 0}) {
+      coarse_(contraction_.coarse, quadratic_, {fine.scales.separable, fine.scales.least_curvature, fine.scales.spread, 0, fine.scales.tie}) {
   for (std::size_t node = 0; node < fine.graph.owned(); ++node) coarse_.curvature[contraction_.aggregate_of[node]] += fine.curvature[node];
   std::vector<double> capacity(coarse_.graph.edges());
   for (const Crossing crossing : contraction_.crossings) capacity[crossing.coarse] += fine.capacity[crossing.fine];

@@ -20,13 +20,16 @@ Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& mo
   return fits;
 }
 
-Point shrunken_fits(const Communicator& comm, const Model& model, const Point& pooled, double observations) {
+Point shrunken_fits(const Communicator& comm, const Model& model, const Point& pooled) {
   const Shape& shape = model.shape();
   Quadratic quadratic;
   model.expand(pooled, quadratic);
-  // The prior's curvature is the pooled curvature per trial.
+  // The prior's curvature is the pooled curvature per observation. Where that is a row of many trials, it is held
+  // to a fifth of a unit.
+  DataSums sums = model.sums();
+  comm.sum_fields(sums);
+  const double share = std::min(1 / sums.observations, std::max(1 / sums.trials, 0.2 / static_cast<double>(comm.count(model.units()))));
   std::vector<double> prior(shape.curvature_size());
-  const double share = observations / comm.sum(model.sums().trials);
   for (std::size_t unit = 0; unit < model.units(); ++unit) add_scaled(prior.data(), share, quadratic.curvature(unit), prior.size());
   comm.sum(prior);
 
@@ -62,7 +65,7 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
 
 Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model) {
   if (model.is_quadratic() && model.shape().curvature != Curvature::dense) return own_fits(comm, nodes, model);
-  return shrunken_fits(comm, model, pooled_fit(comm, nodes, model), 1);
+  return shrunken_fits(comm, model, pooled_fit(comm, nodes, model));
 }
 
 }  // namespace pairfuse

@@ -12,8 +12,8 @@ Point pooled_fit(const Communicator& comm, const Ownership& nodes, const Model& 
 /// Each unit's own fit, finite even where the optimum is not. What a unit's rows leave open keeps its pooled value.
 Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& model);
 
-/// Each unit's fit, drawn toward the pooled fit by the weight of this many observations.
-Point shrunken_fits(const Communicator& comm, const Model& model, const Point& pooled, double observations);
+/// Each unit's fit, drawn toward the pooled fit by the weight of about one observation.
+Point shrunken_fits(const Communicator& comm, const Model& model, const Point& pooled);
 
 /// The values themselves for means; otherwise fits drawn toward the pooled fit by one observation's weight.
 Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model);

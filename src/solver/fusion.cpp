@@ -76,7 +76,7 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   const Moments moments = moments_of(comm(), expansion, first);
   mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
   const double rounding = 1e-13 * moments.scatter + 1e-20 * moments.squares;
-  least_scale = std::max(model.is_quadratic() ? rounding : rounding + 1e-6 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
+  least_scale = std::max(model.is_quadratic() ? rounding : rounding + 1e-4 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
   spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
 
   bool singular_here = false;

@@ -97,7 +97,7 @@ Survey Level<Real>::tune(double kappa) {
   // The margin covers the rounding of what the cap takes off again.
   const Real margin = 1 + 1000 * std::numeric_limits<Real>::epsilon();
   for (std::size_t node = 0; node < node_sums_.size(); ++node) node_sums_[node] = factor * margin * base_sums_[node];
-  const TuningArrays<Real> tuning{base_step_.data(), factor, !fixed, beta.data(), node_sums_.data(), states.data()};
+  const TuningArrays<Real> tuning{base_step_.data(), factor, !fixed, static_cast<Real>(scales.tie), beta.data(), node_sums_.data(), states.data()};
   Survey survey;
   graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) { tune_edges(edge_arrays(), begin, end, tuning, survey.edges); });
   survey.nodes = nodes_.balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);

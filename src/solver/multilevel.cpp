@@ -116,6 +116,8 @@ class Multilevel : public Solver {
       last_survey_ = descent.survey();
       kappa_ = descent.kappa();
       const double scale = std::max(descent.survey().scale(), fusion_.least_scale);
+      // Closing jumps this small costs next to nothing of the tolerance, and rounding alone may have opened them.
+      level.scales.tie = 0.01 * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * static_cast<double>(level.graph.nodes().total())));
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
       if (limit || schedule.is_due(descent.sweeps(), estimate)) {

@@ -106,6 +106,18 @@ double move_safely(const Communicator& comm, const Model& model, const Partition
   return longest;
 }
 
+void SwingDamper::damp(Point& step, std::size_t rows) {
+  const std::size_t stride = step.beta.columns();
+  shares_.resize(rows, 1);
+  for (std::size_t row = 0; last_.beta.rows() > 0 && row < rows; ++row) {
+    const double* now = step.beta[row];
+    const bool swings = dot(now, last_.beta[row], stride) < -0.5 * dot(last_.beta[row], last_.beta[row], stride);
+    shares_[row] = std::clamp(shares_[row] * (swings ? 0.5 : 1.1), 0.02, 1.0);
+  }
+  last_ = step;
+  for (std::size_t k = 0; k < rows * stride; ++k) step.beta[0][k] *= shares_[k / stride];
+}
+
 Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const Partition& groups) {
   Quadratic shifts(groups.parts, quadratic.shape);
   const std::size_t width = shifts.records.columns();
@@ -129,13 +141,14 @@ Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const
   return shifts;
 }
 
-void until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step) {
+bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step) {
   // A second step on a quadratic takes out what damping and rounding left.
   const int most_steps = !model.is_quadratic() ? 300 : model.shape().curvature == Curvature::isotropic ? 1 : 2;
   const double settled = model.is_quadratic() ? 0 : 1e-11 + 1e-16 * comm.sum(model.sums().trials);
   for (int count = 0; count < most_steps; ++count) {
-    if (!(take_step() > settled)) return;
+    if (const double decrement = take_step(); !(decrement > settled)) return !std::isnan(decrement);
   }
+  return model.is_quadratic();
 }
 
 void minimise_proximal(const Communicator& comm, const Model& model, std::span<const double> stiffness,
@@ -152,15 +165,17 @@ void minimise_proximal(const Communicator& comm, const Model& model, std::span<c
   });
 }
 
-void minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at) {
+bool minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at) {
   const Point origin(groups != nullptr ? groups->parts : 0, model.shape());
   Quadratic quadratic;
-  until_settled(comm, model, [&] {
+  SwingDamper damper;
+  return until_settled(comm, model, [&] {
     model.expand(at, quadratic);
     Point step(groups != nullptr ? groups->parts : model.units(), model.shape());
     const double decrement = groups != nullptr
                                  ? newton_step(comm, quadratic_of_shifts(quadratic, at, *groups), origin, {}, step)
                                  : newton_step(comm, quadratic, at, {}, step);
+    if (!model.has_dual()) damper.damp(step, step.beta.rows());
     move_safely(comm, model, groups, step, at);
     return decrement;
   });

@@ -34,12 +34,24 @@ double safe_share(double reach);
 /// Returns the longest reach of the whole step on this rank.
 double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at);
 
+/// Fisher scoring for an estimating equation can overshoot and swing for ever. This shortens the steps of the rows
+/// that turn back, and lets them grow again when they do not.
+class SwingDamper {
+ public:
+  void damp(Point& step, std::size_t rows);
+
+ private:
+  Point last_;
+  std::vector<double> shares_;
+};
+
 /// The quadratic in one shift per part and a change of γ, from `at`. A group on k ranks has 1/k of its
 /// record on each, so that sums over all parts count it once.
 Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const Partition& groups);
 
 /// Repeats a Newton step, which returns its decrement, until the model's objective has settled.
-void until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step);
+/// False if it never did.
+bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step);
 
 /// Minimises the objective + Σ (stiffness_i ‖β_i‖² / 2 − pull_i'β_i), from `at`. `expansion` is left near the
 /// result; that of a quadratic model must be given.
@@ -48,6 +60,7 @@ void minimise_proximal(const Communicator& comm, const Model& model, std::span<c
 
 /// Minimises the model's objective over γ and a common shift of each group's coefficients; with no groups
 /// given, over all coefficients. Toward an infinite optimum, it stops where the objective has settled.
-void minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at);
+/// False if it never did.
+bool minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at);
 
 }  // namespace pairfuse

@@ -122,6 +122,7 @@ void Surrogate<Real>::follow(double gap) {
       error += level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
     }
     if (fusion_.comm().sum(error) > gap / 3) {
+      if (!model.has_dual()) damper_.damp(step, model.units());
       constexpr double kAstray = 20;
       // An iterate that is far beyond where the expansion holds has gone astray, and is called back.
       if (fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_)) > kAstray) set_iterate(centre_);

@@ -2,6 +2,7 @@
 
 #include "solver/fusion.hpp"
 #include "solver/level.hpp"
+#include "solver/newton.hpp"
 
 namespace pairfuse {
 
@@ -43,6 +44,7 @@ class Surrogate {
   Point centre_;         // Of the expansion; empty if the loss is quadratic.
   Quadratic expansion_;  // Likewise.
   Level<Real> level_;
+  SwingDamper damper_;
 };
 
 }  // namespace pairfuse

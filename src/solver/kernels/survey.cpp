@@ -52,7 +52,7 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
 
     const auto heading = MulAdd(Set(d, kStepsAhead) * full_step * jump, per_capacity.vector(), load);
     const auto live = capacity > Zero(d);
-    const auto fused = And(live, heading < inside);
+    const auto fused = And(live, Or(heading < inside, jump < Set(d, tuning.tie)));
     const auto slack = And(fused, heading < Set(d, kSlackShare));
     store_bytes(d, IfThenElseZero(live, one) + IfThenElseZero(fused, one) + IfThenElseZero(slack, one), tuning.states + first);
     const auto gap = MulSub(capacity, jump, inner);

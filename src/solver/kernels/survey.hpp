@@ -15,6 +15,7 @@ struct TuningArrays {
   Real kappa;
   /// An edge whose dual is at its bound needs no step much beyond c / ‖β_i − β_j‖, and its ends move faster without.
   bool capped;
+  Real tie;  ///< A jump below this is none.
   const Real* beta;
   Real* step_sums;  ///< Per node. What the cap saves is taken off.
   std::uint8_t* states;

@@ -1,0 +1,156 @@
+#include "select/prediction.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/vectors.hpp"
+#include "graph/neighbour_index.hpp"
+#include "model/dense.hpp"
+#include "model/exponential.hpp"
+
+namespace pairfuse {
+namespace {
+
+using Source = Prediction::Source;
+using Votes = std::map<Global, double>;
+
+Prediction from_votes(Source source, const Votes& votes) {
+  Prediction prediction{source, {}};
+  double total = 0;
+  for (const auto& [cluster, weight] : votes) total += weight;
+  for (const auto& [cluster, weight] : votes) prediction.clusters.emplace_back(weight / total, cluster);
+  std::ranges::stable_sort(prediction.clusters, std::greater<>(), &std::pair<double, Global>::first);
+  return prediction;
+}
+
+/// The nearest fitted units vote, the nearer the louder.
+std::vector<Votes> votes_of_nearest(const FittedClusters& fitted, const Matrix& points) {
+  const std::size_t length = std::min<std::size_t>(10, fitted.places.rows());
+  std::vector<Global> ids(fitted.places.rows());
+  std::iota(ids.begin(), ids.end(), 0);
+  std::vector<Neighbour> nearest(points.rows() * length);
+  NeighbourIndex::build(fitted.places, ids, length)->search(points, nearest);
+  std::vector<Votes> votes(points.rows());
+  for (std::size_t k = 0; k < nearest.size(); ++k) {
+    if (nearest[k].id < std::ssize(ids)) votes[k / length][fitted.clustering.labels[nearest[k].id]] += 1 / (2 + static_cast<double>(k % length));
+  }
+  return votes;
+}
+
+/// −log L of each cluster for new units, from their own rows.
+class OwnEvidence {
+ public:
+  OwnEvidence(const FittedClusters& fitted, const Rows& rows) : fitted_(fitted), centres_(fitted.clustering.coefficients) {
+    const bool has_missing = std::ranges::any_of(rows.y.values(), [](double value) { return std::isnan(value); });
+    model_ = fitted.type.make(rows, {{}, {}, has_missing});
+    if (fitted.type.outcome != Outcome::values) return;
+    // A missing cell is NaN in `means`.
+    means = Matrix(rows.units(), centres_.columns());
+    Quadratic expansion;
+    model_->expand(Point(rows.units(), model_->shape()), expansion);
+    for (std::size_t k = 0; k < means.values().size(); ++k) {
+      const std::size_t unit = k / means.columns();
+      means.values()[k] = expansion.linear(unit)[k % means.columns()] / expansion.curvature(unit)[has_missing ? k % means.columns() : 0];
+    }
+    if (!fitted.has_coordinates && fitted.places.rows() >= 5 * (centres_.columns() + 2) && centres_.columns() <= 100) whiten_by_common_covariance();
+  }
+
+  [[nodiscard]] bool has_rows(std::size_t unit) const { return model_->rank(unit) > 0; }
+
+  [[nodiscard]] std::vector<double> costs(std::size_t unit) const {
+    const std::size_t p = centres_.columns();
+    if (whitener_.empty() || model_->rank(unit) < static_cast<double>(p)) {
+      std::vector<double> losses = model_->loss_table({static_cast<Local>(unit)}, fitted_.clustering.coefficients, fitted_.clustering.shared).values();
+      for (double& loss : losses) loss /= fitted_.scatter;
+      return losses;
+    }
+    std::vector<double> whitened(p);
+    multiply(whitener_.data(), p, p, means[unit], whitened.data());
+    std::vector<double> found(centres_.rows());
+    for (std::size_t cluster = 0; cluster < found.size(); ++cluster) found[cluster] = squared_distance(whitened.data(), centres_[cluster], p) / 2;
+    return found;
+  }
+
+  Matrix means;
+
+ private:
+  void whiten_by_common_covariance() {
+    const std::size_t p = centres_.columns();
+    const Matrix& places = fitted_.places;
+    std::vector<double> covariance(p * p);
+    std::vector<double> away(p);
+    for (std::size_t unit = 0; unit < places.rows(); ++unit) {
+      for (std::size_t a = 0; a < p; ++a) away[a] = places[unit][a] - centres_[fitted_.clustering.labels[unit]][a];
+      for (std::size_t a = 0; a < p; ++a) add_scaled(&covariance[a * p], away[a] / static_cast<double>(places.rows()), away.data(), p);
+    }
+    for (std::size_t a = 0; a < p; ++a) covariance[a * p + a] = covariance[a * p + a] * 1.001 + 1e-9 * fitted_.scatter;
+    whitener_ = inverse_cholesky(covariance, p);
+    for (std::size_t cluster = 0; cluster < centres_.rows(); ++cluster) multiply(whitener_.data(), p, p, fitted_.clustering.coefficients[cluster], centres_[cluster]);
+  }
+
+  const FittedClusters& fitted_;
+  Matrix centres_;
+  std::unique_ptr<Model> model_;
+  std::vector<double> whitener_;
+};
+
+}  // namespace
+
+std::vector<Prediction> predict_clusters(const FittedClusters& fitted, const NewUnits& units) {
+  const std::vector<Global>& labels = fitted.clustering.labels;
+  const OwnEvidence evidence(fitted, units.rows);
+  Votes sizes;
+  for (const Global label : labels) ++sizes[label];
+  std::vector<Votes> neighbours(units.rows.units());
+  if (!units.edges.empty()) {
+    for (const Edge& edge : units.edges) {
+      if (edge.weight > 0) neighbours[edge.from][labels[edge.to]] += edge.weight;
+    }
+  } else if (fitted.has_coordinates && units.coordinates.columns() > 0) {
+    neighbours = votes_of_nearest(fitted, units.coordinates);
+  } else if (!fitted.has_coordinates && !fitted.is_round && fitted.places.columns() > 0) {
+    neighbours = votes_of_nearest(fitted, evidence.means);
+  }
+
+  std::vector<Prediction> predictions;
+  for (std::size_t unit = 0; unit < units.rows.units(); ++unit) {
+    if (units.known_as[unit] >= 0) {
+      predictions.push_back({Source::known, {{1, labels[units.known_as[unit]]}}});
+    } else if (!neighbours[unit].empty()) {
+      predictions.push_back(from_votes(Source::neighbours, neighbours[unit]));
+    } else if (evidence.has_rows(unit)) {
+      std::vector<double> posterior = evidence.costs(unit);
+      for (std::size_t cluster = 0; cluster < posterior.size(); ++cluster) posterior[cluster] = std::log(sizes[static_cast<Global>(cluster)]) - posterior[cluster];
+      log_sum_exp(posterior);
+      Votes likely;
+      for (std::size_t cluster = 0; cluster < posterior.size(); ++cluster) {
+        if (!(posterior[cluster] < 1e-12)) likely[static_cast<Global>(cluster)] = posterior[cluster];
+      }
+      predictions.push_back(from_votes(Source::data, likely));
+    } else {
+      predictions.push_back(from_votes(Source::prior, sizes));
+    }
+  }
+  return predictions;
+}
+
+std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows, std::size_t row, const Prediction& prediction) {
+  const Clustering& clustering = fitted.clustering;
+  const std::size_t p = clustering.coefficients.columns();
+  std::vector<double> mean(rows.y.columns());
+  for (const auto& [probability, cluster] : prediction.clusters) {
+    std::vector<double> expected(clustering.coefficients[cluster], clustering.coefficients[cluster] + p);
+    if (fitted.type.outcome == Outcome::categories) {
+      expected.push_back(0);
+      log_sum_exp(expected);
+    } else if (fitted.type.outcome == Outcome::response) {
+      expected = {fitted.type.mean(dot(rows.x[row], expected.data(), p) + dot(rows.z[row], clustering.shared.data(), clustering.shared.size()) + value_or(rows.offset, row, 0))};
+    }
+    add_scaled(mean.data(), probability, expected.data(), mean.size());
+  }
+  return mean;
+}
+
+}  // namespace pairfuse
