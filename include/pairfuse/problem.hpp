@@ -9,7 +9,8 @@
 
 namespace pairfuse {
 
-/// Limits on the coefficients of a unit: for means and multinomial, and for a regression with its shared ones.
+/// Limits on the coefficients of a unit: for means and multinomial, and for a regression with its shared
+/// ones.
 inline constexpr std::size_t kMostCoefficients = 10000;
 inline constexpr std::size_t kMostRegressionTerms = 1000;
 

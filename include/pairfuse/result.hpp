@@ -85,7 +85,8 @@ struct Selection {
   std::optional<double> bic;
   std::optional<double> correlation;
   Silhouettes silhouettes;
-  /// Twice a unit's loss above its own fit's, per coefficient: about 1, or the variance, if rows are independent.
+  /// Twice a unit's loss above its own fit's, per coefficient: about 1, or the variance, if rows are
+  /// independent.
   double scatter = 1;
   /// False if membership follows the graph, so that the nearest centre does not say where a unit belongs.
   bool is_round = true;
@@ -123,7 +124,7 @@ struct Result {
   std::string reference;  ///< The multinomial's reference category.
   std::optional<double> concavity;
   std::optional<double> path_correlation;  ///< The working correlation that the penalised fits used.
-  double unpenalised_objective = 0;  ///< F₀.
+  double unpenalised_objective = 0;        ///< F₀.
   /// Remarks on the data, for the user to see.
   std::vector<std::string> notes;
 
@@ -138,7 +139,8 @@ struct Result {
   std::vector<Compared> comparison;
   std::vector<std::int64_t> baseline_labels;
   std::optional<Agreement> agreement;
-  /// Per unit of this rank, where it lies for finding its neighbours: the coordinates, or else the values of means.
+  /// Per unit of this rank, where it lies for finding its neighbours: the coordinates, or else the values of
+  /// means.
   Matrix places;
 
   /// `converged` only if every fit is.

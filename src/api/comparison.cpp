@@ -13,20 +13,24 @@ Matrix shares_against_reference(const Rows& rows) {
   std::vector<double> counts(p + 1);
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     std::ranges::fill(counts, 0);
-    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) add_scaled(counts.data(), value_or(rows.weights, row, 1), rows.y[row], p + 1);
-    for (std::size_t k = 0; k < p; ++k) shares[unit][k] = counts[k] > 0 ? counts[k] / (counts[k] + counts[p]) : 0;
+    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row)
+      add_scaled(counts.data(), value_or(rows.weights, row, 1), rows.y[row], p + 1);
+    for (std::size_t k = 0; k < p; ++k)
+      shares[unit][k] = counts[k] > 0 ? counts[k] / (counts[k] + counts[p]) : 0;
   }
   return shares;
 }
 
-UnitPoints unit_points(const Communicator& comm, const Ownership& units, const ModelType& type, const ModelSettings& settings,
-                       const GraphSpec& graph, const Problem& problem) {
+UnitPoints unit_points(const Communicator& comm, const Ownership& units, const ModelType& type,
+                       const ModelSettings& settings, const GraphSpec& graph, const Problem& problem) {
   if (problem.coordinates.columns() > 0) return {problem.coordinates};
-  if (type.outcome == Outcome::categories && graph.kind == GraphSpec::Kind::threshold) return {shares_against_reference(problem.rows), Metric::sup};
+  if (type.outcome == Outcome::categories && graph.kind == GraphSpec::Kind::threshold)
+    return {shares_against_reference(problem.rows), Metric::sup};
   const std::unique_ptr<Model> model = type.make(problem.rows, settings);
   const Point estimates = finite_estimates(comm, units, *model);
   Matrix points(units.owned(), model->shape().p);
-  for (std::size_t unit = 0; unit < points.rows(); ++unit) copy_row(points[unit], estimates.beta[unit], points.columns());
+  for (std::size_t unit = 0; unit < points.rows(); ++unit)
+    copy_row(points[unit], estimates.beta[unit], points.columns());
   if (type.outcome == Outcome::values) return {std::move(points)};
   // Units with equal data must be exact duplicates, in whatever order their rows were added up.
   double largest = 1e-300;

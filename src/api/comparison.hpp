@@ -12,8 +12,8 @@ struct UnitPoints {
 };
 
 /// Collective. The coordinates if there are any, and otherwise the per-unit estimates of docs/method.md.
-UnitPoints unit_points(const Communicator& comm, const Ownership& units, const ModelType& type, const ModelSettings& settings,
-                       const GraphSpec& graph, const Problem& problem);
+UnitPoints unit_points(const Communicator& comm, const Ownership& units, const ModelType& type,
+                       const ModelSettings& settings, const GraphSpec& graph, const Problem& problem);
 
 /// Per unit, φ: each category's share of its own and the reference's counts. The reference is last in y.
 Matrix shares_against_reference(const Rows& rows);

@@ -46,9 +46,13 @@ class Run {
     const bool no_graph = problem_.groups && options_.graph.empty() && options_.lambdas.empty();
     GraphSpec spec = GraphSpec::parse(options_.graph, options_.graph_weights, problem_.edges || no_graph);
     spec.distinct = type_.outcome != Outcome::values && problem_.coordinates.columns() == 0;
-    result_.is_users_graph = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain || (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
-    if (spec.needs_points() || comm_.size() > 1) points_ = unit_points(comm_, units_, type_, prepared_.settings, spec, problem_);
-    BuiltGraph graph = pairfuse::build_graph(comm_, units_, spec, std::move(problem_.edges).value_or(std::vector<Edge>()), points_.points, points_.metric, shape_.stride());
+    result_.is_users_graph = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain ||
+                             (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
+    if (spec.needs_points() || comm_.size() > 1)
+      points_ = unit_points(comm_, units_, type_, prepared_.settings, spec, problem_);
+    BuiltGraph graph =
+        pairfuse::build_graph(comm_, units_, spec, std::move(problem_.edges).value_or(std::vector<Edge>()),
+                              points_.points, points_.metric, shape_.stride());
     result_.units = units_.total();
     result_.edges = comm_.count(graph.edges.size());
     result_.self_loops = graph.self_loops;
@@ -57,7 +61,8 @@ class Run {
 
   void partition() {
     const FarEnds ends(comm_, units_, result_.graph);
-    const std::vector<int> ranks = assign_ranks(comm_, units_, result_.graph, ends, problem_.rows, points_.points);
+    const std::vector<int> ranks =
+        assign_ranks(comm_, units_, result_.graph, ends, problem_.rows, points_.points);
     release(points_);
     layout_ = Layout::build(comm_, units_, result_.graph, ends, ranks, 2 * shape_.stride() * sizeof(float));
     problem_.rows = layout_->to_nodes(std::move(problem_.rows));
@@ -71,10 +76,12 @@ class Run {
     const LocalGraph& graph = layout_->graph();
     Point own = own_fits(comm_, graph.nodes(), *model_);
     set_correlation(own);
-    fusion_.emplace(graph, layout_->weights(), *model_, Penalty{&find_penalty(options_.penalty)}, std::move(own));
+    fusion_.emplace(graph, layout_->weights(), *model_, Penalty{&find_penalty(options_.penalty)},
+                    std::move(own));
     if (Penalty& penalty = fusion_->penalty; penalty.type->concave) {
       // For tlp: half the typical distance between two units.
-      penalty.concavity = options_.concavity.value_or(penalty.type->default_concavity.value_or(fusion_->spread / std::sqrt(2)));
+      penalty.concavity = options_.concavity.value_or(
+          penalty.type->default_concavity.value_or(fusion_->spread / std::sqrt(2)));
       result_.concavity = penalty.concavity;
     }
     result_.components = fusion_->connected.count;
@@ -86,21 +93,27 @@ class Run {
 
     Monitor monitor(comm_, options_);
     const std::unique_ptr<Solver> solver = find_method(options_.method).make(*fusion_, monitor);
-    path_ = solve_path(*fusion_, *solver, monitor);
+    path_ = solve_path(*fusion_, *solver, monitor, correlated());
     result_.halo_bytes = static_cast<std::int64_t>(graph.halo().rows_sent() * solver->bytes_per_node());
     result_.trace = std::move(monitor.trace());
   }
 
   /// The model, if it has a working correlation.
   [[nodiscard]] Regression* correlated() const {
-    return prepared_.settings.correlation.kind == WorkingCorrelation::Kind::independence ? nullptr : dynamic_cast<Regression*>(model_.get());
+    return prepared_.settings.correlation.kind == WorkingCorrelation::Kind::independence
+               ? nullptr
+               : dynamic_cast<Regression*>(model_.get());
   }
 
   void set_correlation(const Point& own) {
     Regression* regression = correlated();
     if (regression == nullptr) return;
-    if (options_.correlation_value) require_valid_correlation(comm_, *regression, *options_.correlation_value);
-    result_.path_correlation = options_.correlation_value ? *options_.correlation_value : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own, unit_of_node_, options_);
+    if (options_.correlation_value)
+      require_valid_correlation(comm_, *regression, *options_.correlation_value);
+    result_.path_correlation =
+        options_.correlation_value
+            ? *options_.correlation_value
+            : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own, unit_of_node_, options_);
     regression->set_correlation(*result_.path_correlation);
   }
 
@@ -127,18 +140,22 @@ class Run {
     if (!path_.empty()) result_.tree = build_tree(*fusion_, path_, unit_of_node_);
 
     const SelectionProblem selection{*fusion_, path_, options_, scorer, unit_of_node_, design.intercept == 0};
-    Grouped estimate = problem_.groups ? labelled(*fusion_, layout_->to_nodes(std::move(*problem_.groups))) : choose(selection);
+    Grouped estimate = problem_.groups ? labelled(*fusion_, layout_->to_nodes(std::move(*problem_.groups)))
+                                       : choose(selection);
     Regression* regression = correlated();
     if (!refit(comm_, *model_, regression, !options_.correlation_value, estimate)) {
       result_.notes.emplace_back("The refit of the selected clusters did not settle.");
       if (result_.status == Status::converged) result_.status = Status::iteration_limit;
     }
     if (regression != nullptr) result_.selected.correlation = regression->correlation().value;
-    const Matrix points = type_.outcome == Outcome::categories ? shares_against_reference(problem_.rows) : fusion_->shrunken().beta;
+    const Matrix points = type_.outcome == Outcome::categories ? shares_against_reference(problem_.rows)
+                                                               : fusion_->shrunken().beta;
     reporter.report_refit(selection, estimate, points);
     if (!options_.baseline.empty()) reporter.report_baseline(selection, points);
     compare_with_truth(estimate);
-    result_.places = problem_.coordinates.columns() > 0 || type_.outcome != Outcome::values ? std::move(problem_.coordinates) : own_values();
+    result_.places = problem_.coordinates.columns() > 0 || type_.outcome != Outcome::values
+                         ? std::move(problem_.coordinates)
+                         : own_values();
   }
 
   Grouped choose(const SelectionProblem& selection) {
@@ -155,7 +172,8 @@ class Run {
 
   void compare_with_truth(const Grouped& estimate) {
     if (!problem_.truth) return;
-    result_.agreement = find_agreement(comm_, layout_->graph().nodes(), estimate.clusters, layout_->to_nodes(std::move(*problem_.truth)));
+    result_.agreement = find_agreement(comm_, layout_->graph().nodes(), estimate.clusters,
+                                       layout_->to_nodes(std::move(*problem_.truth)));
   }
 
   /// Each unit's values, in the data's own units.

@@ -16,11 +16,13 @@ namespace pairfuse {
 namespace {
 
 void require_above(std::string_view option, std::optional<double> value, double least) {
-  if (value && !(*value > least && std::isfinite(*value))) throw InputError(fmt::format("{} must be finite and above {}, but is {}", option, least, *value));
+  if (value && !(*value > least && std::isfinite(*value)))
+    throw InputError(fmt::format("{} must be finite and above {}, but is {}", option, least, *value));
 }
 
 void require_not_negative(std::string_view option, std::optional<double> value) {
-  if (value && !(*value >= 0 && std::isfinite(*value))) throw InputError(fmt::format("{} must be finite and not negative, but is {}", option, *value));
+  if (value && !(*value >= 0 && std::isfinite(*value)))
+    throw InputError(fmt::format("{} must be finite and not negative, but is {}", option, *value));
 }
 
 void only_with(bool suits, std::string_view option, bool given, std::string_view what) {
@@ -33,7 +35,8 @@ void validate(const Options& options) {
   constexpr int kLongestPath = 1000;
   const ModelType& model = find_model(options.model);
   const PenaltyType& penalty = find_penalty(options.penalty);
-  const bool correlated = WorkingCorrelation::find(options.correlation) != WorkingCorrelation::Kind::independence;
+  const bool correlated =
+      WorkingCorrelation::find(options.correlation) != WorkingCorrelation::Kind::independence;
   find_method(options.method);
   GraphSpec::parse(options.graph, options.graph_weights, false);
   require_choice("--intercept", options.intercept, {"varying", "shared", "none"});
@@ -41,18 +44,25 @@ void validate(const Options& options) {
   if (!options.baseline.empty()) require_choice("--baseline", options.baseline, {"kmle"});
 
   const bool regression = model.outcome == Outcome::response;
-  only_with(model.outcome == Outcome::categories, "--reference", !options.reference.empty(), "--model multinomial");
-  only_with(model.outcome != Outcome::categories, "--standardize", options.standardize.value_or(false), "means and regressions");
+  only_with(model.outcome == Outcome::categories, "--reference", !options.reference.empty(),
+            "--model multinomial");
+  only_with(model.outcome != Outcome::categories, "--standardize", options.standardize.value_or(false),
+            "means and regressions");
   only_with(regression, "--intercept", options.intercept != "varying", "a regression");
   only_with(regression, "--correlation", correlated, "a regression");
-  only_with(correlated, "--correlation-value", options.correlation_value.has_value(), "--correlation exchangeable or ar1");
+  only_with(correlated, "--correlation-value", options.correlation_value.has_value(),
+            "--correlation exchangeable or ar1");
   only_with(penalty.concave, "--concavity", options.concavity.has_value(), "--penalty mcp, scad or tlp");
   const bool selects = options.select != "none";
   only_with(selects, "--clusters", options.clusters.has_value(), "a run that selects, not to --select none");
   only_with(selects, "--baseline", !options.baseline.empty(), "a run that selects, not to --select none");
-  only_with(selects && !options.clusters, "--communities", options.communities, "a run that selects, without --clusters");
-  only_with(options.refine || options.clusters, "--min-cluster-size", options.min_cluster_size.has_value(), "refinement and to --clusters");
-  if (options.communities && !has_communities()) throw InputError("--communities needs igraph, which this build lacks; install libigraph-dev and build again");
+  only_with(selects && !options.clusters, "--communities", options.communities,
+            "a run that selects, without --clusters");
+  only_with(options.refine || options.clusters, "--min-cluster-size", options.min_cluster_size.has_value(),
+            "refinement and to --clusters");
+  if (options.communities && !has_communities())
+    throw InputError(
+        "--communities needs igraph, which this build lacks; install libigraph-dev and build again");
   require_above("--clusters", options.clusters, 0);
   require_above("--min-cluster-size", options.min_cluster_size, 0);
 
@@ -64,7 +74,8 @@ void validate(const Options& options) {
   require_above("--tol", options.tol, 0);
   require_above("--rho", options.rho, 0);
   require_above("--max-iterations", static_cast<double>(options.max_iterations), 0);
-  if (options.path < 1 || options.path > kLongestPath) throw InputError(fmt::format("--path must be from 1 to {}, but is {}", kLongestPath, options.path));
+  if (options.path < 1 || options.path > kLongestPath)
+    throw InputError(fmt::format("--path must be from 1 to {}, but is {}", kLongestPath, options.path));
 }
 
 }  // namespace pairfuse

@@ -5,7 +5,8 @@
 namespace pairfuse {
 namespace {
 
-std::vector<Local> find_leads(const std::vector<Global>& unit_of_node, const Partition& clusters, std::vector<Global>& firsts) {
+std::vector<Local> find_leads(const std::vector<Global>& unit_of_node, const Partition& clusters,
+                              std::vector<Global>& firsts) {
   std::vector<Global> mine(clusters.parts, std::numeric_limits<Global>::max());
   for (std::size_t node = 0; node < unit_of_node.size(); ++node) {
     mine[clusters.part_of[node]] = std::min(mine[clusters.part_of[node]], unit_of_node[node]);
@@ -23,7 +24,10 @@ std::vector<Local> find_leads(const std::vector<Global>& unit_of_node, const Par
 }  // namespace
 
 Publisher::Publisher(const Layout& layout, const std::vector<Global>& unit_of_node, const Partition& clusters)
-    : layout_(layout), clusters_(clusters), leads_(find_leads(unit_of_node, clusters, firsts_)), route_(layout.graph().comm(), layout.units(), firsts_) {
+    : layout_(layout),
+      clusters_(clusters),
+      leads_(find_leads(unit_of_node, clusters, firsts_)),
+      route_(layout.graph().comm(), layout.units(), firsts_) {
   const std::vector<Global> arrived = route_.forward(firsts_);
   if (std::ranges::is_sorted(arrived)) return;
   order_.assign(layout.units().owned(), kNoLocal);
@@ -34,18 +38,21 @@ Publisher::Publisher(const Layout& layout, const std::vector<Global>& unit_of_no
 Clustering Publisher::clustering(const Matrix& coefficients, std::vector<double> shared) const {
   const Ownership numbers(layout_.graph().comm(), route_.arrivals());
   std::vector<Global> of_arrival(route_.arrivals());
-  for (std::size_t k = 0; k < of_arrival.size(); ++k) of_arrival[order_.empty() ? k : order_[k]] = numbers.global(k);
+  for (std::size_t k = 0; k < of_arrival.size(); ++k)
+    of_arrival[order_.empty() ? k : order_[k]] = numbers.global(k);
   const std::vector<Global> of_lead = route_.backward(std::move(of_arrival));
   std::vector<Global> of_part(clusters_.parts, std::numeric_limits<Global>::max());
   for (std::size_t k = 0; k < leads_.size(); ++k) of_part[leads_[k]] = of_lead[k];
   clusters_.groups.min(of_part);
   const std::size_t p = coefficients.columns();
-  return {numbers.total(), layout_.to_units(take_rows(of_part, clusters_.part_of)), Matrix(numbers.owned(), p, per_cluster(coefficients.values(), p)), std::move(shared)};
+  return {numbers.total(), layout_.to_units(take_rows(of_part, clusters_.part_of)),
+          Matrix(numbers.owned(), p, per_cluster(coefficients.values(), p)), std::move(shared)};
 }
 
 Matrix in_data_units(const Design& design, const Grouped& estimate) {
   Matrix converted = estimate.coefficients;
-  for (std::size_t part = 0; part < converted.rows(); ++part) design.to_data_units(converted[part], estimate.shared.data());
+  for (std::size_t part = 0; part < converted.rows(); ++part)
+    design.to_data_units(converted[part], estimate.shared.data());
   return converted;
 }
 

@@ -7,8 +7,8 @@
 
 namespace pairfuse {
 
-/// Takes a partition from the solver's nodes back to the caller's units, with clusters numbered in the order of
-/// their first units. All calls are collective.
+/// Takes a partition from the solver's nodes back to the caller's units, with clusters numbered in the order
+/// of their first units. All calls are collective.
 class Publisher {
  public:
   Publisher(const Layout& layout, const std::vector<Global>& unit_of_node, const Partition& clusters);

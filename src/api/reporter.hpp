@@ -8,7 +8,8 @@ namespace pairfuse {
 /// Fills a Result with what the solver and the selection found. All calls are collective.
 class Reporter {
  public:
-  Reporter(const Layout& layout, const Design& design, const Fusion& fusion, const std::vector<Global>& unit_of_node, Result& result)
+  Reporter(const Layout& layout, const Design& design, const Fusion& fusion,
+           const std::vector<Global>& unit_of_node, Result& result)
       : layout_(layout), design_(design), fusion_(fusion), unit_of_node_(unit_of_node), result_(result) {}
 
   void report_path(const std::vector<PathFit>& path);
@@ -21,7 +22,8 @@ class Reporter {
 
  private:
   [[nodiscard]] Clustering clustering(const Publisher& publisher, const Grouped& estimate) const;
-  [[nodiscard]] Compared describe(const SelectionProblem& problem, std::string name, const Grouped& estimate, const Matrix& points) const;
+  [[nodiscard]] Compared describe(const SelectionProblem& problem, std::string name, const Grouped& estimate,
+                                  const Matrix& points) const;
   void report_units(const Grouped& estimate);
 
   const Layout& layout_;

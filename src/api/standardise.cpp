@@ -56,9 +56,11 @@ ColumnSummary summarise(const Communicator& comm, const Matrix& matrix) {
 /// Collective. Finds the missing and the constant columns without a pass of arithmetic over the data.
 void note_odd_columns(const Communicator& comm, const Problem& problem, Prepared& prepared) {
   const Matrix& y = problem.rows.y;
-  const Global missing = comm.count(std::ranges::count_if(y.values(), [](double value) { return std::isnan(value); }));
+  const Global missing =
+      comm.count(std::ranges::count_if(y.values(), [](double value) { return std::isnan(value); }));
   prepared.settings.has_missing = missing > 0;
-  if (missing > 0) prepared.notes.push_back(fmt::format("{} cell(s) are missing; the fit uses the others.", missing));
+  if (missing > 0)
+    prepared.notes.push_back(fmt::format("{} cell(s) are missing; the fit uses the others.", missing));
   // Per column, two values that differ if any do, as a greatest and minus a least.
   std::vector<double> range(2 * y.columns(), -std::numeric_limits<double>::infinity());
   for (std::size_t k = 0; k < y.columns(); ++k) {
@@ -70,9 +72,11 @@ void note_odd_columns(const Communicator& comm, const Problem& problem, Prepared
   comm.max(range);
   const bool several_rows = comm.count(y.rows()) > 1;
   for (std::size_t k = 0; k < y.columns(); ++k) {
-    if (std::isinf(range[2 * k])) throw InputError(fmt::format("column {} has no value", in_quotes(problem.y_names[k])));
+    if (std::isinf(range[2 * k]))
+      throw InputError(fmt::format("column {} has no value", in_quotes(problem.y_names[k])));
     if (range[2 * k] != -range[2 * k + 1] || !several_rows) continue;
-    prepared.notes.push_back(fmt::format("Column {} is constant, so it has no say in the clusters.", in_quotes(problem.y_names[k])));
+    prepared.notes.push_back(fmt::format("Column {} is constant, so it has no say in the clusters.",
+                                         in_quotes(problem.y_names[k])));
   }
 }
 
@@ -91,21 +95,25 @@ void prepare_values(const Communicator& comm, const Options& options, Problem& p
 void prepare_categories(const Communicator& comm, const Options& options, Problem& problem, Design& design) {
   Matrix& y = problem.rows.y;
   std::vector<double> totals(y.columns());
-  for (std::size_t row = 0; row < y.rows(); ++row) add_scaled(totals.data(), value_or(problem.rows.weights, row, 1), y[row], y.columns());
+  for (std::size_t row = 0; row < y.rows(); ++row)
+    add_scaled(totals.data(), value_or(problem.rows.weights, row, 1), y[row], y.columns());
   comm.sum(totals);
   if (std::ranges::max(totals) == 0) throw InputError("every count is zero");
   design.terms = problem.y_names;
   if (!options.reference.empty()) require_choice("--reference", options.reference, design.terms);
-  const std::ptrdiff_t reference = options.reference.empty() ? std::ranges::max_element(totals) - totals.begin()
-                                                             : std::ranges::find(design.terms, options.reference) - design.terms.begin();
+  const std::ptrdiff_t reference =
+      options.reference.empty() ? std::ranges::max_element(totals) - totals.begin()
+                                : std::ranges::find(design.terms, options.reference) - design.terms.begin();
   design.reference = design.terms[reference];
   design.terms.erase(design.terms.begin() + reference);
   design.factors.assign(design.terms.size(), 1);
-  for (std::size_t row = 0; row < y.rows(); ++row) std::rotate(y[row] + reference, y[row] + reference + 1, y[row + 1]);
+  for (std::size_t row = 0; row < y.rows(); ++row)
+    std::rotate(y[row] + reference, y[row] + reference + 1, y[row + 1]);
 }
 
 /// Centres and scales the columns as asked, after an intercept column if one is wanted.
-void prepare_columns(const Communicator& comm, Matrix& matrix, bool with_intercept, bool centre, bool scale, Design& design) {
+void prepare_columns(const Communicator& comm, Matrix& matrix, bool with_intercept, bool centre, bool scale,
+                     Design& design) {
   const ColumnSummary summary = summarise(comm, matrix);
   const std::size_t lead = with_intercept ? 1 : 0;
   if (with_intercept) design.intercept = design.factors.size();
@@ -119,7 +127,8 @@ void prepare_columns(const Communicator& comm, Matrix& matrix, bool with_interce
   Matrix prepared(matrix.rows(), lead + matrix.columns());
   for (std::size_t row = 0; row < matrix.rows(); ++row) {
     std::fill_n(prepared[row], lead, 1);
-    for (std::size_t k = 0; k < matrix.columns(); ++k) prepared[row][lead + k] = (matrix[row][k] - design.centres[first + k]) * design.factors[first + k];
+    for (std::size_t k = 0; k < matrix.columns(); ++k)
+      prepared[row][lead + k] = (matrix[row][k] - design.centres[first + k]) * design.factors[first + k];
   }
   matrix = std::move(prepared);
 }
@@ -134,7 +143,9 @@ void refuse_collinear(const Communicator& comm, const Problem& problem, bool has
     const ColumnSummary summary = summarise(comm, *matrix);
     for (std::size_t k = 0; k < matrix->columns(); ++k) {
       if (summary.deviations[k] == 0 && (has_intercept || summary.means[k] == 0)) {
-        throw InputError(fmt::format("covariate {} is {} in every row{}", in_quotes(names[means.size()]), summary.means[k], has_intercept ? ", so it is collinear with the intercept" : ""));
+        throw InputError(fmt::format("covariate {} is {} in every row{}", in_quotes(names[means.size()]),
+                                     summary.means[k],
+                                     has_intercept ? ", so it is collinear with the intercept" : ""));
       }
       means.push_back(has_intercept ? summary.means[k] : 0);
     }
@@ -151,18 +162,22 @@ void refuse_collinear(const Communicator& comm, const Problem& problem, bool has
   std::vector<double> diagonal(width);
   for (std::size_t k = 0; k < width; ++k) diagonal[k] = gram[k * width + k];
   if (const std::vector<std::size_t> dependent = dependent_columns(gram, diagonal); !dependent.empty()) {
-    throw InputError(fmt::format("covariate {} is collinear with {}the covariates before it; leave it out", in_quotes(names[dependent[0]]), has_intercept ? "the intercept and " : ""));
+    throw InputError(fmt::format("covariate {} is collinear with {}the covariates before it; leave it out",
+                                 in_quotes(names[dependent[0]]), has_intercept ? "the intercept and " : ""));
   }
 }
 
-void prepare_regression(const Communicator& comm, const Options& options, Problem& problem, Prepared& prepared) {
+void prepare_regression(const Communicator& comm, const Options& options, Problem& problem,
+                        Prepared& prepared) {
   const bool varying = options.intercept == "varying";
   const bool shared = options.intercept == "shared";
   refuse_collinear(comm, problem, varying || shared);
   Design& design = prepared.design;
   design.terms = problem.x_names;
   design.shared_terms = problem.z_names;
-  if (varying || shared) (varying ? design.terms : design.shared_terms).insert((varying ? design.terms : design.shared_terms).begin(), "intercept");
+  if (varying || shared)
+    (varying ? design.terms : design.shared_terms)
+        .insert((varying ? design.terms : design.shared_terms).begin(), "intercept");
   // Only a unit's own intercept can make up for centring x. Standardising z changes nothing but the rounding.
   const bool standardize = options.standardize.value_or(true);
   prepare_columns(comm, problem.rows.x, varying, standardize && varying, standardize, design);
@@ -173,11 +188,13 @@ void prepare_regression(const Communicator& comm, const Options& options, Proble
 
 }  // namespace
 
-Prepared prepare_rows(const Communicator& comm, const ModelType& model, const Options& options, Problem& problem) {
+Prepared prepare_rows(const Communicator& comm, const ModelType& model, const Options& options,
+                      Problem& problem) {
   const std::vector<double>& weights = problem.rows.weights;
   const std::vector<double>& trials = problem.rows.trials;
   bool has_weight = false;
-  for (std::size_t row = 0; row < problem.rows.y.rows() && !has_weight; ++row) has_weight = value_or(weights, row, 1) * value_or(trials, row, 1) > 0;
+  for (std::size_t row = 0; row < problem.rows.y.rows() && !has_weight; ++row)
+    has_weight = value_or(weights, row, 1) * value_or(trials, row, 1) > 0;
   if (!comm.any(has_weight)) throw InputError("every row has a weight of zero, or no trials");
 
   Prepared prepared;

@@ -16,7 +16,8 @@ class Buckets {
   Buckets(std::size_t items, std::size_t keys, KeyOf key_of) : starts_(keys + 2), order_(items) {
     for (std::size_t item = 0; item < items; ++item) ++starts_[key_of(item) + 2];
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    for (std::size_t item = 0; item < items; ++item) order_[starts_[key_of(item) + 1]++] = static_cast<Local>(item);
+    for (std::size_t item = 0; item < items; ++item)
+      order_[starts_[key_of(item) + 1]++] = static_cast<Local>(item);
     starts_.pop_back();
   }
 
@@ -36,8 +37,10 @@ class Buckets {
 /// Where the run of each key begins in a sorted list, and where the last one ends.
 inline std::vector<Local> run_starts(std::span<const Local> sorted, std::size_t keys) {
   std::vector<Local> starts(keys + 1);
-  for (std::size_t item = 0; item < sorted.size(); ++item) starts[sorted[item] + 1] = static_cast<Local>(item + 1);
-  std::inclusive_scan(starts.begin(), starts.end(), starts.begin(), [](Local a, Local b) { return std::max(a, b); });
+  for (std::size_t item = 0; item < sorted.size(); ++item)
+    starts[sorted[item] + 1] = static_cast<Local>(item + 1);
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin(),
+                      [](Local a, Local b) { return std::max(a, b); });
   return starts;
 }
 

@@ -57,7 +57,8 @@ Buffer<T> zeros(std::size_t count) {
 #ifdef MADV_POPULATE_WRITE
   constexpr std::size_t kPage = 4096;
   char* bytes = reinterpret_cast<char*>(values.data());
-  if (count * sizeof(T) > 64 * kPage) madvise(bytes - reinterpret_cast<std::uintptr_t>(bytes) % kPage, count * sizeof(T), MADV_POPULATE_WRITE);
+  if (count * sizeof(T) > 64 * kPage)
+    madvise(bytes - reinterpret_cast<std::uintptr_t>(bytes) % kPage, count * sizeof(T), MADV_POPULATE_WRITE);
 #endif
   std::fill(values.begin(), values.end(), 0);
   return values;

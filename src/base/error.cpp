@@ -15,6 +15,8 @@ std::string wording(const Names& names, const std::string& cause) {
 UnitError::UnitError(std::vector<std::int64_t> units, std::string cause)
     : InputError(wording(units, cause)), units_(std::move(units)), cause_(std::move(cause)) {}
 
-std::string UnitError::describe(const std::vector<std::string>& names) const { return wording(names, cause_); }
+std::string UnitError::describe(const std::vector<std::string>& names) const {
+  return wording(names, cause_);
+}
 
 }  // namespace pairfuse

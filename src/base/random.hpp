@@ -22,7 +22,9 @@ class Random {
 
   /// In (0, 1).
   double uniform() { return (static_cast<double>(scramble(state_++) >> 12U) + 0.5) * 0x1p-52; }
-  std::size_t below(std::size_t count) { return static_cast<std::size_t>(uniform() * static_cast<double>(count)); }
+  std::size_t below(std::size_t count) {
+    return static_cast<std::size_t>(uniform() * static_cast<double>(count));
+  }
   double normal() {
     const double radius = std::sqrt(-2 * std::log(uniform()));
     return radius * std::cos(2 * std::numbers::pi * uniform());

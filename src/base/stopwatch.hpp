@@ -6,7 +6,9 @@ namespace pairfuse {
 
 class Stopwatch {
  public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
+  }
 
   /// The time since the last lap, so that laps add up to the whole.
   double lap() {

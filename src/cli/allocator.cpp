@@ -27,16 +27,19 @@ bool huge_pages_pay = false;
 char* heap_backed = nullptr;  // The stretch has its pages up to here.
 char* heap_end = nullptr;
 
-char* next_huge_page(char* at) { return at + (kHugePage - reinterpret_cast<std::uintptr_t>(at) % kHugePage) % kHugePage; }
+char* next_huge_page(char* at) {
+  return at + (kHugePage - reinterpret_cast<std::uintptr_t>(at) % kHugePage) % kHugePage;
+}
 
 /// Backs huge pages from `page` up to `end`, for as long as that pays, and returns how far it came.
 char* back(char* page, const char* end) {
-  // A virtual machine that hands free memory back to its host takes longer over a huge page than over 512 small
-  // ones. That can only be found by trying.
+  // A virtual machine that hands free memory back to its host takes longer over a huge page than over 512
+  // small ones. That can only be found by trying.
   constexpr double kSlowSeconds = 1.5e-3;
   for (; huge_pages_pay && page < end; page += kHugePage) {
     const Stopwatch clock;
-    huge_pages_pay = madvise(page, kHugePage, MADV_HUGEPAGE) == 0 && madvise(page, kHugePage, MADV_POPULATE_WRITE) == 0 && clock.seconds() < kSlowSeconds;
+    huge_pages_pay = madvise(page, kHugePage, MADV_HUGEPAGE) == 0 &&
+                     madvise(page, kHugePage, MADV_POPULATE_WRITE) == 0 && clock.seconds() < kSlowSeconds;
     if (!huge_pages_pay) madvise(heap_backed, heap_end - heap_backed, MADV_NOHUGEPAGE);
   }
   return page;

@@ -32,7 +32,8 @@ void convert(const std::string& option, const std::string& text, Integer& value)
   convert(option, text, number);
   const double largest = std::min(0x1p53, static_cast<double>(std::numeric_limits<Integer>::max()));
   if (number != std::floor(number) || number < 0 || number > largest) {
-    throw InputError(fmt::format("{}: {} is not a whole number from 0 to {:.0f}", option, in_quotes(text), largest));
+    throw InputError(
+        fmt::format("{}: {} is not a whole number from 0 to {:.0f}", option, in_quotes(text), largest));
   }
   value = static_cast<Integer>(number);
 }
@@ -45,7 +46,8 @@ void convert(const std::string& option, const std::string& text, std::optional<T
 template <class T>
 void convert(const std::string& option, const std::string& text, std::vector<T>& values) {
   std::istringstream items(text + ",");
-  for (std::string item; std::getline(items, item, ',');) convert(option, std::string(trimmed(item)), values.emplace_back());
+  for (std::string item; std::getline(items, item, ',');)
+    convert(option, std::string(trimmed(item)), values.emplace_back());
 }
 
 std::string as_json(const std::string& value) { return value.empty() ? "null" : json_text(value); }
@@ -76,7 +78,8 @@ bool truth_of(const std::string& option, const std::string& text) {
 std::string without_comment(const std::string& line) {
   char quote = 0;
   for (std::size_t k = 0; k < line.size(); ++k) {
-    const bool in_word = k > 0 && (std::isalnum(static_cast<unsigned char>(line[k - 1])) != 0 || line[k - 1] == '_');
+    const bool in_word =
+        k > 0 && (std::isalnum(static_cast<unsigned char>(line[k - 1])) != 0 || line[k - 1] == '_');
     if (quote != 0) {
       if (line[k] == quote) quote = 0;
     } else if (!in_word && (line[k] == '"' || line[k] == '\'')) {
@@ -91,7 +94,8 @@ std::string without_comment(const std::string& line) {
 /// Whether a line of a configuration file begins a list that goes on in the next.
 bool opens_list(std::string_view line) {
   const std::size_t equals = line.find('=');
-  return equals != std::string_view::npos && trimmed(line.substr(equals + 1)).starts_with('[') && line.find(']') == std::string_view::npos;
+  return equals != std::string_view::npos && trimmed(line.substr(equals + 1)).starts_with('[') &&
+         line.find(']') == std::string_view::npos;
 }
 
 template <class T>
@@ -128,7 +132,9 @@ struct Arguments::Parser {
   void refuse_extras() const {
     const std::vector<std::string> extras = app.remaining();
     if (extras.empty()) return;
-    if (!extras[0].starts_with('-')) throw InputError(fmt::format("{} was not expected; a list is written with commas and no spaces", in_quotes(extras[0])));
+    if (!extras[0].starts_with('-'))
+      throw InputError(fmt::format("{} was not expected; a list is written with commas and no spaces",
+                                   in_quotes(extras[0])));
     const std::string name = extras[0].substr(0, extras[0].find('='));
     throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), suggestion(name, names())));
   }
@@ -138,9 +144,12 @@ struct Arguments::Parser {
     std::ranges::replace(name, '_', '-');
     const CLI::Option* option = app.get_option_no_throw(name);
     const auto entry = std::ranges::find(entries, option, &Entry::option);
-    if (entry == entries.end()) throw InputError(fmt::format("{} is not an option; {}", in_quotes(item.name), suggestion(name, names())));
+    if (entry == entries.end())
+      throw InputError(
+          fmt::format("{} is not an option; {}", in_quotes(item.name), suggestion(name, names())));
     if (option->count() > 0) return;
-    if (std::ranges::count(configured, entry->name) > 0) throw InputError(fmt::format("{} is set twice", in_quotes(item.name)));
+    if (std::ranges::count(configured, entry->name) > 0)
+      throw InputError(fmt::format("{} is set twice", in_quotes(item.name)));
     // A list stays one value here, as on the command line.
     const std::string value = fmt::format("{}", fmt::join(item.inputs, entry->is_list ? "," : " "));
     if (value.empty()) throw InputError(fmt::format("{} has no value", in_quotes(item.name)));
@@ -151,12 +160,15 @@ struct Arguments::Parser {
 
   void read_config() {
     TextFile file(config, *encoding);
-    if (file.size() > kLongestLine) throw InputError(fmt::format("{}: a configuration file may have {} bytes at most", config, kLongestLine));
+    if (file.size() > kLongestLine)
+      throw InputError(
+          fmt::format("{}: a configuration file may have {} bytes at most", config, kLongestLine));
     std::string text(file.read(file.size()));
-    for (const auto& [from, to] : {std::pair{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}}) text = CLI::detail::find_and_replace(text, from, to);
+    for (const auto& [from, to] : {std::pair{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}})
+      text = CLI::detail::find_and_replace(text, from, to);
     std::istringstream lines(text);
-    // CLI11 gets one setting at a time, without comments: it tells no line numbers, merges repeated names, and
-    // cuts a value at any #.
+    // CLI11 gets one setting at a time, without comments: it tells no line numbers, merges repeated names,
+    // and cuts a value at any #.
     std::size_t number = 0;
     for (std::string setting; std::getline(lines, setting);) {
       const std::size_t first = ++number;
@@ -186,7 +198,8 @@ struct Arguments::Parser {
   std::vector<std::string> configured;
 };
 
-Arguments::Arguments(const std::string& command, const std::string& description, const std::string& examples) : parser_(std::make_unique<Parser>()) {
+Arguments::Arguments(const std::string& command, const std::string& description, const std::string& examples)
+    : parser_(std::make_unique<Parser>()) {
   parser_->app.name("pairfuse " + command)->description(description)->footer(examples)->allow_extras();
   parser_->app.get_formatter()->column_width(32);
 }
@@ -196,7 +209,8 @@ Arguments::~Arguments() = default;
 void Arguments::group(std::string title) { parser_->group = std::move(title); }
 
 template <class T>
-void Arguments::add(const std::string& name, T& value, const std::string& placeholder, const std::string& help) {
+void Arguments::add(const std::string& name, T& value, const std::string& placeholder,
+                    const std::string& help) {
   CLI::Option* option = parser_->app.add_option(name)->description(help)->type_name(placeholder)->expected(1);
   option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   Parser::Entry& entry = parser_->add(option, name, value);
@@ -221,7 +235,8 @@ void Arguments::flag(const std::string& name, bool& value, const std::string& he
 
 template <class Bool>
 void Arguments::toggle(const std::string& name, Bool& value, const std::string& help) {
-  CLI::Option* option = parser_->app.add_flag(fmt::format("{},!--no-{}", name, name.substr(2)))->description(help);
+  CLI::Option* option =
+      parser_->app.add_flag(fmt::format("{},!--no-{}", name, name.substr(2)))->description(help);
   parser_->add(option, name, value).set = truth_setter(name, value);
 }
 
@@ -245,7 +260,8 @@ std::optional<std::string> Arguments::parse(std::vector<std::string> words) {
     throw InputError(error.what());
   }
   for (const Parser::Entry& entry : parser_->entries) {
-    if (entry.is_required && !given(entry.name)) throw InputError(fmt::format("{} is required; see {} --help", entry.name, parser_->app.get_name()));
+    if (entry.is_required && !given(entry.name))
+      throw InputError(fmt::format("{} is required; see {} --help", entry.name, parser_->app.get_name()));
   }
   return std::nullopt;
 }
@@ -256,7 +272,8 @@ bool Arguments::given(const std::string& name) const {
 
 std::vector<std::pair<std::string, std::string>> Arguments::values() const {
   std::vector<std::pair<std::string, std::string>> all;
-  for (const Parser::Entry& entry : parser_->entries) all.emplace_back(folded(entry.name.substr(entry.name.find_first_not_of('-'))), entry.get());
+  for (const Parser::Entry& entry : parser_->entries)
+    all.emplace_back(folded(entry.name.substr(entry.name.find_first_not_of('-'))), entry.get());
   return all;
 }
 
@@ -264,10 +281,14 @@ template void Arguments::add(const std::string&, std::string&, const std::string
 template void Arguments::add(const std::string&, double&, const std::string&, const std::string&);
 template void Arguments::add(const std::string&, int&, const std::string&, const std::string&);
 template void Arguments::add(const std::string&, std::int64_t&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, std::optional<double>&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, std::optional<std::int64_t>&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, std::vector<std::string>&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, std::vector<double>&, const std::string&, const std::string&);
+template void Arguments::add(const std::string&, std::optional<double>&, const std::string&,
+                             const std::string&);
+template void Arguments::add(const std::string&, std::optional<std::int64_t>&, const std::string&,
+                             const std::string&);
+template void Arguments::add(const std::string&, std::vector<std::string>&, const std::string&,
+                             const std::string&);
+template void Arguments::add(const std::string&, std::vector<double>&, const std::string&,
+                             const std::string&);
 template void Arguments::toggle(const std::string&, bool&, const std::string&);
 template void Arguments::toggle(const std::string&, std::optional<bool>&, const std::string&);
 

@@ -15,7 +15,8 @@ bool parse_together(const Communicator& comm, Arguments& arguments, const std::v
   return !help;
 }
 
-int write_from_result(const Communicator& comm, const std::string& out, bool force, const std::function<bool(std::string&)>& make) {
+int write_from_result(const Communicator& comm, const std::string& out, bool force,
+                      const std::function<bool(std::string&)>& make) {
   const OutputFile file(comm, out, force);
   std::string text;
   bool converged = true;

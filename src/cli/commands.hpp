@@ -18,9 +18,10 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
 
 class Arguments;
 
-/// For a command that reads a finished result, which is light work: rank 0 makes the text of a CSV file, which then
-/// appears whole. `make` says whether the result had converged.
-int write_from_result(const Communicator& comm, const std::string& out, bool force, const std::function<bool(std::string&)>& make);
+/// For a command that reads a finished result, which is light work: rank 0 makes the text of a CSV file,
+/// which then appears whole. `make` says whether the result had converged.
+int write_from_result(const Communicator& comm, const std::string& out, bool force,
+                      const std::function<bool(std::string&)>& make);
 
 /// Parses on all ranks together. False if the help was asked for, and has been printed.
 bool parse_together(const Communicator& comm, Arguments& arguments, const std::vector<std::string>& words);

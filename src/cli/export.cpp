@@ -15,9 +15,11 @@ namespace {
 
 Clustering at_lambda(const StoredResult& result, double lambda) {
   const std::vector<double> lambdas = result.lambdas();
-  const auto nearest = std::ranges::min_element(lambdas, {}, [&](double value) { return std::abs(value - lambda); });
+  const auto nearest =
+      std::ranges::min_element(lambdas, {}, [&](double value) { return std::abs(value - lambda); });
   if (nearest == lambdas.end() || !(std::abs(*nearest - lambda) <= 1e-5 * lambda)) {
-    throw InputError(fmt::format("--lambda {} is not on the path, which has {}", lambda, fmt::join(lambdas, ", ")));
+    throw InputError(
+        fmt::format("--lambda {} is not on the path, which has {}", lambda, fmt::join(lambdas, ", ")));
   }
   return result.clustering(fmt::format("fits/{}", nearest - lambdas.begin()));
 }
@@ -25,13 +27,19 @@ Clustering at_lambda(const StoredResult& result, double lambda) {
 Clustering cut(const StoredResult& result, Global clusters, std::optional<Global> least_size) {
   const Matrix tree = result.tree();
   const auto units = static_cast<Global>(tree.rows() + 1);
-  if (clusters < 1 || clusters > units) throw InputError(fmt::format("--clusters must be from 1 to the {} units, but is {}", units, clusters));
+  if (clusters < 1 || clusters > units)
+    throw InputError(fmt::format("--clusters must be from 1 to the {} units, but is {}", units, clusters));
   const std::vector<double> lambdas = result.lambdas();
-  const double unjoined = result.flag("model", "users_graph") && !lambdas.empty() ? unjoined_height(lambdas.back()) : std::numeric_limits<double>::infinity();
+  const double unjoined = result.flag("model", "users_graph") && !lambdas.empty()
+                              ? unjoined_height(lambdas.back())
+                              : std::numeric_limits<double>::infinity();
   Global components = 1;
   for (std::size_t row = 0; row < tree.rows(); ++row) components += tree[row][2] > unjoined ? 1 : 0;
   if (clusters < components) throw InputError(too_few_clusters(clusters, components));
-  return {clusters, cut_tree(tree, clusters, least_size.value_or(default_least_size(units, clusters)), unjoined), {}, {}};
+  return {clusters,
+          cut_tree(tree, clusters, least_size.value_or(default_least_size(units, clusters)), unjoined),
+          {},
+          {}};
 }
 
 }  // namespace
@@ -43,13 +51,15 @@ int run_export(const Communicator& comm, const std::vector<std::string>& words) 
   std::optional<Global> least_size;
   std::optional<double> lambda;
   bool force = false;
-  Arguments arguments("export", "Writes another cut of a finished path, without solving again.", "Example:\n  pairfuse export towns --clusters 5 --out five.csv");
+  Arguments arguments("export", "Writes another cut of a finished path, without solving again.",
+                      "Example:\n  pairfuse export towns --clusters 5 --out five.csv");
   arguments.add("DIR", folder, "", "The results of a fit");
   arguments.require();
   arguments.add("--out", out, "FILE", "A CSV file with each unit's cluster");
   arguments.require();
   arguments.add("--clusters", clusters, "K", "Cut the fusion tree into this many");
-  arguments.add("--min-cluster-size", least_size, "N", "Smaller branches are outliers (default: a twentieth of the mean size)");
+  arguments.add("--min-cluster-size", least_size, "N",
+                "Smaller branches are outliers (default: a twentieth of the mean size)");
   arguments.add("--lambda", lambda, "L", "Or give the penalised fit at this value on the path");
   arguments.flag("--force", force, "Replace FILE");
   if (!parse_together(comm, arguments, words)) return kDone;
@@ -57,14 +67,16 @@ int run_export(const Communicator& comm, const std::vector<std::string>& words) 
 
   return write_from_result(comm, out, force, [&](std::string& text) {
     const StoredResult result(folder);
-    const Clustering chosen = clusters ? cut(result, *clusters, least_size) : at_lambda(result, lambda.value_or(0));
+    const Clustering chosen =
+        clusters ? cut(result, *clusters, least_size) : at_lambda(result, lambda.value_or(0));
     std::vector<std::string> header = lambda ? result.texts("terms") : std::vector<std::string>();
     header.insert(header.begin(), {"unit", "cluster"});
     CsvWriter table(comm, header);
     const std::vector<std::string> units = result.texts("units");
     for (std::size_t unit = 0; unit < units.size(); ++unit) {
       table << units[unit] << chosen.labels[unit];
-      for (std::size_t k = 0; k < chosen.coefficients.columns(); ++k) table << chosen.coefficients[chosen.labels[unit]][k];
+      for (std::size_t k = 0; k < chosen.coefficients.columns(); ++k)
+        table << chosen.coefficients[chosen.labels[unit]][k];
       table.end_line();
     }
     text = table.text();

@@ -25,18 +25,22 @@ constexpr const char* kExamples = R"(Examples:
 Result fit_with_progress(const Communicator& comm, const FitRequest& request, Input& input) {
   ProgressLine line;
   Options options = request.options;
-  if (comm.rank() == 0 && !request.quiet) options.progress = [&](const Progress& progress) { line.show(progress); };
+  if (comm.rank() == 0 && !request.quiet)
+    options.progress = [&](const Progress& progress) { line.show(progress); };
   try {
     return fit(comm.handle(), std::move(input.problem), options);
   } catch (const UnitError& error) {
     std::vector<std::string> names = input.names.names_of(error.units());
     std::ranges::transform(names, names.begin(), in_quotes);
     const bool about_an_edge = names.size() == 2 && !request.files.edges.empty();
-    throw InputError(fmt::format("{}, {}", about_an_edge ? request.files.edges : request.files.data, error.describe(names)));
+    throw InputError(fmt::format("{}, {}", about_an_edge ? request.files.edges : request.files.data,
+                                 error.describe(names)));
   }
 }
 
-std::string counted(Global count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(Global count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 /// Collective.
 std::string sizes_in_words(const Communicator& comm, std::vector<Global> sizes) {
@@ -54,29 +58,41 @@ std::string sizes_in_words(const Communicator& comm, std::vector<Global> sizes) 
 }
 
 /// Collective. What was read, what was found, and where it is.
-std::string closing_lines(const Communicator& comm, const FitRequest& request, const Input& input, const Result& result, const RunFacts& facts) {
+std::string closing_lines(const Communicator& comm, const FitRequest& request, const Input& input,
+                          const Result& result, const RunFacts& facts) {
   const Selection& selected = result.selected;
-  std::string lines = fmt::format("Read {} from {}: {} with {} each.\n", counted(input.rows, "row"), request.files.data,
-                                  counted(result.units, "unit"), counted(std::ssize(result.terms), "coefficient"));
+  std::string lines =
+      fmt::format("Read {} from {}: {} with {} each.\n", counted(input.rows, "row"), request.files.data,
+                  counted(result.units, "unit"), counted(std::ssize(result.terms), "coefficient"));
   for (const std::string& note : facts.notes) lines += note + "\n";
   if (!result.fits.empty()) {
     const auto converged = std::ranges::count(result.fits, Status::converged, &Fit::status);
-    lines += fmt::format("The graph has {} and {}. {} of {} converged, in {:.2f} s on {}.\n", counted(result.edges, "edge"), counted(result.components, "component"),
-                         converged, counted(std::ssize(result.fits), "fit"), result.seconds.solve, counted(comm.size(), "rank"));
+    lines += fmt::format("The graph has {} and {}. {} of {} converged, in {:.2f} s on {}.\n",
+                         counted(result.edges, "edge"), counted(result.components, "component"), converged,
+                         counted(std::ssize(result.fits), "fit"), result.seconds.solve,
+                         counted(comm.size(), "rank"));
   }
-  lines += fmt::format("{} {}{}{}{}.\n", selected.fit ? "Found" : "Refitted", counted(selected.estimate.clusters, "cluster"), sizes_in_words(comm, selected.sizes),
-                       selected.fit ? fmt::format(", from λ = {:g}", result.fits[*selected.fit].lambda) : "", selected.bic ? fmt::format(" (BIC {:.1f})", *selected.bic) : "");
+  lines += fmt::format("{} {}{}{}{}.\n", selected.fit ? "Found" : "Refitted",
+                       counted(selected.estimate.clusters, "cluster"), sizes_in_words(comm, selected.sizes),
+                       selected.fit ? fmt::format(", from λ = {:g}", result.fits[*selected.fit].lambda) : "",
+                       selected.bic ? fmt::format(" (BIC {:.1f})", *selected.bic) : "");
   for (const Compared& row : result.comparison) {
-    lines += fmt::format("  {:9}{:>14}, BIC {:.1f}, paper's silhouette {:.3f}\n", row.name, counted(row.clusters, "cluster"), row.bic.value_or(std::nan("")), row.silhouettes.paper.value_or(0));
+    lines += fmt::format("  {:9}{:>14}, BIC {:.1f}, paper's silhouette {:.3f}\n", row.name,
+                         counted(row.clusters, "cluster"), row.bic.value_or(std::nan("")),
+                         row.silhouettes.paper.value_or(0));
   }
   if (result.agreement) {
-    lines += fmt::format("Against the truth: Rand index {:.3f}, adjusted {:.3f}.\n", result.agreement->rand_index, result.agreement->adjusted_rand_index);
+    lines += fmt::format("Against the truth: Rand index {:.3f}, adjusted {:.3f}.\n",
+                         result.agreement->rand_index, result.agreement->adjusted_rand_index);
   }
-  if (const Global flagged = comm.count(selected.flags.size() - std::ranges::count(selected.flags, 0)); flagged > 0) {
-    lines += fmt::format("{} flagged as isolated or without a finite estimate of their own: see units.csv.\n", counted(flagged, "unit"));
+  if (const Global flagged = comm.count(selected.flags.size() - std::ranges::count(selected.flags, 0));
+      flagged > 0) {
+    lines += fmt::format("{} flagged as isolated or without a finite estimate of their own: see units.csv.\n",
+                         counted(flagged, "unit"));
   }
   if (result.status != Status::converged) {
-    lines += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n", result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
+    lines += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n",
+                         result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
   }
   return lines + fmt::format("The results are in {}; units.csv has each unit's cluster.\n", request.out);
 }
@@ -85,7 +101,8 @@ std::string closing_lines(const Communicator& comm, const FitRequest& request, c
 
 int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   FitRequest request;
-  Arguments arguments("fit", "Fits a model per unit, fuses the units that are alike, and reports the clusters.", kExamples);
+  Arguments arguments(
+      "fit", "Fits a model per unit, fuses the units that are alike, and reports the clusters.", kExamples);
   request.declare(arguments);
   if (!parse_together(comm, arguments, words)) return kDone;
   comm.together([&] { request.finish(arguments); });
@@ -101,8 +118,10 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.options = arguments.values();
   facts.notes = input.notes;
   facts.notes.insert(facts.notes.end(), result.notes.begin(), result.notes.end());
-  if (result.self_loops > 0) facts.notes.push_back(fmt::format("Dropped {}.", counted(result.self_loops, "self-loop")));
-  write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input, result);
+  if (result.self_loops > 0)
+    facts.notes.push_back(fmt::format("Dropped {}.", counted(result.self_loops, "self-loop")));
+  write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input,
+                    result);
   write_tables(comm, folder, input.names, result, request.options.trace);
   facts.write_seconds = clock.lap();
   write_summary(comm, folder.staged("summary.json"), result, facts);

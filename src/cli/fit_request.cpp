@@ -29,13 +29,16 @@ void declare_columns(Arguments& arguments, ColumnRoles& roles) {
 
 void declare_model(Arguments& arguments, Options& options) {
   arguments.group("Model");
-  arguments.add("--model", options.model, "NAME", "means (default), multinomial, gaussian, binomial or poisson");
-  arguments.add("--reference", options.reference, "NAME", "The reference category (default: the most frequent)");
+  arguments.add("--model", options.model, "NAME",
+                "means (default), multinomial, gaussian, binomial or poisson");
+  arguments.add("--reference", options.reference, "NAME",
+                "The reference category (default: the most frequent)");
   arguments.add("--intercept", options.intercept, "KIND", "varying (default), shared or none");
   arguments.add("--ridge", options.ridge, "MU", "Adds MU/2 times each unit's squared coefficients");
   arguments.add("--correlation", options.correlation, "KIND", "independence (default), exchangeable or ar1");
   arguments.add("--correlation-value", options.correlation_value, "R", "Fixes it (default: estimated)");
-  arguments.toggle("--standardize", options.standardize, "Penalise on standardised columns (default: in regressions)");
+  arguments.toggle("--standardize", options.standardize,
+                   "Penalise on standardised columns (default: in regressions)");
 }
 
 void declare_solver(Arguments& arguments, Options& options) {
@@ -76,18 +79,23 @@ void FitRequest::declare(Arguments& arguments) {
   declare_model(arguments, options);
 
   arguments.group("Graph");
-  arguments.add("--graph", graph_, "GRAPH", "knn:K, threshold:Q, complete, chain or an edge file (default: knn:10)");
+  arguments.add("--graph", graph_, "GRAPH",
+                "knn:K, threshold:Q, complete, chain or an edge file (default: knn:10)");
   arguments.add("--graph-weights", options.graph_weights, "KIND", "unit, gaussian or adaptive");
-  arguments.add("--coordinates", files.roles.coordinates, "A,B", "Build the graph on these (default: per-unit estimates)");
-  arguments.flag("--drop-unknown-edges", files.drop_unknown_edges, "Leave out edges to units that are not in DATA");
+  arguments.add("--coordinates", files.roles.coordinates, "A,B",
+                "Build the graph on these (default: per-unit estimates)");
+  arguments.flag("--drop-unknown-edges", files.drop_unknown_edges,
+                 "Leave out edges to units that are not in DATA");
 
   arguments.group("Penalty and selection");
   arguments.add("--penalty", options.penalty, "NAME", "l2 (default), l1, mcp, scad or tlp");
-  arguments.add("--concavity", options.concavity, "A", "Of mcp (default: 3), scad (3.7) or tlp (from the data)");
+  arguments.add("--concavity", options.concavity, "A",
+                "Of mcp (default: 3), scad (3.7) or tlp (from the data)");
   arguments.add("--lambda", options.lambdas, "L1,L2", "The penalty's strengths");
   arguments.add("--path", options.path, "N", "Or this many, chosen automatically (default: 20)");
   arguments.add("--select", options.select, "RULE", "auto (default), bic, mbic, cv, or none to solve only");
-  arguments.add("--mbic-constant", options.mbic_constant, "C", "The modified BIC's factor (default: log(m p + q))");
+  arguments.add("--mbic-constant", options.mbic_constant, "C",
+                "The modified BIC's factor (default: log(m p + q))");
   arguments.add("--groups", files.roles.groups, "COL", "A known partition, to refit");
   arguments.add("--clusters", options.clusters, "K", "Exactly this many clusters");
   arguments.add("--min-cluster-size", options.min_cluster_size, "N", "No cluster smaller than this");
@@ -101,10 +109,12 @@ void FitRequest::declare(Arguments& arguments) {
 
 void FitRequest::finish(const Arguments& arguments) {
   if (out.empty()) throw InputError("--out needs a folder's name");
-  if (arguments.given("--lambda") && arguments.given("--path")) throw InputError("give --lambda or --path, not both");
+  if (arguments.given("--lambda") && arguments.given("--path"))
+    throw InputError("give --lambda or --path, not both");
   files.format.decimal_mark = decimal_mark(decimal_);
   // What is neither a file nor looks like one is taken for a misspelt graph, and so gets a suggestion.
-  const bool is_file = std::filesystem::exists(graph_) || graph_.substr(0, graph_.find(':')).find_first_of("./") != std::string::npos;
+  const bool is_file = std::filesystem::exists(graph_) ||
+                       graph_.substr(0, graph_.find(':')).find_first_of("./") != std::string::npos;
   (is_file && !GraphSpec::is_built_in(graph_) ? files.edges : options.graph) = graph_;
   validate(options);
 }

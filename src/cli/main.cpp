@@ -24,7 +24,9 @@ constexpr std::array kCommands{
 };
 
 void print_usage(std::FILE* stream) {
-  fmt::print(stream, "pairfuse finds which units behave alike.\n\nUsage: [mpirun -n RANKS] pairfuse COMMAND [options]\n\n");
+  fmt::print(
+      stream,
+      "pairfuse finds which units behave alike.\n\nUsage: [mpirun -n RANKS] pairfuse COMMAND [options]\n\n");
   for (const Command& command : kCommands) fmt::print(stream, "  {:10}{}\n", command.name, command.purpose);
   fmt::print(stream, "\nSee pairfuse COMMAND --help for a command's options, and pairfuse --version.\n");
 }
@@ -50,7 +52,8 @@ int run(const Communicator& comm, const std::vector<std::string>& words) {
     return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailure;
   } catch (const std::exception& error) {
     // Only this rank knows, and the others may be waiting for it.
-    std::fprintf(stderr, "pairfuse: %s\n", dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what());
+    std::fprintf(stderr, "pairfuse: %s\n",
+                 dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what());
     if (comm.size() > 1) MpiSession::abort(kFailure);
     return kFailure;
   }

@@ -12,19 +12,25 @@ namespace {
 std::string predictions_table(const Communicator& comm, const StoredResult& result, const InputFiles& files) {
   constexpr std::array kSources{"known", "neighbours", "data", "prior"};
   const bool has_places = result.file().has("places");
-  const FittedClusters fitted{find_model(result.text("model/name")), result.clustering("selected"), result.file().number("selected", "scatter"),
-                              result.flag("selected", "round"), has_places ? result.matrix("places") : Matrix(), has_places && !result.roles().coordinates.empty()};
+  const FittedClusters fitted{
+      find_model(result.text("model/name")),           result.clustering("selected"),
+      result.file().number("selected", "scatter"),     result.flag("selected", "round"),
+      has_places ? result.matrix("places") : Matrix(), has_places && !result.roles().coordinates.empty()};
   const NewData data = read_new_data(result, files);
   const std::vector<Prediction> predictions = predict_clusters(fitted, data.units);
 
   std::vector<std::string> header{"unit", "cluster", "probability", "source"};
   if (fitted.type.outcome == Outcome::response) header.emplace_back("fitted");
-  for (const std::string& term : fitted.type.outcome == Outcome::response ? std::vector<std::string>() : result.texts("terms")) header.push_back("fitted_" + term);
-  if (fitted.type.outcome == Outcome::categories) header.push_back("fitted_" + result.text("model/reference"));
+  for (const std::string& term :
+       fitted.type.outcome == Outcome::response ? std::vector<std::string>() : result.texts("terms"))
+    header.push_back("fitted_" + term);
+  if (fitted.type.outcome == Outcome::categories)
+    header.push_back("fitted_" + result.text("model/reference"));
   CsvWriter table(comm, header);
   for (const auto& [unit, row] : data.file_rows) {
     const Prediction& prediction = predictions[unit];
-    table << data.names[unit] << prediction.clusters[0].second << prediction.clusters[0].first << kSources[static_cast<int>(prediction.source)];
+    table << data.names[unit] << prediction.clusters[0].second << prediction.clusters[0].first
+          << kSources[static_cast<int>(prediction.source)];
     for (const double value : fitted_values(fitted, data.units.rows, row, prediction)) table << value;
     table.end_line();
   }
@@ -39,7 +45,8 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
   std::string decimal;
   InputFiles files;
   bool force = false;
-  Arguments arguments("predict", "Gives each new row a cluster, its probability and fitted values.", "Example:\n  pairfuse predict patients new_visits.csv --out predicted.csv");
+  Arguments arguments("predict", "Gives each new row a cluster, its probability and fitted values.",
+                      "Example:\n  pairfuse predict patients new_visits.csv --out predicted.csv");
   arguments.add("DIR", folder, "", "The results of a fit");
   arguments.require();
   arguments.add("NEWDATA", files.data, "", "Rows with the fit's columns; the outcome may be left out");
@@ -47,7 +54,8 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
   arguments.add("--out", out, "FILE", "A CSV file with a row per row of NEWDATA");
   arguments.require();
   arguments.add("--graph", files.edges, "FILE", "Edges from new units to fitted ones");
-  arguments.flag("--drop-unknown-edges", files.drop_unknown_edges, "Leave out edges to units that are in neither");
+  arguments.flag("--drop-unknown-edges", files.drop_unknown_edges,
+                 "Leave out edges to units that are in neither");
   declare_text_format(arguments, files.format, decimal);
   arguments.flag("--force", force, "Replace FILE");
   if (!parse_together(comm, arguments, words)) return kDone;

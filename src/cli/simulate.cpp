@@ -19,7 +19,8 @@ std::string fit_options(const Simulated& data, bool as_table, const std::string&
   if (!as_table) return options;
   options += rows.starts.empty() ? " --unit unit" : " --unit unit --time time";
   if (rows.z.columns() > 0) options += " --response y --shared z0";
-  for (std::size_t k = 0; k < rows.x.columns(); ++k) options += fmt::format("{}x{}", k == 0 ? " --varying " : ",", k);
+  for (std::size_t k = 0; k < rows.x.columns(); ++k)
+    options += fmt::format("{}x{}", k == 0 ? " --varying " : ",", k);
   return data.problem.edges ? options + " --graph " + edge_path : options;
 }
 
@@ -30,7 +31,9 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
   std::string out;
   bool force = false;
   bool quiet = false;
-  Arguments arguments("simulate", "Makes data with known groups.", "Example:\n  pairfuse simulate binary --units 200 --correlation-value 0.3 --seed 7 --out panel.csv");
+  Arguments arguments(
+      "simulate", "Makes data with known groups.",
+      "Example:\n  pairfuse simulate binary --units 200 --correlation-value 0.3 --seed 7 --out panel.csv");
   arguments.add("DESIGN", simulation.design, "", "points, grid, counts, gaussian, binary or poisson");
   arguments.require();
   arguments.add("--out", out, "FILE", "A .h5 or .csv file");
@@ -49,10 +52,13 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
 
   std::filesystem::path path(out);
   const bool as_table = path.extension() == ".csv";
-  if (!as_table && path.extension() != ".h5" && path.extension() != ".hdf5") throw InputError("--out must end in .h5 or .csv");
+  if (!as_table && path.extension() != ".h5" && path.extension() != ".hdf5")
+    throw InputError("--out must end in .h5 or .csv");
   const Rows one = simulate(simulation, 0, 1).problem.rows;
-  const auto numbers = static_cast<double>(one.y.values().size() + one.x.values().size() + one.z.values().size() + 2 * one.time.size() + 8);
-  if (numbers * static_cast<double>(simulation.units) * (as_table ? 50 : 10) > total_memory(comm)) throw InputError("--units: so many would not fit in this job's memory");
+  const auto numbers = static_cast<double>(one.y.values().size() + one.x.values().size() +
+                                           one.z.values().size() + 2 * one.time.size() + 8);
+  if (numbers * static_cast<double>(simulation.units) * (as_table ? 50 : 10) > total_memory(comm))
+    throw InputError("--units: so many would not fit in this job's memory");
 
   const Ownership units = Ownership::even(comm, simulation.units);
   const OutputFile file(comm, out, force);
@@ -68,7 +74,8 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
   }
   file.commit();
   if (comm.rank() == 0 && !quiet) {
-    fmt::print("Wrote {} units in {} group(s). To fit them:\n  pairfuse fit {} {} --truth truth --out DIR\n", simulation.units, simulation.groups, out, fit_options(data, as_table, edge_path));
+    fmt::print("Wrote {} units in {} group(s). To fit them:\n  pairfuse fit {} {} --truth truth --out DIR\n",
+               simulation.units, simulation.groups, out, fit_options(data, as_table, edge_path));
   }
   return kDone;
 }

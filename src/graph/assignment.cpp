@@ -8,7 +8,8 @@
 namespace pairfuse {
 namespace {
 
-// Large graphs are judged on a sample of this many edges to a rank. The step is odd, to avoid a grid's period.
+// Large graphs are judged on a sample of this many edges to a rank. The step is odd, to avoid a grid's
+// period.
 constexpr std::size_t kEdgesSampled = 8192;
 
 /// In halves of an edge's work in a sweep.
@@ -46,15 +47,17 @@ double cut_share(const Communicator& comm, const Ownership& units, const std::ve
   const std::size_t step = edges.size() / kEdgesSampled | 1U;
   double cut = 0;
   for (std::size_t e = 0; e < edges.size(); e += step) {
-    if (extended[units.local(edges[e].from)] != extended[ends.slot(edges[e].to)]) cut += static_cast<double>(step);
+    if (extended[units.local(edges[e].from)] != extended[ends.slot(edges[e].to)])
+      cut += static_cast<double>(step);
   }
   return comm.sum(cut) / std::max(1.0, static_cast<double>(comm.count(edges.size())));
 }
 
 }  // namespace
 
-std::vector<int> assign_ranks(const Communicator& comm, const Ownership& units, const std::vector<Edge>& edges,
-                              const FarEnds& ends, const Rows& rows, const Matrix& points) {
+std::vector<int> assign_ranks(const Communicator& comm, const Ownership& units,
+                              const std::vector<Edge>& edges, const FarEnds& ends, const Rows& rows,
+                              const Matrix& points) {
   constexpr double kGoodCut = 0.02;
   if (comm.size() == 1) return std::vector<int>(units.owned());
   const std::vector<double> work = work_of_units(units, edges, ends, rows);

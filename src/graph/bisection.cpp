@@ -18,7 +18,8 @@ using Place = std::pair<double, double>;
 class BisectionTree {
  public:
   /// A row of the sample has the coordinates, then the unit's number.
-  BisectionTree(const Matrix& sample, int ranks) : sample_(sample), axes_(sample.columns() - 1), cuts_(ranks) {
+  BisectionTree(const Matrix& sample, int ranks)
+      : sample_(sample), axes_(sample.columns() - 1), cuts_(ranks) {
     std::vector<std::size_t> members(sample.rows());
     std::iota(members.begin(), members.end(), 0);
     split(members, 0, ranks);
@@ -58,7 +59,8 @@ class BisectionTree {
     Cut& cut = cuts_[middle];
     double widest = -1;
     for (std::size_t axis = 0; axis < axes_; ++axis) {
-      const double width = nth(members, lower + margin, axis).first - nth(members, lower - margin, axis).first;
+      const double width =
+          nth(members, lower + margin, axis).first - nth(members, lower - margin, axis).first;
       if (width > widest) {
         widest = width;
         cut.axis = axis;
@@ -82,7 +84,8 @@ std::vector<int> bisect(const Communicator& comm, const Ownership& units, const 
   if (comm.size() == 1) return ranks;
   // Points are drawn in proportion to their work, so equal counts in the sample mean equal work.
   const std::size_t axes = std::min(points.columns(), kMostAxes);
-  const double total = comm.sum(work.empty() ? static_cast<double>(units.owned()) : std::reduce(work.begin(), work.end()));
+  const double total =
+      comm.sum(work.empty() ? static_cast<double>(units.owned()) : std::reduce(work.begin(), work.end()));
   const double spacing = total / std::min(kSamplePerRank * comm.size(), kLargestSample);
   Random random(0, comm.rank());
   std::vector<double> drawn;
@@ -101,7 +104,8 @@ std::vector<int> bisect(const Communicator& comm, const Ownership& units, const 
   const std::size_t rows = drawn.size() / (axes + 1);
   const Matrix sample(rows, axes + 1, std::move(drawn));
   const BisectionTree tree(sample, comm.size());
-  for (std::size_t unit = 0; unit < units.owned(); ++unit) ranks[unit] = tree.rank_of(points[unit], units.global(unit));
+  for (std::size_t unit = 0; unit < units.owned(); ++unit)
+    ranks[unit] = tree.rank_of(points[unit], units.global(unit));
   return ranks;
 }
 

@@ -27,8 +27,10 @@ struct Named {
   Value value;
 };
 
-constexpr std::array<Named<Kind>, 4> kKinds{
-    {{"knn", Kind::knn}, {"threshold", Kind::threshold}, {"complete", Kind::complete}, {"chain", Kind::chain}}};
+constexpr std::array<Named<Kind>, 4> kKinds{{{"knn", Kind::knn},
+                                             {"threshold", Kind::threshold},
+                                             {"complete", Kind::complete},
+                                             {"chain", Kind::chain}}};
 constexpr std::array<Named<Weights>, 3> kWeights{
     {{"unit", Weights::unit}, {"gaussian", Weights::gaussian}, {"adaptive", Weights::adaptive}}};
 
@@ -113,8 +115,8 @@ GraphSpec GraphSpec::parse(const std::string& graph, const std::string& weights,
   return spec;
 }
 
-BuiltGraph build_graph(const Communicator& comm, const Ownership& units, const GraphSpec& spec, std::vector<Edge> given,
-                       const Matrix& points, Metric metric, std::size_t stride) {
+BuiltGraph build_graph(const Communicator& comm, const Ownership& units, const GraphSpec& spec,
+                       std::vector<Edge> given, const Matrix& points, Metric metric, std::size_t stride) {
   const auto m = static_cast<double>(units.total());
   BuiltGraph graph{std::move(given)};
   if (spec.kind == Kind::complete || (spec.kind == Kind::knn && spec.parameter >= m - 1)) {

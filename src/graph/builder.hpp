@@ -20,7 +20,8 @@ struct GraphSpec {
   static bool is_built_in(const std::string& graph);
 
   [[nodiscard]] bool needs_points() const {
-    return kind == Kind::knn || kind == Kind::threshold || weights == Weights::gaussian || weights == Weights::adaptive;
+    return kind == Kind::knn || kind == Kind::threshold || weights == Weights::gaussian ||
+           weights == Weights::adaptive;
   }
 
   Kind kind = Kind::given;
@@ -35,9 +36,9 @@ struct BuiltGraph {
   Global self_loops = 0;
 };
 
-/// Collective. `points` has a row per owned unit if the graph needs any. `stride` is the length of a stored row
-/// of coefficients, to refuse a graph that would not fit.
-BuiltGraph build_graph(const Communicator& comm, const Ownership& units, const GraphSpec& spec, std::vector<Edge> given,
-                       const Matrix& points, Metric metric, std::size_t stride);
+/// Collective. `points` has a row per owned unit if the graph needs any. `stride` is the length of a stored
+/// row of coefficients, to refuse a graph that would not fit.
+BuiltGraph build_graph(const Communicator& comm, const Ownership& units, const GraphSpec& spec,
+                       std::vector<Edge> given, const Matrix& points, Metric metric, std::size_t stride);
 
 }  // namespace pairfuse

@@ -7,8 +7,9 @@ namespace {
 
 /// Gives each set on a cut the least node id of its component, in O(log) rounds: a set takes its
 /// neighbours' least id, so does every set that shared its old one, and then it takes that id's id.
-void spread_least_ids(const LocalGraph& graph, const Buffer<Local>& set_of, const std::vector<Local>& cut_edges,
-                      const std::vector<Local>& on_cut, std::vector<Global>& ids) {
+void spread_least_ids(const LocalGraph& graph, const Buffer<Local>& set_of,
+                      const std::vector<Local>& cut_edges, const std::vector<Local>& on_cut,
+                      std::vector<Global>& ids) {
   const Communicator& comm = graph.comm();
   const Ownership& nodes = graph.nodes();
   Buffer<Global> id_of_node(graph.padded_nodes());
@@ -83,7 +84,8 @@ Partition join_across_ranks(const LocalGraph& graph, UnionFind sets, const std::
     ids.resize(parts);
     for (Local& part : part_of) part = part_of_set[part];
   }
-  const Global count = graph.comm().count(std::ranges::count_if(ids, [&](Global id) { return nodes.owns(id); }));
+  const Global count =
+      graph.comm().count(std::ranges::count_if(ids, [&](Global id) { return nodes.owns(id); }));
   Groups groups(graph.comm(), ids, std::move(shared));
   return {std::move(part_of), ids.size(), std::move(groups), count};
 }
@@ -115,7 +117,8 @@ Partition single_group(const Communicator& comm, const Ownership& nodes) {
   return {Buffer<Local>(nodes.owned(), 0), parts, Groups(comm, ids, std::vector<Local>(parts, 0)), 1};
 }
 
-Partition partition_by_label(const Communicator& comm, const Ownership& nodes, const std::vector<Global>& labels) {
+Partition partition_by_label(const Communicator& comm, const Ownership& nodes,
+                             const std::vector<Global>& labels) {
   Numbering numbering;
   Buffer<Local> part_of(labels.size());
   std::vector<Global> ids;

@@ -19,12 +19,14 @@ struct Partition {
 };
 
 /// Collective. The partition with these labels, one per owned node, which may be any integers.
-Partition partition_by_label(const Communicator& comm, const Ownership& nodes, const std::vector<Global>& labels);
+Partition partition_by_label(const Communicator& comm, const Ownership& nodes,
+                             const std::vector<Global>& labels);
 
 /// Collective. The size of each part's group.
 std::vector<double> group_sizes(const Partition& partition);
 
-/// Collective. For each part, a number that is the same for all parts of one group and differs between groups.
+/// Collective. For each part, a number that is the same for all parts of one group and differs between
+/// groups.
 std::vector<Global> part_names(const Communicator& comm, const Partition& partition);
 
 /// Collective. The same for each node, ghosts included.

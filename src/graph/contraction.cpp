@@ -57,8 +57,9 @@ void merge_interior(const LocalGraph& graph, const Aggregates& aggregates, const
   }
 }
 
-std::vector<CutEdge> merge_cut(const LocalGraph& graph, const Ownership& coarse_nodes, const Aggregates& aggregates,
-                               const std::uint8_t* states, std::size_t first_coarse, Buffer<Crossing>& crossings) {
+std::vector<CutEdge> merge_cut(const LocalGraph& graph, const Ownership& coarse_nodes,
+                               const Aggregates& aggregates, const std::uint8_t* states,
+                               std::size_t first_coarse, Buffer<Crossing>& crossings) {
   Buffer<Global> ids(graph.padded_nodes());
   std::vector<std::int8_t> kept(states + graph.interior(), states + graph.edges());
   graph.mirror_cut(kept.data(), 1);
@@ -74,7 +75,8 @@ std::vector<CutEdge> merge_cut(const LocalGraph& graph, const Ownership& coarse_
   sort_cut_edges(coarse_nodes, cut);
   std::size_t distinct = 0;
   for (const CutEdge edge : cut) {
-    if (distinct == 0 || edge.from != cut[distinct - 1].from || edge.to != cut[distinct - 1].to) cut[distinct++] = edge;
+    if (distinct == 0 || edge.from != cut[distinct - 1].from || edge.to != cut[distinct - 1].to)
+      cut[distinct++] = edge;
     crossings.push_back({edge.tag, static_cast<Local>(first_coarse + distinct - 1), 0});
   }
   cut.resize(distinct);
@@ -113,13 +115,15 @@ Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, 
     if (centre[node] == node) aggregates.of_node[node] = aggregates.count++;
   }
   std::ranges::reverse(aggregates.branches);
-  for (Local node = 0; node < graph.owned(); ++node) aggregates.of_node[node] = aggregates.of_node[centre[node]];
+  for (Local node = 0; node < graph.owned(); ++node)
+    aggregates.of_node[node] = aggregates.of_node[centre[node]];
   return aggregates;
 }
 
 Aggregates aggregate_whole(const LocalGraph& graph, const std::uint8_t* states) {
   std::vector<Local> roots;
-  Buffer<Local> of_node = unite_interior(graph, [&](std::size_t edge) { return states[edge] == kSlack; }).number(roots);
+  Buffer<Local> of_node =
+      unite_interior(graph, [&](std::size_t edge) { return states[edge] == kSlack; }).number(roots);
   return {std::move(of_node), static_cast<Local>(roots.size()), {}};
 }
 
@@ -149,7 +153,11 @@ LocalGraph replicate(const LocalGraph& graph) {
   Buffer<Local> from = gather_ends(graph.from());
   Buffer<Local> to = gather_ends(graph.to());
   const Communicator alone = Communicator::alone();
-  return {alone, Ownership(alone, static_cast<std::size_t>(graph.nodes().total())), std::move(from), std::move(to), {}};
+  return {alone,
+          Ownership(alone, static_cast<std::size_t>(graph.nodes().total())),
+          std::move(from),
+          std::move(to),
+          {}};
 }
 
 }  // namespace pairfuse

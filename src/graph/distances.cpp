@@ -15,7 +15,8 @@ namespace pairfuse::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <bool kSup>
-void tile_distances(const double* tiles, std::size_t count, std::size_t dimensions, const double* query, double* out) {
+void tile_distances(const double* tiles, std::size_t count, std::size_t dimensions, const double* query,
+                    double* out) {
   const hn::ScalableTag<double> d;
   constexpr std::size_t kLanes = hn::MaxLanes(d);
   constexpr std::size_t kVectors = PointTiles::kTile / kLanes;
@@ -35,7 +36,8 @@ void tile_distances(const double* tiles, std::size_t count, std::size_t dimensio
 
 void metric_distances(Metric metric, const double* tiles, std::size_t count, std::size_t dimensions,
                       const double* query, double* out) {
-  (metric == Metric::sup ? tile_distances<true> : tile_distances<false>)(tiles, count, dimensions, query, out);
+  (metric == Metric::sup ? tile_distances<true> : tile_distances<false>)(tiles, count, dimensions, query,
+                                                                         out);
 }
 
 }  // namespace pairfuse::HWY_NAMESPACE
@@ -54,7 +56,8 @@ PointTiles::PointTiles(const Matrix& points)
   }
 }
 
-void PointTiles::distances(Metric metric, const double* query, std::size_t first, std::size_t end, double* out) const {
+void PointTiles::distances(Metric metric, const double* query, std::size_t first, std::size_t end,
+                           double* out) const {
   HWY_DYNAMIC_DISPATCH(metric_distances)
   (metric, tiles_.data() + first * dimensions_, (end - first + kTile - 1) / kTile, dimensions_, query, out);
 }

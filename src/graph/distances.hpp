@@ -16,8 +16,8 @@ class PointTiles {
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// out[k] = the distance, squared if Euclidean, from `query` to point first + k, for the points up to `end`.
-  /// `first` is a multiple of kTile, and `out` has room for whole tiles.
+  /// out[k] = the distance, squared if Euclidean, from `query` to point first + k, for the points up to
+  /// `end`. `first` is a multiple of kTile, and `out` has room for whole tiles.
   void distances(Metric metric, const double* query, std::size_t first, std::size_t end, double* out) const;
 
  private:

@@ -17,7 +17,8 @@ bool before(const Edge& a, const Edge& b) { return a.from != b.from ? a.from < b
 
 void check(const Edge& edge, Global units) {
   if (std::min(edge.from, edge.to) < 0 || std::max(edge.from, edge.to) >= units) {
-    throw InputError(fmt::format("the edge from {} to {} names a unit outside 0 to {}", edge.from, edge.to, units - 1));
+    throw InputError(
+        fmt::format("the edge from {} to {} names a unit outside 0 to {}", edge.from, edge.to, units - 1));
   }
   if (!(edge.weight >= 0) || std::isinf(edge.weight)) {
     throw UnitError({edge.from, edge.to},
@@ -44,7 +45,8 @@ void send_to_owners(const Communicator& comm, const Ownership& units, std::vecto
 }
 
 void sort_and_merge(const Ownership& units, std::vector<Edge>& edges) {
-  const Buckets by_first_end(edges.size(), units.owned(), [&](std::size_t e) { return units.local(edges[e].from); });
+  const Buckets by_first_end(edges.size(), units.owned(),
+                             [&](std::size_t e) { return units.local(edges[e].from); });
   edges = take_rows(edges, by_first_end.order());
   const std::vector<Local>& starts = by_first_end.starts();
   for (std::size_t unit = 0; unit < units.owned(); ++unit) {
@@ -89,10 +91,11 @@ void require_room(const Communicator& comm, double edges, std::size_t stride) {
   const double needed = edges * (60 + 8 * static_cast<double>(stride));
   const double present = total_memory(comm);
   if (needed <= present && edges / comm.size() < std::numeric_limits<std::int32_t>::max() / 2) return;
-  throw InputError(fmt::format(
-      "a graph of {:.0f} edges needs about {:.1f} GiB, and at most 10^9 edges to a rank; this job has {:.1f} GiB "
-      "and {} rank(s). Use a sparser graph, such as --graph knn:10, or more nodes",
-      edges, needed / kGibibyte, present / kGibibyte, comm.size()));
+  throw InputError(
+      fmt::format("a graph of {:.0f} edges needs about {:.1f} GiB, and at most 10^9 edges to a rank; this "
+                  "job has {:.1f} GiB "
+                  "and {} rank(s). Use a sparser graph, such as --graph knn:10, or more nodes",
+                  edges, needed / kGibibyte, present / kGibibyte, comm.size()));
 }
 
 }  // namespace pairfuse

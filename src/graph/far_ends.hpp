@@ -32,13 +32,15 @@ class FarEnds {
   /// Adds the far entries of an extended array to their owners' entries, and drops them.
   template <class T>
   void fold(std::vector<T>& values) const {
-    const std::vector<T> arrived = route_.forward(std::vector<T>(values.data() + units_.owned(), values.data() + slots()));
+    const std::vector<T> arrived =
+        route_.forward(std::vector<T>(values.data() + units_.owned(), values.data() + slots()));
     values.resize(units_.owned());
     for (std::size_t k = 0; k < wanted_.size(); ++k) values[wanted_[k]] += arrived[k];
   }
 
  private:
-  static Numbering number_far_units(const Communicator& comm, const Ownership& units, const std::vector<Edge>& edges) {
+  static Numbering number_far_units(const Communicator& comm, const Ownership& units,
+                                    const std::vector<Edge>& edges) {
     Numbering far;
     if (comm.rank() + 1 == comm.size()) return far;  // A `to` end is never on a lower rank.
     for (const Edge& edge : edges) {

@@ -58,8 +58,8 @@ void search_other_ranks(const Communicator& comm, const NeighbourIndex& index, c
       }
     }
     const Route route(comm, ranks);
-    const Matrix queries =
-        route.forward(Matrix(asking.size(), points.columns(), take_rows(points.values(), asking, points.columns())));
+    const Matrix queries = route.forward(
+        Matrix(asking.size(), points.columns(), take_rows(points.values(), asking, points.columns())));
     // A list that starts full of the asker's last neighbour takes only what beats it.
     std::vector<Neighbour> answers;
     for (const Neighbour& last : route.forward(std::move(worst))) answers.insert(answers.end(), length, last);
@@ -75,7 +75,8 @@ void search_other_ranks(const Communicator& comm, const NeighbourIndex& index, c
 
 }  // namespace
 
-std::vector<Edge> knn_edges(const Communicator& comm, const Ownership& units, const Matrix& points, std::size_t k, bool distinct) {
+std::vector<Edge> knn_edges(const Communicator& comm, const Ownership& units, const Matrix& points,
+                            std::size_t k, bool distinct) {
   const Route route(comm, bisect(comm, units, points, {}));
   const Matrix mine = route.forward(points);
   std::vector<Global> ids(units.owned());
@@ -93,7 +94,8 @@ std::vector<Edge> knn_edges(const Communicator& comm, const Ownership& units, co
   for (std::size_t point = 0; point < ids.size(); ++point) {
     std::size_t taken = 0;
     for (const Neighbour& neighbour : std::span(nearest).subspan(point * length, length)) {
-      if (neighbour.id != ids[point] && neighbour.id < units.total() && (taken++ < k || distinct)) edges.push_back({ids[point], neighbour.id, 1});
+      if (neighbour.id != ids[point] && neighbour.id < units.total() && (taken++ < k || distinct))
+        edges.push_back({ids[point], neighbour.id, 1});
     }
   }
   return edges;

@@ -35,7 +35,8 @@ std::vector<Address> addresses_of(const Communicator& comm, const Route& route, 
 }
 
 RankEdges send_edges(const Communicator& comm, const Ownership& units, const Ownership& nodes,
-                     const std::vector<Edge>& edges, const FarEnds& ends, const std::vector<Address>& addresses) {
+                     const std::vector<Edge>& edges, const FarEnds& ends,
+                     const std::vector<Address>& addresses) {
   const int rank = comm.rank();
   const auto for_each_copy = [&](auto&& visit) {
     for (const Edge& edge : edges) {
@@ -72,7 +73,8 @@ RankEdges send_edges(const Communicator& comm, const Ownership& units, const Own
       interior.to[count] = edge.to.place;
       interior.weight[count++] = edge.weight;
     } else {
-      mine.cut.push_back({edge.from.place, static_cast<Local>(mine.cut.size()), nodes.first_of(edge.to.rank) + edge.to.place});
+      mine.cut.push_back({edge.from.place, static_cast<Local>(mine.cut.size()),
+                          nodes.first_of(edge.to.rank) + edge.to.place});
       mine.cut_weights.push_back(edge.weight);
     }
   };
@@ -91,7 +93,8 @@ RankEdges send_edges(const Communicator& comm, const Ownership& units, const Own
 void renumber_cut(const Communicator& comm, const Ownership& nodes, const Buffer<Local>& position,
                   std::vector<CutEdge>& cut) {
   std::vector<Global> ids(nodes.owned());
-  for (std::size_t place = 0; place < ids.size(); ++place) ids[place] = nodes.global(position.empty() ? place : position[place]);
+  for (std::size_t place = 0; place < ids.size(); ++place)
+    ids[place] = nodes.global(position.empty() ? place : position[place]);
   Numbering far;
   for (CutEdge& edge : cut) edge.to = far(edge.to);
   const std::vector<Global> far_ids = fetch_rows(comm, nodes, ids, far.keys());
@@ -100,8 +103,8 @@ void renumber_cut(const Communicator& comm, const Ownership& nodes, const Buffer
 
 }  // namespace
 
-Layout::Layout(Ownership units, std::vector<int> ranks, Route route, Buffer<Local> order, Buffer<Local> position,
-               LocalGraph graph, Buffer<double> weights)
+Layout::Layout(Ownership units, std::vector<int> ranks, Route route, Buffer<Local> order,
+               Buffer<Local> position, LocalGraph graph, Buffer<double> weights)
     : units_(std::move(units)),
       ranks_(std::move(ranks)),
       route_(std::move(route)),
@@ -126,7 +129,13 @@ Layout Layout::build(const Communicator& comm, const Ownership& units, const std
   for (const CutEdge& edge : mine.cut) weights.push_back(mine.cut_weights[edge.tag]);
   LocalGraph graph(comm, nodes, std::move(mine.interior.from), std::move(mine.interior.to), mine.cut);
   weights.resize(graph.padded_edges(), 0);
-  return {units, ranks, std::move(route), std::move(order), std::move(position), std::move(graph), std::move(weights)};
+  return {units,
+          ranks,
+          std::move(route),
+          std::move(order),
+          std::move(position),
+          std::move(graph),
+          std::move(weights)};
 }
 
 std::vector<Global> Layout::unit_of_nodes() const {

@@ -26,7 +26,8 @@ Numbering numbering_of(const std::vector<Global>& ghosts) {
 
 void sort_cut_edges(const Ownership& nodes, std::vector<CutEdge>& cut) {
   if (cut.empty()) return;
-  // By the other rank, then by the lower rank's node, then by the higher's: stable counting sorts, last key first.
+  // By the other rank, then by the lower rank's node, then by the higher's: stable counting sorts, last key
+  // first.
   const auto sort_by = [&](std::size_t keys, auto key_of) {
     cut = take_rows(cut, Buckets(cut.size(), keys, [&](std::size_t e) { return key_of(cut[e]); }).order());
   };
@@ -39,7 +40,8 @@ void sort_cut_edges(const Ownership& nodes, std::vector<CutEdge>& cut) {
   sort_by(keys, [&](const CutEdge& edge) { return edge.to < first_higher ? edge.to : edge.from; });
   std::vector<int> owners(ghosts.size());
   std::ranges::transform(ghosts, owners.begin(), [&](Global ghost) { return nodes.owner(ghost); });
-  if (owners.front() != owners.back()) sort_by(owners.back() + 1, [&](const CutEdge& edge) { return owners[edge.to]; });
+  if (owners.front() != owners.back())
+    sort_by(owners.back() + 1, [&](const CutEdge& edge) { return owners[edge.to]; });
   for (CutEdge& edge : cut) edge.to = ghosts[edge.to];
 }
 

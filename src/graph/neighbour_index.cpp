@@ -17,7 +17,9 @@ struct Points {
   std::vector<Global> ids;
   std::vector<std::uint64_t> hashes;
 
-  [[nodiscard]] Neighbour at(std::size_t point, double squared_distance) const { return {squared_distance, hashes[point], ids[point]}; }
+  [[nodiscard]] Neighbour at(std::size_t point, double squared_distance) const {
+    return {squared_distance, hashes[point], ids[point]};
+  }
 
   // What nanoflann asks of a data set.
   [[nodiscard]] std::size_t kdtree_get_point_count() const { return ids.size(); }
@@ -39,13 +41,16 @@ Points without_surplus_copies(const Matrix& points, const std::vector<Global>& i
   });
   std::vector<Local> kept;
   for (std::size_t k = 0; k < order.size(); ++k) {
-    if (k < copies || !std::equal(points[order[k]], points[order[k]] + width, points[order[k - copies]])) kept.push_back(order[k]);
+    if (k < copies || !std::equal(points[order[k]], points[order[k]] + width, points[order[k - copies]]))
+      kept.push_back(order[k]);
   }
   std::vector<std::uint64_t> hashes(kept.size());
   for (std::size_t k = 0; k < kept.size(); ++k) {
-    for (std::size_t axis = 0; axis < width; ++axis) hashes[k] = scramble(hashes[k] + std::bit_cast<std::uint64_t>(points[kept[k]][axis] + 0.0));
+    for (std::size_t axis = 0; axis < width; ++axis)
+      hashes[k] = scramble(hashes[k] + std::bit_cast<std::uint64_t>(points[kept[k]][axis] + 0.0));
   }
-  return {Matrix(kept.size(), width, take_rows(points.values(), kept, width)), take_rows(ids, kept), std::move(hashes)};
+  return {Matrix(kept.size(), width, take_rows(points.values(), kept, width)), take_rows(ids, kept),
+          std::move(hashes)};
 }
 
 class TreeIndex : public NeighbourIndex {
@@ -70,7 +75,9 @@ class TreeIndex : public NeighbourIndex {
     const Points& points;
 
     /// A little beyond the last neighbour, so that ties are seen whatever the rounding of the tree's bounds.
-    [[nodiscard]] double worstDist() const { return nearest.back().squared_distance * (1 + 1e-12) + 1e-300; }  // NOLINT
+    [[nodiscard]] double worstDist() const {
+      return nearest.back().squared_distance * (1 + 1e-12) + 1e-300;
+    }                                                                          // NOLINT
     [[nodiscard]] bool addPoint(double squared_distance, Local point) const {  // NOLINT
       offer(nearest, points.at(point, squared_distance));
       return true;
@@ -84,7 +91,9 @@ class TreeIndex : public NeighbourIndex {
 
 class ScanIndex : public NeighbourIndex {
  public:
-  explicit ScanIndex(Points points) : tiles_(points.rows), points_(std::move(points)) { release(points_.rows); }
+  explicit ScanIndex(Points points) : tiles_(points.rows), points_(std::move(points)) {
+    release(points_.rows);
+  }
 
   void search(const Matrix& queries, std::span<Neighbour> nearest) const override {
     // A batch of points stays in the cache while many queries pass over it.
@@ -95,7 +104,8 @@ class ScanIndex : public NeighbourIndex {
       const std::size_t length = nearest.size() / queries.rows();
       for (std::size_t first = 0; first < tiles_.size(); first += batch) {
         const std::size_t end = std::min(first + batch, tiles_.size());
-        for (std::size_t query = first_query; query < std::min(first_query + kQueries, queries.rows()); ++query) {
+        for (std::size_t query = first_query; query < std::min(first_query + kQueries, queries.rows());
+             ++query) {
           const std::span<Neighbour> list = nearest.subspan(query * length, length);
           tiles_.distances(Metric::euclidean, queries[query], first, end, distances.data());
           double worst = list.back().squared_distance;
@@ -121,7 +131,8 @@ std::unique_ptr<NeighbourIndex> NeighbourIndex::build(const Matrix& points, cons
   // In more dimensions a tree prunes too little to beat a vectorised scan.
   constexpr std::size_t kMostTreeDimensions = 10;
   Points distinct = without_surplus_copies(points, ids, copies);
-  if (points.columns() <= kMostTreeDimensions && !ids.empty()) return std::make_unique<TreeIndex>(std::move(distinct));
+  if (points.columns() <= kMostTreeDimensions && !ids.empty())
+    return std::make_unique<TreeIndex>(std::move(distinct));
   return std::make_unique<ScanIndex>(std::move(distinct));
 }
 

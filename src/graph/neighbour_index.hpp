@@ -11,8 +11,8 @@
 
 namespace pairfuse {
 
-/// Ties in distance are broken by a hash of the coordinates, and only between duplicates by the id, so that the
-/// result depends neither on the order of the units nor on how they are shared out.
+/// Ties in distance are broken by a hash of the coordinates, and only between duplicates by the id, so that
+/// the result depends neither on the order of the units nor on how they are shared out.
 struct Neighbour {
   double squared_distance = std::numeric_limits<double>::infinity();
   std::uint64_t hash = 0;
@@ -33,7 +33,8 @@ inline void offer(std::span<Neighbour> nearest, const Neighbour& candidate) {
 class NeighbourIndex {
  public:
   /// Of identical points, only the `copies` lowest ids can be found.
-  static std::unique_ptr<NeighbourIndex> build(const Matrix& points, const std::vector<Global>& ids, std::size_t copies);
+  static std::unique_ptr<NeighbourIndex> build(const Matrix& points, const std::vector<Global>& ids,
+                                               std::size_t copies);
 
   virtual ~NeighbourIndex() = default;
 

@@ -11,13 +11,15 @@ namespace {
 
 /// Calls `visit(unit, first_other, distances)` so that each pair of units comes up once, on one rank.
 template <class Visit>
-void for_all_pairs(const Communicator& comm, const Ownership& units, const Matrix& points, Metric metric, Visit visit) {
+void for_all_pairs(const Communicator& comm, const Ownership& units, const Matrix& points, Metric metric,
+                   Visit visit) {
   constexpr std::size_t kBatch = 1024;
   Buffer<double> distances(kBatch);
   for (int rank = 0; rank < comm.size(); ++rank) {
     const auto count = static_cast<std::size_t>(units.first_of(rank + 1) - units.first_of(rank));
     const PointTiles others(
-        Matrix(count, points.columns(), comm.gather_all(rank == comm.rank() ? points.values() : std::vector<double>())));
+        Matrix(count, points.columns(),
+               comm.gather_all(rank == comm.rank() ? points.values() : std::vector<double>())));
     // Two ranks share their pairs: the lower takes those with the first half of its own points.
     const bool own = rank == comm.rank();
     const std::size_t own_end = comm.rank() < rank ? points.rows() / 2 : points.rows();

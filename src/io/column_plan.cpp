@@ -24,9 +24,11 @@ void check_roles(const ColumnRoles& roles, const ModelType& model) {
   only_if(regression, "--shared", !roles.shared.empty());
   only_if(regression, "--offset", !roles.offset.empty());
   only_if(model.name == "binomial", "--trials", !roles.trials.empty());
-  if (regression && roles.response.empty()) throw InputError(fmt::format("--model {} needs --response", model.name));
+  if (regression && roles.response.empty())
+    throw InputError(fmt::format("--model {} needs --response", model.name));
   if (!roles.count.empty() && roles.category.empty()) throw InputError("--count needs --category");
-  if (!roles.category.empty() && roles.unit.empty()) throw InputError("--category needs --unit, to say which rows belong together");
+  if (!roles.category.empty() && roles.unit.empty())
+    throw InputError("--category needs --unit, to say which rows belong together");
   if (!roles.category.empty() && !roles.columns.empty()) {
     throw InputError("--category is for a long table and --columns for a wide one; give one of them");
   }
@@ -49,7 +51,8 @@ ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const Model
     Columns columns;
     for (const std::string& name : names) {
       const std::size_t column = table.find(name, option);
-      if (std::ranges::count(columns, column) > 0) throw InputError(fmt::format("{}: {} is given twice", option, in_quotes(name)));
+      if (std::ranges::count(columns, column) > 0)
+        throw InputError(fmt::format("{}: {} is given twice", option, in_quotes(name)));
       columns.push_back(column);
     }
     return columns;
@@ -71,7 +74,8 @@ ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const Model
 }
 
 std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
-  std::vector<std::string> names{roles.time, roles.category, roles.count, roles.response, roles.offset, roles.trials, roles.weights, roles.groups, roles.truth};
+  std::vector<std::string> names{roles.time,   roles.category, roles.count,  roles.response, roles.offset,
+                                 roles.trials, roles.weights,  roles.groups, roles.truth};
   std::erase(names, "");
   for (const auto* list : {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates}) {
     names.insert(names.end(), list->begin(), list->end());
@@ -88,7 +92,8 @@ ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
 
 ColumnPlan::Columns ColumnPlan::all() const {
   Columns columns = needed_by_rows();
-  for (const Columns* list : {&unit, &values, &coordinates}) columns.insert(columns.end(), list->begin(), list->end());
+  for (const Columns* list : {&unit, &values, &coordinates})
+    columns.insert(columns.end(), list->begin(), list->end());
   append(columns, {category, count, groups, truth});
   return columns;
 }

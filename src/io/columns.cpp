@@ -22,7 +22,8 @@ Evidence evidence_of(std::string_view cell) {
   const std::size_t mark = cell.find_first_of(".,");
   if (mark == std::string_view::npos || is_missing(cell)) return kUnmarked;
   // Only a mark with three digits after it can group thousands.
-  const bool could_group = mark + 4 <= cell.size() && (cell.size() == mark + 4 || cell[mark + 4] < '0' || cell[mark + 4] > '9');
+  const bool could_group =
+      mark + 4 <= cell.size() && (cell.size() == mark + 4 || cell[mark + 4] < '0' || cell[mark + 4] > '9');
   if (!could_group && cell[mark] == '.') return kPoint;
   const bool with_point = shown_number(cell, '.').has_value();
   const bool with_comma = shown_number(cell, ',').has_value();
@@ -41,13 +42,17 @@ char find_decimal_mark(const Table& table, const std::vector<std::size_t>& colum
   if (counts[kPoint] + counts[kComma] > 0) return counts[kComma] > counts[kPoint] ? ',' : '.';
   // Commas between fields rule out decimal commas in practice, and semicolons suggest them.
   const char delimiter = table.dialect().delimiter;
-  const bool unclear = (counts[kEitherWithComma] > 0 && (delimiter != ',' || counts[kUnmarked] == 0)) || (counts[kEitherWithPoint] > 0 && delimiter == ';');
+  const bool unclear = (counts[kEitherWithComma] > 0 && (delimiter != ',' || counts[kUnmarked] == 0)) ||
+                       (counts[kEitherWithPoint] > 0 && delimiter == ';');
   table.comm().together([&] {
     for (std::size_t row = 0; unclear && row < table.rows(); ++row) {
       for (const std::size_t column : columns) {
         const std::string_view cell = table.cells(column)[row];
         if (evidence_of(cell) == kUnmarked) continue;
-        table.refuse(row, column, fmt::format("{} could have a decimal mark or a thousands separator; say which with --decimal point or --decimal comma", in_quotes(cell)));
+        table.refuse(row, column,
+                     fmt::format("{} could have a decimal mark or a thousands separator; say which with "
+                                 "--decimal point or --decimal comma",
+                                 in_quotes(cell)));
       }
     }
   });
@@ -62,14 +67,20 @@ double number_at(const Table& table, std::size_t row, std::size_t column, char d
     value = shown_number(cell, decimal_mark);
   }
   if (!value) {
-    table.refuse(row, column, fmt::format("{} is not a number{}", in_quotes(cell), looks_numeric(cell) ? fmt::format(" with the decimal mark '{}' that the other cells have", decimal_mark) : ""));
+    table.refuse(
+        row, column,
+        fmt::format("{} is not a number{}", in_quotes(cell),
+                    looks_numeric(cell)
+                        ? fmt::format(" with the decimal mark '{}' that the other cells have", decimal_mark)
+                        : ""));
   }
   if (std::isinf(*value)) table.refuse(row, column, fmt::format("{} is infinite", in_quotes(cell)));
   return *value;
 }
 
 /// Refuses a row that is called a total and, in some column, is the sum of the other rows.
-void refuse_totals(const Table& table, const std::vector<std::size_t>& columns, const std::vector<std::vector<double>>& numbers) {
+void refuse_totals(const Table& table, const std::vector<std::size_t>& columns,
+                   const std::vector<std::vector<double>>& numbers) {
   const std::optional<std::size_t> row = table.row_called_total();
   if (!table.comm().any(row.has_value()) || table.comm().count(table.rows()) < 3) return;
   std::vector<double> sums(columns.size());
@@ -81,22 +92,28 @@ void refuse_totals(const Table& table, const std::vector<std::size_t>& columns, 
     constexpr double kRounding = 1e-3;
     for (std::size_t k = 0; row && k < columns.size(); ++k) {
       const double total = numbers[k][*row];
-      if (std::abs(sums[k] - 2 * total) < kRounding * std::abs(total)) table.refuse(*row, columns[k], "this row is the total of the others; delete it");
+      if (std::abs(sums[k] - 2 * total) < kRounding * std::abs(total))
+        table.refuse(*row, columns[k], "this row is the total of the others; delete it");
     }
   });
 }
 
-/// As labels of their own, 'North' and 'north.' would split a level unnoticed. Short codes such as Aa and AA may differ so.
+/// As labels of their own, 'North' and 'north.' would split a level unnoticed. Short codes such as Aa and AA
+/// may differ so.
 void refuse_two_spellings(const Table& table, std::size_t column, const Labels& labels) {
   std::unordered_map<std::string, Local> first_spelling;
   for (Local label = 0; label < labels.names.size(); ++label) {
     const std::string& name = labels.names[label];
     if (name.size() <= 2 || truth_value(name)) continue;
-    const auto [first, is_new] = first_spelling.try_emplace(folded(name.substr(0, name.find_last_not_of('.') + 1)), label);
+    const auto [first, is_new] =
+        first_spelling.try_emplace(folded(name.substr(0, name.find_last_not_of('.') + 1)), label);
     if (is_new) continue;
-    const auto row = static_cast<std::size_t>(std::ranges::find(labels.of_row, label) - labels.of_row.begin());
+    const auto row =
+        static_cast<std::size_t>(std::ranges::find(labels.of_row, label) - labels.of_row.begin());
     if (row == table.rows()) return;
-    table.refuse(row, column, fmt::format("{} is {} in an earlier row; spell them alike or, if they differ, rename one", in_quotes(name), in_quotes(labels.names[first->second])));
+    table.refuse(row, column,
+                 fmt::format("{} is {} in an earlier row; spell them alike or, if they differ, rename one",
+                             in_quotes(name), in_quotes(labels.names[first->second])));
   }
 }
 
@@ -123,11 +140,15 @@ std::optional<std::vector<double>> read_dates(const Table& table, std::size_t co
   table.comm().together([&] {
     for (std::size_t row = 0; row < table.rows(); ++row) {
       const DateReadings& date = dates[labels.of_row[row]];
-      const std::optional<double>& chosen = counts[kNotDayFirst] > counts[kNotMonthFirst] ? date.month_first : date.day_first;
+      const std::optional<double>& chosen =
+          counts[kNotDayFirst] > counts[kNotMonthFirst] ? date.month_first : date.day_first;
       const std::string_view cell = table.cells(column)[row];
-      if (!chosen) table.refuse(row, column, fmt::format("{} is not a date like the others", in_quotes(cell)));
+      if (!chosen)
+        table.refuse(row, column, fmt::format("{} is not a date like the others", in_quotes(cell)));
       if (unclear && date.day_first != date.month_first) {
-        table.refuse(row, column, fmt::format("in {}, the day or the month could come first; write dates as YYYY-MM-DD", in_quotes(cell)));
+        table.refuse(row, column,
+                     fmt::format("in {}, the day or the month could come first; write dates as YYYY-MM-DD",
+                                 in_quotes(cell)));
       }
       days[row] = *chosen;
     }
@@ -157,7 +178,8 @@ Labels read_labels(const Table& table, std::size_t column, std::size_t most, std
   const Communicator& comm = table.comm();
   const auto require_few = [&](std::size_t count) {
     if (!comm.any(count > most)) return;
-    throw InputError(fmt::format("{}, column {}: it has more than {} different values, the limit for {}", table.path(), in_quotes(table.names()[column]), most, role));
+    throw InputError(fmt::format("{}, column {}: it has more than {} different values, the limit for {}",
+                                 table.path(), in_quotes(table.names()[column]), most, role));
   };
   const Labels mine = distinct_cells(table.cells(column));
   require_few(mine.names.size());
@@ -196,7 +218,8 @@ std::vector<std::vector<double>> read_numbers(const Table& table, const std::vec
   std::vector<std::vector<double>> numbers(columns.size(), std::vector<double>(table.rows()));
   table.comm().together([&] {
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      for (std::size_t k = 0; k < columns.size(); ++k) numbers[k][row] = number_at(table, row, columns[k], decimal_mark);
+      for (std::size_t k = 0; k < columns.size(); ++k)
+        numbers[k][row] = number_at(table, row, columns[k], decimal_mark);
     }
   });
   refuse_totals(table, columns, numbers);
@@ -217,7 +240,8 @@ std::vector<double> read_times(const Table& table, std::size_t column, bool spac
 void require_filled(const Table& table, std::size_t column, std::string_view why) {
   table.comm().together([&] {
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      if (is_missing(table.cells(column)[row])) table.refuse(row, column, fmt::format("the value is missing; {}", why));
+      if (is_missing(table.cells(column)[row]))
+        table.refuse(row, column, fmt::format("the value is missing; {}", why));
     }
   });
 }

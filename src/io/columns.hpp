@@ -23,11 +23,12 @@ Labels read_labels(const Table& table, std::size_t column, std::size_t most, std
 /// True if most of the cells that are not missing are numbers.
 bool is_numeric(const Table& table, std::size_t column);
 
-/// A column of numbers each, with NaN for a missing cell. The columns share one decimal mark. A cell that is not
-/// a finite number is refused, and so is a row of totals.
+/// A column of numbers each, with NaN for a missing cell. The columns share one decimal mark. A cell that is
+/// not a finite number is refused, and so is a row of totals.
 std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns);
 
-/// Numbers, or dates as days. Other text is numbered in the order of its first rows, unless `spacing_matters`.
+/// Numbers, or dates as days. Other text is numbered in the order of its first rows, unless
+/// `spacing_matters`.
 std::vector<double> read_times(const Table& table, std::size_t column, bool spacing_matters);
 
 /// Refuses the first missing cell; `why` completes the message.

@@ -40,20 +40,25 @@ void require_two_labels(const Table& table, std::size_t column, const Labels& la
   table.comm().sum(counts);
   const auto rarest = static_cast<Local>(std::ranges::min_element(counts) - counts.begin());
   table.comm().together([&] {
-    const auto row = static_cast<std::size_t>(std::ranges::find(labels.of_row, rarest) - labels.of_row.begin());
+    const auto row =
+        static_cast<std::size_t>(std::ranges::find(labels.of_row, rarest) - labels.of_row.begin());
     if (row == table.rows()) return;
-    table.refuse(row, column, fmt::format("{} is one of {} labels; a response is numbers or two labels", in_quotes(labels.names[rarest]), labels.names.size()));
+    table.refuse(row, column,
+                 fmt::format("{} is one of {} labels; a response is numbers or two labels",
+                             in_quotes(labels.names[rarest]), labels.names.size()));
   });
 }
 
 }  // namespace
 
-std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column, std::vector<std::string>& base_levels) {
+std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column,
+                                      std::vector<std::string>& base_levels) {
   const std::string& name = table.names()[column];
   const Labels labels = read_labels(table, column, kMostDummyLevels, "a text covariate");
   if (std::optional<std::vector<double>> truths = as_truths(labels)) return {{name, std::move(*truths)}};
   if (labels.names.size() == 1) {
-    throw InputError(fmt::format("{}, column {}: it is {} in every row, so it is collinear with an intercept", table.path(), in_quotes(name), in_quotes(labels.names[0])));
+    throw InputError(fmt::format("{}, column {}: it is {} in every row, so it is collinear with an intercept",
+                                 table.path(), in_quotes(name), in_quotes(labels.names[0])));
   }
   std::vector<std::size_t> order(labels.names.size());
   std::iota(order.begin(), order.end(), 0);
@@ -70,12 +75,15 @@ std::vector<double> read_events(const Table& table, std::size_t column, const st
   const Labels labels = read_labels(table, column, kMostDummyLevels, "a response that is not numbers");
   std::optional<std::vector<double>> truths = as_truths(labels);
   if (truths && (event.empty() || truth_value(event))) {
-    if (truth_value(event) == false) std::ranges::transform(*truths, truths->begin(), [](double truth) { return 1 - truth; });
+    if (truth_value(event) == false)
+      std::ranges::transform(*truths, truths->begin(), [](double truth) { return 1 - truth; });
     return std::move(*truths);
   }
   require_two_labels(table, column, labels);
   if (event.empty()) {
-    throw InputError(fmt::format("{}, column {}: say with --event which of {} and {} counts as 1", table.path(), in_quotes(table.names()[column]), in_quotes(labels.names.front()), in_quotes(labels.names.back())));
+    throw InputError(fmt::format("{}, column {}: say with --event which of {} and {} counts as 1",
+                                 table.path(), in_quotes(table.names()[column]),
+                                 in_quotes(labels.names.front()), in_quotes(labels.names.back())));
   }
   require_choice("--event", event, labels.names);
   return indicator(labels, std::ranges::find(labels.names, event) - labels.names.begin());

@@ -23,10 +23,10 @@ struct Dialect {
   bool has_header = false;
 };
 
-/// Reads the layout off a file's first lines. `whole` says that `head` is all of it. `wanted` are column names
-/// that the header should have. Throws InputError if there is no table, or if the first row could be either
-/// names or data.
-Dialect find_dialect(const std::string& path, std::string_view head, bool whole, const std::vector<std::string>& wanted,
-                     std::optional<bool> header);
+/// Reads the layout off a file's first lines. `whole` says that `head` is all of it. `wanted` are column
+/// names that the header should have. Throws InputError if there is no table, or if the first row could be
+/// either names or data.
+Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
+                     const std::vector<std::string>& wanted, std::optional<bool> header);
 
 }  // namespace pairfuse

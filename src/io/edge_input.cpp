@@ -15,7 +15,9 @@
 namespace pairfuse {
 namespace {
 
-bool has_unknown_end(const Edge& edge) { return edge.from == UnitNames::kUnknown || edge.to == UnitNames::kUnknown; }
+bool has_unknown_end(const Edge& edge) {
+  return edge.from == UnitNames::kUnknown || edge.to == UnitNames::kUnknown;
+}
 
 struct EdgeColumns {
   std::size_t from = 0;
@@ -23,7 +25,8 @@ struct EdgeColumns {
   std::optional<std::size_t> weight;
 };
 
-std::optional<std::size_t> column_named(const std::vector<std::string>& header, std::initializer_list<std::string_view> names) {
+std::optional<std::size_t> column_named(const std::vector<std::string>& header,
+                                        std::initializer_list<std::string_view> names) {
   for (std::size_t column = 0; column < header.size(); ++column) {
     if (std::ranges::count(names, folded(header[column])) > 0) return column;
   }
@@ -35,7 +38,8 @@ EdgeColumns find_columns(const Table& table) {
   const std::vector<std::string>& header = table.names();
   const std::size_t first = column_named(header, {"", "rownames"}) == 0 ? 1 : 0;
   if (header.size() < first + 2) {
-    throw InputError(fmt::format("{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
+    throw InputError(fmt::format(
+        "{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
   }
   EdgeColumns columns{first, first + 1, column_named(header, {"weight", "weights"})};
   const std::optional<std::size_t> from = column_named(header, {"from", "source"});
@@ -47,7 +51,10 @@ EdgeColumns find_columns(const Table& table) {
   }
   if (!columns.weight && others.size() == 1) columns.weight = others[0];
   if (!columns.weight && others.size() > 1) {
-    throw InputError(fmt::format("{}: it is unclear which of its {} columns are the ends and the weight; name them from, to and weight in a header, or keep only those", table.path(), header.size()));
+    throw InputError(
+        fmt::format("{}: it is unclear which of its {} columns are the ends and the weight; name them from, "
+                    "to and weight in a header, or keep only those",
+                    table.path(), header.size()));
   }
   return columns;
 }
@@ -60,13 +67,17 @@ bool starts_with_header(const Communicator& comm, const InputFiles& files, const
   const std::vector<std::string>& first = table.names();
   if (first.size() < 2 || first[0].empty()) return true;
   const std::vector<Global> found = names.find({first[0], first[1]});
-  return std::ranges::count(found, UnitNames::kUnknown) == 2 && !looks_numeric(first[0]) && !looks_numeric(first[1]);
+  return std::ranges::count(found, UnitNames::kUnknown) == 2 && !looks_numeric(first[0]) &&
+         !looks_numeric(first[1]);
 }
 
-/// R writes the id 100000 as 1e+05, NumPy as 1.0e+05 and pandas, at times, as 100000.0. Other names stay as they are.
+/// R writes the id 100000 as 1e+05, NumPy as 1.0e+05 and pandas, at times, as 100000.0. Other names stay as
+/// they are.
 std::string as_integer(const std::string& name) {
-  const std::optional<double> number = name.find_first_of(".+") == std::string::npos ? std::nullopt : plain_number(name);
-  return number && *number == std::floor(*number) && std::abs(*number) < 1e15 ? fmt::format("{:.0f}", *number) : name;
+  const std::optional<double> number =
+      name.find_first_of(".+") == std::string::npos ? std::nullopt : plain_number(name);
+  return number && *number == std::floor(*number) && std::abs(*number) < 1e15 ? fmt::format("{:.0f}", *number)
+                                                                              : name;
 }
 
 std::vector<Global> units_in(const Table& table, std::size_t column, const UnitNames& names) {
@@ -81,7 +92,8 @@ std::vector<Global> units_in(const Table& table, std::size_t column, const UnitN
   return take_rows(units, labels.of_row);
 }
 
-/// networkx ends each line with the edge's attributes, such as {} or {'weight': np.float64(0.5), 'kind': 'road'}.
+/// networkx ends each line with the edge's attributes, such as {} or {'weight': np.float64(0.5), 'kind':
+/// 'road'}.
 std::string_view weight_among_attributes(std::string_view cell) {
   if (!cell.starts_with('{') || !cell.ends_with('}')) return cell;
   constexpr std::string_view kKey = "'weight':";
@@ -94,12 +106,14 @@ std::string_view weight_among_attributes(std::string_view cell) {
 }
 
 std::vector<double> read_weights(Table& table, std::size_t column) {
-  if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}'))) table.rewrite(column, weight_among_attributes);
+  if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}')))
+    table.rewrite(column, weight_among_attributes);
   require_filled(table, column, "every edge needs a weight");
   std::vector<double> weights = std::move(read_numbers(table, {column})[0]);
   table.comm().together([&] {
     for (std::size_t row = 0; row < weights.size(); ++row) {
-      if (weights[row] < 0) table.refuse(row, column, fmt::format("a weight cannot be negative, but this is {}", weights[row]));
+      if (weights[row] < 0)
+        table.refuse(row, column, fmt::format("a weight cannot be negative, but this is {}", weights[row]));
     }
   });
   return weights;
@@ -119,8 +133,10 @@ void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std:
     }
     first = comm.gather_all(first);
     const std::string cause = input.names.diagnose(first[0]);
-    throw InputError(fmt::format("{}: unit {} is not in the data{}{}. To leave out the {} edge(s) with such an end, give --drop-unknown-edges",
-                                 first[1], in_quotes(first[0]), cause.empty() ? "" : "; ", cause, strays));
+    throw InputError(
+        fmt::format("{}: unit {} is not in the data{}{}. To leave out the {} edge(s) with such an end, give "
+                    "--drop-unknown-edges",
+                    first[1], in_quotes(first[0]), cause.empty() ? "" : "; ", cause, strays));
   }
   if (strays > 0) {
     std::erase_if(edges, has_unknown_end);
@@ -143,7 +159,8 @@ void read_edge_file(const Communicator& comm, const InputFiles& files, Input& in
   table.load({columns.from, columns.to, weight});
   const std::vector<Global> from = units_in(table, columns.from, input.names);
   const std::vector<Global> to = units_in(table, columns.to, input.names);
-  const std::vector<double> weights = columns.weight ? read_weights(table, weight) : std::vector<double>(table.rows(), 1);
+  const std::vector<double> weights =
+      columns.weight ? read_weights(table, weight) : std::vector<double>(table.rows(), 1);
   std::vector<Edge> edges(table.rows());
   for (std::size_t row = 0; row < edges.size(); ++row) edges[row] = {from[row], to[row], weights[row]};
   const auto describe = [&](std::size_t row, const Edge& edge) {

@@ -53,32 +53,40 @@ bool is_hdf5(const std::string& path) {
 }
 
 Hdf5Reader::Hdf5Reader(const std::string& path) : path_(path), file_(open_file(path), H5Fclose) {
-  if (file_ < 0) throw InputError(fmt::format("{}: the HDF5 file cannot be opened; it may be cut short, or still open for writing", path));
+  if (file_ < 0)
+    throw InputError(fmt::format(
+        "{}: the HDF5 file cannot be opened; it may be cut short, or still open for writing", path));
 }
 
 void Hdf5Reader::refuse(const std::string& name, std::string_view cause) const {
   throw InputError(fmt::format("{}, dataset /{}: {}", path_, name, cause));
 }
 
-bool Hdf5Reader::has(const std::string& name) const { return H5Lexists(file_, name.c_str(), H5P_DEFAULT) > 0; }
+bool Hdf5Reader::has(const std::string& name) const {
+  return H5Lexists(file_, name.c_str(), H5P_DEFAULT) > 0;
+}
 
 std::vector<std::size_t> Hdf5Reader::shape(const std::string& name) const {
   const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
   if (dataset < 0) refuse(name, "there is no such dataset");
   const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
   std::array<hsize_t, H5S_MAX_RANK> extent{};
-  return {extent.begin(), extent.begin() + std::max(0, H5Sget_simple_extent_dims(space, extent.data(), nullptr))};
+  return {extent.begin(),
+          extent.begin() + std::max(0, H5Sget_simple_extent_dims(space, extent.data(), nullptr))};
 }
 
 template <class T>
-std::vector<T> Hdf5Reader::read(const std::string& name, hid_t type, std::size_t first, std::size_t count, std::size_t per_value) const {
+std::vector<T> Hdf5Reader::read(const std::string& name, hid_t type, std::size_t first, std::size_t count,
+                                std::size_t per_value) const {
   if (count == 0) return {};
   const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
   const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
   const Hdf5Id memory(select_rows(space, first, count), H5Sclose);
   std::vector<T> values(std::max<hssize_t>(H5Sget_simple_extent_npoints(memory), 0) * per_value);
   if (!values.empty() && H5Dread(dataset, type, memory, space, H5P_DEFAULT, values.data()) < 0) {
-    refuse(name, "it cannot be read: it does not hold numbers, is damaged, or is compressed with a filter other than gzip or szip");
+    refuse(name,
+           "it cannot be read: it does not hold numbers, is damaged, or is compressed with a filter other "
+           "than gzip or szip");
   }
   return values;
 }
@@ -87,31 +95,37 @@ std::vector<double> Hdf5Reader::numbers(const std::string& name, std::size_t fir
   return read<double>(name, H5T_NATIVE_DOUBLE, first, count, 1);
 }
 
-std::vector<Global> Hdf5Reader::integers(const std::string& name, std::size_t first, std::size_t count) const {
+std::vector<Global> Hdf5Reader::integers(const std::string& name, std::size_t first,
+                                         std::size_t count) const {
   const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
   const Hdf5Id type(H5Dget_type(dataset), H5Tclose);
   const bool may_overflow = H5Tget_size(type) >= sizeof(Global) && H5Tget_sign(type) == H5T_SGN_NONE;
   if (H5Tget_class(type) != H5T_INTEGER || may_overflow) {
     for (const double value : numbers(name, first, count)) {
-      if (value != std::floor(value) || std::abs(value) >= 0x1p63) refuse(name, fmt::format("{} is not a whole number below 2^63", value));
+      if (value != std::floor(value) || std::abs(value) >= 0x1p63)
+        refuse(name, fmt::format("{} is not a whole number below 2^63", value));
     }
   }
   return read<Global>(name, H5T_NATIVE_INT64, first, count, 1);
 }
 
-std::vector<std::string> Hdf5Reader::texts(const std::string& name, std::size_t first, std::size_t count) const {
+std::vector<std::string> Hdf5Reader::texts(const std::string& name, std::size_t first,
+                                           std::size_t count) const {
   const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
   const Hdf5Id type(H5Dget_type(dataset), H5Tclose);
-  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0) refuse(name, "it is not text of fixed length");
+  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0)
+    refuse(name, "it is not text of fixed length");
   const std::size_t length = H5Tget_size(type);
   const std::vector<char> letters = read<char>(name, type, first, count, length);
   std::vector<std::string> found;
-  for (std::size_t at = 0; at < letters.size(); at += length) found.emplace_back(&letters[at], strnlen(&letters[at], length));
+  for (std::size_t at = 0; at < letters.size(); at += length)
+    found.emplace_back(&letters[at], strnlen(&letters[at], length));
   return found;
 }
 
 double Hdf5Reader::number(const std::string& group, const std::string& name) const {
-  const Hdf5Id attribute(H5Aopen_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT), H5Aclose);
+  const Hdf5Id attribute(H5Aopen_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT),
+                         H5Aclose);
   const Hdf5Id space(H5Aget_space(attribute), H5Sclose);
   double value = 0;
   if (H5Sget_simple_extent_npoints(space) != 1 || H5Aread(attribute, H5T_NATIVE_DOUBLE, &value) < 0) {
@@ -126,10 +140,12 @@ Hdf5Writer::Hdf5Writer(const Communicator& comm, const std::string& path)
 }
 
 void Hdf5Writer::require(bool succeeded) const {
-  if (comm_.any(!succeeded)) throw Error(fmt::format("{}: the file could not be written; is the disk full?", path_));
+  if (comm_.any(!succeeded))
+    throw Error(fmt::format("{}: the file could not be written; is the disk full?", path_));
 }
 
-void Hdf5Writer::write_rows(const std::string& name, hid_t type, const void* values, std::size_t rows, std::optional<std::size_t> columns) {
+void Hdf5Writer::write_rows(const std::string& name, hid_t type, const void* values, std::size_t rows,
+                            std::optional<std::size_t> columns) {
   const Ownership ownership(comm_, rows);
   const std::array<hsize_t, 2> extent{static_cast<hsize_t>(ownership.total()), columns.value_or(1)};
   const Hdf5Id space(H5Screate_simple(columns ? 2 : 1, extent.data(), nullptr), H5Sclose);
@@ -149,11 +165,13 @@ void Hdf5Writer::write_rows(const std::string& name, hid_t type, const void* val
 }
 
 template <class T>
-void Hdf5Writer::write(const std::string& name, const std::vector<T>& values, std::size_t rows, std::optional<std::size_t> columns) {
+void Hdf5Writer::write(const std::string& name, const std::vector<T>& values, std::size_t rows,
+                       std::optional<std::size_t> columns) {
   write_rows(name, native(T()), values.data(), rows, columns);
 }
 
-void Hdf5Writer::write_texts(const std::string& name, std::size_t rows, const std::function<std::string(std::size_t)>& text_of) {
+void Hdf5Writer::write_texts(const std::string& name, std::size_t rows,
+                             const std::function<std::string(std::size_t)>& text_of) {
   std::size_t length = 1;
   for (std::size_t row = 0; row < rows; ++row) length = std::max(length, text_of(row).size());
   length = static_cast<std::size_t>(comm_.max(static_cast<double>(length)));
@@ -169,14 +187,18 @@ void Hdf5Writer::write_texts(const std::string& name, std::size_t rows, const st
 template <class T>
 void Hdf5Writer::set_attribute(const std::string& group, const std::string& name, T value) {
   const Hdf5Id space(H5Screate(H5S_SCALAR), H5Sclose);
-  const Hdf5Id attribute(H5Acreate_by_name(file_, group.c_str(), name.c_str(), native(value), space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), H5Aclose);
+  const Hdf5Id attribute(H5Acreate_by_name(file_, group.c_str(), name.c_str(), native(value), space,
+                                           H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
+                         H5Aclose);
   require(H5Awrite(attribute, native(value), &value) >= 0);
 }
 
 void Hdf5Writer::close() { require(file_.close()); }
 
-template void Hdf5Writer::write(const std::string&, const std::vector<double>&, std::size_t, std::optional<std::size_t>);
-template void Hdf5Writer::write(const std::string&, const std::vector<Global>&, std::size_t, std::optional<std::size_t>);
+template void Hdf5Writer::write(const std::string&, const std::vector<double>&, std::size_t,
+                                std::optional<std::size_t>);
+template void Hdf5Writer::write(const std::string&, const std::vector<Global>&, std::size_t,
+                                std::optional<std::size_t>);
 template void Hdf5Writer::set_attribute(const std::string&, const std::string&, double);
 template void Hdf5Writer::set_attribute(const std::string&, const std::string&, Global);
 

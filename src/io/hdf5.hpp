@@ -40,9 +40,12 @@ class Hdf5Reader {
   [[nodiscard]] std::vector<std::size_t> shape(const std::string& name) const;
 
   /// Rows `first` up to `first + count`, converted from any numeric type. Integers must be whole.
-  [[nodiscard]] std::vector<double> numbers(const std::string& name, std::size_t first, std::size_t count) const;
-  [[nodiscard]] std::vector<Global> integers(const std::string& name, std::size_t first, std::size_t count) const;
-  [[nodiscard]] std::vector<std::string> texts(const std::string& name, std::size_t first, std::size_t count) const;
+  [[nodiscard]] std::vector<double> numbers(const std::string& name, std::size_t first,
+                                            std::size_t count) const;
+  [[nodiscard]] std::vector<Global> integers(const std::string& name, std::size_t first,
+                                             std::size_t count) const;
+  [[nodiscard]] std::vector<std::string> texts(const std::string& name, std::size_t first,
+                                               std::size_t count) const;
   /// An attribute of a group.
   [[nodiscard]] double number(const std::string& group, const std::string& name) const;
 
@@ -50,7 +53,8 @@ class Hdf5Reader {
 
  private:
   template <class T>
-  std::vector<T> read(const std::string& name, std::int64_t type, std::size_t first, std::size_t count, std::size_t per_value) const;
+  std::vector<T> read(const std::string& name, std::int64_t type, std::size_t first, std::size_t count,
+                      std::size_t per_value) const;
 
   std::string path_;
   Hdf5Id file_;
@@ -64,13 +68,15 @@ class Hdf5Writer {
   /// A dataset of all ranks' rows, in rank order: `rows` of them from this rank, each `columns` long, or a
   /// one-dimensional one if that is unset. Groups on its path are made as needed.
   template <class T>
-  void write(const std::string& name, const std::vector<T>& values, std::size_t rows, std::optional<std::size_t> columns);
+  void write(const std::string& name, const std::vector<T>& values, std::size_t rows,
+             std::optional<std::size_t> columns);
   template <class T>
   void write(const std::string& name, const std::vector<T>& values) {
     write(name, values, values.size(), std::nullopt);
   }
   /// As UTF-8 of fixed length, since parallel HDF5 cannot write strings of variable length.
-  void write_texts(const std::string& name, std::size_t rows, const std::function<std::string(std::size_t)>& text_of);
+  void write_texts(const std::string& name, std::size_t rows,
+                   const std::function<std::string(std::size_t)>& text_of);
   /// The same for data that all ranks have alike.
   template <class T>
   [[nodiscard]] std::vector<T> once(const std::vector<T>& values) const {
@@ -83,7 +89,8 @@ class Hdf5Writer {
   void close();
 
  private:
-  void write_rows(const std::string& name, std::int64_t type, const void* values, std::size_t rows, std::optional<std::size_t> columns);
+  void write_rows(const std::string& name, std::int64_t type, const void* values, std::size_t rows,
+                  std::optional<std::size_t> columns);
   void require(bool succeeded) const;
 
   Communicator comm_;

@@ -44,8 +44,10 @@ class ProblemFile {
       ids = take_rows(numbers, ids);
       group_rows(comm_, input.names.units(), ids, input.problem.rows);
     }
-    if (!files_.roles.groups.empty()) input.problem.groups = read_groups(files_.roles.groups, input.names.units());
-    if (!files_.roles.truth.empty()) input.problem.truth = read_groups(files_.roles.truth, input.names.units());
+    if (!files_.roles.groups.empty())
+      input.problem.groups = read_groups(files_.roles.groups, input.names.units());
+    if (!files_.roles.truth.empty())
+      input.problem.truth = read_groups(files_.roles.truth, input.names.units());
     if (with_edges && file_->has("edges")) read_edges(input);
     return input;
   }
@@ -57,11 +59,15 @@ class ProblemFile {
     const std::size_t columns = shape.size() == 2 ? shape[1] : 1;
     if (shape.empty() || shape.size() > 2 || shape[0] != rows || columns > most_columns) {
       const std::vector<std::size_t> y_shape = file_->shape("y");
-      const bool transposed = (shape.size() == 2 && shape[1] == rows) || (!shape.empty() && y_shape.size() == 2 && shape[0] == y_shape[1]);
-      file_->refuse(name, fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}", fmt::join(shape, ", "), rows,
-                                      most_columns, transposed ? "; R writes matrices transposed, so save t(x)" : ""));
+      const bool transposed = (shape.size() == 2 && shape[1] == rows) ||
+                              (!shape.empty() && y_shape.size() == 2 && shape[0] == y_shape[1]);
+      file_->refuse(name,
+                    fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}",
+                                fmt::join(shape, ", "), rows, most_columns,
+                                transposed ? "; R writes matrices transposed, so save t(x)" : ""));
     }
-    if (8 * static_cast<double>(rows) * static_cast<double>(columns) > memory_) file_->refuse(name, "it is larger than this job's memory");
+    if (8 * static_cast<double>(rows) * static_cast<double>(columns) > memory_)
+      file_->refuse(name, "it is larger than this job's memory");
     return columns;
   }
 
@@ -90,8 +96,11 @@ class ProblemFile {
     for (std::size_t row = 0; row < share.owned(); ++row) {
       for (std::size_t k = 0; k < rows.y.columns(); ++k) {
         const double y = rows.y[row][k];
-        const std::string_view cause = std::isinf(y) ? "a value must be finite" : model_.objection(y, value_or(rows.trials, row, 1));
-        if (!cause.empty()) file_->refuse("y", fmt::format("row {}, column {}: {}, but this is {}", share.global(row), k, cause, y));
+        const std::string_view cause =
+            std::isinf(y) ? "a value must be finite" : model_.objection(y, value_or(rows.trials, row, 1));
+        if (!cause.empty())
+          file_->refuse("y",
+                        fmt::format("row {}, column {}: {}, but this is {}", share.global(row), k, cause, y));
       }
     }
   }
@@ -109,7 +118,9 @@ class ProblemFile {
       const std::vector<std::size_t> shape = file_->shape("edges");
       count = shape.empty() ? 1 : shape[0];
       if (count > 0 && (shape.size() != 2 || shape[1] != 2)) {
-        file_->refuse("edges", fmt::format("its shape is [{}], but it should be [edges, 2]{}", fmt::join(shape, ", "), count == 2 ? "; R writes matrices transposed, so save t(x)" : ""));
+        file_->refuse("edges",
+                      fmt::format("its shape is [{}], but it should be [edges, 2]{}", fmt::join(shape, ", "),
+                                  count == 2 ? "; R writes matrices transposed, so save t(x)" : ""));
       }
     });
     require_room(comm_, static_cast<double>(count), 1);
@@ -119,11 +130,14 @@ class ProblemFile {
     constexpr std::size_t kBatch = 1 << 16;
     for (std::size_t done = 0; comm_.any(done < edges.size()); done += kBatch) {
       const std::size_t first = std::min(done, edges.size());
-      read_batch(input.names, count, share.first() + first, std::span(edges).subspan(first, std::min(kBatch, edges.size() - first)));
+      read_batch(input.names, count, share.first() + first,
+                 std::span(edges).subspan(first, std::min(kBatch, edges.size() - first)));
     }
     const auto describe = [&](std::size_t row, const Edge& edge) {
-      const Global id = file_->integers("edges", share.global(row), 1)[edge.from == UnitNames::kUnknown ? 0 : 1];
-      return StrayEnd{std::to_string(id), fmt::format("{}, dataset /edges, row {}", files_.data, share.global(row))};
+      const Global id =
+          file_->integers("edges", share.global(row), 1)[edge.from == UnitNames::kUnknown ? 0 : 1];
+      return StrayEnd{std::to_string(id),
+                      fmt::format("{}, dataset /edges, row {}", files_.data, share.global(row))};
     };
     settle_unknown_ends(comm_, files_, std::move(edges), describe, input);
   }
@@ -133,10 +147,13 @@ class ProblemFile {
     std::vector<double> weights;
     comm_.together([&] {
       ends = file_->integers("edges", first, edges.size());
-      if (file_->has("weights") && width("weights", total, 1) == 1) weights = file_->numbers("weights", first, edges.size());
+      if (file_->has("weights") && width("weights", total, 1) == 1)
+        weights = file_->numbers("weights", first, edges.size());
       for (std::size_t k = 0; k < weights.size(); ++k) {
         if (weights[k] >= 0 && std::isfinite(weights[k])) continue;
-        file_->refuse("weights", fmt::format("row {}: a weight must be finite and not negative, but this is {}", first + k, weights[k]));
+        file_->refuse("weights",
+                      fmt::format("row {}: a weight must be finite and not negative, but this is {}",
+                                  first + k, weights[k]));
       }
     });
     if (names.are_numbers()) {
@@ -145,7 +162,8 @@ class ProblemFile {
       const std::vector<Global> units = names.find(distinct_names(ends));
       ends = take_rows(units, ends);
     }
-    for (std::size_t k = 0; k < edges.size(); ++k) edges[k] = {ends[2 * k], ends[2 * k + 1], value_or(weights, k, 1)};
+    for (std::size_t k = 0; k < edges.size(); ++k)
+      edges[k] = {ends[2 * k], ends[2 * k + 1], value_or(weights, k, 1)};
   }
 
   const Communicator& comm_;
@@ -163,7 +181,9 @@ Input read_hdf5_input(const Communicator& comm, const InputFiles& files, const O
   others.groups.clear();
   others.truth.clear();
   if (const std::vector<std::string> names = ColumnPlan::names_in(others); !names.empty()) {
-    throw InputError(fmt::format("{}: an HDF5 file has no column {} to name; its datasets have fixed names (docs/files.md)", files.data, names[0]));
+    throw InputError(fmt::format(
+        "{}: an HDF5 file has no column {} to name; its datasets have fixed names (docs/files.md)",
+        files.data, names[0]));
   }
   return ProblemFile(comm, files, options).read(options.graph.empty() && files.edges.empty());
 }

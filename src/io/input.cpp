@@ -13,7 +13,8 @@ Input read_input(const Communicator& comm, const InputFiles& files, const Option
     require_readable(files.data);
     if (!files.edges.empty()) require_readable(files.edges);
   });
-  Input input = comm.all(is_hdf5(files.data)) ? read_hdf5_input(comm, files, options) : read_table_input(comm, files, options);
+  Input input = comm.all(is_hdf5(files.data)) ? read_hdf5_input(comm, files, options)
+                                              : read_table_input(comm, files, options);
   if (!files.edges.empty()) read_edge_file(comm, files, input);
   return input;
 }

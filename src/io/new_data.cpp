@@ -44,7 +44,10 @@ std::vector<std::string> outcome_names(const StoredResult& result, const ModelTy
 class NewTable {
  public:
   NewTable(const StoredResult& result, const ModelType& type, const InputFiles& files)
-      : result_(result), type_(type), roles_(result.roles()), table_(Communicator::alone(), files.data, files.format, roles_.varying) {
+      : result_(result),
+        type_(type),
+        roles_(result.roles()),
+        table_(Communicator::alone(), files.data, files.format, roles_.varying) {
     std::vector<std::size_t> all(table_.names().size());
     std::iota(all.begin(), all.end(), 0);
     table_.load(all);
@@ -54,11 +57,15 @@ class NewTable {
     FileRows file;
     const bool from_hdf5 = roles_.unit.empty() && result_.flag("model", "named_units") && has("unit");
     const std::vector<std::string> key = from_hdf5 ? std::vector<std::string>{"unit"} : roles_.unit;
-    file.has_names = !key.empty() && std::ranges::any_of(key, [&](const std::string& name) { return has(name); });
-    const RowUnits units = find_units(table_, file.has_names ? columns(key) : std::vector<std::size_t>(), nullptr);
-    for (std::size_t unit = 0; unit < units.names.units().owned(); ++unit) file.names.push_back(units.names.name(unit));
+    file.has_names =
+        !key.empty() && std::ranges::any_of(key, [&](const std::string& name) { return has(name); });
+    const RowUnits units =
+        find_units(table_, file.has_names ? columns(key) : std::vector<std::size_t>(), nullptr);
+    for (std::size_t unit = 0; unit < units.names.units().owned(); ++unit)
+      file.names.push_back(units.names.name(unit));
     file.unit_of_row = units.of_row;
-    if (!roles_.coordinates.empty() && has(roles_.coordinates[0])) file.coordinates = read_coordinates(table_, columns(roles_.coordinates), units);
+    if (!roles_.coordinates.empty() && has(roles_.coordinates[0]))
+      file.coordinates = read_coordinates(table_, columns(roles_.coordinates), units);
 
     Rows& rows = file.rows;
     const bool regression = type_.outcome == Outcome::response;
@@ -72,9 +79,12 @@ class NewTable {
 
  private:
   [[nodiscard]] bool has(const std::string& name) const {
-    return std::ranges::any_of(table_.names(), [&](const std::string& other) { return folded(other) == folded(name); });
+    return std::ranges::any_of(table_.names(),
+                               [&](const std::string& other) { return folded(other) == folded(name); });
   }
-  [[nodiscard]] std::size_t column(const std::string& name) const { return table_.find(name, "which the fit used"); }
+  [[nodiscard]] std::size_t column(const std::string& name) const {
+    return table_.find(name, "which the fit used");
+  }
   [[nodiscard]] std::vector<std::size_t> columns(const std::vector<std::string>& names) const {
     std::vector<std::size_t> found(names.size());
     std::ranges::transform(names, found.begin(), [&](const std::string& name) { return column(name); });
@@ -94,9 +104,13 @@ class NewTable {
     std::vector<std::string> covariates = roles_.varying;
     covariates.insert(covariates.end(), roles_.shared.begin(), roles_.shared.end());
     for (std::size_t k = 0; k < names.size(); ++k) {
-      const auto text = std::ranges::find_if(covariates, [&](const std::string& name) { return folded(names[k]).starts_with(folded(name) + "="); });
+      const auto text = std::ranges::find_if(covariates, [&](const std::string& name) {
+        return folded(names[k]).starts_with(fmt::format("{}=", folded(name)));
+      });
       if (text == covariates.end()) {
-        set_column(values, k, k == 0 && names[k] == "intercept" ? std::vector<double>(table_.rows(), 1) : filled(column(names[k])));
+        set_column(values, k,
+                   k == 0 && names[k] == "intercept" ? std::vector<double>(table_.rows(), 1)
+                                                     : filled(column(names[k])));
         continue;
       }
       const std::size_t at = column(*text);
@@ -104,7 +118,8 @@ class NewTable {
       const Labels labels = distinct_cells(table_.cells(at));
       for (std::size_t row = 0, checked = 0; row < table_.rows(); ++row) {
         const std::string& level = labels.names[labels.of_row[row]];
-        if (labels.of_row[row] == checked && ++checked > 0 && std::ranges::count(levels, prefix + level) == 0) {
+        if (labels.of_row[row] == checked && ++checked > 0 &&
+            std::ranges::count(levels, prefix + level) == 0) {
           table_.refuse(row, at, fmt::format("the fit had no level {}", in_quotes(level)));
         }
         values[row][k] = std::string_view(names[k]).substr(prefix.size()) == level ? 1 : 0;
@@ -116,12 +131,14 @@ class NewTable {
   void read_outcomes(Rows& rows) const {
     std::vector<std::string> names = outcome_names(result_, type_);
     if (type_.outcome == Outcome::response && names[0].empty()) names[0] = "y";
-    rows.y = Matrix(table_.rows(), names.size(), std::vector<double>(table_.rows() * names.size(), std::nan("")));
+    rows.y =
+        Matrix(table_.rows(), names.size(), std::vector<double>(table_.rows() * names.size(), std::nan("")));
     if (!roles_.category.empty()) {
       if (has(roles_.category)) read_long_counts(names, rows.y);
     } else if (type_.outcome == Outcome::response) {
       if (has(names[0])) read_response(column(names[0]), rows);
-    } else if (roles_.coordinates.empty() || std::ranges::any_of(names, [&](const std::string& name) { return has(name); })) {
+    } else if (roles_.coordinates.empty() ||
+               std::ranges::any_of(names, [&](const std::string& name) { return has(name); })) {
       const std::vector<std::vector<double>> numbers = read_numbers(table_, columns(names));
       for (std::size_t k = 0; k < names.size(); ++k) set_column(rows.y, k, numbers[k]);
     }
@@ -129,24 +146,29 @@ class NewTable {
 
   void read_response(std::size_t at, Rows& rows) const {
     if (!roles_.trials.empty()) rows.trials = filled(column(roles_.trials));
-    if (roles_.event.empty() && is_numeric(table_, at)) return set_column(rows.y, 0, read_numbers(table_, {at})[0]);
+    if (roles_.event.empty() && is_numeric(table_, at))
+      return set_column(rows.y, 0, read_numbers(table_, {at})[0]);
     for (std::size_t row = 0; row < table_.rows(); ++row) {
       const std::string_view cell = table_.cells(at)[row];
       const std::optional<bool> truth = truth_value(cell);
       if (is_missing(cell)) continue;
-      if (roles_.event.empty() && !truth) table_.refuse(row, at, fmt::format("{} is neither a number nor yes or no", in_quotes(cell)));
+      if (roles_.event.empty() && !truth)
+        table_.refuse(row, at, fmt::format("{} is neither a number nor yes or no", in_quotes(cell)));
       const bool by_truth = truth && (roles_.event.empty() || truth_value(roles_.event));
-      rows.y[row][0] = (by_truth ? truth == truth_value(roles_.event).value_or(true) : cell == roles_.event) ? 1 : 0;
+      rows.y[row][0] =
+          (by_truth ? truth == truth_value(roles_.event).value_or(true) : cell == roles_.event) ? 1 : 0;
     }
   }
 
   void read_long_counts(const std::vector<std::string>& categories, Matrix& y) const {
     const std::size_t at = column(roles_.category);
-    const std::vector<double> counts = roles_.count.empty() ? std::vector<double>(table_.rows(), 1) : filled(column(roles_.count));
+    const std::vector<double> counts =
+        roles_.count.empty() ? std::vector<double>(table_.rows(), 1) : filled(column(roles_.count));
     std::ranges::fill(y.values(), 0);
     for (std::size_t row = 0; row < table_.rows(); ++row) {
       const auto category = std::ranges::find(categories, table_.cells(at)[row]);
-      if (category == categories.end()) table_.refuse(row, at, fmt::format("the fit had no category {}", in_quotes(table_.cells(at)[row])));
+      if (category == categories.end())
+        table_.refuse(row, at, fmt::format("the fit had no category {}", in_quotes(table_.cells(at)[row])));
       y[row][category - categories.begin()] = counts[row];
     }
   }
@@ -163,8 +185,10 @@ FileRows read_hdf5_rows(const StoredResult& result, const ModelType& type, const
   const std::size_t count = first_shape.empty() ? 0 : first_shape[0];
   const auto numbers = [&](const std::string& name, std::size_t columns) {
     const std::vector<std::size_t> shape = data.shape(name);
-    if (shape.empty() || shape.size() > 2 || shape[0] != count || (shape.size() == 2 ? shape[1] : 1) != columns) {
-      data.refuse(name, fmt::format("its shape is [{}], but the fit needs [{}, {}]", fmt::join(shape, ", "), count, columns));
+    if (shape.empty() || shape.size() > 2 || shape[0] != count ||
+        (shape.size() == 2 ? shape[1] : 1) != columns) {
+      data.refuse(name, fmt::format("its shape is [{}], but the fit needs [{}, {}]", fmt::join(shape, ", "),
+                                    count, columns));
     }
     return data.numbers(name, 0, count);
   };
@@ -179,16 +203,22 @@ FileRows read_hdf5_rows(const StoredResult& result, const ModelType& type, const
   FileRows file;
   Rows& rows = file.rows;
   const std::size_t width = outcome_names(result, type).size();
-  rows.y = Matrix(count, width, data.has("y") ? numbers("y", width) : std::vector<double>(count * width, std::nan("")));
+  rows.y = Matrix(count, width,
+                  data.has("y") ? numbers("y", width) : std::vector<double>(count * width, std::nan("")));
   if (type.outcome == Outcome::categories) {
     const std::string reference = result.text("model/reference");
-    const std::optional<double> position = reference.starts_with('y') ? plain_number(reference.substr(1)) : std::nullopt;
-    if (!position || *position < 0 || *position >= static_cast<double>(width)) data.refuse("y", "the fit's categories came from a table, so the new counts must too");
-    for (std::size_t row = 0; row < count; ++row) std::rotate(rows.y[row] + std::lround(*position), rows.y[row] + std::lround(*position) + 1, rows.y[row + 1]);
+    const std::optional<double> position =
+        reference.starts_with('y') ? plain_number(reference.substr(1)) : std::nullopt;
+    if (!position || *position < 0 || *position >= static_cast<double>(width))
+      data.refuse("y", "the fit's categories came from a table, so the new counts must too");
+    for (std::size_t row = 0; row < count; ++row)
+      std::rotate(rows.y[row] + std::lround(*position), rows.y[row] + std::lround(*position) + 1,
+                  rows.y[row + 1]);
   }
   rows.x = terms("x", type.outcome == Outcome::response ? result.texts("terms") : std::vector<std::string>());
   rows.z = terms("z", result.texts("shared_terms"));
-  for (const auto& [name, column] : {std::pair("offset", &rows.offset), std::pair("trials", &rows.trials), std::pair("row_weights", &rows.weights)}) {
+  for (const auto& [name, column] : {std::pair("offset", &rows.offset), std::pair("trials", &rows.trials),
+                                     std::pair("row_weights", &rows.weights)}) {
     if (data.has(name)) *column = numbers(name, 1);
   }
   file.has_names = data.has("unit") && numbers("unit", 1).size() == count;
@@ -205,14 +235,17 @@ void weigh_rows(const std::string& path, const ModelType& type, Rows& rows) {
   for (std::size_t row = 0; row < rows.y.rows(); ++row) {
     for (double& y : std::span(rows.y[row], rows.y.columns())) {
       if (std::isnan(y) && type.outcome != Outcome::values) y = rows.weights[row] = 0;
-      const std::string_view cause = std::isinf(y) || rows.weights[row] < 0 ? "a value is infinite, or a weight negative" : type.objection(y, value_or(rows.trials, row, 1));
+      const std::string_view cause = std::isinf(y) || rows.weights[row] < 0
+                                         ? "a value is infinite, or a weight negative"
+                                         : type.objection(y, value_or(rows.trials, row, 1));
       if (!cause.empty()) throw InputError(fmt::format("{}, row {} of the data: {}", path, row + 1, cause));
     }
   }
 }
 
 /// The edges from new units to fitted ones. A name that both have is the fitted unit.
-std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> names, const std::vector<std::string>& new_names, const std::vector<Global>& known_as) {
+std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> names,
+                             const std::vector<std::string>& new_names, const std::vector<Global>& known_as) {
   const Communicator alone = Communicator::alone();
   const Global fitted = std::ssize(names);
   std::vector<Global> new_unit;
@@ -221,7 +254,8 @@ std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> n
   }
   std::vector<Global> numbers;
   Input input{{}, UnitNames(alone, names, numbers), 0, {}, {}};
-  if (input.names.units().owned() != names.size()) throw InputError("--graph needs units that have names, in the fit and in the new data");
+  if (input.names.units().owned() != names.size())
+    throw InputError("--graph needs units that have names, in the fit and in the new data");
   require_readable(files.edges);
   read_edge_file(alone, files, input);
   std::vector<Edge> links;
@@ -237,19 +271,27 @@ std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> n
 NewData read_new_data(const StoredResult& result, const InputFiles& files) {
   const ModelType& type = find_model(result.text("model/name"));
   require_readable(files.data);
-  FileRows file = is_hdf5(files.data) ? read_hdf5_rows(result, type, files.data) : NewTable(result, type, files).read();
+  FileRows file =
+      is_hdf5(files.data) ? read_hdf5_rows(result, type, files.data) : NewTable(result, type, files).read();
   weigh_rows(files.data, type, file.rows);
 
-  NewData data{{std::move(file.rows), std::move(file.coordinates), std::vector<Global>(file.names.size(), -1), {}}, std::move(file.names), {}};
-  const Buckets by_unit(file.unit_of_row.size(), data.names.size(), [&](std::size_t row) { return file.unit_of_row[row]; });
+  NewData data{
+      {std::move(file.rows), std::move(file.coordinates), std::vector<Global>(file.names.size(), -1), {}},
+      std::move(file.names),
+      {}};
+  const Buckets by_unit(file.unit_of_row.size(), data.names.size(),
+                        [&](std::size_t row) { return file.unit_of_row[row]; });
   reorder_rows(data.units.rows, by_unit.order());
   data.units.rows.starts.assign(by_unit.starts().begin(), by_unit.starts().end());
   data.file_rows.resize(file.unit_of_row.size());
-  for (Local place = 0; place < data.file_rows.size(); ++place) data.file_rows[by_unit.order()[place]] = {file.unit_of_row[by_unit.order()[place]], place};
+  for (Local place = 0; place < data.file_rows.size(); ++place)
+    data.file_rows[by_unit.order()[place]] = {file.unit_of_row[by_unit.order()[place]], place};
 
   std::vector<Global> numbers;
-  if (file.has_names && result.flag("model", "named_units")) data.units.known_as = UnitNames(Communicator::alone(), result.texts("units"), numbers).find(data.names);
-  if (!files.edges.empty()) data.units.edges = read_links(files, result.texts("units"), data.names, data.units.known_as);
+  if (file.has_names && result.flag("model", "named_units"))
+    data.units.known_as = UnitNames(Communicator::alone(), result.texts("units"), numbers).find(data.names);
+  if (!files.edges.empty())
+    data.units.edges = read_links(files, result.texts("units"), data.names, data.units.known_as);
   return data;
 }
 

@@ -12,8 +12,8 @@ struct NewData {
   std::vector<std::pair<Local, Local>> file_rows;
 };
 
-/// Reads, on one rank, rows with the columns of a finished fit; the outcome may be left out. The edge file, if there
-/// is one, joins new units to fitted ones. Errors are InputError.
+/// Reads, on one rank, rows with the columns of a finished fit; the outcome may be left out. The edge file,
+/// if there is one, joins new units to fitted ones. Errors are InputError.
 NewData read_new_data(const StoredResult& result, const InputFiles& files);
 
 }  // namespace pairfuse

@@ -55,8 +55,9 @@ double take_fraction(std::string& text) {
 }
 
 std::optional<double> date_in(std::string cell, std::span<const char* const> formats) {
-  constexpr std::array kClocks{"", " %H:%M:%S", " %H:%M", "T%H:%M:%S", "T%H:%M", " %H:%M:%S%z", "T%H:%M:%S%z",
-                               " %I:%M:%S %p", " %I:%M %p"};
+  constexpr std::array kClocks{"",         " %H:%M:%S",   " %H:%M",      "T%H:%M:%S",
+                               "T%H:%M",   " %H:%M:%S%z", "T%H:%M:%S%z", " %I:%M:%S %p",
+                               " %I:%M %p"};
   constexpr double kSecondsPerDay = 86400;
   const double fraction = take_fraction(cell);
   for (const char* format : formats) {
@@ -80,7 +81,8 @@ std::optional<double> date_in(std::string cell, std::span<const char* const> for
 }  // namespace
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 12> kMarks{"", ".", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "NULL", "null", "<NA>"};
+  constexpr std::array<std::string_view, 12> kMarks{"",    ".",   "NA",   "NaN",  "nan",  "NAN",
+                                                    "N/A", "n/a", "#N/A", "NULL", "null", "<NA>"};
   return cell.size() <= 4 && std::ranges::find(kMarks, cell) != kMarks.end();
 }
 
@@ -117,7 +119,8 @@ std::optional<double> shown_number(std::string_view cell, char decimal_mark) {
     if (strip_last(cell, currency)) break;
     const std::size_t at = cell.starts_with('-') ? 1 : 0;
     if (cell.substr(at).starts_with(currency)) {
-      return written_number(std::string(cell.substr(0, at)).append(trimmed(cell.substr(at + currency.size()))), decimal_mark);
+      return written_number(
+          std::string(cell.substr(0, at)).append(trimmed(cell.substr(at + currency.size()))), decimal_mark);
     }
   }
   return written_number(cell, decimal_mark);
@@ -132,8 +135,8 @@ std::optional<bool> truth_value(std::string_view cell) {
 }
 
 DateReadings read_date(std::string_view cell) {
-  static constexpr std::array kPlain{"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y",
-                                     "%d.%m.%Y", "%d.%m.%y", "%Y-%m",    "%b %Y"};
+  static constexpr std::array kPlain{"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y",
+                                     "%b %d, %Y", "%d.%m.%Y", "%d.%m.%y", "%Y-%m",    "%b %Y"};
   static constexpr std::array kDayFirst{"%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"};
   static constexpr std::array kMonthFirst{"%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"};
   const std::string text(cell);

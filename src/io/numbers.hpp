@@ -18,7 +18,9 @@ std::optional<double> written_number(std::string_view cell, char decimal_mark);
 /// The same as a spreadsheet shows it: a currency sign is ignored, and 15% is 0.15.
 std::optional<double> shown_number(std::string_view cell, char decimal_mark);
 
-inline bool looks_numeric(std::string_view cell) { return shown_number(cell, '.') || shown_number(cell, ','); }
+inline bool looks_numeric(std::string_view cell) {
+  return shown_number(cell, '.') || shown_number(cell, ',');
+}
 
 /// yes/no, y/n, true/false or t/f, in any letter case.
 std::optional<bool> truth_value(std::string_view cell);

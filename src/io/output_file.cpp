@@ -13,12 +13,16 @@
 namespace pairfuse {
 
 OutputFile::OutputFile(const Communicator& comm, std::string path, bool replace)
-    : comm_(comm), path_(std::move(path)), staged_(comm.broadcast(fmt::format("{}.{}.partial", path_, getpid()), 0)) {
+    : comm_(comm),
+      path_(std::move(path)),
+      staged_(comm.broadcast(fmt::format("{}.{}.partial", path_, getpid()), 0)) {
   comm_.together([&] {
     if (comm_.rank() != 0) return;
     const std::filesystem::file_status status = std::filesystem::status(path_);
-    if (exists(status) && !is_regular_file(status)) throw InputError(fmt::format("--out: {} is not a regular file", path_));
-    if (exists(status) && !replace) throw InputError(fmt::format("--out: {} exists; give --force to replace it", path_));
+    if (exists(status) && !is_regular_file(status))
+      throw InputError(fmt::format("--out: {} is not a regular file", path_));
+    if (exists(status) && !replace)
+      throw InputError(fmt::format("--out: {} exists; give --force to replace it", path_));
     if (!std::ofstream(staged_)) throw InputError(fmt::format("--out: {}: {}", path_, std::strerror(errno)));
   });
 }

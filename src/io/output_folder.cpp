@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kResultFiles{"result.h5", "units.csv", "clusters.csv", "path.csv", "trace.csv", "summary.json"};
+constexpr std::array kResultFiles{"result.h5", "units.csv", "clusters.csv",
+                                  "path.csv",  "trace.csv", "summary.json"};
 
 }  // namespace
 
@@ -27,7 +28,8 @@ OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bo
       if (comm_.rank() == 0) claim(replace);
     });
     if (comm_.any(access(staging_.c_str(), W_OK) != 0)) {
-      throw InputError(fmt::format("--out: not every rank can write to {}; it must be on a file system that all nodes share", path));
+      throw InputError(fmt::format(
+          "--out: not every rank can write to {}; it must be on a file system that all nodes share", path));
     }
   } catch (...) {
     let_go();
@@ -36,17 +38,21 @@ OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bo
 }
 
 void OutputFolder::claim(bool replace) {
-  const auto refuse = [&](std::string_view cause) { throw InputError(fmt::format("--out: {}: {}", path_.string(), cause)); };
+  const auto refuse = [&](std::string_view cause) {
+    throw InputError(fmt::format("--out: {}: {}", path_.string(), cause));
+  };
   std::error_code error;
   made_ = fs::create_directories(path_, error);
   if (error) refuse(error.message());
   descriptor_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor_ < 0) refuse(std::strerror(errno));
   // Some cluster file systems have no locks; the run then goes on without one.
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) refuse("another pairfuse job is writing there");
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse("another pairfuse job is writing there");
   locked_ = true;
   for (const char* name : kResultFiles) {
-    if (!replace && fs::exists(path_ / name, error)) refuse(fmt::format("it already has {}; give --force to replace the earlier results", name));
+    if (!replace && fs::exists(path_ / name, error))
+      refuse(fmt::format("it already has {}; give --force to replace the earlier results", name));
   }
   fs::remove_all(staging_, error);
   fs::create_directory(staging_, error);

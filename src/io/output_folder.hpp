@@ -20,7 +20,8 @@ class OutputFolder {
 
   [[nodiscard]] std::string staged(std::string_view name) const { return staging_ / name; }
 
-  /// Replaces any earlier results by the staged files. summary.json goes last, so a folder that has it is whole.
+  /// Replaces any earlier results by the staged files. summary.json goes last, so a folder that has it is
+  /// whole.
   void commit();
 
  private:

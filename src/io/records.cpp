@@ -82,11 +82,13 @@ void RecordParser::end_record() {
 
 void RecordParser::parse(std::string_view text) {
   open_bytes_ += text.size();
-  if (csv_parse(&parser_, text.data(), text.size(), on_field, on_end, this) != text.size()) throw std::bad_alloc();
+  if (csv_parse(&parser_, text.data(), text.size(), on_field, on_end, this) != text.size())
+    throw std::bad_alloc();
   if (failure_) std::rethrow_exception(failure_);
   if (open_bytes_ > kLongestLine) {
-    throw InputError(fmt::format("{}, line {}: the line is longer than the limit of {} bytes, or a quote is not closed",
-                                 path_, line_, kLongestLine));
+    throw InputError(
+        fmt::format("{}, line {}: the line is longer than the limit of {} bytes, or a quote is not closed",
+                    path_, line_, kLongestLine));
   }
 }
 

@@ -23,13 +23,18 @@ void write_graph(Hdf5Writer& file, const std::vector<Edge>& edges) {
   file.write("graph/weights", weights);
 }
 
-void write_model(Hdf5Writer& file, const std::string& model, ColumnRoles roles, const Input& input, const Result& result) {
+void write_model(Hdf5Writer& file, const std::string& model, ColumnRoles roles, const Input& input,
+                 const Result& result) {
   write_names(file, "model/name", {model});
   write_names(file, "model/reference", {result.reference});
   write_names(file, "model/base_levels", input.base_levels);
-  for (const auto& [name, columns] : listed_roles(roles)) write_names(file, fmt::format("model/{}", name), *columns);
-  for (const auto& [name, column] : single_roles(roles)) write_names(file, fmt::format("model/{}", name), {*column});
-  const auto set_flag = [&](const char* group, const char* name, bool value) { file.set_attribute(group, name, Global{value ? 1 : 0}); };
+  for (const auto& [name, columns] : listed_roles(roles))
+    write_names(file, fmt::format("model/{}", name), *columns);
+  for (const auto& [name, column] : single_roles(roles))
+    write_names(file, fmt::format("model/{}", name), {*column});
+  const auto set_flag = [&](const char* group, const char* name, bool value) {
+    file.set_attribute(group, name, Global{value ? 1 : 0});
+  };
   set_flag("/", "converged", result.status == Status::converged);
   set_flag("model", "named_units", !input.names.are_numbers());
   set_flag("model", "users_graph", result.is_users_graph);
@@ -40,12 +45,16 @@ void write_model(Hdf5Writer& file, const std::string& model, ColumnRoles roles, 
 }  // namespace
 
 std::vector<std::pair<const char*, std::vector<std::string>*>> listed_roles(ColumnRoles& roles) {
-  return {{"unit", &roles.unit}, {"varying", &roles.varying}, {"shared", &roles.shared}, {"coordinates", &roles.coordinates}};
+  return {{"unit", &roles.unit},
+          {"varying", &roles.varying},
+          {"shared", &roles.shared},
+          {"coordinates", &roles.coordinates}};
 }
 
 std::vector<std::pair<const char*, std::string*>> single_roles(ColumnRoles& roles) {
-  return {{"response", &roles.response}, {"event", &roles.event},       {"offset", &roles.offset}, {"trials", &roles.trials},
-          {"weights", &roles.weights},   {"category", &roles.category}, {"count", &roles.count}};
+  return {{"response", &roles.response}, {"event", &roles.event},     {"offset", &roles.offset},
+          {"trials", &roles.trials},     {"weights", &roles.weights}, {"category", &roles.category},
+          {"count", &roles.count}};
 }
 
 void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vector<Edge>& edges) {
@@ -55,7 +64,8 @@ void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vecto
   file.write(name, ends, edges.size(), 2);
 }
 
-void write_result_file(const Communicator& comm, const std::string& path, const std::string& model, const ColumnRoles& roles, const Input& input, const Result& result) {
+void write_result_file(const Communicator& comm, const std::string& path, const std::string& model,
+                       const ColumnRoles& roles, const Input& input, const Result& result) {
   const UnitNames& names = input.names;
   Hdf5Writer file(comm, path);
   file.set_attribute("/", "format_version", kFormatVersion);
@@ -73,7 +83,8 @@ void write_result_file(const Communicator& comm, const std::string& path, const 
   write_clustering(file, "selected", result.selected.estimate);
   if (comm.any(result.tree.columns() > 0)) file.write("tree", result.tree.values(), result.tree.rows(), 4);
   if (!result.comparison.empty()) file.write("baseline/labels", result.baseline_labels);
-  if (comm.any(result.places.columns() > 0)) file.write("places", result.places.values(), result.places.rows(), result.places.columns());
+  if (comm.any(result.places.columns() > 0))
+    file.write("places", result.places.values(), result.places.rows(), result.places.columns());
   write_model(file, model, roles, input, result);
   file.close();
 }

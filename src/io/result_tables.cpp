@@ -10,7 +10,9 @@ namespace {
 
 std::string flag_names(std::uint8_t flags) {
   constexpr std::array<std::pair<UnitFlag, std::string_view>, 3> kNames{
-      {{kIsolated, "isolated"}, {kNoFiniteEstimate, "no_finite_estimate"}, {kUnboundedCluster, "unbounded_cluster"}}};
+      {{kIsolated, "isolated"},
+       {kNoFiniteEstimate, "no_finite_estimate"},
+       {kUnboundedCluster, "unbounded_cluster"}}};
   std::string names;
   for (const auto& [flag, name] : kNames) {
     if ((flags & flag) != 0) names.append(names.empty() ? "" : " ").append(name);
@@ -20,7 +22,8 @@ std::string flag_names(std::uint8_t flags) {
 
 CsvWriter units_table(const Communicator& comm, const UnitNames& names, const Result& result) {
   std::vector<std::string> header{"unit", "cluster"};
-  for (const std::string& term : result.terms) header.push_back(term == "unit" || term == "cluster" || term == "flags" ? term + "_estimate" : term);
+  for (const std::string& term : result.terms)
+    header.push_back(term == "unit" || term == "cluster" || term == "flags" ? term + "_estimate" : term);
   header.emplace_back("flags");
   CsvWriter table(comm, header);
   const Selection& selected = result.selected;
@@ -36,9 +39,13 @@ CsvWriter units_table(const Communicator& comm, const UnitNames& names, const Re
     if (written.cluster != cluster) {
       written = {cluster, {}};
       written.cells << cluster;
-      for (std::size_t k = 0; k < result.terms.size(); ++k) written.cells << selected.unit_coefficients[unit][k];
+      for (std::size_t k = 0; k < result.terms.size(); ++k)
+        written.cells << selected.unit_coefficients[unit][k];
     }
-    (table << names.name(unit)).cells(written.cells.text()).cells(flag_names(selected.flags[unit])).end_line();
+    (table << names.name(unit))
+        .cells(written.cells.text())
+        .cells(flag_names(selected.flags[unit]))
+        .end_line();
   }
   return table;
 }
@@ -49,8 +56,9 @@ CsvWriter clusters_table(const Communicator& comm, const Result& result) {
   const Ownership clusters(comm, selected.sizes.size());
   for (std::size_t cluster = 0; cluster < selected.sizes.size(); ++cluster) {
     for (std::size_t k = 0; k < result.terms.size(); ++k) {
-      table << clusters.global(cluster) << selected.sizes[cluster] << result.terms[k] << selected.estimate.coefficients[cluster][k]
-            << selected.std_errors[cluster][k] << (selected.error_kinds[cluster] == ErrorKind::sandwich ? "sandwich" : "model");
+      table << clusters.global(cluster) << selected.sizes[cluster] << result.terms[k]
+            << selected.estimate.coefficients[cluster][k] << selected.std_errors[cluster][k]
+            << (selected.error_kinds[cluster] == ErrorKind::sandwich ? "sandwich" : "model");
       table.end_line();
     }
   }
@@ -58,18 +66,21 @@ CsvWriter clusters_table(const Communicator& comm, const Result& result) {
 }
 
 CsvWriter path_table(const Communicator& comm, const Result& result) {
-  CsvWriter table(comm, {"lambda", "objective", "gap", "gap_kind", "iterations", "clusters", "status", "bic", "mbic"});
+  CsvWriter table(
+      comm, {"lambda", "objective", "gap", "gap_kind", "iterations", "clusters", "status", "bic", "mbic"});
   for (std::size_t k = 0; comm.rank() == 0 && k < result.fits.size(); ++k) {
     const Fit& fit = result.fits[k];
-    table << fit.lambda << fit.objective << fit.gap << name(fit.gap_kind) << fit.iterations << fit.estimate.clusters << name(fit.status)
-          << fit.bic.value_or(std::nan("")) << fit.mbic.value_or(std::nan(""));
+    table << fit.lambda << fit.objective << fit.gap << name(fit.gap_kind) << fit.iterations
+          << fit.estimate.clusters << name(fit.status) << fit.bic.value_or(std::nan(""))
+          << fit.mbic.value_or(std::nan(""));
     table.end_line();
   }
   return table;
 }
 
 CsvWriter trace_table(const Communicator& comm, const Trace& trace) {
-  const std::vector<std::string> least{"lambda", "iteration", "objective", "primal_residual", "dual_residual"};
+  const std::vector<std::string> least{"lambda", "iteration", "objective", "primal_residual",
+                                       "dual_residual"};
   CsvWriter table(comm, trace.columns.empty() ? least : trace.columns);
   for (std::size_t k = 0; comm.rank() == 0 && k < trace.values.size(); ++k) {
     if (trace.columns[k % trace.columns.size()] == "iteration") {
@@ -84,8 +95,11 @@ CsvWriter trace_table(const Communicator& comm, const Trace& trace) {
 
 }  // namespace
 
-void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names, const Result& result, bool with_trace) {
-  const auto write = [&](std::string_view name, const CsvWriter& table) { write_in_rank_order(comm, folder.staged(name), table.text()); };
+void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names,
+                  const Result& result, bool with_trace) {
+  const auto write = [&](std::string_view name, const CsvWriter& table) {
+    write_in_rank_order(comm, folder.staged(name), table.text());
+  };
   write("units.csv", units_table(comm, names, result));
   write("path.csv", path_table(comm, result));
   if (comm.any(!result.selected.sizes.empty())) write("clusters.csv", clusters_table(comm, result));

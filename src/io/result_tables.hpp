@@ -6,7 +6,9 @@
 
 namespace pairfuse {
 
-/// Collective. Stages units.csv and path.csv, and clusters.csv and trace.csv where there is a refit or a trace.
-void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names, const Result& result, bool with_trace);
+/// Collective. Stages units.csv and path.csv, and clusters.csv and trace.csv where there is a refit or a
+/// trace.
+void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names,
+                  const Result& result, bool with_trace);
 
 }  // namespace pairfuse

@@ -8,22 +8,26 @@
 
 namespace pairfuse {
 
-void write_simulation_hdf5(const Communicator& comm, const std::string& path, const Ownership& units, const Simulated& data) {
+void write_simulation_hdf5(const Communicator& comm, const std::string& path, const Ownership& units,
+                           const Simulated& data) {
   const Rows& rows = data.problem.rows;
   Hdf5Writer file(comm, path);
   const bool regression = rows.z.columns() > 0;
-  file.write("y", rows.y.values(), rows.y.rows(), regression ? std::nullopt : std::optional(rows.y.columns()));
+  file.write("y", rows.y.values(), rows.y.rows(),
+             regression ? std::nullopt : std::optional(rows.y.columns()));
   if (rows.x.columns() > 0) file.write("x", rows.x.values(), rows.x.rows(), rows.x.columns());
   if (regression) file.write("z", rows.z.values(), rows.z.rows(), rows.z.columns());
   if (!rows.starts.empty()) {
     std::vector<Global> unit_of_row;
-    for (std::size_t unit = 0; unit < rows.units(); ++unit) unit_of_row.resize(rows.first(unit + 1), units.global(unit));
+    for (std::size_t unit = 0; unit < rows.units(); ++unit)
+      unit_of_row.resize(rows.first(unit + 1), units.global(unit));
     file.write("unit", unit_of_row);
     file.write("time", rows.time);
   }
   if (data.problem.edges) write_edge_ends(file, "edges", *data.problem.edges);
   file.write("truth", data.truth);
-  file.write("true_coefficients", file.once(data.coefficients.values()), comm.rank() == 0 ? data.coefficients.rows() : 0, data.coefficients.columns());
+  file.write("true_coefficients", file.once(data.coefficients.values()),
+             comm.rank() == 0 ? data.coefficients.rows() : 0, data.coefficients.columns());
   file.close();
 }
 
@@ -33,8 +37,10 @@ void write_simulation_table(const Communicator& comm, const std::string& path, c
   const bool timed = !rows.starts.empty();
   std::vector<std::string> header{"unit"};
   if (timed) header.emplace_back("time");
-  for (const auto& [letter, matrix] : {std::pair('y', &rows.y), std::pair('x', &rows.x), std::pair('z', &rows.z)}) {
-    for (std::size_t k = 0; k < matrix->columns(); ++k) header.push_back(letter == 'y' && rows.z.columns() > 0 ? "y" : fmt::format("{}{}", letter, k));
+  for (const auto& [letter, matrix] :
+       {std::pair('y', &rows.y), std::pair('x', &rows.x), std::pair('z', &rows.z)}) {
+    for (std::size_t k = 0; k < matrix->columns(); ++k)
+      header.push_back(letter == 'y' && rows.z.columns() > 0 ? "y" : fmt::format("{}{}", letter, k));
   }
   header.emplace_back("truth");
   CsvWriter table(comm, header);
@@ -52,7 +58,8 @@ void write_simulation_table(const Communicator& comm, const std::string& path, c
   write_in_rank_order(comm, path, table.text());
   if (!data.problem.edges) return;
   CsvWriter edges(comm, {"from", "to"});
-  for (const Edge& edge : *data.problem.edges) (edges << fmt::format("u{}", edge.from) << fmt::format("u{}", edge.to)).end_line();
+  for (const Edge& edge : *data.problem.edges)
+    (edges << fmt::format("u{}", edge.from) << fmt::format("u{}", edge.to)).end_line();
   write_in_rank_order(comm, edge_path, edges.text());
 }
 

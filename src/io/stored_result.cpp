@@ -20,7 +20,8 @@ std::string result_path(const std::string& folder) {
 
 StoredResult::StoredResult(const std::string& folder) : file_(result_path(folder)) {
   if (const double version = file_.number("/", "format_version"); version > kFormatVersion) {
-    throw InputError(fmt::format("{}: the result has format version {}, and needs a later pairfuse", folder, version));
+    throw InputError(
+        fmt::format("{}: the result has format version {}, and needs a later pairfuse", folder, version));
   }
 }
 
@@ -42,27 +43,33 @@ Matrix StoredResult::matrix(const std::string& name) const {
 }
 
 Clustering StoredResult::clustering(const std::string& group) const {
-  Clustering stored{0, file_.integers(group + "/labels", 0, rows(group + "/labels")), matrix(group + "/coefficients"),
+  Clustering stored{0, file_.integers(group + "/labels", 0, rows(group + "/labels")),
+                    matrix(group + "/coefficients"),
                     file_.numbers(group + "/shared", 0, rows(group + "/shared"))};
   stored.clusters = static_cast<Global>(stored.coefficients.rows());
-  const bool whole = stored.labels.size() == rows("units") && stored.coefficients.columns() == rows("terms") && stored.shared.size() == rows("shared_terms") &&
-                     std::ranges::all_of(stored.labels, [&](Global label) { return label >= 0 && label < stored.clusters; });
+  const bool whole =
+      stored.labels.size() == rows("units") && stored.coefficients.columns() == rows("terms") &&
+      stored.shared.size() == rows("shared_terms") &&
+      std::ranges::all_of(stored.labels, [&](Global label) { return label >= 0 && label < stored.clusters; });
   if (!whole) file_.refuse(group, "its parts do not fit together");
   return stored;
 }
 
 std::vector<double> StoredResult::lambdas() const {
   std::vector<double> values;
-  while (file_.has(fmt::format("fits/{}", values.size()))) values.push_back(file_.number(fmt::format("fits/{}", values.size()), "lambda"));
+  while (file_.has(fmt::format("fits/{}", values.size())))
+    values.push_back(file_.number(fmt::format("fits/{}", values.size()), "lambda"));
   return values;
 }
 
 Matrix StoredResult::tree() const {
-  if (!file_.has("tree")) file_.refuse("tree", "there is no tree, as after --select none or --groups; fit again without those");
+  if (!file_.has("tree"))
+    file_.refuse("tree", "there is no tree, as after --select none or --groups; fit again without those");
   Matrix linkage = matrix("tree");
   bool whole = linkage.rows() + 1 == rows("units") && linkage.columns() == 4;
   for (std::size_t row = 0; whole && row < linkage.rows(); ++row) {
-    whole = linkage[row][0] >= 0 && linkage[row][0] < linkage[row][1] && linkage[row][1] <= static_cast<double>(linkage.rows() + row);
+    whole = linkage[row][0] >= 0 && linkage[row][0] < linkage[row][1] &&
+            linkage[row][1] <= static_cast<double>(linkage.rows() + row);
   }
   if (!whole) file_.refuse("tree", "it is not a linkage matrix of the units");
   return linkage;

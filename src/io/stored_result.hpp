@@ -12,8 +12,12 @@ class StoredResult {
   explicit StoredResult(const std::string& folder);
 
   [[nodiscard]] const Hdf5Reader& file() const { return file_; }
-  [[nodiscard]] bool flag(const std::string& group, const std::string& name) const { return file_.number(group, name) != 0; }
-  [[nodiscard]] std::vector<std::string> texts(const std::string& name) const { return file_.texts(name, 0, rows(name)); }
+  [[nodiscard]] bool flag(const std::string& group, const std::string& name) const {
+    return file_.number(group, name) != 0;
+  }
+  [[nodiscard]] std::vector<std::string> texts(const std::string& name) const {
+    return file_.texts(name, 0, rows(name));
+  }
   [[nodiscard]] std::string text(const std::string& name) const;
   [[nodiscard]] Matrix matrix(const std::string& name) const;
   /// `group` is "selected" or "fits/k".

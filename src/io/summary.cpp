@@ -14,20 +14,25 @@ using Json = nlohmann::ordered_json;
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
 // A path on the command line need not be UTF-8.
-std::string dumped(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
+std::string dumped(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 Json fit_entry(const Fit& fit) {
-  return {{"lambda", fit.lambda},         {"objective", fit.objective},        {"gap", fit.gap},             {"gap_kind", name(fit.gap_kind)},
-          {"iterations", fit.iterations}, {"clusters", fit.estimate.clusters}, {"status", name(fit.status)}, {"bic", or_null(fit.bic)},
-          {"mbic", or_null(fit.mbic)},    {"seconds", fit.seconds}};
+  return {
+      {"lambda", fit.lambda},           {"objective", fit.objective},   {"gap", fit.gap},
+      {"gap_kind", name(fit.gap_kind)}, {"iterations", fit.iterations}, {"clusters", fit.estimate.clusters},
+      {"status", name(fit.status)},     {"bic", or_null(fit.bic)},      {"mbic", or_null(fit.mbic)},
+      {"seconds", fit.seconds}};
 }
 
 Json selected_entry(const Result& result) {
   const Selection& selected = result.selected;
   Json shared = Json::object();
   for (std::size_t j = 0; j < result.shared_terms.size(); ++j) {
-    shared[result.shared_terms[j]] = {{"estimate", selected.estimate.shared[j]},
-                                      {"std_error", selected.shared_std_errors.empty() ? Json() : Json(selected.shared_std_errors[j])}};
+    shared[result.shared_terms[j]] = {
+        {"estimate", selected.estimate.shared[j]},
+        {"std_error", selected.shared_std_errors.empty() ? Json() : Json(selected.shared_std_errors[j])}};
   }
   return {{"lambda", selected.fit ? Json(result.fits[*selected.fit].lambda) : Json()},
           {"clusters", selected.estimate.clusters},
@@ -41,7 +46,11 @@ Json selected_entry(const Result& result) {
 }
 
 Json compared_entry(const Compared& row) {
-  return {{"name", row.name}, {"clusters", row.clusters}, {"bic", or_null(row.bic)}, {"silhouette", or_null(row.silhouettes.rousseeuw)}, {"paper_silhouette", or_null(row.silhouettes.paper)}};
+  return {{"name", row.name},
+          {"clusters", row.clusters},
+          {"bic", or_null(row.bic)},
+          {"silhouette", or_null(row.silhouettes.rousseeuw)},
+          {"paper_silhouette", or_null(row.silhouettes.paper)}};
 }
 
 Json seconds_entry(const Seconds& seconds, const RunFacts& facts) {
@@ -55,7 +64,8 @@ Json seconds_entry(const Seconds& seconds, const RunFacts& facts) {
 
 std::string json_text(const std::string& text) { return dumped(text, -1); }
 
-void write_summary(const Communicator& comm, const std::string& path, const Result& result, const RunFacts& facts) {
+void write_summary(const Communicator& comm, const std::string& path, const Result& result,
+                   const RunFacts& facts) {
   Json summary{{"version", version()},
                {"status", name(result.status)},
                {"units", result.units},

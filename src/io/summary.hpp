@@ -23,6 +23,7 @@ struct RunFacts {
 std::string json_text(const std::string& text);
 
 /// Collective. Writes summary.json.
-void write_summary(const Communicator& comm, const std::string& path, const Result& result, const RunFacts& facts);
+void write_summary(const Communicator& comm, const std::string& path, const Result& result,
+                   const RunFacts& facts);
 
 }  // namespace pairfuse

@@ -23,14 +23,16 @@ bool says_total(std::string_view cell) {
 
 }  // namespace
 
-Table::Table(Communicator comm, std::string path, const TextFormat& format, const std::vector<std::string>& wanted)
+Table::Table(Communicator comm, std::string path, const TextFormat& format,
+             const std::vector<std::string>& wanted)
     : comm_(std::move(comm)), path_(std::move(path)), format_(format) {
   comm_.together([&] {
     constexpr std::size_t kPiece = 1 << 16;
     constexpr std::ptrdiff_t kLines = 200;
     TextFile file(path_, format_.encoding);
     std::string head;
-    for (std::ptrdiff_t lines = 0; file.position() < file.size() && lines < kLines && head.size() < 4 * kLongestLine;) {
+    for (std::ptrdiff_t lines = 0;
+         file.position() < file.size() && lines < kLines && head.size() < 4 * kLongestLine;) {
       const std::string_view text = file.read(kPiece);
       lines += std::ranges::count(text, '\n');
       head += text;
@@ -49,10 +51,12 @@ std::size_t Table::find(const std::string& name, std::string_view option) const 
   }
   const std::vector<std::size_t>& found = exact.empty() ? alike : exact;
   if (found.empty()) {
-    throw InputError(fmt::format("{}: no column is named {} ({}); {}", path_, in_quotes(name), option, suggestion(name, names())));
+    throw InputError(fmt::format("{}: no column is named {} ({}); {}", path_, in_quotes(name), option,
+                                 suggestion(name, names())));
   }
   if (found.size() > 1) {
-    throw InputError(fmt::format("{}: columns {} and {} are both named {}", path_, found[0] + 1, found[1] + 1, in_quotes(name)));
+    throw InputError(fmt::format("{}: columns {} and {} are both named {}", path_, found[0] + 1, found[1] + 1,
+                                 in_quotes(name)));
   }
   return found[0];
 }
@@ -70,10 +74,13 @@ void Table::read_share(const std::vector<std::size_t>& columns) {
   RecordParser parser(path_, dialect_.delimiter, [&](const Record& record) {
     if (!keeping || record.line < dialect_.first_line) return;
     const auto& fields = record.fields;
-    const bool surplus = fields.size() > width && std::any_of(fields.begin() + static_cast<std::ptrdiff_t>(width), fields.end(), [](auto field) { return !field.empty(); });
+    const bool surplus =
+        fields.size() > width && std::any_of(fields.begin() + static_cast<std::ptrdiff_t>(width),
+                                             fields.end(), [](auto field) { return !field.empty(); });
     if (fields.size() < width || surplus) {
       if (fields[0].starts_with('#')) return;
-      throw InputError(fmt::format("{}, line {}: the line has {} field(s), but the table has {} columns", path_, record.line, fields.size(), width));
+      throw InputError(fmt::format("{}, line {}: the line has {} field(s), but the table has {} columns",
+                                   path_, record.line, fields.size(), width));
     }
     for (const std::size_t column : columns) cells_[column].push_back(fields[column]);
     lines_.push_back(record.line);
@@ -110,7 +117,8 @@ void Table::rewrite(std::size_t column, const std::function<std::string_view(std
 
 std::string Table::place(std::size_t row, std::size_t column) const {
   const bool named = dialect_.has_header && !names()[column].empty();
-  return fmt::format("{}, line {}, column {}", path_, lines_[row], named ? in_quotes(names()[column]) : std::to_string(column + 1));
+  return fmt::format("{}, line {}, column {}", path_, lines_[row],
+                     named ? in_quotes(names()[column]) : std::to_string(column + 1));
 }
 
 void Table::refuse(std::size_t row, std::size_t column, std::string_view cause) const {

@@ -17,7 +17,9 @@ class Cells {
     ends_.push_back(letters_.size());
   }
   [[nodiscard]] std::size_t size() const { return ends_.size() - 1; }
-  std::string_view operator[](std::size_t row) const { return {letters_.data() + ends_[row], ends_[row + 1] - ends_[row]}; }
+  std::string_view operator[](std::size_t row) const {
+    return {letters_.data() + ends_[row], ends_[row + 1] - ends_[row]};
+  }
 
  private:
   std::string letters_;
@@ -28,7 +30,8 @@ class Cells {
 class Table {
  public:
   /// Collective. Reads the layout only. `wanted` are names that the header should have.
-  Table(Communicator comm, std::string path, const TextFormat& format, const std::vector<std::string>& wanted);
+  Table(Communicator comm, std::string path, const TextFormat& format,
+        const std::vector<std::string>& wanted);
 
   /// The column of this name, in any letter case. `option` is what asked for it.
   [[nodiscard]] std::size_t find(const std::string& name, std::string_view option) const;

@@ -40,7 +40,8 @@ void widen(Rows& rows, std::size_t categories) {
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
       const auto [entry, is_new] = observation_at.try_emplace(value_or(rows.time, row, 0), observations);
       if (is_new) counts.resize(++observations * categories);
-      counts[entry->second * categories + static_cast<std::size_t>(rows.y[row][0])] += rows.y[row][1] * value_or(rows.weights, row, 1);
+      counts[entry->second * categories + static_cast<std::size_t>(rows.y[row][0])] +=
+          rows.y[row][1] * value_or(rows.weights, row, 1);
     }
     wide.starts.push_back(observations);
   }
@@ -77,7 +78,8 @@ class TableReader {
       group_rows(comm_, units.names.units(), units.of_row, problem.rows);
     }
     if (plan_.category) widen(problem.rows, problem.y_names.size());
-    return {std::move(problem), std::move(units.names), rows_read, std::move(notes_), std::move(base_levels_)};
+    return {std::move(problem), std::move(units.names), rows_read, std::move(notes_),
+            std::move(base_levels_)};
   }
 
  private:
@@ -95,10 +97,14 @@ class TableReader {
       plan_.values.push_back(column);
       chosen.push_back(in_quotes(table_.names()[column]));
     }
-    if (chosen.empty()) throw InputError(fmt::format("{}: no column of numbers is left to fit; name some with --columns", table_.path()));
+    if (chosen.empty())
+      throw InputError(
+          fmt::format("{}: no column of numbers is left to fit; name some with --columns", table_.path()));
     constexpr std::size_t kMostListed = 40;
-    if (chosen.size() > kMostListed) chosen.erase(chosen.begin() + kMostListed - 1, chosen.end() - 1)[-1] = "…";
-    notes_.push_back(fmt::format("Using {} numeric column(s): {}. Choose others with --columns.", plan_.values.size(), fmt::join(chosen, ", ")));
+    if (chosen.size() > kMostListed)
+      chosen.erase(chosen.begin() + kMostListed - 1, chosen.end() - 1)[-1] = "…";
+    notes_.push_back(fmt::format("Using {} numeric column(s): {}. Choose others with --columns.",
+                                 plan_.values.size(), fmt::join(chosen, ", ")));
   }
 
   /// A regression drops the rows that lack a value.
@@ -109,10 +115,13 @@ class TableReader {
     }
     std::vector<Local> kept;
     for (Local row = 0; row < table_.rows(); ++row) {
-      if (std::ranges::none_of(needed, [&](std::size_t column) { return is_missing(table_.cells(column)[row]); })) kept.push_back(row);
+      if (std::ranges::none_of(needed,
+                               [&](std::size_t column) { return is_missing(table_.cells(column)[row]); }))
+        kept.push_back(row);
     }
     if (comm_.count(kept.size()) == 0) {
-      for (const std::size_t column : needed) require_filled(table_, column, "every row of the table lacks some value, so none is left to fit");
+      for (const std::size_t column : needed)
+        require_filled(table_, column, "every row of the table lacks some value, so none is left to fit");
     }
     if (const Global dropped = comm_.count(table_.rows() - kept.size()); dropped > 0) {
       notes_.push_back(fmt::format("Dropped {} row(s) with a missing value.", dropped));
@@ -134,7 +143,8 @@ class TableReader {
     }
     for (const std::size_t column : plan_.needed_by_rows()) {
       const bool as_labels = column == plan_.response && !files_.roles.event.empty();
-      if (!as_labels && std::ranges::count(numeric, column) == 0 && is_numeric(table_, column)) numeric.push_back(column);
+      if (!as_labels && std::ranges::count(numeric, column) == 0 && is_numeric(table_, column))
+        numeric.push_back(column);
     }
     std::vector<std::vector<double>> numbers = read_numbers(table_, numeric);
     for (std::size_t k = 0; k < numeric.size(); ++k) numbers_[numeric[k]] = std::move(numbers[k]);
@@ -158,7 +168,9 @@ class TableReader {
     comm_.together([&] {
       for (std::size_t row = 0; row < values.size(); ++row) {
         const std::string_view cause = objection(values[row], row);
-        if (!cause.empty()) table_.refuse(row, column, fmt::format("{}, but this is {}", cause, in_quotes(table_.cells(column)[row])));
+        if (!cause.empty())
+          table_.refuse(row, column,
+                        fmt::format("{}, but this is {}", cause, in_quotes(table_.cells(column)[row])));
       }
     });
   }
@@ -176,18 +188,23 @@ class TableReader {
     rows.trials = non_negative(plan_.trials, "a number of trials cannot be negative");
     if (plan_.offset) rows.offset = numbers_.at(*plan_.offset);
     if (plan_.time) {
-      rows.time = numbers_.contains(*plan_.time) ? numbers_.at(*plan_.time) : read_times(table_, *plan_.time, options_.correlation == "ar1");
+      rows.time = numbers_.contains(*plan_.time)
+                      ? numbers_.at(*plan_.time)
+                      : read_times(table_, *plan_.time, options_.correlation == "ar1");
       if (options_.correlation == "ar1") refuse_packed_dates(rows.time);
     }
     if (plan_.response && !numbers_.contains(*plan_.response)) {
       const bool may_be_labels = model_.name == "binomial" || !files_.roles.event.empty();
-      numbers_[*plan_.response] = may_be_labels ? read_events(table_, *plan_.response, files_.roles.event) : read_numbers(table_, {*plan_.response})[0];
+      numbers_[*plan_.response] = may_be_labels ? read_events(table_, *plan_.response, files_.roles.event)
+                                                : read_numbers(table_, {*plan_.response})[0];
     }
     ColumnPlan::Columns outcomes = plan_.values;
     if (plan_.response || plan_.count) outcomes.push_back(plan_.response ? *plan_.response : *plan_.count);
     for (const std::size_t column : outcomes) {
-      if (model_.outcome == Outcome::categories) require_filled(table_, column, "write 0 for a count of none");
-      check(column, [&](double y, std::size_t row) { return model_.objection(y, value_or(rows.trials, row, 1)); });
+      if (model_.outcome == Outcome::categories)
+        require_filled(table_, column, "write 0 for a count of none");
+      check(column,
+            [&](double y, std::size_t row) { return model_.objection(y, value_or(rows.trials, row, 1)); });
     }
     if (plan_.category) {
       read_long_counts(problem);
@@ -207,7 +224,10 @@ class TableReader {
     };
     if (!comm_.all(std::ranges::all_of(times, is_packed))) return;
     comm_.together([&] {
-      if (!times.empty()) table_.refuse(0, plan_.time.value_or(0), "these times look like dates packed into numbers, whose gaps would be wrong; write them as YYYY-MM-DD");
+      if (!times.empty())
+        table_.refuse(0, plan_.time.value_or(0),
+                      "these times look like dates packed into numbers, whose gaps would be wrong; write "
+                      "them as YYYY-MM-DD");
     });
   }
 
@@ -220,10 +240,15 @@ class TableReader {
     std::ranges::sort(problem.y_names);
     std::vector<double> positions;
     for (const std::string& name : categories.names) {
-      positions.push_back(static_cast<double>(std::ranges::lower_bound(problem.y_names, name) - problem.y_names.begin()));
+      positions.push_back(
+          static_cast<double>(std::ranges::lower_bound(problem.y_names, name) - problem.y_names.begin()));
     }
     std::vector<std::string> unused;
-    problem.rows.y = as_matrix(table_.rows(), {{"", take_rows(positions, categories.of_row)}, {"", plan_.count ? numbers_.at(*plan_.count) : std::vector<double>(table_.rows(), 1)}}, unused);
+    problem.rows.y =
+        as_matrix(table_.rows(),
+                  {{"", take_rows(positions, categories.of_row)},
+                   {"", plan_.count ? numbers_.at(*plan_.count) : std::vector<double>(table_.rows(), 1)}},
+                  unused);
   }
 
   const Communicator& comm_;

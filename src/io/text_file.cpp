@@ -16,7 +16,8 @@ namespace pairfuse {
 void require_readable(const std::string& path) {
   if (access(path.c_str(), R_OK) != 0) throw InputError(fmt::format("{}: {}", path, std::strerror(errno)));
   if (!std::filesystem::is_regular_file(path)) {
-    throw InputError(fmt::format("{}: not a regular file; every rank reads it, so a folder or a pipe will not do", path));
+    throw InputError(
+        fmt::format("{}: not a regular file; every rank reads it, so a folder or a pipe will not do", path));
   }
 }
 
@@ -26,7 +27,8 @@ TextFile::TextFile(const std::string& path, const std::string& encoding) : path_
   size_ = std::filesystem::file_size(path);
   converter_ = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-    throw InputError(fmt::format("--encoding: {} is unknown; `iconv --list` shows the names", in_quotes(encoding)));
+    throw InputError(
+        fmt::format("--encoding: {} is unknown; `iconv --list` shows the names", in_quotes(encoding)));
   }
 }
 
@@ -63,9 +65,10 @@ std::string_view TextFile::read(std::size_t bytes) {
 }
 
 void TextFile::refuse(std::string_view decoded) const {
-  throw InputError(fmt::format(
-      "{}, line {}: this is not {} text; name the file's encoding with --encoding, such as windows-1252 or utf-16",
-      path_, lines_ + std::ranges::count(decoded, '\n') + 1, encoding_));
+  throw InputError(
+      fmt::format("{}, line {}: this is not {} text; name the file's encoding with --encoding, such as "
+                  "windows-1252 or utf-16",
+                  path_, lines_ + std::ranges::count(decoded, '\n') + 1, encoding_));
 }
 
 }  // namespace pairfuse

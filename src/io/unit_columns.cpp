@@ -32,7 +32,9 @@ void require_named(const Table& table, std::size_t column, std::string_view what
     for (std::size_t row = 0; row < table.rows(); ++row) {
       const std::size_t length = table.cells(column)[row].size();
       if (length == 0) table.refuse(row, column, fmt::format("the {} has no name", what));
-      if (length > kLongestName) table.refuse(row, column, fmt::format("the {}'s name is over the limit of {} bytes", what, kLongestName));
+      if (length > kLongestName)
+        table.refuse(row, column,
+                     fmt::format("the {}'s name is over the limit of {} bytes", what, kLongestName));
     }
   });
 }
@@ -63,7 +65,8 @@ RowUnits find_units(const Table& table, const std::vector<std::size_t>& key, con
 }
 
 Matrix read_coordinates(const Table& table, const std::vector<std::size_t>& columns, const RowUnits& units) {
-  for (const std::size_t column : columns) require_filled(table, column, "the graph needs every unit's coordinates");
+  for (const std::size_t column : columns)
+    require_filled(table, column, "the graph needs every unit's coordinates");
   const Ownership& ownership = units.names.units();
   const Route route(table.comm(), ownership, units.of_row);
   const std::vector<Global> arrived = route.forward(units.of_row);

@@ -49,7 +49,8 @@ UnitNames::UnitNames(const Communicator& comm, std::vector<std::string> names, s
     names_.push_back(std::move(names[k]));
   }
   numbers = route.forward(std::move(numbers));
-  for (std::size_t k = 0; k < numbers.size(); ++k) numbers[k] = *entries[k] = std::max(*entries[k], numbers[k]);
+  for (std::size_t k = 0; k < numbers.size(); ++k)
+    numbers[k] = *entries[k] = std::max(*entries[k], numbers[k]);
   numbers = route.backward(std::move(numbers));
 
   units_ = Ownership::even(comm, firsts.total());
@@ -61,7 +62,8 @@ std::vector<Global> UnitNames::find(const std::vector<std::string>& names) const
   if (are_numbers_) {
     for (const std::string& name : names) {
       Global number = kUnknown;
-      const bool whole = std::from_chars(name.data(), name.data() + name.size(), number).ptr == name.data() + name.size();
+      const bool whole =
+          std::from_chars(name.data(), name.data() + name.size(), number).ptr == name.data() + name.size();
       found.push_back(whole && number >= 0 && number < units_.total() ? number : kUnknown);
     }
     return found;
@@ -94,7 +96,9 @@ std::string UnitNames::diagnose(const std::string& unknown) const {
     const std::string known = name(unit);
     const std::optional<double> known_number = plain_number(known);
     if (number && number == known_number) {
-      causes.push_back(fmt::format("the data has {}, and ids are text: one of the files lost leading zeros or gained decimals", in_quotes(known)));
+      causes.push_back(fmt::format(
+          "the data has {}, and ids are text: one of the files lost leading zeros or gained decimals",
+          in_quotes(known)));
     } else if (folded(known) == folded(unknown)) {
       causes.push_back(fmt::format("the data has {}, in another letter case", in_quotes(known)));
     }
@@ -102,11 +106,13 @@ std::string UnitNames::diagnose(const std::string& unknown) const {
     has_zero = has_zero || known == "0";
   }
   causes = comm_.gather_all(causes);
-  const bool one_too_many = comm_.any(follows_a_name) && comm_.any(has_zero) && number == static_cast<double>(units_.total());
+  const bool one_too_many =
+      comm_.any(follows_a_name) && comm_.any(has_zero) && number == static_cast<double>(units_.total());
   if (!causes.empty()) return causes[0];
   if (one_too_many) return "the edges seem to count from 1, but the data's ids count from 0";
   if (number == 0.0) return "the edges seem to count from 0, but the data's ids do not";
-  return are_numbers_ ? fmt::format("without --unit, the units are the rows 0 to {}", units_.total() - 1) : "";
+  return are_numbers_ ? fmt::format("without --unit, the units are the rows 0 to {}", units_.total() - 1)
+                      : "";
 }
 
 std::vector<std::string> distinct_names(std::vector<Global>& ids) {
@@ -117,12 +123,14 @@ std::vector<std::string> distinct_names(std::vector<Global>& ids) {
   return names;
 }
 
-void group_rows(const Communicator& comm, const Ownership& units, const std::vector<Global>& unit_of_row, Rows& rows) {
+void group_rows(const Communicator& comm, const Ownership& units, const std::vector<Global>& unit_of_row,
+                Rows& rows) {
   std::vector<int> ranks(unit_of_row.size());
   std::ranges::transform(unit_of_row, ranks.begin(), [&](Global unit) { return units.owner(unit); });
   rows = send_units(comm, std::move(rows), ranks);
   const std::vector<Global> arrived = Route(comm, ranks).forward(unit_of_row);
-  const Buckets by_unit(arrived.size(), units.owned(), [&](std::size_t row) { return units.local(arrived[row]); });
+  const Buckets by_unit(arrived.size(), units.owned(),
+                        [&](std::size_t row) { return units.local(arrived[row]); });
   if (!std::ranges::is_sorted(arrived)) reorder_rows(rows, by_unit.order());
   rows.starts.assign(by_unit.starts().begin(), by_unit.starts().end());
 }

@@ -50,6 +50,7 @@ std::vector<std::string> distinct_names(std::vector<Global>& ids);
 
 /// Collective. Takes each row to its unit's rank, and puts a unit's rows together in their order. `rows` has
 /// no `starts` yet, and `unit_of_row` a unit for each row.
-void group_rows(const Communicator& comm, const Ownership& units, const std::vector<Global>& unit_of_row, Rows& rows);
+void group_rows(const Communicator& comm, const Ownership& units, const std::vector<Global>& unit_of_row,
+                Rows& rows);
 
 }  // namespace pairfuse

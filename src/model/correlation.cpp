@@ -19,7 +19,8 @@ void whiten_exchangeable(double r, std::size_t count, double* rows, std::size_t 
     double sum = 0;
     for (std::size_t row = 0; row < count; ++row) sum += rows[row * width + k];
     const double shift = (along - across) * sum / n;
-    for (std::size_t row = 0; row < count; ++row) rows[row * width + k] = across * rows[row * width + k] + shift;
+    for (std::size_t row = 0; row < count; ++row)
+      rows[row * width + k] = across * rows[row * width + k] + shift;
   }
 }
 

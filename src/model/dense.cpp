@@ -48,7 +48,8 @@ void invert(const double* matrix, std::size_t size, double shift, double* invers
 std::vector<double> inverse_cholesky(const std::vector<double>& matrix, std::size_t size) {
   const auto order = static_cast<Eigen::Index>(size);
   // Eigen sees the transpose, whose upper half this is.
-  const Eigen::LLT<Eigen::MatrixXd, Eigen::Upper> factor(Eigen::Map<const Eigen::MatrixXd>(matrix.data(), order, order));
+  const Eigen::LLT<Eigen::MatrixXd, Eigen::Upper> factor(
+      Eigen::Map<const Eigen::MatrixXd>(matrix.data(), order, order));
   std::vector<double> whitener(size * size);
   Eigen::Map<Eigen::MatrixXd> transposed(whitener.data(), order, order);
   transposed.setIdentity();

@@ -22,7 +22,8 @@ inline void multiply(const double* matrix, std::size_t rows, std::size_t columns
   }
 }
 
-/// The lower triangular W with W'W the inverse of a positive definite matrix, of which the lower half is read.
+/// The lower triangular W with W'W the inverse of a positive definite matrix, of which the lower half is
+/// read.
 std::vector<double> inverse_cholesky(const std::vector<double>& matrix, std::size_t size);
 
 /// The columns of a Gram matrix that are combinations of earlier ones. `scale` has the squared length that

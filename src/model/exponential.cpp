@@ -21,12 +21,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 void exponentiate_lanes(double* values, std::size_t count) {
   // Out of range, Highway's Exp returns plausible but wrong numbers.
-  hn::Transform(hn::ScalableTag<double>(), values, count,
-                [](auto d, auto x) HWY_ATTR { return hn::Exp(d, hn::Clamp(x, hn::Set(d, -700), hn::Set(d, 700))); });
+  hn::Transform(hn::ScalableTag<double>(), values, count, [](auto d, auto x) HWY_ATTR {
+    return hn::Exp(d, hn::Clamp(x, hn::Set(d, -700), hn::Set(d, 700)));
+  });
 }
 
 void log_one_plus_lanes(double* values, std::size_t count) {
-  hn::Transform(hn::ScalableTag<double>(), values, count, [](auto d, auto x) HWY_ATTR { return hn::Log1p(d, x); });
+  hn::Transform(hn::ScalableTag<double>(), values, count,
+                [](auto d, auto x) HWY_ATTR { return hn::Log1p(d, x); });
 }
 
 }  // namespace pairfuse::HWY_NAMESPACE
@@ -38,8 +40,12 @@ namespace pairfuse {
 HWY_EXPORT(exponentiate_lanes);
 HWY_EXPORT(log_one_plus_lanes);
 
-void exponentiate(double* values, std::size_t count) { HWY_DYNAMIC_DISPATCH(exponentiate_lanes)(values, count); }
-void log_one_plus(double* values, std::size_t count) { HWY_DYNAMIC_DISPATCH(log_one_plus_lanes)(values, count); }
+void exponentiate(double* values, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(exponentiate_lanes)(values, count);
+}
+void log_one_plus(double* values, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(log_one_plus_lanes)(values, count);
+}
 
 double log_sum_exp(std::span<double> values) {
   const double largest = std::ranges::max(values);

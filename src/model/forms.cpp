@@ -19,7 +19,8 @@ void RankOneForm::factor(const double* h, double shift) {
 std::vector<double> mean_curvatures(const Quadratic& quadratic) {
   std::vector<double> means(quadratic.nodes());
   with_form(quadratic.shape, [&](const auto& form) {
-    for (std::size_t node = 0; node < means.size(); ++node) means[node] = form.mean(quadratic.curvature(node));
+    for (std::size_t node = 0; node < means.size(); ++node)
+      means[node] = form.mean(quadratic.curvature(node));
   });
   return means;
 }

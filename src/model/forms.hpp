@@ -69,7 +69,9 @@ class DenseForm {
     for (std::size_t k = 0; k < p; ++k) trace += h[k * p + k];
     return trace / static_cast<double>(p);
   }
-  void multiply(const double* h, const double* in, double* out) const { pairfuse::multiply(h, p, p, in, out); }
+  void multiply(const double* h, const double* in, double* out) const {
+    pairfuse::multiply(h, p, p, in, out);
+  }
   void factor(const double* h, double shift) { invert(h, p, shift, inverse_.data()); }
   void solve(const double* in, double* out) const { multiply(inverse_.data(), in, out); }
   [[nodiscard]] const double* factors() const { return inverse_.data(); }
@@ -94,28 +96,34 @@ void with_form(const Shape& shape, Body&& body) {
 
 /// out = the gradient of a node's quadratic in β.
 template <class Form>
-[[gnu::always_inline]] inline void node_gradient(const Form& form, const Quadratic& quadratic, std::size_t node, const double* beta,
-                   const std::vector<double>& shared, double* out) {
+[[gnu::always_inline]] inline void node_gradient(const Form& form, const Quadratic& quadratic,
+                                                 std::size_t node, const double* beta,
+                                                 const std::vector<double>& shared, double* out) {
   form.multiply(quadratic.curvature(node), beta, out);
   add_scaled(out, -1, quadratic.linear(node), form.p);
-  for (std::size_t j = 0; j < shared.size(); ++j) add_scaled(out, shared[j], quadratic.coupling(node) + j * form.p, form.p);
+  for (std::size_t j = 0; j < shared.size(); ++j)
+    add_scaled(out, shared[j], quadratic.coupling(node) + j * form.p, form.p);
 }
 
-/// With the node's Hessian factored in `form`: sets `follow` to the q rows of H⁻¹C', which say how β follows γ,
-/// and takes C H⁻¹ C' from the q × q matrix `schur`.
+/// With the node's Hessian factored in `form`: sets `follow` to the q rows of H⁻¹C', which say how β follows
+/// γ, and takes C H⁻¹ C' from the q × q matrix `schur`.
 template <class Form>
-void eliminate_node(const Form& form, const Quadratic& quadratic, std::size_t node, double* follow, double* schur) {
+void eliminate_node(const Form& form, const Quadratic& quadratic, std::size_t node, double* follow,
+                    double* schur) {
   const std::size_t q = quadratic.shape.q;
   const double* coupling = quadratic.coupling(node);
   for (std::size_t j = 0; j < q; ++j) {
     form.solve(coupling + j * form.p, follow + j * form.p);
-    for (std::size_t l = 0; l < q; ++l) schur[j * q + l] -= dot(coupling + l * form.p, follow + j * form.p, form.p);
+    for (std::size_t l = 0; l < q; ++l)
+      schur[j * q + l] -= dot(coupling + l * form.p, follow + j * form.p, form.p);
   }
 }
 
 /// Curvature to add so that a Newton step against this residual is no longer than `reach`. Where the loss is
 /// nearly flat, the error that a residual stands for then grows as the residual does, and not without bound.
-inline double trust_shift(const double* residual, std::size_t size, double reach) { return std::sqrt(dot(residual, residual, size)) / reach; }
+inline double trust_shift(const double* residual, std::size_t size, double reach) {
+  return std::sqrt(dot(residual, residual, size)) / reach;
+}
 
 /// The mean eigenvalue of each node's Hessian.
 std::vector<double> mean_curvatures(const Quadratic& quadratic);

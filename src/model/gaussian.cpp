@@ -23,13 +23,17 @@ class Gaussian : public Family {
   [[nodiscard]] bool is_quadratic() const override { return true; }
   [[nodiscard]] bool raises_variance(double /*eta*/, double /*move*/) const override { return false; }
   [[nodiscard]] double depth(double /*eta*/) const override { return 0; }
-  [[nodiscard]] std::optional<double> divergence(double /*eta*/, double /*variance*/, double move) const override {
+  [[nodiscard]] std::optional<double> divergence(double /*eta*/, double /*variance*/,
+                                                 double move) const override {
     return move * move / 2;
   }
 };
 
 }  // namespace
 
-ModelType gaussian_model() { return {"gaussian", Outcome::response, no_objection, make_regression<Gaussian>, [](double eta) { return eta; }}; }
+ModelType gaussian_model() {
+  return {"gaussian", Outcome::response, no_objection, make_regression<Gaussian>,
+          [](double eta) { return eta; }};
+}
 
 }  // namespace pairfuse

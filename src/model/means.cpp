@@ -7,12 +7,14 @@
 namespace pairfuse {
 namespace {
 
-/// ½ Σ w ‖y − β‖², which is ½ (Σ w) ‖ȳ − β‖² and a constant. Where cells are missing, each coefficient has its
-/// own Σ w.
+/// ½ Σ w ‖y − β‖², which is ½ (Σ w) ‖ȳ − β‖² and a constant. Where cells are missing, each coefficient has
+/// its own Σ w.
 class Means : public Model {
  public:
   Means(const Rows& rows, const ModelSettings& settings)
-      : Model(rows.units(), {rows.y.columns(), 0, settings.has_missing ? Curvature::rank_one : Curvature::isotropic}, settings.ridge),
+      : Model(rows.units(),
+              {rows.y.columns(), 0, settings.has_missing ? Curvature::rank_one : Curvature::isotropic},
+              settings.ridge),
         by_cell_(settings.has_missing),
         means_(&rows.y),
         weights_(units(), by_cell_ ? shape().p : 1) {
@@ -45,15 +47,18 @@ class Means : public Model {
     return loss_of(unit, beta, shape().p);
   }
 
-  void expand_groups(const std::vector<Local>& listed, const Matrix& shares, const Matrix& centres, Quadratic& sums) const override {
+  void expand_groups(const std::vector<Local>& listed, const Matrix& shares, const Matrix& centres,
+                     Quadratic& sums) const override {
     for (std::size_t k = 0; k < listed.size(); ++k) {
       for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
-        if (shares[k][centre] > 0) add_unit(listed[k], shares[k][centre], shape().p, sums.linear(centre), sums.curvature(centre));
+        if (shares[k][centre] > 0)
+          add_unit(listed[k], shares[k][centre], shape().p, sums.linear(centre), sums.curvature(centre));
       }
     }
   }
   [[nodiscard]] double rank(std::size_t unit) const override {
-    const auto observed = static_cast<double>(std::count_if(weights_[unit], weights_[unit + 1], [](double weight) { return weight > 0; }));
+    const auto observed = static_cast<double>(
+        std::count_if(weights_[unit], weights_[unit + 1], [](double weight) { return weight > 0; }));
     return by_cell_ ? observed : observed * static_cast<double>(shape().p);
   }
 
@@ -72,7 +77,9 @@ class Means : public Model {
   }
 
  private:
-  [[nodiscard]] double weight_of(std::size_t unit, std::size_t k) const { return weights_[unit][by_cell_ ? k : 0]; }
+  [[nodiscard]] double weight_of(std::size_t unit, std::size_t k) const {
+    return weights_[unit][by_cell_ ? k : 0];
+  }
 
   void average(const Rows& rows) {
     averages_ = Matrix(units(), shape().p);
@@ -87,8 +94,11 @@ class Means : public Model {
         }
       };
       double* mean = averages_[unit];
-      for_each_cell([&](std::size_t k, double y, double weight) { mean[k] += weight / weight_of(unit, k) * y; });
-      for_each_cell([&](std::size_t k, double y, double weight) { sums_.loss_constant += weight * (y - mean[k]) * (y - mean[k]) / 2; });
+      for_each_cell(
+          [&](std::size_t k, double y, double weight) { mean[k] += weight / weight_of(unit, k) * y; });
+      for_each_cell([&](std::size_t k, double y, double weight) {
+        sums_.loss_constant += weight * (y - mean[k]) * (y - mean[k]) / 2;
+      });
     }
   }
 
@@ -107,7 +117,8 @@ class Means : public Model {
 
   void expand_loss(const Point& /*at*/, Quadratic& expansion) const override {
     with_size(shape().p, [&](auto p) {
-      for (std::size_t unit = 0; unit < units(); ++unit) add_unit(unit, 1, p, expansion.linear(unit), expansion.curvature(unit));
+      for (std::size_t unit = 0; unit < units(); ++unit)
+        add_unit(unit, 1, p, expansion.linear(unit), expansion.curvature(unit));
     });
   }
 

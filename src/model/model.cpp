@@ -13,10 +13,12 @@ double Model::loss(const Point& at) const {
   return sum;
 }
 
-Matrix Model::loss_table(const std::vector<Local>& units, const Matrix& centres, const std::vector<double>& shared) const {
+Matrix Model::loss_table(const std::vector<Local>& units, const Matrix& centres,
+                         const std::vector<double>& shared) const {
   Matrix table(units.size(), centres.rows());
   for (std::size_t k = 0; k < units.size(); ++k) {
-    for (std::size_t centre = 0; centre < centres.rows(); ++centre) table[k][centre] = unit_loss(units[k], centres[centre], shared.data());
+    for (std::size_t centre = 0; centre < centres.rows(); ++centre)
+      table[k][centre] = unit_loss(units[k], centres[centre], shared.data());
   }
   return table;
 }

@@ -55,10 +55,12 @@ class Model {
   virtual double unit_loss(std::size_t unit, const double* beta, const double* shared) const = 0;
 
   /// `unit_loss` of each listed unit at each row of `centres`.
-  [[nodiscard]] virtual Matrix loss_table(const std::vector<Local>& units, const Matrix& centres, const std::vector<double>& shared) const;
+  [[nodiscard]] virtual Matrix loss_table(const std::vector<Local>& units, const Matrix& centres,
+                                          const std::vector<double>& shared) const;
   /// Adds to record k the expansion at centre k of the listed units' losses, with the weights in column k.
   /// A regression does without this.
-  virtual void expand_groups(const std::vector<Local>& /*units*/, const Matrix& /*weights*/, const Matrix& /*centres*/, Quadratic& /*sums*/) const {}
+  virtual void expand_groups(const std::vector<Local>& /*units*/, const Matrix& /*weights*/,
+                             const Matrix& /*centres*/, Quadratic& /*sums*/) const {}
   /// How many of its coefficients the unit's rows determine.
   [[nodiscard]] virtual double rank(std::size_t unit) const = 0;
 
@@ -74,16 +76,20 @@ class Model {
   /// True if the unit's rows leave a direction of β undetermined.
   [[nodiscard]] virtual bool is_singular(std::size_t unit) const = 0;
   /// True if a fitted probability or rate has vanished, as on the way to an infinite coefficient.
-  virtual bool is_unbounded(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/) const { return false; }
+  virtual bool is_unbounded(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/) const {
+    return false;
+  }
   /// Each unit's minimiser of `loss`, where it has a closed form.
   [[nodiscard]] virtual std::optional<Point> closed_form() const { return std::nullopt; }
 
  protected:
-  Model(std::size_t units, const Shape& shape, const Ridge& ridge) : units_(units), shape_(shape), ridge_(ridge) {}
+  Model(std::size_t units, const Shape& shape, const Ridge& ridge)
+      : units_(units), shape_(shape), ridge_(ridge) {}
 
   /// Adds the expansion of `loss` to a zeroed one.
   virtual void expand_loss(const Point& at, Quadratic& expansion) const = 0;
-  [[nodiscard]] virtual std::optional<double> loss_dual_gap(const Point& /*at*/, const Point& /*step*/) const {
+  [[nodiscard]] virtual std::optional<double> loss_dual_gap(const Point& /*at*/,
+                                                            const Point& /*step*/) const {
     return std::nullopt;
   }
 

@@ -34,28 +34,37 @@ class Multinomial : public Model {
     return loss_of(unit, beta, find_shares(beta));
   }
 
-  [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres, const std::vector<double>& /*shared*/) const override {
+  [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres,
+                                  const std::vector<double>& /*shared*/) const override {
     Matrix table(listed.size(), centres.rows());
     for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
       const double normaliser = find_shares(centres[centre]);
-      for (std::size_t k = 0; k < listed.size(); ++k) table[k][centre] = loss_of(listed[k], centres[centre], normaliser);
+      for (std::size_t k = 0; k < listed.size(); ++k)
+        table[k][centre] = loss_of(listed[k], centres[centre], normaliser);
     }
     return table;
   }
 
-  void expand_groups(const std::vector<Local>& listed, const Matrix& weights, const Matrix& centres, Quadratic& sums) const override {
+  void expand_groups(const std::vector<Local>& listed, const Matrix& weights, const Matrix& centres,
+                     Quadratic& sums) const override {
     for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
       std::vector<double> counts(p_ + 1);
       for (std::size_t k = 0; k < listed.size(); ++k) {
-        if (weights[k][centre] > 1e-9) add_scaled(counts.data(), weights[k][centre], counts_[listed[k]], p_ + 1);
+        if (weights[k][centre] > 1e-9)
+          add_scaled(counts.data(), weights[k][centre], counts_[listed[k]], p_ + 1);
       }
-      expand_counts(counts.data(), std::accumulate(counts.begin(), counts.end(), 0.0), centres[centre], sums.linear(centre), sums.curvature(centre));
+      expand_counts(counts.data(), std::accumulate(counts.begin(), counts.end(), 0.0), centres[centre],
+                    sums.linear(centre), sums.curvature(centre));
     }
   }
-  [[nodiscard]] double rank(std::size_t unit) const override { return std::min(static_cast<double>(p_), totals_[unit]); }
+  [[nodiscard]] double rank(std::size_t unit) const override {
+    return std::min(static_cast<double>(p_), totals_[unit]);
+  }
 
   [[nodiscard]] bool is_quadratic() const override { return false; }
-  [[nodiscard]] bool is_singular(std::size_t unit) const override { return totals_[unit] == 0 && !has_ridge(); }
+  [[nodiscard]] bool is_singular(std::size_t unit) const override {
+    return totals_[unit] == 0 && !has_ridge();
+  }
 
   double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/, const double* step,
                const double* /*shared_step*/) const override {
@@ -76,7 +85,8 @@ class Multinomial : public Model {
     Point point(units(), shape());
     for (std::size_t unit = 0; unit < units(); ++unit) {
       const double reference = std::max(counts_[unit][p_], kForZero);
-      for (std::size_t k = 0; k < p_; ++k) point.beta[unit][k] = std::log(std::max(counts_[unit][k], kForZero) / reference);
+      for (std::size_t k = 0; k < p_; ++k)
+        point.beta[unit][k] = std::log(std::max(counts_[unit][k], kForZero) / reference);
     }
     return point;
   }
@@ -104,7 +114,8 @@ class Multinomial : public Model {
     return totals_[unit] * normaliser - dot(counts_[unit], beta, p_) - saturated_[unit];
   }
 
-  void expand_counts(const double* counts, double total, const double* beta, double* linear, double* h) const {
+  void expand_counts(const double* counts, double total, const double* beta, double* linear,
+                     double* h) const {
     find_shares(beta);
     const double mean_beta = dot(shares_.data(), beta, p_);
     for (std::size_t k = 0; k < p_; ++k) {
@@ -118,7 +129,8 @@ class Multinomial : public Model {
 
   void expand_loss(const Point& at, Quadratic& expansion) const override {
     for (std::size_t unit = 0; unit < units(); ++unit) {
-      expand_counts(counts_[unit], totals_[unit], at.beta[unit], expansion.linear(unit), expansion.curvature(unit));
+      expand_counts(counts_[unit], totals_[unit], at.beta[unit], expansion.linear(unit),
+                    expansion.curvature(unit));
     }
   }
 

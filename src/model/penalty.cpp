@@ -59,13 +59,14 @@ constexpr PenaltyType kTruncated{
 
 double Penalty::length(const double* difference, std::size_t size) const {
   double sum = 0;
-  for (std::size_t k = 0; k < size; ++k) sum += type->separable ? std::abs(difference[k]) : difference[k] * difference[k];
+  for (std::size_t k = 0; k < size; ++k)
+    sum += type->separable ? std::abs(difference[k]) : difference[k] * difference[k];
   return type->separable ? sum : std::sqrt(sum);
 }
 
 const PenaltyType& find_penalty(std::string_view name) {
-  static constexpr std::array kPenalties{PenaltyType{.name = "l2"}, PenaltyType{.name = "l1", .separable = true},
-                                         kMcp, kScad, kTruncated};
+  static constexpr std::array kPenalties{
+      PenaltyType{.name = "l2"}, PenaltyType{.name = "l1", .separable = true}, kMcp, kScad, kTruncated};
   return find_named(kPenalties, "--penalty", name);
 }
 

@@ -31,9 +31,13 @@ struct Penalty {
   double concavity = 0;
 
   [[nodiscard]] double length(const double* difference, std::size_t size) const;
-  [[nodiscard]] double value(double t, double c) const { return type->concave ? type->value(t, c, concavity) : c * t; }
+  [[nodiscard]] double value(double t, double c) const {
+    return type->concave ? type->value(t, c, concavity) : c * t;
+  }
   [[nodiscard]] double slope(double t, double c) const { return type->slope(t, c, concavity); }
-  [[nodiscard]] double shrink(double t, double c, double rho) const { return type->shrink(t, c, concavity, rho); }
+  [[nodiscard]] double shrink(double t, double c, double rho) const {
+    return type->shrink(t, c, concavity, rho);
+  }
   [[nodiscard]] double least_rho() const { return type->concave ? type->least_rho(concavity) : 0; }
 };
 

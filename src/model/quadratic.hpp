@@ -29,7 +29,8 @@ struct Shape {
   }
 };
 
-/// Coefficients of one rank's nodes, in rows of `Shape::stride()`, and the shared ones. Rows of ghosts may follow.
+/// Coefficients of one rank's nodes, in rows of `Shape::stride()`, and the shared ones. Rows of ghosts may
+/// follow.
 struct Point {
   Point() = default;
   Point(std::size_t nodes, const Shape& shape) : beta(nodes, shape.stride()), shared(shape.q) {}
@@ -52,7 +53,9 @@ struct Quadratic {
   [[nodiscard]] const double* linear(std::size_t node) const { return records[node]; }
   [[nodiscard]] const double* curvature(std::size_t node) const { return records[node] + shape.p; }
   /// q rows of p.
-  [[nodiscard]] const double* coupling(std::size_t node) const { return curvature(node) + shape.curvature_size(); }
+  [[nodiscard]] const double* coupling(std::size_t node) const {
+    return curvature(node) + shape.curvature_size();
+  }
   double* linear(std::size_t node) { return records[node]; }
   double* curvature(std::size_t node) { return records[node] + shape.p; }
   double* coupling(std::size_t node) { return curvature(node) + shape.curvature_size(); }

@@ -30,7 +30,8 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
       sums_.trials += weights_[row];
     }
     singular_.push_back(rank_of(unit, unridged) < unridged);
-    sums_.spare_values -= ranks_.emplace_back(singular_[unit] || has_ridge() ? rank_of(unit, shape().p) : shape().p);
+    sums_.spare_values -=
+        ranks_.emplace_back(singular_[unit] || has_ridge() ? rank_of(unit, shape().p) : shape().p);
   }
   sums_.values = sums_.observations;
   sums_.spare_values += sums_.values;
@@ -41,14 +42,16 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
 std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
   std::vector<double> gram(free * free);
   for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
-    for (std::size_t k = 0; k < free; ++k) add_scaled(&gram[k * free], weights_[row] * rows_.x[row][k], rows_.x[row], free);
+    for (std::size_t k = 0; k < free; ++k)
+      add_scaled(&gram[k * free], weights_[row] * rows_.x[row][k], rows_.x[row], free);
   }
   std::vector<double> diagonal(free);
   for (std::size_t k = 0; k < free; ++k) diagonal[k] = gram[k * free + k];
   return free - dependent_columns(std::move(gram), diagonal).size();
 }
 
-void Regression::predict(std::size_t unit, const double* beta, const double* shared, std::vector<double>& out) const {
+void Regression::predict(std::size_t unit, const double* beta, const double* shared,
+                         std::vector<double>& out) const {
   const std::size_t first = rows_.first(unit);
   const std::size_t count = rows_.first(unit + 1) - first;
   with_size(shape().p, [&](auto p) {
@@ -89,10 +92,13 @@ std::size_t Regression::find_whitened(std::size_t unit, const double* beta, cons
     out[p + q] = scale * residual_[row] / variance;
   }
   if (correlation_.is_identity() || count < 2) return count;
-  // Rows whose variances differ greatly cannot be strongly correlated, and equations that say they are can lack a
-  // solution. The unit's equations then fade into those of independence: rows of both kinds, with shared weight.
+  // Rows whose variances differ greatly cannot be strongly correlated, and equations that say they are can
+  // lack a solution. The unit's equations then fade into those of independence: rows of both kinds, with
+  // shared weight.
   const auto [least, most] = std::minmax_element(variance_.data(), variance_.data() + count);
-  const double trust = !fades_ ? 1 : std::min(1.0, family_->widest_safe_ratio() * (*least + kLeastCurvature) / (*most + kLeastCurvature));
+  const double trust = !fades_ ? 1
+                               : std::min(1.0, family_->widest_safe_ratio() * (*least + kLeastCurvature) /
+                                                   (*most + kLeastCurvature));
   const std::size_t size = count * width;
   for (std::size_t k = 0; trust < 1 && k < size; ++k) {
     whitened_[size + k] = std::sqrt(1 - trust) * whitened_[k];
@@ -109,15 +115,18 @@ double Regression::unit_loss(std::size_t unit, const double* beta, const double*
   return dot(weights_.data() + first, residual_.data(), rows.count);
 }
 
-std::array<double, 3> Regression::along_intercept(std::size_t unit, const double* beta, const double* shared) const {
+std::array<double, 3> Regression::along_intercept(std::size_t unit, const double* beta,
+                                                  const double* shared) const {
   const double* weights = weights_.data() + rows_.first(unit);
   const FamilyRows rows = find_eta(unit, beta, shared);
   family_->losses(rows, saturated_.data() + rows_.first(unit), move_.data());
   family_->moments(rows, residual_.data(), variance_.data());
-  return {dot(weights, move_.data(), rows.count), -dot(weights, residual_.data(), rows.count), dot(weights, variance_.data(), rows.count)};
+  return {dot(weights, move_.data(), rows.count), -dot(weights, residual_.data(), rows.count),
+          dot(weights, variance_.data(), rows.count)};
 }
 
-void Regression::find_products(std::size_t unit, const double* beta, const double* shared, double* products) const {
+void Regression::find_products(std::size_t unit, const double* beta, const double* shared,
+                               double* products) const {
   const std::size_t count = find_whitened(unit, beta, shared);
   with_size(shape().p + shape().q, [&](auto terms) {
     const std::size_t width = terms + 1;
@@ -136,7 +145,8 @@ void Regression::find_products(std::size_t unit, const double* beta, const doubl
   });
 }
 
-void add_products(const double* products, const double* beta, const double* shared, std::size_t node, Quadratic& expansion) {
+void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
+                  Quadratic& expansion) {
   const auto [p, q, form] = expansion.shape;
   for (std::size_t a = 0; a < p + q; ++a) {
     const double* row = products + a * (p + q + 1);
@@ -156,7 +166,8 @@ void Regression::expand_loss(const Point& at, Quadratic& expansion) const {
   }
 }
 
-std::span<const double> Regression::pearson_residuals(std::size_t unit, const double* beta, const double* shared) const {
+std::span<const double> Regression::pearson_residuals(std::size_t unit, const double* beta,
+                                                      const double* shared) const {
   const std::size_t count = find_moments(unit, beta, shared);
   for (std::size_t row = 0; row < count; ++row) {
     residual_[row] *= std::sqrt(weights_[rows_.first(unit) + row] / (variance_[row] + kLeastCurvature));
@@ -195,14 +206,16 @@ double Regression::reach(std::size_t unit, const double* beta, const double* sha
     if (size <= most) continue;
     const double beyond = family_->depth(eta_[row]) - kNegligibleDepth;
     const double outward = beyond > 0 ? 0 : kSafeMoveShare * size;
-    most = std::max(most, family_->raises_variance(eta_[row], move_[row]) ? size - std::max(beyond, 0.0) : outward);
+    most = std::max(most,
+                    family_->raises_variance(eta_[row], move_[row]) ? size - std::max(beyond, 0.0) : outward);
   }
   return most;
 }
 
 bool Regression::is_unbounded(std::size_t unit, const double* beta, const double* shared) const {
   const std::size_t count = find_moments(unit, beta, shared);
-  return std::any_of(variance_.data(), variance_.data() + count, [](double variance) { return variance < kVanished; });
+  return std::any_of(variance_.data(), variance_.data() + count,
+                     [](double variance) { return variance < kVanished; });
 }
 
 }  // namespace pairfuse

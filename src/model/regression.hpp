@@ -99,7 +99,8 @@ class Regression : public Model {
 };
 
 /// Adds the expansion at (β, γ) that has these products of `Regression::find_products` to a node.
-void add_products(const double* products, const double* beta, const double* shared, std::size_t node, Quadratic& expansion);
+void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
+                  Quadratic& expansion);
 
 template <class FamilyType>
 std::unique_ptr<Model> make_regression(const Rows& rows, const ModelSettings& settings) {

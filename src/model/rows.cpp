@@ -20,7 +20,8 @@ void reorder_units(Rows& rows, std::span<const Local> order) {
   Buffer<Local> row_order;
   std::vector<std::size_t> starts{0};
   for (const Local unit : order) {
-    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) row_order.push_back(static_cast<Local>(row));
+    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row)
+      row_order.push_back(static_cast<Local>(row));
     starts.push_back(row_order.size());
   }
   reorder_rows(rows, row_order);

@@ -28,9 +28,10 @@ struct Recipe {
   double separation;
 };
 
-constexpr std::array kRecipes{Recipe{"points", "means", 1, 2, 8},        Recipe{"grid", "means", 1, 3, 4},
-                              Recipe{"counts", "multinomial", 200, 5, 1.5}, Recipe{"gaussian", "gaussian", 20, 2, 2},
-                              Recipe{"binary", "binomial", 20, 2, 3},    Recipe{"poisson", "poisson", 20, 2, 1.2}};
+constexpr std::array kRecipes{
+    Recipe{"points", "means", 1, 2, 8},           Recipe{"grid", "means", 1, 3, 4},
+    Recipe{"counts", "multinomial", 200, 5, 1.5}, Recipe{"gaussian", "gaussian", 20, 2, 2},
+    Recipe{"binary", "binomial", 20, 2, 3},       Recipe{"poisson", "poisson", 20, 2, 1.2}};
 
 /// Group centres round a circle, in a plane that leans on every axis, neighbours `separation` apart.
 Matrix true_coefficients(std::size_t groups, std::size_t p, double separation) {
@@ -41,8 +42,9 @@ Matrix true_coefficients(std::size_t groups, std::size_t p, double separation) {
     const double radius = separation / (2 * std::sin(std::numbers::pi / count));
     for (std::size_t k = 0; k < p; ++k) {
       const std::size_t axes_alike = k % 2 == 0 ? (p + 1) / 2 : p / 2;
-      centres[group][k] = p == 1 ? separation * (static_cast<double>(group) - (count - 1) / 2)
-                                 : radius * (k % 2 == 0 ? std::cos(angle) : std::sin(angle)) / std::sqrt(axes_alike);
+      centres[group][k] =
+          p == 1 ? separation * (static_cast<double>(group) - (count - 1) / 2)
+                 : radius * (k % 2 == 0 ? std::cos(angle) : std::sin(angle)) / std::sqrt(axes_alike);
     }
   }
   return centres;
@@ -54,7 +56,8 @@ double poisson_quantile(double probability, double mean) {
   // The sum starts where the terms below are negligible.
   double count = std::max(0.0, std::floor(mean - 10 * std::sqrt(mean)));
   double term = std::exp(count * std::log(mean) - mean - log_factorial(count));
-  for (double sum = term; sum < probability && (term > 1e-17 || count < mean); sum += term) term *= mean / ++count;
+  for (double sum = term; sum < probability && (term > 1e-17 || count < mean); sum += term)
+    term *= mean / ++count;
   return count;
 }
 
@@ -76,9 +79,11 @@ class Simulator {
     require(rows_ >= 1 && rows_ <= 100000, "--rows must be from 1 to 100000");
     require(p_ >= 1 && p_ < kMostRegressionTerms, "--dimensions must be from 1 to 999");
     require(separation >= 0 && separation <= 1e6, "--separation must be from 0 to 1e6");
-    require(simulation.correlation_value >= 0 && simulation.correlation_value < 1, "--correlation-value must be from 0 up to 1");
+    require(simulation.correlation_value >= 0 && simulation.correlation_value < 1,
+            "--correlation-value must be from 0 up to 1");
     out_.coefficients = true_coefficients(simulation.groups, p_, separation);
-    require(recipe_.model != "poisson" || std::ranges::max(out_.coefficients.values()) < 4, "these rates would overflow; lower --separation or --groups");
+    require(recipe_.model != "poisson" || std::ranges::max(out_.coefficients.values()) < 4,
+            "these rates would overflow; lower --separation or --groups");
     out_.model = recipe_.model;
   }
 
@@ -90,7 +95,8 @@ class Simulator {
     problem.rows.x = Matrix(count * each, panel ? p_ - 1 : 0);
     problem.rows.z = Matrix(count * each, panel ? 1 : 0);
     for (std::size_t unit = 0; each > 1 && unit <= count; ++unit) problem.rows.starts.push_back(unit * each);
-    for (std::size_t row = 0; each > 1 && row < count * each; ++row) problem.rows.time.push_back(static_cast<double>(row % each));
+    for (std::size_t row = 0; each > 1 && row < count * each; ++row)
+      problem.rows.time.push_back(static_cast<double>(row % each));
     if (recipe_.name == "grid") problem.edges.emplace();
     for (std::size_t k = 0; k < count; ++k) add_unit(first + static_cast<Global>(k), k * each, panel);
     return std::move(out_);
@@ -99,22 +105,27 @@ class Simulator {
  private:
   void add_unit(Global unit, std::size_t first_row, bool panel) {
     Random random(simulation_.seed, unit);
-    const Global group = recipe_.name == "grid" ? add_pixel(unit) : static_cast<Global>(random.below(simulation_.groups));
+    const Global group =
+        recipe_.name == "grid" ? add_pixel(unit) : static_cast<Global>(random.below(simulation_.groups));
     out_.truth.push_back(group);
     const double* beta = out_.coefficients[group];
     if (panel) return add_panel(random, beta, first_row);
     if (recipe_.model == "multinomial") return add_counts(random, beta, first_row);
-    for (std::size_t k = 0; k < rows_ * p_; ++k) out_.problem.rows.y[first_row][k] = beta[k % p_] + random.normal();
+    for (std::size_t k = 0; k < rows_ * p_; ++k)
+      out_.problem.rows.y[first_row][k] = beta[k % p_] + random.normal();
   }
 
   /// Adds a pixel's edges and returns its region. The regions are equal wedges round the image's centre.
   Global add_pixel(Global unit) {
     const Global row = unit / side_;
     const Global column = unit % side_;
-    if (column + 1 < side_ && unit + 1 < simulation_.units) out_.problem.edges.value().push_back({unit, unit + 1, 1});
+    if (column + 1 < side_ && unit + 1 < simulation_.units)
+      out_.problem.edges.value().push_back({unit, unit + 1, 1});
     if (unit + side_ < simulation_.units) out_.problem.edges.value().push_back({unit, unit + side_, 1});
     const double middle = (static_cast<double>(side_) - 1) / 2 + 0.01;
-    const double turn = std::atan2(static_cast<double>(row) - middle, static_cast<double>(column) - middle) / (2 * std::numbers::pi) + 0.5;
+    const double turn = std::atan2(static_cast<double>(row) - middle, static_cast<double>(column) - middle) /
+                            (2 * std::numbers::pi) +
+                        0.5;
     return static_cast<Global>(turn * simulation_.groups) % simulation_.groups;
   }
 
@@ -124,7 +135,8 @@ class Simulator {
     shares.push_back(0);
     log_sum_exp(shares);
     const double events = static_cast<double>(rows_) * (0.5 + random.uniform());
-    for (std::size_t k = 0; k <= p_; ++k) out_.problem.rows.y[row][k] = poisson_quantile(random.uniform(), events * shares[k]);
+    for (std::size_t k = 0; k <= p_; ++k)
+      out_.problem.rows.y[row][k] = poisson_quantile(random.uniform(), events * shares[k]);
   }
 
   /// Rows are tied together by a Gaussian copula, which leaves each row's own law as the model has it.
@@ -160,6 +172,8 @@ class Simulator {
 
 }  // namespace
 
-Simulated simulate(const Simulation& simulation, Global first, std::size_t count) { return Simulator(simulation).run(first, count); }
+Simulated simulate(const Simulation& simulation, Global first, std::size_t count) {
+  return Simulator(simulation).run(first, count);
+}
 
 }  // namespace pairfuse

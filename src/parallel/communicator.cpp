@@ -62,7 +62,8 @@ std::vector<int> Communicator::gather_sizes(std::size_t bytes) const {
   const auto mine = static_cast<Global>(bytes);
   std::vector<Global> sizes(size_);
   MPI_Allgather(&mine, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, *comm_);
-  if (std::reduce(sizes.begin(), sizes.end()) > INT_MAX) throw Error("a table that all ranks share exceeds 2 GiB");
+  if (std::reduce(sizes.begin(), sizes.end()) > INT_MAX)
+    throw Error("a table that all ranks share exceeds 2 GiB");
   return {sizes.begin(), sizes.end()};
 }
 
@@ -131,8 +132,9 @@ void Communicator::together(const std::function<void()>& step) const {
 
 void Transfer::send(const Communicator& comm, int rank, const void* data, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes; done += kLargestMessage) {
-    MPI_Isend(static_cast<const char*>(data) + done, static_cast<int>(std::min(kLargestMessage, bytes - done)),
-              MPI_BYTE, rank, 0, comm.handle(), &requests_.emplace_back());
+    MPI_Isend(static_cast<const char*>(data) + done,
+              static_cast<int>(std::min(kLargestMessage, bytes - done)), MPI_BYTE, rank, 0, comm.handle(),
+              &requests_.emplace_back());
   }
 }
 

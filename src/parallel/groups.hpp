@@ -13,11 +13,11 @@ namespace pairfuse {
 class Groups {
  public:
   /// `ids` has the group of each part; `shared` lists the parts whose group may have others elsewhere.
-  Groups(const Communicator& comm, const std::vector<Global>& ids,
-         std::vector<Local> shared)
+  Groups(const Communicator& comm, const std::vector<Global>& ids, std::vector<Local> shared)
       : shared_(std::move(shared)), route_(comm, meeting_places(comm, take_rows(ids, shared_))) {
     Numbering numbering;
-    for (const Global id : route_.forward(take_rows(ids, shared_))) group_of_arrival_.push_back(numbering(id));
+    for (const Global id : route_.forward(take_rows(ids, shared_)))
+      group_of_arrival_.push_back(numbering(id));
     groups_ = numbering.keys().size();
   }
 
@@ -56,7 +56,8 @@ class Groups {
  private:
   static std::vector<int> meeting_places(const Communicator& comm, const std::vector<Global>& ids) {
     std::vector<int> ranks(ids.size());
-    std::ranges::transform(ids, ranks.begin(), [&](Global id) { return static_cast<int>(scramble(id) % comm.size()); });
+    std::ranges::transform(ids, ranks.begin(),
+                           [&](Global id) { return static_cast<int>(scramble(id) % comm.size()); });
     return ranks;
   }
 

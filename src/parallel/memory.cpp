@@ -14,7 +14,8 @@ double total_memory(const Communicator& comm) {
     MPI_Comm_size(machine, &ranks_here);
     MPI_Comm_free(&machine);
   }
-  return comm.sum(static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) / ranks_here);
+  return comm.sum(static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) /
+                  ranks_here);
 }
 
 Global peak_resident_bytes() {

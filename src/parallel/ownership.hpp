@@ -22,7 +22,8 @@ class Ownership {
 
   /// Collective. Ranges of nearly equal length.
   static Ownership even(const Communicator& comm, Global total) {
-    return {comm, static_cast<std::size_t>(total / comm.size() + (comm.rank() < total % comm.size() ? 1 : 0))};
+    return {comm,
+            static_cast<std::size_t>(total / comm.size() + (comm.rank() < total % comm.size() ? 1 : 0))};
   }
 
   [[nodiscard]] Global total() const { return starts_.back(); }

@@ -14,7 +14,8 @@ std::vector<std::size_t> starts_of(const std::vector<Global>& counts) {
 
 std::vector<int> owners_of(const Ownership& ownership, const std::vector<Global>& ids, int rank) {
   std::vector<int> owners(ids.size());
-  std::ranges::transform(ids, owners.begin(), [&](Global id) { return ownership.owns(id) ? rank : ownership.owner(id); });
+  std::ranges::transform(ids, owners.begin(),
+                         [&](Global id) { return ownership.owns(id) ? rank : ownership.owner(id); });
   return owners;
 }
 
@@ -23,9 +24,11 @@ std::vector<int> owners_of(const Ownership& ownership, const std::vector<Global>
 Route::Route(Communicator comm, const std::vector<int>& destinations) : comm_(std::move(comm)) {
   std::vector<Global> counts(comm_.size());
   if (std::ranges::is_sorted(destinations)) {
-    for (int rank = 0; rank < comm_.size(); ++rank) counts[rank] = std::ssize(std::ranges::equal_range(destinations, rank));
+    for (int rank = 0; rank < comm_.size(); ++rank)
+      counts[rank] = std::ssize(std::ranges::equal_range(destinations, rank));
   } else {
-    const Buckets buckets(destinations.size(), counts.size(), [&](std::size_t item) { return destinations[item]; });
+    const Buckets buckets(destinations.size(), counts.size(),
+                          [&](std::size_t item) { return destinations[item]; });
     for (int rank = 0; rank < comm_.size(); ++rank) counts[rank] = std::ssize(buckets[rank]);
     order_ = buckets.order();
   }

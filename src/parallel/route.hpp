@@ -65,8 +65,9 @@ class Route {
 
 /// Collective. The rows with the given global ids, wherever they are owned.
 template <class T>
-std::vector<T> fetch_rows(const Communicator& comm, const Ownership& ownership, const std::vector<T>& owned_rows,
-                          const std::vector<Global>& ids, std::size_t width = 1) {
+std::vector<T> fetch_rows(const Communicator& comm, const Ownership& ownership,
+                          const std::vector<T>& owned_rows, const std::vector<Global>& ids,
+                          std::size_t width = 1) {
   const Route route(comm, ownership, ids);
   std::vector<Global> wanted = route.forward(ids);
   for (Global& id : wanted) id -= ownership.first();

@@ -5,7 +5,11 @@
 namespace pairfuse {
 
 Agglomeration::Agglomeration(std::size_t clusters, const std::vector<Border>& borders, Cost cost)
-    : cost_(std::move(cost)), neighbours_(clusters), parent_(clusters), changed_at_(clusters), count_(clusters) {
+    : cost_(std::move(cost)),
+      neighbours_(clusters),
+      parent_(clusters),
+      changed_at_(clusters),
+      count_(clusters) {
   std::iota(parent_.begin(), parent_.end(), 0);
   for (const Border& border : borders) {
     neighbours_[border.first][border.second] = neighbours_[border.second][border.first] = border;
@@ -14,12 +18,13 @@ Agglomeration::Agglomeration(std::size_t clusters, const std::vector<Border>& bo
 }
 
 std::optional<std::pair<Border, double>> Agglomeration::cheapest() {
-  // An offer is priced again only when it comes up, so that a large cluster does not pay for all its neighbours
-  // at every merge.
+  // An offer is priced again only when it comes up, so that a large cluster does not pay for all its
+  // neighbours at every merge.
   while (!queue_.empty()) {
     const Offer top = queue_.top();
     const auto found = neighbours_[top.first].find(top.second);
-    if (found != neighbours_[top.first].end() && top.time >= std::max(changed_at_[top.first], changed_at_[top.second])) {
+    if (found != neighbours_[top.first].end() &&
+        top.time >= std::max(changed_at_[top.first], changed_at_[top.second])) {
       return std::pair(found->second, top.cost);
     }
     queue_.pop();
@@ -38,7 +43,9 @@ void Agglomeration::merge(const Border& border) {
   for (const auto& [other, old] : std::exchange(neighbours_[gone], {})) {
     if (other == kept) continue;
     neighbours_[other].erase(gone);
-    Border& joined = neighbours_[kept].try_emplace(other, Border{std::min(kept, other), std::max(kept, other), 0, 0}).first->second;
+    Border& joined = neighbours_[kept]
+                         .try_emplace(other, Border{std::min(kept, other), std::max(kept, other), 0, 0})
+                         .first->second;
     joined.weight += old.weight;
     joined.edges += old.edges;
     neighbours_[other][kept] = joined;

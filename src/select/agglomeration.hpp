@@ -32,7 +32,9 @@ class Agglomeration {
     Local first, second;
     std::size_t time;
 
-    bool operator<(const Offer& other) const { return std::tie(cost, first, second) > std::tie(other.cost, other.first, other.second); }
+    bool operator<(const Offer& other) const {
+      return std::tie(cost, first, second) > std::tie(other.cost, other.first, other.second);
+    }
   };
 
   void offer(const Border& border) { queue_.push({cost_(border), border.first, border.second, time_}); }

@@ -27,7 +27,8 @@ class SilhouetteMean {
 };
 
 /// Sums of squared distances to a set follow from its count, its sum and its sum of squares.
-std::optional<double> paper_silhouette(const Communicator& comm, const Partition& clusters, const Matrix& points, std::size_t p) {
+std::optional<double> paper_silhouette(const Communicator& comm, const Partition& clusters,
+                                       const Matrix& points, std::size_t p) {
   const std::size_t nodes = clusters.part_of.size();
   const auto total = static_cast<double>(comm.count(nodes));
   std::vector<double> mean(p);
@@ -53,12 +54,14 @@ std::optional<double> paper_silhouette(const Communicator& comm, const Partition
     const double squares = squared_distance(points[node], mean.data(), p);
     double inside = size * squares + sum[p];
     for (std::size_t k = 0; k < p; ++k) inside -= 2 * (points[node][k] - mean[k]) * sum[k];
-    silhouette.add(std::max(inside, 0.0) / (size - 1), (total * squares + all_squares - inside) / (total - size));
+    silhouette.add(std::max(inside, 0.0) / (size - 1),
+                   (total * squares + all_squares - inside) / (total - size));
   }
   return silhouette.over_ranks(comm);
 }
 
-std::optional<double> rousseeuw_silhouette(const Communicator& comm, const Partition& clusters, const Matrix& points, std::size_t p,
+std::optional<double> rousseeuw_silhouette(const Communicator& comm, const Partition& clusters,
+                                           const Matrix& points, std::size_t p,
                                            const std::vector<Global>& unit_of_node, std::int64_t seed) {
   constexpr double kSample = 2000;
   const double share = kSample / static_cast<double>(comm.count(unit_of_node.size()));
@@ -104,17 +107,20 @@ double pairs_together(const Communicator& comm, const Partition& partition) {
 
 }  // namespace
 
-Silhouettes find_silhouettes(const Communicator& comm, const Partition& clusters, const Matrix& points, std::size_t p,
-                             const std::vector<Global>& unit_of_node, std::int64_t seed) {
+Silhouettes find_silhouettes(const Communicator& comm, const Partition& clusters, const Matrix& points,
+                             std::size_t p, const std::vector<Global>& unit_of_node, std::int64_t seed) {
   if (clusters.count < 2) return {};
-  return {rousseeuw_silhouette(comm, clusters, points, p, unit_of_node, seed), paper_silhouette(comm, clusters, points, p)};
+  return {rousseeuw_silhouette(comm, clusters, points, p, unit_of_node, seed),
+          paper_silhouette(comm, clusters, points, p)};
 }
 
-Agreement find_agreement(const Communicator& comm, const Ownership& nodes, const Partition& clusters, const std::vector<Global>& truth) {
+Agreement find_agreement(const Communicator& comm, const Ownership& nodes, const Partition& clusters,
+                         const std::vector<Global>& truth) {
   const Partition known = partition_by_label(comm, nodes, truth);
   std::vector<Global> cells = take_rows(part_names(comm, clusters), clusters.part_of);
   const std::vector<Global> known_names = part_names(comm, known);
-  for (std::size_t node = 0; node < cells.size(); ++node) cells[node] = cells[node] * nodes.total() + known_names[known.part_of[node]];
+  for (std::size_t node = 0; node < cells.size(); ++node)
+    cells[node] = cells[node] * nodes.total() + known_names[known.part_of[node]];
   const double both = pairs_together(comm, partition_by_label(comm, nodes, cells));
   const double found = pairs_together(comm, clusters);
   const double given = pairs_together(comm, known);

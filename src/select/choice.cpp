@@ -15,7 +15,8 @@ namespace {
 std::size_t best_by_bic(const SelectionProblem& problem) {
   const std::vector<PathFit>& path = problem.path;
   const auto criterion = [&](std::size_t k) {
-    return (problem.options.select == "mbic" ? path[k].summary.mbic : path[k].summary.bic).value_or(std::numeric_limits<double>::infinity());
+    return (problem.options.select == "mbic" ? path[k].summary.mbic : path[k].summary.bic)
+        .value_or(std::numeric_limits<double>::infinity());
   };
   std::size_t best = path.size() - 1;
   for (std::size_t k = best; k-- > 0;) {
@@ -27,7 +28,8 @@ std::size_t best_by_bic(const SelectionProblem& problem) {
 std::size_t best_fit(const SelectionProblem& problem) {
   const std::string& rule = problem.options.select;
   const bool by_mixture = rule == "cv" || (rule == "auto" && !problem.options.communities);
-  const std::optional<std::size_t> best = by_mixture && problem.path.size() > 1 ? best_as_mixture(problem) : std::nullopt;
+  const std::optional<std::size_t> best =
+      by_mixture && problem.path.size() > 1 ? best_as_mixture(problem) : std::nullopt;
   return best ? *best : best_by_bic(problem);
 }
 
@@ -35,24 +37,29 @@ Choice from_tree(const SelectionProblem& problem, const Matrix& tree, bool is_us
   const Global wanted = problem.options.clusters.value();
   const Communicator& comm = problem.comm();
   std::vector<Global> labels;
-  const double unjoined = is_users_graph ? unjoined_height(problem.path.back().summary.lambda) : std::numeric_limits<double>::infinity();
+  const double unjoined = is_users_graph ? unjoined_height(problem.path.back().summary.lambda)
+                                         : std::numeric_limits<double>::infinity();
   if (comm.rank() == 0) labels = cut_tree(tree, wanted, std::llround(problem.least_size()), unjoined);
   std::size_t fit = 0;
   while (fit + 1 < problem.path.size() && problem.path[fit].estimate.clusters.count > wanted) ++fit;
-  return {labelled(problem.fusion, fetch_rows(comm, Ownership(comm, labels.size()), labels, problem.unit_of_node)), fit, false};
+  return {labelled(problem.fusion,
+                   fetch_rows(comm, Ownership(comm, labels.size()), labels, problem.unit_of_node)),
+          fit, false};
 }
 
 }  // namespace
 
 Grouped labelled(const Fusion& fusion, const std::vector<Global>& labels) {
   const Ownership& nodes = fusion.graph.nodes();
-  return {partition_by_label(fusion.comm(), nodes, labels), pooled_fit(fusion.comm(), nodes, fusion.model), fusion.model.shape()};
+  return {partition_by_label(fusion.comm(), nodes, labels), pooled_fit(fusion.comm(), nodes, fusion.model),
+          fusion.model.shape()};
 }
 
 Choice choose_partition(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
   const Options& options = problem.options;
   if (options.refine && !options.communities) {
-    if (std::optional<Choice> refined = is_users_graph ? refine_regions(problem) : refine_freely(problem)) return std::move(*refined);
+    if (std::optional<Choice> refined = is_users_graph ? refine_regions(problem) : refine_freely(problem))
+      return std::move(*refined);
   }
   if (options.clusters) return from_tree(problem, tree, is_users_graph);
   const std::size_t fit = best_fit(problem);

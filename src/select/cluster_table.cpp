@@ -23,9 +23,10 @@ std::vector<Border> merged(const std::vector<Border>& borders) {
 
 }  // namespace
 
-ClusterTable::ClusterTable(const Communicator& comm, const Grouped& grouped, std::size_t most, double least_size) {
-  // A group is known by the least of its parts' numbers, and that part speaks for it. Equal sizes are ordered by
-  // their coefficients, which do not depend on the rank count.
+ClusterTable::ClusterTable(const Communicator& comm, const Grouped& grouped, std::size_t most,
+                           double least_size) {
+  // A group is known by the least of its parts' numbers, and that part speaks for it. Equal sizes are ordered
+  // by their coefficients, which do not depend on the rank count.
   struct Entry {
     double size;
     double first_coefficient;
@@ -37,12 +38,14 @@ ClusterTable::ClusterTable(const Communicator& comm, const Grouped& grouped, std
   const std::vector<double> part_sizes = group_sizes(clusters);
   std::vector<Entry> entries;
   for (Local part = 0; part < clusters.parts; ++part) {
-    if (names[part] == parts.global(part) && part_sizes[part] >= least_size) entries.push_back({part_sizes[part], grouped.coefficients[part][0], names[part]});
+    if (names[part] == parts.global(part) && part_sizes[part] >= least_size)
+      entries.push_back({part_sizes[part], grouped.coefficients[part][0], names[part]});
   }
   const auto keep_largest = [&] {
     const std::size_t kept = std::min(most, entries.size());
-    std::ranges::partial_sort(entries, entries.begin() + static_cast<std::ptrdiff_t>(kept), {},
-                              [](const Entry& entry) { return std::tuple(-entry.size, entry.first_coefficient, entry.name); });
+    std::ranges::partial_sort(
+        entries, entries.begin() + static_cast<std::ptrdiff_t>(kept), {},
+        [](const Entry& entry) { return std::tuple(-entry.size, entry.first_coefficient, entry.name); });
     entries.resize(kept);
   };
   keep_largest();
@@ -54,7 +57,8 @@ ClusterTable::ClusterTable(const Communicator& comm, const Grouped& grouped, std
   for (const Entry& entry : entries) {
     const Local position = positions(entry.name);
     sizes.push_back(entry.size);
-    if (parts.owns(entry.name)) copy_row(centres[position], grouped.coefficients[parts.local(entry.name)], centres.columns());
+    if (parts.owns(entry.name))
+      copy_row(centres[position], grouped.coefficients[parts.local(entry.name)], centres.columns());
   }
   comm.sum(centres.values());
   std::vector<Local> of_part(clusters.parts);
@@ -62,7 +66,8 @@ ClusterTable::ClusterTable(const Communicator& comm, const Grouped& grouped, std
   of_node = take_rows(of_part, clusters.part_of);
 }
 
-std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& weights, std::vector<Local> labels) {
+std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& weights,
+                                 std::vector<Local> labels) {
   labels.resize(graph.padded_nodes());
   graph.halo().update(labels.data());
   std::vector<Border> borders;
@@ -71,7 +76,8 @@ std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& 
     const auto [first, second] = std::minmax(labels[graph.from()[edge]], labels[graph.to()[edge]]);
     if (first == second || second == kNoLocal || weights[edge] == 0) continue;
     borders.push_back({first, second, graph.share(edge) * weights[edge], graph.share(edge)});
-    if (borders.size() > 4 * merged_size) merged_size = std::max(merged_size, (borders = merged(borders)).size());
+    if (borders.size() > 4 * merged_size)
+      merged_size = std::max(merged_size, (borders = merged(borders)).size());
   }
   borders = merged(graph.comm().gather_all(merged(borders)));
   std::ranges::sort(borders, {}, [](const Border& border) { return std::pair(border.first, border.second); });

@@ -24,8 +24,9 @@ struct Border {
   double edges;
 };
 
-/// Collective. All borders between the clusters with these labels, of which kNoLocal ones are left out, sorted,
-/// on every rank.
-std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& weights, std::vector<Local> labels);
+/// Collective. All borders between the clusters with these labels, of which kNoLocal ones are left out,
+/// sorted, on every rank.
+std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& weights,
+                                 std::vector<Local> labels);
 
 }  // namespace pairfuse

@@ -30,7 +30,8 @@ std::vector<Global> louvain(Global units, const std::vector<Pair>& edges, std::i
   std::vector<Global> labels;
   if (igraph_create(&graph, &ends, units, IGRAPH_UNDIRECTED) == IGRAPH_SUCCESS) {
     if (igraph_vector_int_init(&membership, 0) == IGRAPH_SUCCESS) {
-      if (igraph_community_multilevel(&graph, nullptr, 1, &membership, nullptr, nullptr) == IGRAPH_SUCCESS) labels.assign(membership.stor_begin, membership.end);
+      if (igraph_community_multilevel(&graph, nullptr, 1, &membership, nullptr, nullptr) == IGRAPH_SUCCESS)
+        labels.assign(membership.stor_begin, membership.end);
       igraph_vector_int_destroy(&membership);
     }
     igraph_destroy(&graph);
@@ -40,7 +41,9 @@ std::vector<Global> louvain(Global units, const std::vector<Pair>& edges, std::i
   return labels;
 }
 #else
-std::vector<Global> louvain(Global /*units*/, const std::vector<Pair>& /*edges*/, std::int64_t /*seed*/) { throw Error("this build lacks igraph"); }
+std::vector<Global> louvain(Global /*units*/, const std::vector<Pair>& /*edges*/, std::int64_t /*seed*/) {
+  throw Error("this build lacks igraph");
+}
 #endif
 
 }  // namespace
@@ -66,10 +69,12 @@ Grouped find_communities(const SelectionProblem& problem, const Grouped& fused) 
     const Local from = graph.from()[edge];
     const Local to = graph.to()[edge];
     const bool counts_here = edge < graph.interior() || edge >= graph.first_upward();
-    if (counts_here && names[from] == names[to]) edges.push_back({std::min(units[from], units[to]), std::max(units[from], units[to])});
+    if (counts_here && names[from] == names[to])
+      edges.push_back({std::min(units[from], units[to]), std::max(units[from], units[to])});
   }
   if (const Global count = comm.count(edges.size()); count > kMostEdges) {
-    throw InputError(fmt::format("--communities works on one rank, with {} fused edges at most, but there are {}", kMostEdges, count));
+    throw InputError(fmt::format(
+        "--communities works on one rank, with {} fused edges at most, but there are {}", kMostEdges, count));
   }
   const Route to_first(comm, std::vector<int>(edges.size()));
   edges = to_first.forward(std::move(edges));

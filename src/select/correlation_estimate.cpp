@@ -21,7 +21,9 @@ namespace {
 // An estimate stays this far inside the range in which R can be inverted.
 constexpr double kMargin = 0.99;
 
-bool is_exchangeable(const Regression& model) { return model.correlation().kind == WorkingCorrelation::Kind::exchangeable; }
+bool is_exchangeable(const Regression& model) {
+  return model.correlation().kind == WorkingCorrelation::Kind::exchangeable;
+}
 
 /// How many of this rank's successive rows are each time apart.
 std::map<double, double> count_gaps(const Regression& model) {
@@ -36,17 +38,22 @@ std::map<double, double> count_gaps(const Regression& model) {
 /// R is positive definite for values above this, and for 0.
 double lower_limit(const Communicator& comm, const Regression& model) {
   if (!is_exchangeable(model)) {
-    return comm.any(std::ranges::any_of(count_gaps(model), [](const auto& gap) { return gap.first != std::floor(gap.first); })) ? 0 : -1;
+    return comm.any(std::ranges::any_of(count_gaps(model),
+                                        [](const auto& gap) { return gap.first != std::floor(gap.first); }))
+               ? 0
+               : -1;
   }
   std::size_t longest = 2;
-  for (std::size_t unit = 0; unit < model.units(); ++unit) longest = std::max(longest, model.times(unit).size());
+  for (std::size_t unit = 0; unit < model.units(); ++unit)
+    longest = std::max(longest, model.times(unit).size());
   return -1 / (comm.max(static_cast<double>(longest)) - 1);
 }
 
 /// The r with Σ r^gap = `products` over successive rows, by bisection.
 double match_ar1(const Communicator& comm, const Regression& model, double products) {
   const std::map<double, double> gaps = count_gaps(model);
-  const double shortest = comm.min(gaps.empty() ? std::numeric_limits<double>::infinity() : gaps.begin()->first);
+  const double shortest =
+      comm.min(gaps.empty() ? std::numeric_limits<double>::infinity() : gaps.begin()->first);
   // The unknown is the correlation across the shortest gap, whatever the unit of time.
   const bool may_be_negative = lower_limit(comm, model) < 0 && shortest == 1;
   double low = products < 0 && may_be_negative ? -kMargin : 0;
@@ -77,7 +84,9 @@ double estimate_correlation(const Communicator& comm, const Regression& model, c
     const double total = std::reduce(residuals.begin(), residuals.end());
     sums.squares += squares;
     sums.rows += rows;
-    sums.products += is_exchangeable(model) ? (total * total - squares) / 2 : dot(residuals.data(), residuals.data() + 1, residuals.size() - 1);
+    sums.products += is_exchangeable(model)
+                         ? (total * total - squares) / 2
+                         : dot(residuals.data(), residuals.data() + 1, residuals.size() - 1);
     sums.pairs += rows * (rows - 1) / 2;
   }
   comm.sum_fields(sums);
@@ -87,19 +96,22 @@ double estimate_correlation(const Communicator& comm, const Regression& model, c
   return std::clamp(products / sums.pairs, 0.9 * lower_limit(comm, model), kMargin);
 }
 
-double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model, const Point& own,
-                         const std::vector<Global>& unit_of_node, const Options& options) {
+double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
+                         const Point& own, const std::vector<Global>& unit_of_node, const Options& options) {
   constexpr double kPilotUnits = 1000;
   Point at = pooled_fit(comm, nodes, model);
   const double variance = Scorer(comm, model, own, std::nullopt).variance();
   if (variance == 0) return estimate_correlation(comm, model, at);
   const Point estimates = shrunken_fits(comm, model, at);
-  const std::unique_ptr<Likelihood> likelihood = loss_likelihood(comm, model, {own, variance}, options.intercept == "varying");
+  const std::unique_ptr<Likelihood> likelihood =
+      loss_likelihood(comm, model, {own, variance}, options.intercept == "varying");
   std::vector<Local> sample;
   for (Local node = 0; node < model.units(); ++node) {
-    if (Random(options.seed, unit_of_node[node]).uniform() * static_cast<double>(nodes.total()) < kPilotUnits) sample.push_back(node);
+    if (Random(options.seed, unit_of_node[node]).uniform() * static_cast<double>(nodes.total()) < kPilotUnits)
+      sample.push_back(node);
   }
-  const MixtureFit fit(comm, *likelihood, std::move(sample), {false, std::log(std::clamp(static_cast<double>(nodes.total()), 8.0, kPilotUnits))});
+  const MixtureFit fit(comm, *likelihood, std::move(sample),
+                       {false, std::log(std::clamp(static_cast<double>(nodes.total()), 8.0, kPilotUnits))});
   Search search(fit, estimates.beta, 5);
   Mixture mixture = one_cluster(comm, nodes, model.shape(), at);
   mixture.is_loose = true;
@@ -115,7 +127,9 @@ double pilot_correlation(const Ownership& nodes, const Communicator& comm, const
 void require_valid_correlation(const Communicator& comm, const Regression& model, double value) {
   const double limit = lower_limit(comm, model);
   if (value < 1 && (value > limit || value == 0)) return;
-  throw InputError(fmt::format("--correlation-value: {} is no correlation for these rows; it must lie between {:.6g} and 1", value, limit));
+  throw InputError(fmt::format(
+      "--correlation-value: {} is no correlation for these rows; it must lie between {:.6g} and 1", value,
+      limit));
 }
 
 }  // namespace pairfuse

@@ -6,14 +6,14 @@
 
 namespace pairfuse {
 
-/// Collective. The working correlation by moments: the mean product of a unit's Pearson residuals at this point,
-/// over their mean square, kept where R is positive definite.
+/// Collective. The working correlation by moments: the mean product of a unit's Pearson residuals at this
+/// point, over their mean square, kept where R is positive definite.
 double estimate_correlation(const Communicator& comm, const Regression& model, const Point& at);
 
-/// Collective. The estimate that the penalised fits use, from a quick grouping of the units: one pooled fit would
-/// take the differences between groups for correlation, and the units' own fits would absorb it.
-double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model, const Point& own,
-                         const std::vector<Global>& unit_of_node, const Options& options);
+/// Collective. The estimate that the penalised fits use, from a quick grouping of the units: one pooled fit
+/// would take the differences between groups for correlation, and the units' own fits would absorb it.
+double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
+                         const Point& own, const std::vector<Global>& unit_of_node, const Options& options);
 
 /// Collective. Throws InputError unless R is positive definite for every unit with this value.
 void require_valid_correlation(const Communicator& comm, const Regression& model, double value);

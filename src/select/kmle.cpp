@@ -11,17 +11,25 @@ namespace {
 
 class KMeans {
  public:
-  explicit KMeans(const SelectionProblem& problem) : problem_(problem), points_(problem.fusion.shrunken().beta), count_(problem.unit_of_node.size()), p_(problem.shape().p) {}
+  explicit KMeans(const SelectionProblem& problem)
+      : problem_(problem),
+        points_(problem.fusion.shrunken().beta),
+        count_(problem.unit_of_node.size()),
+        p_(problem.shape().p) {}
 
   /// The first k centres of one k-means++ draw serve every k.
   void draw_seeds(std::size_t most, std::uint64_t attempt) {
     seeds_.clear();
     std::vector<double> nearest(count_, 1);
     for (std::size_t drawn = 0; drawn < most; ++drawn) {
-      // Each unit has an exponential clock that runs as fast as its squared distance, and the first to ring wins.
+      // Each unit has an exponential clock that runs as fast as its squared distance, and the first to ring
+      // wins.
       std::vector<double> winner(p_ + 1, std::numeric_limits<double>::infinity());
       for (std::size_t node = 0; node < count_; ++node) {
-        const double time = -std::log(Random(scramble(problem_.options.seed + attempt) + drawn, problem_.unit_of_node[node]).uniform()) / nearest[node];
+        const double time =
+            -std::log(Random(scramble(problem_.options.seed + attempt) + drawn, problem_.unit_of_node[node])
+                          .uniform()) /
+            nearest[node];
         if (time < winner[0]) winner[0] = time, copy_row(&winner[1], points_[node], p_);
       }
       const std::vector<double> all = problem_.comm().gather_all(winner);
@@ -54,19 +62,22 @@ class KMeans {
       if (!problem_.comm().any(moved)) break;
       problem_.comm().sum(sums.values());
       for (std::size_t centre = 0; centre < k; ++centre) {
-        for (std::size_t a = 0; sums[centre][p_] > 0 && a < p_; ++a) centres[centre][a] = sums[centre][a] / sums[centre][p_];
+        for (std::size_t a = 0; sums[centre][p_] > 0 && a < p_; ++a)
+          centres[centre][a] = sums[centre][a] / sums[centre][p_];
       }
     }
     Point point = problem_.fusion.shrunken();
     for (std::size_t node = 0; node < count_; ++node) copy_row(point.beta[node], centres[labels[node]], p_);
-    return {partition_by_label(problem_.comm(), problem_.fusion.graph.nodes(), labels), point, problem_.shape()};
+    return {partition_by_label(problem_.comm(), problem_.fusion.graph.nodes(), labels), point,
+            problem_.shape()};
   }
 
  private:
   Global nearest_centre(const Matrix& centres, const double* point) const {
     return with_size(p_, [&](auto p) {
       std::pair<double, Global> best{std::numeric_limits<double>::infinity(), 0};
-      for (std::size_t centre = 0; centre < centres.rows(); ++centre) best = std::min(best, {squared_distance(point, centres[centre], p), centre});
+      for (std::size_t centre = 0; centre < centres.rows(); ++centre)
+        best = std::min(best, {squared_distance(point, centres[centre], p), centre});
       return best.second;
     });
   }
@@ -88,10 +99,12 @@ Grouped kmle(const SelectionProblem& problem) {
   double least = 0;
   for (std::uint64_t attempt = 0; attempt < (is_small ? 3 : 1); ++attempt) {
     means.draw_seeds(most, attempt);
-    for (std::size_t k = std::min<std::size_t>(2, most); k <= most; k += k < (is_small ? 30 : 10) ? 1 : k / 3) {
+    for (std::size_t k = std::min<std::size_t>(2, most); k <= most;
+         k += k < (is_small ? 30 : 10) ? 1 : k / 3) {
       Grouped candidate = means.cluster(k);
       const Global free_values = candidate.clusters.count * static_cast<Global>(problem.shape().p);
-      const double bic = problem.scorer.score(candidate, free_values).bic.value_or(std::numeric_limits<double>::infinity());
+      const double bic =
+          problem.scorer.score(candidate, free_values).bic.value_or(std::numeric_limits<double>::infinity());
       if (!best || bic < least) best = std::move(candidate), least = bic;
     }
   }

@@ -4,8 +4,8 @@
 
 namespace pairfuse {
 
-/// Collective. The baseline of Yen (2019): k-means on the finite per-unit estimates, with k chosen by the BIC of
-/// the centres themselves.
+/// Collective. The baseline of Yen (2019): k-means on the finite per-unit estimates, with k chosen by the BIC
+/// of the centres themselves.
 Grouped kmle(const SelectionProblem& problem);
 
 }  // namespace pairfuse

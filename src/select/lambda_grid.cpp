@@ -14,11 +14,14 @@ namespace {
 constexpr double kLargestLambda = 1e250;
 
 /// Round values read well, and rarely depend on how a sum was rounded.
-double rounded(double value, int digits) { return std::stod(fmt::format("{:.{}e}", std::clamp(value, 1e-250, kLargestLambda), digits - 1)); }
+double rounded(double value, int digits) {
+  return std::stod(fmt::format("{:.{}e}", std::clamp(value, 1e-250, kLargestLambda), digits - 1));
+}
 
 }  // namespace
 
-LambdaGrid::LambdaGrid(const Fusion& fusion) : fusion_(fusion), loads_(fusion.model.units(), fusion.model.shape().p + 1) {
+LambdaGrid::LambdaGrid(const Fusion& fusion)
+    : fusion_(fusion), loads_(fusion.model.units(), fusion.model.shape().p + 1) {
   const Model& model = fusion.model;
   Point fused = model.is_quadratic() ? Point(model.units(), model.shape()) : fusion.start();
   if (model.is_quadratic()) minimise(fusion.comm(), model, &fusion.connected, fused);
@@ -30,7 +33,8 @@ LambdaGrid::LambdaGrid(const Fusion& fusion) : fusion_(fusion), loads_(fusion.mo
   });
   if (fusion.penalty.type->concave && fusion.penalty.type->default_concavity) {
     // Such a penalty reaches only as far as a λ w, which must span the data.
-    const double weight = fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) / static_cast<double>(fusion.comm().count(fusion.graph.edges()));
+    const double weight = fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
+                          static_cast<double>(fusion.comm().count(fusion.graph.edges()));
     if (weight > 0) concave_end_ = fusion.spread / (fusion.penalty.concavity * weight);
   }
 }
@@ -47,7 +51,8 @@ double LambdaGrid::first() const {
     reach[graph.from()[edge]] += fusion_.weights[edge];
     reach[graph.to()[edge]] += fusion_.weights[edge];
   }
-  for (std::size_t node = 0; node < graph.owned(); ++node) reach[node] /= std::max(loads_[node][shape.p], fusion_.mean_curvature / 10);
+  for (std::size_t node = 0; node < graph.owned(); ++node)
+    reach[node] /= std::max(loads_[node][shape.p], fusion_.mean_curvature / 10);
   graph.halo().update(reach.data());
   // The typical edge's ends could meet at the ratio of these sums.
   std::array<double, 2> sums{};
@@ -65,7 +70,9 @@ double LambdaGrid::first() const {
   const Partition alone = components(graph, [](std::size_t /*edge*/) { return false; });
   const double typical = bounds(alone).typical;
   if (!(typical > 0)) return 1;
-  return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2, (fusion_.model.is_quadratic() ? 1e-5 : 1e-3) * typical, concave_end_ / 30}), 2);
+  return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2,
+                           (fusion_.model.is_quadratic() ? 1e-5 : 1e-3) * typical, concave_end_ / 30}),
+                 2);
 }
 
 LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
@@ -73,7 +80,8 @@ LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
   const std::size_t p = fusion_.model.shape().p;
   const std::size_t width = p + 3;  // A load, the weight of the edges that leave, and the number of parts.
   std::vector<double> sums(clusters.parts * width);
-  for (std::size_t node = 0; node < graph.owned(); ++node) add_scaled(&sums[clusters.part_of[node] * width], 1, loads_[node], p + 1);
+  for (std::size_t node = 0; node < graph.owned(); ++node)
+    add_scaled(&sums[clusters.part_of[node] * width], 1, loads_[node], p + 1);
   const std::vector<Global> names = group_names(graph, clusters);
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
     const Local from = graph.from()[edge];
@@ -91,7 +99,10 @@ LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
     const double* sum = &sums[part * width];
     const double squares = dot(sum, sum, p);
     if (sum[p + 1] == 0 || squares == 0) continue;
-    const double load = fusion_.penalty.type->separable ? std::abs(*std::ranges::max_element(sum, sum + p, {}, [](double g) { return std::abs(g); })) : std::sqrt(squares);
+    const double load =
+        fusion_.penalty.type->separable
+            ? std::abs(*std::ranges::max_element(sum, sum + p, {}, [](double g) { return std::abs(g); }))
+            : std::sqrt(squares);
     const double bound = std::min(load / sum[p + 1], kLargestLambda);
     const double cost = squares / sum[p] / sum[p + 2];
     weighted[0] += cost * std::log(bound);
@@ -112,11 +123,16 @@ double LambdaGrid::next(double lambda, const Partition& clusters, int left) {
   }
   // The bound grows as a power of the clusters' size, which says how far it has yet to go.
   const double grown = std::log(first_count_ / count);
-  const double power = typical > first_typical_ ? std::clamp(std::log(typical / first_typical_) / (std::max(grown, 0.0) + 0.1), 0.0, 0.7) : 0;
-  const double end = std::max(1.3 * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power), concave_end_);
+  const double power =
+      typical > first_typical_
+          ? std::clamp(std::log(typical / first_typical_) / (std::max(grown, 0.0) + 0.1), 0.0, 0.7)
+          : 0;
+  const double end = std::max(
+      1.3 * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power), concave_end_);
   const double least_ratio = std::pow(2.0, 1.0 / std::max(left, 12));
   // An edge of next to no weight must not stretch the steps for all others.
-  const double ratio = std::clamp(std::pow(end / lambda, 1.0 / (left - 1)), least_ratio, std::pow(1e6, 1.0 / std::min(left, 14)));
+  const double ratio = std::clamp(std::pow(end / lambda, 1.0 / (left - 1)), least_ratio,
+                                  std::pow(1e6, 1.0 / std::min(left, 14)));
   return rounded(lambda * ratio, ratio > 1.2 ? 2 : ratio > 1.02 ? 3 : 6);
 }
 

@@ -16,29 +16,40 @@ constexpr double kLeastMembership = 1e-4;
 /// What `Mixture::effects` holds for a unit and a cluster.
 enum Note { kShift, kShiftCurvature, kExcessLoss, kNotes };
 
-/// With e the unit's loss above its own fit's, φ the dispersion, r its rank and τ the unit effect, the cost is
+/// With e the unit's loss above its own fit's, φ the dispersion, r its rank and τ the unit effect, the cost
+/// is
 ///     min over u of (e(B + u) / φ + u² / 2τ) + ½ log(1 + τ h / φ) + (r / 2) log φ.
 class LossLikelihood : public Likelihood {
  public:
   LossLikelihood(Communicator comm, const Model& model, const OwnFits& own, bool has_intercept)
-      : comm_(std::move(comm)), model_(model), p_(model.shape().p), has_intercept_(has_intercept), variance_(own.variance), own_losses_(model.units()) {
+      : comm_(std::move(comm)),
+        model_(model),
+        p_(model.shape().p),
+        has_intercept_(has_intercept),
+        variance_(own.variance),
+        own_losses_(model.units()) {
     for (std::size_t unit = 0; variance_ > 0 && unit < model.units(); ++unit) {
       own_losses_[unit] = model.unit_loss(unit, own.point.beta[unit], own.point.shared.data());
     }
     // Serial correlation adds to the scatter that the rows show within units. Allowing much more would let a
     // regression's groups pass for scatter.
     const double spare = comm_.sum(model.sums().spare_values);
-    const double within = 2 * comm_.sum(std::reduce(own_losses_.begin(), own_losses_.end())) / std::max(spare, 1.0);
-    if (variance_ > 0 && model.shape().curvature == Curvature::dense) most_dispersion_ = 1.5 * std::max(within, variance_);
+    const double within =
+        2 * comm_.sum(std::reduce(own_losses_.begin(), own_losses_.end())) / std::max(spare, 1.0);
+    if (variance_ > 0 && model.shape().curvature == Curvature::dense)
+      most_dispersion_ = 1.5 * std::max(within, variance_);
   }
 
   void evaluate(const std::vector<Local>& units, Mixture& mixture) const override {
     const std::size_t count = mixture.size();
-    const bool is_warm = mixture.effects.rows() == units.size() && mixture.effects.columns() == count * kNotes;
+    const bool is_warm =
+        mixture.effects.rows() == units.size() && mixture.effects.columns() == count * kNotes;
     if (!is_warm) mixture.effects = Matrix(units.size(), count * kNotes);
-    if (variance_ > 0) mixture.dispersion = mixture.is_loose ? std::max(mixture.dispersion, variance_) : variance_;
+    if (variance_ > 0)
+      mixture.dispersion = mixture.is_loose ? std::max(mixture.dispersion, variance_) : variance_;
     if (mixture.is_loose && has_effect() && mixture.unit_effect == 0) mixture.unit_effect = 0.2 * variance_;
-    mixture.costs = model_.loss_table(units, mixture.is_loose && has_effect() ? Matrix() : mixture.centres, mixture.shared);
+    mixture.costs = model_.loss_table(units, mixture.is_loose && has_effect() ? Matrix() : mixture.centres,
+                                      mixture.shared);
     if (mixture.costs.columns() != count) mixture.costs = Matrix(units.size(), count);
     const double log_dispersion = std::log(mixture.dispersion);
     for (std::size_t k = 0; k < units.size(); ++k) {
@@ -70,17 +81,24 @@ class LossLikelihood : public Likelihood {
     comm_.sum(sums.shared_curvature);
 
     Point at(mixture.size(), shape);
-    for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) copy_row(at.beta[cluster], mixture.centres[cluster], p_);
+    for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster)
+      copy_row(at.beta[cluster], mixture.centres[cluster], p_);
     at.shared = mixture.shared;
     Point step(mixture.size(), shape);
     // A little damping holds a cluster that its units cannot determine.
     const std::vector<double> damping(mixture.size(), model_.is_quadratic() ? 0 : 1e-3);
     newton_step(Communicator::alone(), sums, at, {damping, 1e-6}, step);
-    const auto share = [&](const double* move, std::size_t size) { return model_.is_quadratic() ? 1 : safe_share(2 * std::sqrt(dot(move, move, size) / static_cast<double>(std::max<std::size_t>(size, 1)))); };
+    const auto share = [&](const double* move, std::size_t size) {
+      return model_.is_quadratic()
+                 ? 1
+                 : safe_share(2 * std::sqrt(dot(move, move, size) /
+                                            static_cast<double>(std::max<std::size_t>(size, 1))));
+    };
     const double shared_share = share(step.shared.data(), shape.q);
     add_scaled(mixture.shared.data(), shared_share, step.shared.data(), shape.q);
     for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
-      add_scaled(mixture.centres[cluster], std::min(shared_share, share(step.beta[cluster], p_)), step.beta[cluster], p_);
+      add_scaled(mixture.centres[cluster], std::min(shared_share, share(step.beta[cluster], p_)),
+                 step.beta[cluster], p_);
     }
   }
 
@@ -95,14 +113,16 @@ class LossLikelihood : public Likelihood {
   [[nodiscard]] bool has_effect() const { return has_intercept_ && variance_ > 0; }
   [[nodiscard]] const Regression& regression() const { return static_cast<const Regression&>(model_); }
 
-  double integrate_shift(Local unit, const Mixture& mixture, std::size_t cluster, int steps, double* notes) const {
+  double integrate_shift(Local unit, const Mixture& mixture, std::size_t cluster, int steps,
+                         double* notes) const {
     const double prior = mixture.dispersion / mixture.unit_effect;
     std::vector<double>& beta = scratch_;
     beta.assign(mixture.centres[cluster], mixture.centres[cluster + 1]);
     double& shift = notes[kShift];
     for (int count = 1;; ++count) {
       beta[0] = mixture.centres[cluster][0] + shift;
-      const auto [loss, slope, curvature] = regression().along_intercept(unit, beta.data(), mixture.shared.data());
+      const auto [loss, slope, curvature] =
+          regression().along_intercept(unit, beta.data(), mixture.shared.data());
       double step = -(slope + prior * shift) / (curvature + prior);
       const double length = std::abs(step);
       if (!model_.is_quadratic()) step *= safe_share(length);
@@ -111,7 +131,8 @@ class LossLikelihood : public Likelihood {
       if (!is_near && count < steps + 3) continue;
       notes[kShiftCurvature] = curvature;
       notes[kExcessLoss] = loss + step * (slope + curvature * step / 2) - own_losses_[unit];
-      return (notes[kExcessLoss] + prior * shift * shift / 2) / mixture.dispersion + std::log1p(curvature / prior) / 2;
+      return (notes[kExcessLoss] + prior * shift * shift / 2) / mixture.dispersion +
+             std::log1p(curvature / prior) / 2;
     }
   }
 
@@ -134,14 +155,18 @@ class LossLikelihood : public Likelihood {
         sums.twice_loss += 2 * weight * notes[kExcessLoss];
         if (!with_effect) continue;
         sums.shift_squares += weight * notes[kShift] * notes[kShift];
-        sums.shift_freedom += weight * notes[kShiftCurvature] / (notes[kShiftCurvature] + mixture.dispersion / mixture.unit_effect);
+        sums.shift_freedom += weight * notes[kShiftCurvature] /
+                              (notes[kShiftCurvature] + mixture.dispersion / mixture.unit_effect);
       }
     }
     comm_.sum_fields(sums);
-    if (with_effect) mixture.unit_effect = std::clamp(sums.shift_squares / std::max(sums.shift_freedom, 1e-12), 1e-4 * variance_, 1e4 * variance_);
+    if (with_effect)
+      mixture.unit_effect = std::clamp(sums.shift_squares / std::max(sums.shift_freedom, 1e-12),
+                                       1e-4 * variance_, 1e4 * variance_);
     // With the intercept alone, the two kinds of scatter are one.
     if (with_effect && p_ == 1) return;
-    mixture.dispersion = std::max({sums.twice_loss / std::max(sums.freedom - sums.shift_freedom, 1e-12), variance_, 1e-200});
+    mixture.dispersion =
+        std::max({sums.twice_loss / std::max(sums.freedom - sums.shift_freedom, 1e-12), variance_, 1e-200});
     mixture.dispersion = std::min(mixture.dispersion, most_dispersion_);
   }
 
@@ -165,7 +190,9 @@ class LossLikelihood : public Likelihood {
         if (!with_effect) continue;
         const double prior = mixture.dispersion / mixture.unit_effect;
         products[terms] -= prior * shift;
-        for (std::size_t a = 0; a < terms; ++a) add_scaled(totals[cluster] + a * width, -weight * products[a * width] / (products[0] + prior), products.data(), width);
+        for (std::size_t a = 0; a < terms; ++a)
+          add_scaled(totals[cluster] + a * width, -weight * products[a * width] / (products[0] + prior),
+                     products.data(), width);
       }
     }
     for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
@@ -185,7 +212,8 @@ class LossLikelihood : public Likelihood {
 
 }  // namespace
 
-std::unique_ptr<Likelihood> loss_likelihood(const Communicator& comm, const Model& model, const OwnFits& own, bool has_intercept) {
+std::unique_ptr<Likelihood> loss_likelihood(const Communicator& comm, const Model& model, const OwnFits& own,
+                                            bool has_intercept) {
   return std::make_unique<LossLikelihood>(comm, model, own, has_intercept);
 }
 

@@ -20,7 +20,8 @@ struct Mixture {
   bool is_loose = false;
   double dispersion = 1;   ///< Divides the loss.
   double unit_effect = 0;  ///< The variance of a random shift of each unit's intercept.
-  /// For values: the matrix W with W'W the inverse of a common covariance. Empty for a multiple of the identity.
+  /// For values: the matrix W with W'W the inverse of a common covariance. Empty for a multiple of the
+  /// identity.
   std::vector<double> whitener;
 
   /// Set by a fit: each sampled unit's cost, −log L, and probability under each cluster, and −2 Σ log Σ π L.
@@ -54,9 +55,11 @@ struct OwnFits {
 };
 
 /// Any model's loss, divided by a dispersion, with the unit effect integrated out by Laplace's method.
-std::unique_ptr<Likelihood> loss_likelihood(const Communicator& comm, const Model& model, const OwnFits& own, bool has_intercept);
+std::unique_ptr<Likelihood> loss_likelihood(const Communicator& comm, const Model& model, const OwnFits& own,
+                                            bool has_intercept);
 
 /// For means of whole rows: normal, with a common variance or, if loose, a common covariance.
-std::unique_ptr<Likelihood> normal_likelihood(const Communicator& comm, const Model& model, const OwnFits& own);
+std::unique_ptr<Likelihood> normal_likelihood(const Communicator& comm, const Model& model,
+                                              const OwnFits& own);
 
 }  // namespace pairfuse

@@ -9,14 +9,20 @@
 
 namespace pairfuse {
 
-MixtureFit::MixtureFit(const Communicator& comm, const Likelihood& likelihood, std::vector<Local> units, Criterion criterion)
-    : comm_(comm), likelihood_(likelihood), units_(std::move(units)), count_(static_cast<double>(comm.count(units_.size()))), criterion_(criterion) {}
+MixtureFit::MixtureFit(const Communicator& comm, const Likelihood& likelihood, std::vector<Local> units,
+                       Criterion criterion)
+    : comm_(comm),
+      likelihood_(likelihood),
+      units_(std::move(units)),
+      count_(static_cast<double>(comm.count(units_.size()))),
+      criterion_(criterion) {}
 
 void MixtureFit::expect(Mixture& mixture) const {
   likelihood_.evaluate(units_, mixture);
   const std::size_t size = mixture.size();
   std::vector<double> log_shares(size);
-  for (std::size_t cluster = 0; !criterion_.is_hard && cluster < size; ++cluster) log_shares[cluster] = std::log(std::max(mixture.shares[cluster], 1e-300));
+  for (std::size_t cluster = 0; !criterion_.is_hard && cluster < size; ++cluster)
+    log_shares[cluster] = std::log(std::max(mixture.shares[cluster], 1e-300));
   mixture.memberships = Matrix(units_.size(), size);
   double sum = 0;
   double doubt = 0;
@@ -39,7 +45,8 @@ void MixtureFit::expect(Mixture& mixture) const {
 
 void MixtureFit::maximise(Mixture& mixture) const {
   mixture.shares.assign(mixture.size(), 0);
-  for (std::size_t k = 0; k < units_.size(); ++k) add_scaled(mixture.shares.data(), 1, mixture.memberships[k], mixture.size());
+  for (std::size_t k = 0; k < units_.size(); ++k)
+    add_scaled(mixture.shares.data(), 1, mixture.memberships[k], mixture.size());
   comm_.sum(mixture.shares);
   const double total = std::max(std::reduce(mixture.shares.begin(), mixture.shares.end()), 1e-300);
   for (double& share : mixture.shares) share /= total;
@@ -70,7 +77,8 @@ void MixtureFit::fit_labels(Mixture& mixture, const std::vector<Local>& labels, 
 
 double MixtureFit::score(const Mixture& mixture) const {
   const auto size = static_cast<double>(mixture.size());
-  const double parameters = size * static_cast<double>(mixture.centres.columns()) + (criterion_.is_hard ? 0 : size - 1) + likelihood_.scatter_parameters(mixture);
+  const double parameters = size * static_cast<double>(mixture.centres.columns()) +
+                            (criterion_.is_hard ? 0 : size - 1) + likelihood_.scatter_parameters(mixture);
   // Overlapping clusters can make up for any small fault of the model, so overlap has a price, as in the ICL.
   constexpr double kPerDoubt = 0.6;
   const double score = mixture.deviance + kPerDoubt * mixture.doubt + criterion_.per_parameter * parameters;
@@ -80,7 +88,8 @@ double MixtureFit::score(const Mixture& mixture) const {
 std::vector<Local> MixtureFit::labels(const Mixture& mixture) {
   std::vector<Local> labels(mixture.memberships.rows());
   for (std::size_t k = 0; k < labels.size(); ++k) {
-    labels[k] = static_cast<Local>(std::max_element(mixture.memberships[k], mixture.memberships[k + 1]) - mixture.memberships[k]);
+    labels[k] = static_cast<Local>(std::max_element(mixture.memberships[k], mixture.memberships[k + 1]) -
+                                   mixture.memberships[k]);
   }
   return labels;
 }
@@ -92,7 +101,8 @@ std::vector<double> MixtureFit::sizes(const Mixture& mixture) const {
   return counts;
 }
 
-Mixture one_cluster(const Communicator& comm, const Ownership& nodes, const Shape& shape, const Point& pooled) {
+Mixture one_cluster(const Communicator& comm, const Ownership& nodes, const Shape& shape,
+                    const Point& pooled) {
   Mixture mixture;
   mixture.centres = Matrix(1, shape.p);
   if (nodes.owns(0)) copy_row(mixture.centres[0], pooled.beta[0], shape.p);
@@ -102,7 +112,8 @@ Mixture one_cluster(const Communicator& comm, const Ownership& nodes, const Shap
   return mixture;
 }
 
-std::vector<Local> assign_all(const Communicator& comm, const Likelihood& likelihood, std::size_t units, const Mixture& mixture) {
+std::vector<Local> assign_all(const Communicator& comm, const Likelihood& likelihood, std::size_t units,
+                              const Mixture& mixture) {
   std::vector<Local> all(units);
   std::iota(all.begin(), all.end(), 0);
   Mixture whole = parameters_of(mixture);
@@ -111,7 +122,18 @@ std::vector<Local> assign_all(const Communicator& comm, const Likelihood& likeli
 }
 
 Mixture parameters_of(const Mixture& mixture) {
-  return {mixture.centres, mixture.shares, mixture.shared, mixture.is_loose, mixture.dispersion, mixture.unit_effect, mixture.whitener, {}, {}, 0, 0, {}};
+  return {mixture.centres,
+          mixture.shares,
+          mixture.shared,
+          mixture.is_loose,
+          mixture.dispersion,
+          mixture.unit_effect,
+          mixture.whitener,
+          {},
+          {},
+          0,
+          0,
+          {}};
 }
 
 Mixture without(const Mixture& mixture, std::size_t cluster) {

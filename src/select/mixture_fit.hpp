@@ -15,7 +15,8 @@ struct Criterion {
 /// Fits mixtures to some of the units by EM. All calls but `labels` are collective.
 class MixtureFit {
  public:
-  MixtureFit(const Communicator& comm, const Likelihood& likelihood, std::vector<Local> units, Criterion criterion);
+  MixtureFit(const Communicator& comm, const Likelihood& likelihood, std::vector<Local> units,
+             Criterion criterion);
 
   [[nodiscard]] const Communicator& comm() const { return comm_; }
   [[nodiscard]] const Likelihood& likelihood() const { return likelihood_; }
@@ -49,9 +50,11 @@ class MixtureFit {
 };
 
 /// Collective. The mixture of one cluster at the pooled fit.
-Mixture one_cluster(const Communicator& comm, const Ownership& nodes, const Shape& shape, const Point& pooled);
+Mixture one_cluster(const Communicator& comm, const Ownership& nodes, const Shape& shape,
+                    const Point& pooled);
 /// Collective. The likeliest cluster of each of this rank's units.
-std::vector<Local> assign_all(const Communicator& comm, const Likelihood& likelihood, std::size_t units, const Mixture& mixture);
+std::vector<Local> assign_all(const Communicator& comm, const Likelihood& likelihood, std::size_t units,
+                              const Mixture& mixture);
 /// The mixture without one cluster.
 Mixture without(const Mixture& mixture, std::size_t cluster);
 /// Only what all ranks share, without the tables per unit.

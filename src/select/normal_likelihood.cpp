@@ -12,7 +12,11 @@ namespace {
 class NormalLikelihood : public Likelihood {
  public:
   NormalLikelihood(Communicator comm, const Model& model, const OwnFits& own)
-      : comm_(std::move(comm)), p_(model.shape().p), means_(own.point.beta), variance_(own.variance), units_(static_cast<double>(comm_.count(model.units()))) {
+      : comm_(std::move(comm)),
+        p_(model.shape().p),
+        means_(own.point.beta),
+        variance_(own.variance),
+        units_(static_cast<double>(comm_.count(model.units()))) {
     Quadratic expansion;
     model.expand(own.point, expansion);
     weights_ = mean_curvatures(expansion);
@@ -23,15 +27,18 @@ class NormalLikelihood : public Likelihood {
     double log_scale = static_cast<double>(p_) * std::log(mixture.dispersion) / 2;
     Matrix centres = mixture.centres;
     for (std::size_t k = 0; whitens && k < p_; ++k) log_scale -= std::log(mixture.whitener[k * p_ + k]);
-    for (std::size_t cluster = 0; whitens && cluster < mixture.size(); ++cluster) multiply(mixture.whitener.data(), p_, p_, mixture.centres[cluster], centres[cluster]);
+    for (std::size_t cluster = 0; whitens && cluster < mixture.size(); ++cluster)
+      multiply(mixture.whitener.data(), p_, p_, mixture.centres[cluster], centres[cluster]);
     mixture.costs = Matrix(units.size(), mixture.size());
     std::vector<double> whitened(p_);
     with_size(p_, [&](auto p) {
       for (std::size_t k = 0; k < units.size(); ++k) {
         const double* mean = means_[units[k]];
-        if (whitens) multiply(mixture.whitener.data(), p, p, std::exchange(mean, whitened.data()), whitened.data());
+        if (whitens)
+          multiply(mixture.whitener.data(), p, p, std::exchange(mean, whitened.data()), whitened.data());
         const double factor = weights_[units[k]] / (2 * mixture.dispersion);
-        for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) mixture.costs[k][cluster] = factor * squared_distance(mean, centres[cluster], p) + log_scale;
+        for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster)
+          mixture.costs[k][cluster] = factor * squared_distance(mean, centres[cluster], p) + log_scale;
       }
     });
   }
@@ -44,7 +51,8 @@ class NormalLikelihood : public Likelihood {
     std::vector<double> away(p_);
     const auto add_scatter = [&](double weight) {
       if (!full) scatter[0] += weight * dot(away.data(), away.data(), p_);
-      for (std::size_t a = 0; full && a < p_; ++a) add_scaled(&scatter[a * p_], weight * away[a], away.data(), a + 1);
+      for (std::size_t a = 0; full && a < p_; ++a)
+        add_scaled(&scatter[a * p_], weight * away[a], away.data(), a + 1);
     };
     for (std::size_t k = 0; k < units.size(); ++k) {
       for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
@@ -61,7 +69,8 @@ class NormalLikelihood : public Likelihood {
     for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
       const double weight = moves[cluster][p_];
       if (weight == 0) continue;
-      for (std::size_t a = 0; a < p_; ++a) mixture.centres[cluster][a] += away[a] = moves[cluster][a] / weight;
+      for (std::size_t a = 0; a < p_; ++a)
+        mixture.centres[cluster][a] += away[a] = moves[cluster][a] / weight;
       add_scatter(-weight);
     }
     set_scatter(std::move(scatter), static_cast<double>(comm_.count(units.size())), mixture);
@@ -90,8 +99,10 @@ class NormalLikelihood : public Likelihood {
     std::vector<double> between(p_);
     for (std::size_t a = 0; a < p_; ++a) {
       double mean = 0;
-      for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) mean += mixture.shares[cluster] * mixture.centres[cluster][a];
-      for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) between[a] += mixture.shares[cluster] * std::pow(mixture.centres[cluster][a] - mean, 2);
+      for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster)
+        mean += mixture.shares[cluster] * mixture.centres[cluster][a];
+      for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster)
+        between[a] += mixture.shares[cluster] * std::pow(mixture.centres[cluster][a] - mean, 2);
     }
     for (double& entry : scatter) entry /= count;
     for (std::size_t a = 0; a < p_; ++a) {
@@ -112,7 +123,8 @@ class NormalLikelihood : public Likelihood {
 
 }  // namespace
 
-std::unique_ptr<Likelihood> normal_likelihood(const Communicator& comm, const Model& model, const OwnFits& own) {
+std::unique_ptr<Likelihood> normal_likelihood(const Communicator& comm, const Model& model,
+                                              const OwnFits& own) {
   return std::make_unique<NormalLikelihood>(comm, model, own);
 }
 

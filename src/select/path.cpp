@@ -26,12 +26,14 @@ Solution unpenalised(const Fusion& fusion) {
   fusion.model.expand(point, expansion);
   Buffer<float> no_duals(graph.padded_edges() * shape.stride(), 0);
   const Global free_values = clusters.count * static_cast<Global>(shape.p);
-  return {certify(fusion, expansion, 0, {std::move(clusters), std::move(point), free_values}, no_duals.data())};
+  return {
+      certify(fusion, expansion, 0, {std::move(clusters), std::move(point), free_values}, no_duals.data())};
 }
 
 class PathSolver {
  public:
-  PathSolver(const Fusion& fusion, Solver& solver, Monitor& monitor) : fusion_(fusion), solver_(solver), monitor_(monitor) {}
+  PathSolver(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated)
+      : fusion_(fusion), solver_(solver), monitor_(monitor), correlated_(correlated) {}
 
   std::vector<PathFit> given(std::vector<double> lambdas) && {
     std::ranges::sort(lambdas);
@@ -43,10 +45,14 @@ class PathSolver {
   std::vector<PathFit> automatic(int count) && {
     LambdaGrid grid(fusion_);
     add(grid.first(), count);
-    for (int left = count - 1; left > 0 && has_time(); --left) add(grid.next(last().summary.lambda, last().estimate.clusters, left), count);
+    for (int left = count - 1; left > 0 && has_time(); --left)
+      add(grid.next(last().summary.lambda, last().estimate.clusters, left), count);
     // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
-    const int most_attempts = count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity) ? 0 : 12;
-    for (int attempt = 0; attempt < most_attempts && last().summary.status == Status::converged && last().summary.estimate.clusters > fusion_.connected.count; ++attempt) {
+    const int most_attempts =
+        count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity) ? 0 : 12;
+    for (int attempt = 0; attempt < most_attempts && last().summary.status == Status::converged &&
+                          last().summary.estimate.clusters > fusion_.connected.count;
+         ++attempt) {
       const double lambda = grid.last(last().summary.lambda, last().estimate.clusters);
       monitor_.forget(last().summary.lambda);
       fits_.pop_back();
@@ -65,10 +71,35 @@ class PathSolver {
     return solution.candidate.gap <= monitor_.options().tol ? std::move(solution) : solver_.solve(lambda);
   }
 
+  /// Replaces a solution of the faded estimating equations by one of the exact ones, where the clusters have
+  /// one.
+  void make_exact(double lambda, Solution& solution) {
+    constexpr Global kLeastMeanSize = 5;
+    const Communicator& comm = fusion_.comm();
+    const Partition& clusters = solution.candidate.estimate.clusters;
+    if (solution.status != Status::converged ||
+        clusters.count * kLeastMeanSize > comm.count(fusion_.model.units()))
+      return;
+    Point trial = Grouped(clusters, solution.candidate.estimate.point, fusion_.model.shape())
+                      .on_nodes(fusion_.model.shape());
+    const double runaway_loss = 2 * comm.sum(fusion_.model.loss(trial)) + 1;
+    correlated_->set_fading(false);
+    if (minimise(comm, fusion_.model, &clusters, trial) &&
+        comm.sum(fusion_.model.loss(trial)) <= runaway_loss) {
+      Solution exact = solver_.solve(lambda);
+      exact.iterations = solution.iterations += exact.iterations;
+      if (exact.status == Status::converged &&
+          comm.sum(fusion_.model.loss(exact.candidate.estimate.point)) <= runaway_loss)
+        solution = std::move(exact);
+    }
+    correlated_->set_fading(true);
+  }
+
   void add(double lambda, std::size_t count) {
     const Stopwatch clock;
     monitor_.begin_fit(fits_.size(), count, lambda);
     Solution solution = solve(lambda);
+    if (correlated_ != nullptr && !fusion_.model.is_quadratic()) make_exact(lambda, solution);
     Candidate& candidate = solution.candidate;
     Fit summary;
     summary.lambda = lambda;
@@ -79,21 +110,27 @@ class PathSolver {
     summary.status = solution.status;
     summary.estimate.clusters = candidate.estimate.clusters.count;
     summary.seconds = clock.seconds();
-    fits_.push_back({std::move(summary), Grouped(std::move(candidate.estimate.clusters), candidate.estimate.point, fusion_.model.shape()), candidate.estimate.free_values});
+    fits_.push_back(
+        {std::move(summary),
+         Grouped(std::move(candidate.estimate.clusters), candidate.estimate.point, fusion_.model.shape()),
+         candidate.estimate.free_values});
   }
 
   const Fusion& fusion_;
   Solver& solver_;
   Monitor& monitor_;
+  Regression* correlated_;
   std::vector<PathFit> fits_;
 };
 
 }  // namespace
 
-std::vector<PathFit> solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor) {
+std::vector<PathFit> solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor,
+                                Regression* correlated) {
   const Options& options = monitor.options();
-  PathSolver path(fusion, solver, monitor);
-  return options.lambdas.empty() ? std::move(path).automatic(options.path) : std::move(path).given(options.lambdas);
+  PathSolver path(fusion, solver, monitor, correlated);
+  return options.lambdas.empty() ? std::move(path).automatic(options.path)
+                                 : std::move(path).given(options.lambdas);
 }
 
 }  // namespace pairfuse

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "model/regression.hpp"
 #include "select/grouped.hpp"
 #include "solver/solver.hpp"
 
@@ -15,6 +16,7 @@ struct PathFit {
 };
 
 /// Collective. Solves for the options' values of λ in rising order, or along an automatic path.
-std::vector<PathFit> solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor);
+std::vector<PathFit> solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor,
+                                Regression* correlated);
 
 }  // namespace pairfuse

@@ -34,7 +34,8 @@ std::vector<Votes> votes_of_nearest(const FittedClusters& fitted, const Matrix& 
   NeighbourIndex::build(fitted.places, ids, length)->search(points, nearest);
   std::vector<Votes> votes(points.rows());
   for (std::size_t k = 0; k < nearest.size(); ++k) {
-    if (nearest[k].id < std::ssize(ids)) votes[k / length][fitted.clustering.labels[nearest[k].id]] += 1 / (2 + static_cast<double>(k % length));
+    if (nearest[k].id < std::ssize(ids))
+      votes[k / length][fitted.clustering.labels[nearest[k].id]] += 1 / (2 + static_cast<double>(k % length));
   }
   return votes;
 }
@@ -42,8 +43,10 @@ std::vector<Votes> votes_of_nearest(const FittedClusters& fitted, const Matrix& 
 /// −log L of each cluster for new units, from their own rows.
 class OwnEvidence {
  public:
-  OwnEvidence(const FittedClusters& fitted, const Rows& rows) : fitted_(fitted), centres_(fitted.clustering.coefficients) {
-    const bool has_missing = std::ranges::any_of(rows.y.values(), [](double value) { return std::isnan(value); });
+  OwnEvidence(const FittedClusters& fitted, const Rows& rows)
+      : fitted_(fitted), centres_(fitted.clustering.coefficients) {
+    const bool has_missing =
+        std::ranges::any_of(rows.y.values(), [](double value) { return std::isnan(value); });
     model_ = fitted.type.make(rows, {{}, {}, has_missing});
     if (fitted.type.outcome != Outcome::values) return;
     // A missing cell is NaN in `means`.
@@ -52,9 +55,12 @@ class OwnEvidence {
     model_->expand(Point(rows.units(), model_->shape()), expansion);
     for (std::size_t k = 0; k < means.values().size(); ++k) {
       const std::size_t unit = k / means.columns();
-      means.values()[k] = expansion.linear(unit)[k % means.columns()] / expansion.curvature(unit)[has_missing ? k % means.columns() : 0];
+      means.values()[k] = expansion.linear(unit)[k % means.columns()] /
+                          expansion.curvature(unit)[has_missing ? k % means.columns() : 0];
     }
-    if (!fitted.has_coordinates && fitted.places.rows() >= 5 * (centres_.columns() + 2) && centres_.columns() <= 100) whiten_by_common_covariance();
+    if (!fitted.has_coordinates && fitted.places.rows() >= 5 * (centres_.columns() + 2) &&
+        centres_.columns() <= 100)
+      whiten_by_common_covariance();
   }
 
   [[nodiscard]] bool has_rows(std::size_t unit) const { return model_->rank(unit) > 0; }
@@ -62,14 +68,19 @@ class OwnEvidence {
   [[nodiscard]] std::vector<double> costs(std::size_t unit) const {
     const std::size_t p = centres_.columns();
     if (whitener_.empty() || model_->rank(unit) < static_cast<double>(p)) {
-      std::vector<double> losses = model_->loss_table({static_cast<Local>(unit)}, fitted_.clustering.coefficients, fitted_.clustering.shared).values();
+      std::vector<double> losses =
+          model_
+              ->loss_table({static_cast<Local>(unit)}, fitted_.clustering.coefficients,
+                           fitted_.clustering.shared)
+              .values();
       for (double& loss : losses) loss /= fitted_.scatter;
       return losses;
     }
     std::vector<double> whitened(p);
     multiply(whitener_.data(), p, p, means[unit], whitened.data());
     std::vector<double> found(centres_.rows());
-    for (std::size_t cluster = 0; cluster < found.size(); ++cluster) found[cluster] = squared_distance(whitened.data(), centres_[cluster], p) / 2;
+    for (std::size_t cluster = 0; cluster < found.size(); ++cluster)
+      found[cluster] = squared_distance(whitened.data(), centres_[cluster], p) / 2;
     return found;
   }
 
@@ -82,12 +93,16 @@ class OwnEvidence {
     std::vector<double> covariance(p * p);
     std::vector<double> away(p);
     for (std::size_t unit = 0; unit < places.rows(); ++unit) {
-      for (std::size_t a = 0; a < p; ++a) away[a] = places[unit][a] - centres_[fitted_.clustering.labels[unit]][a];
-      for (std::size_t a = 0; a < p; ++a) add_scaled(&covariance[a * p], away[a] / static_cast<double>(places.rows()), away.data(), p);
+      for (std::size_t a = 0; a < p; ++a)
+        away[a] = places[unit][a] - centres_[fitted_.clustering.labels[unit]][a];
+      for (std::size_t a = 0; a < p; ++a)
+        add_scaled(&covariance[a * p], away[a] / static_cast<double>(places.rows()), away.data(), p);
     }
-    for (std::size_t a = 0; a < p; ++a) covariance[a * p + a] = covariance[a * p + a] * 1.001 + 1e-9 * fitted_.scatter;
+    for (std::size_t a = 0; a < p; ++a)
+      covariance[a * p + a] = covariance[a * p + a] * 1.001 + 1e-9 * fitted_.scatter;
     whitener_ = inverse_cholesky(covariance, p);
-    for (std::size_t cluster = 0; cluster < centres_.rows(); ++cluster) multiply(whitener_.data(), p, p, fitted_.clustering.coefficients[cluster], centres_[cluster]);
+    for (std::size_t cluster = 0; cluster < centres_.rows(); ++cluster)
+      multiply(whitener_.data(), p, p, fitted_.clustering.coefficients[cluster], centres_[cluster]);
   }
 
   const FittedClusters& fitted_;
@@ -122,7 +137,8 @@ std::vector<Prediction> predict_clusters(const FittedClusters& fitted, const New
       predictions.push_back(from_votes(Source::neighbours, neighbours[unit]));
     } else if (evidence.has_rows(unit)) {
       std::vector<double> posterior = evidence.costs(unit);
-      for (std::size_t cluster = 0; cluster < posterior.size(); ++cluster) posterior[cluster] = std::log(sizes[static_cast<Global>(cluster)]) - posterior[cluster];
+      for (std::size_t cluster = 0; cluster < posterior.size(); ++cluster)
+        posterior[cluster] = std::log(sizes[static_cast<Global>(cluster)]) - posterior[cluster];
       log_sum_exp(posterior);
       Votes likely;
       for (std::size_t cluster = 0; cluster < posterior.size(); ++cluster) {
@@ -136,7 +152,8 @@ std::vector<Prediction> predict_clusters(const FittedClusters& fitted, const New
   return predictions;
 }
 
-std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows, std::size_t row, const Prediction& prediction) {
+std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows, std::size_t row,
+                                  const Prediction& prediction) {
   const Clustering& clustering = fitted.clustering;
   const std::size_t p = clustering.coefficients.columns();
   std::vector<double> mean(rows.y.columns());
@@ -146,7 +163,9 @@ std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows
       expected.push_back(0);
       log_sum_exp(expected);
     } else if (fitted.type.outcome == Outcome::response) {
-      expected = {fitted.type.mean(dot(rows.x[row], expected.data(), p) + dot(rows.z[row], clustering.shared.data(), clustering.shared.size()) + value_or(rows.offset, row, 0))};
+      expected = {fitted.type.mean(dot(rows.x[row], expected.data(), p) +
+                                   dot(rows.z[row], clustering.shared.data(), clustering.shared.size()) +
+                                   value_or(rows.offset, row, 0))};
     }
     add_scaled(mean.data(), probability, expected.data(), mean.size());
   }

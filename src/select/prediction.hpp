@@ -14,12 +14,13 @@ struct FittedClusters {
   Clustering clustering;
   double scatter = 1;
   bool is_round = true;
-  Matrix places;  ///< Per unit: coordinates if `has_coordinates`, and otherwise the values of means, or nothing.
+  Matrix
+      places;  ///< Per unit: coordinates if `has_coordinates`, and otherwise the values of means, or nothing.
   bool has_coordinates = false;
 };
 
-/// New units. The rows are as a model takes them: with an intercept column, and the reference category last. A row
-/// whose outcome is unknown has the weight 0.
+/// New units. The rows are as a model takes them: with an intercept column, and the reference category last.
+/// A row whose outcome is unknown has the weight 0.
 struct NewUnits {
   Rows rows;
   Matrix coordinates;
@@ -40,6 +41,7 @@ std::vector<Prediction> predict_clusters(const FittedClusters& fitted, const New
 
 /// A row's expected outcome, averaged over the likely clusters: the values, the categories' shares with the
 /// reference last, or the mean response per trial.
-std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows, std::size_t row, const Prediction& prediction);
+std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows, std::size_t row,
+                                  const Prediction& prediction);
 
 }  // namespace pairfuse

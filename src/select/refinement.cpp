@@ -24,11 +24,16 @@ class Refiner {
       : problem_(problem),
         model_(problem.fusion.model),
         own_(problem.fusion.own()),
-        is_plain_bic_((problem.options.select == "bic" || problem.options.select == "mbic") && problem.scorer.variance() > 0),
-        are_points_(model_.shape().curvature == Curvature::isotropic && !model_.has_ridge() && !is_plain_bic_),
+        is_plain_bic_((problem.options.select == "bic" || problem.options.select == "mbic") &&
+                      problem.scorer.variance() > 0),
+        are_points_(model_.shape().curvature == Curvature::isotropic && !model_.has_ridge() &&
+                    !is_plain_bic_),
         likelihood_(are_points_ ? normal_likelihood(problem.comm(), model_, {own_, problem.scorer.variance()})
-                                : loss_likelihood(problem.comm(), model_, {own_, problem.scorer.variance()}, problem.has_varying_intercept)),
-        searched_share_(std::min(1.0, std::max(kSearchedUnits, 100.0 * static_cast<double>(problem.options.clusters.value_or(0))) / problem.units())),
+                                : loss_likelihood(problem.comm(), model_, {own_, problem.scorer.variance()},
+                                                  problem.has_varying_intercept)),
+        searched_share_(std::min(
+            1.0, std::max(kSearchedUnits, 100.0 * static_cast<double>(problem.options.clusters.value_or(0))) /
+                     problem.units())),
         fit_(problem.comm(), *likelihood_, drawn(0, searched_share_), criterion()) {}
 
   std::optional<Choice> refine() {
@@ -44,7 +49,8 @@ class Refiner {
       }
       wanted ? search.reach(*wanted) : search.explore();
     };
-    // Correlated rows would send a tight search on and on, so the loose one leads, unless it has much to estimate.
+    // Correlated rows would send a tight search on and on, so the loose one leads, unless it has much to
+    // estimate.
     const bool both = !is_plain_bic_ && likelihood_->can_be_loose();
     Search& first = both && !are_points_ ? loose : tight;
     run(first, &first == &loose);
@@ -74,13 +80,16 @@ class Refiner {
     for (std::size_t k = 0; k < problem_.path.size(); ++k) {
       const Grouped& estimate = problem_.path[k].estimate;
       const Global count = estimate.clusters.count;
-      if (count == std::exchange(last_count, count) || static_cast<double>(count) > std::clamp(problem_.units() / 3, 1.0, static_cast<double>(kMostMixed))) continue;
+      if (count == std::exchange(last_count, count) ||
+          static_cast<double>(count) > std::clamp(problem_.units() / 3, 1.0, static_cast<double>(kMostMixed)))
+        continue;
       const ClusterTable table(problem_.comm(), estimate, kMostMixed);
       Mixture mixture = from_table(table, estimate);
       mixture.is_loose = !are_points_ && likelihood_->can_be_loose();
       fit_.fit_labels(mixture, take_rows(table.of_node, fit_.units()), 8);
       fit_.expect(mixture);
-      const double score = problem_.options.select == "cv" ? held_out_deviance(mixture, &table.of_node) : fit_.score(mixture);
+      const double score =
+          problem_.options.select == "cv" ? held_out_deviance(mixture, &table.of_node) : fit_.score(mixture);
       if (score < least) best = k, least = score;
     }
     return best;
@@ -119,22 +128,33 @@ class Refiner {
     const auto fitted = [&](std::size_t size, const std::vector<Local>& labels) {
       // Fusion shrinks centres together and may leave some infinitely far, so they are fitted afresh.
       Mixture mixture = one;
-      mixture.centres = Matrix(size, problem_.shape().p, take_rows(one.centres.values(), std::vector<Local>(size), problem_.shape().p));
+      mixture.centres = Matrix(size, problem_.shape().p,
+                               take_rows(one.centres.values(), std::vector<Local>(size), problem_.shape().p));
       fit_.fit_labels(mixture, take_rows(labels, fit_.units()), model_.is_quadratic() ? 2 : 4);
       return mixture;
     };
     std::vector<Mixture> starts{fitted(1, std::vector<Local>(model_.units()))};
     std::multimap<double, std::pair<std::size_t, Mixture>> ranked;
-    const std::size_t most = std::min<std::size_t>(problem_.options.clusters ? *problem_.options.clusters * 3 / 2 + 2 : are_points_ ? kMostMixed : 12, kMostMixed);
+    const std::size_t most =
+        std::min<std::size_t>(problem_.options.clusters ? *problem_.options.clusters * 3 / 2 + 2
+                              : are_points_             ? kMostMixed
+                                                        : 12,
+                              kMostMixed);
     std::size_t last_size = 1;
     for (std::size_t k = problem_.path.size(); k-- > 0;) {
-      const ClusterTable table(problem_.comm(), problem_.path[k].estimate, kMostMixed, std::max(3.0, problem_.units() / 400));
+      const ClusterTable table(problem_.comm(), problem_.path[k].estimate, kMostMixed,
+                               std::max(3.0, problem_.units() / 400));
       const std::size_t size = table.sizes.size();
-      if (size <= last_size || size > most || std::reduce(table.sizes.begin(), table.sizes.end()) < problem_.units() / 2) continue;
+      if (size <= last_size || size > most ||
+          std::reduce(table.sizes.begin(), table.sizes.end()) < problem_.units() / 2)
+        continue;
       last_size = size + size / 4;
       Mixture mixture = fitted(size, table.of_node);
       fit_.improve(mixture, 2);
-      const double misfit = problem_.options.clusters ? std::abs(static_cast<double>(size) - static_cast<double>(*problem_.options.clusters) - 0.4) : fit_.score(mixture);
+      const double misfit =
+          problem_.options.clusters
+              ? std::abs(static_cast<double>(size) - static_cast<double>(*problem_.options.clusters) - 0.4)
+              : fit_.score(mixture);
       ranked.emplace(misfit, std::pair(k, parameters_of(mixture)));
     }
     source_ = ranked.empty() ? problem_.path.size() - 1 : ranked.begin()->second.first;
@@ -152,12 +172,14 @@ class Refiner {
       const double to = searched_share_ * (fold + 1) / kFolds;
       const MixtureFit training(problem_.comm(), *likelihood_, drawn(from, to, false), fit_.criterion());
       Mixture trained = parameters_of(mixture);
-      labels != nullptr ? training.fit_labels(trained, take_rows(*labels, training.units()), 4) : training.improve(trained, 15);
+      labels != nullptr ? training.fit_labels(trained, take_rows(*labels, training.units()), 4)
+                        : training.improve(trained, 15);
       trained = parameters_of(trained);
       MixtureFit(problem_.comm(), *likelihood_, drawn(from, to), fit_.criterion()).expect(trained);
       deviance += trained.deviance;
     }
-    // The folds' fits begin at the full fit, which flatters large mixtures; this much is asked of each cluster.
+    // The folds' fits begin at the full fit, which flatters large mixtures; this much is asked of each
+    // cluster.
     return deviance + 2 * static_cast<double>(mixture.size() * (mixture.centres.columns() + 1));
   }
 
@@ -168,7 +190,8 @@ class Refiner {
       for (const auto& [size, mixture] : search->by_size()) {
         const std::optional<Global>& wanted = problem_.options.clusters;
         if (wanted ? std::cmp_not_equal(size, *wanted) : size + 4 < search->best().size()) continue;
-        const double score = problem_.options.select == "cv" && !wanted ? held_out_deviance(mixture, nullptr) : fit_.score(mixture);
+        const double score = problem_.options.select == "cv" && !wanted ? held_out_deviance(mixture, nullptr)
+                                                                        : fit_.score(mixture);
         if (score < least) chosen = &mixture, least = score;
       }
     }
@@ -189,12 +212,15 @@ class Refiner {
       whole.expect(mixture);
     }
     std::vector<Local> labels = MixtureFit::labels(mixture);
-    const bool is_round = !are_points_ || problem_.scorer.variance() > 0 || !follow_shapes(problem_, own_.beta, mixture, labels);
+    const bool is_round = !are_points_ || problem_.scorer.variance() > 0 ||
+                          !follow_shapes(problem_, own_.beta, mixture, labels);
 
     Point point(model_.units(), problem_.shape());
     point.shared = mixture.shared;
-    for (std::size_t node = 0; is_round && node < labels.size(); ++node) copy_row(point.beta[node], mixture.centres[labels[node]], problem_.shape().p);
-    Partition clusters = partition_by_label(problem_.comm(), problem_.fusion.graph.nodes(), {labels.begin(), labels.end()});
+    for (std::size_t node = 0; is_round && node < labels.size(); ++node)
+      copy_row(point.beta[node], mixture.centres[labels[node]], problem_.shape().p);
+    Partition clusters =
+        partition_by_label(problem_.comm(), problem_.fusion.graph.nodes(), {labels.begin(), labels.end()});
     if (problem_.options.clusters && clusters.count != *problem_.options.clusters) return std::nullopt;
     return Choice{Grouped(std::move(clusters), point, problem_.shape()), source_, is_round};
   }
@@ -217,6 +243,8 @@ std::optional<Choice> refine_freely(const SelectionProblem& problem) {
   return Refiner(problem).refine();
 }
 
-std::optional<std::size_t> best_as_mixture(const SelectionProblem& problem) { return Refiner(problem).best_fit(); }
+std::optional<std::size_t> best_as_mixture(const SelectionProblem& problem) {
+  return Refiner(problem).best_fit();
+}
 
 }  // namespace pairfuse

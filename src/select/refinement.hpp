@@ -8,7 +8,8 @@ namespace pairfuse {
 /// cluster. Unset if the number of clusters asked for is beyond this method.
 std::optional<Choice> refine_freely(const SelectionProblem& problem);
 
-/// Collective. The fit on the path whose partition, as a mixture, has the best score or cross-validated likelihood.
+/// Collective. The fit on the path whose partition, as a mixture, has the best score or cross-validated
+/// likelihood.
 std::optional<std::size_t> best_as_mixture(const SelectionProblem& problem);
 
 }  // namespace pairfuse

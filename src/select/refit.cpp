@@ -25,18 +25,27 @@ double quadratic_form(const std::vector<double>& matrix, const double* vector, s
 class Influence {
  public:
   Influence(const Communicator& comm, const Model& model, const Design& design, const Grouped& refit)
-      : comm_(comm), model_(model), design_(design), refit_(refit), at_(refit.on_nodes(model.shape())),
-        p_(model.shape().p), q_(model.shape().q),
-        members_(model.units(), refit.clusters.parts, [&](std::size_t node) { return refit.clusters.part_of[node]; }),
-        moments_(refit.clusters.parts, p_ * (1 + q_)), model_based_(refit.clusters.parts, p_),
-        leverage_(refit.clusters.parts, p_ * q_), psi_squares_(q_ * q_) {
+      : comm_(comm),
+        model_(model),
+        design_(design),
+        refit_(refit),
+        at_(refit.on_nodes(model.shape())),
+        p_(model.shape().p),
+        q_(model.shape().q),
+        members_(model.units(), refit.clusters.parts,
+                 [&](std::size_t node) { return refit.clusters.part_of[node]; }),
+        moments_(refit.clusters.parts, p_ * (1 + q_)),
+        model_based_(refit.clusters.parts, p_),
+        leverage_(refit.clusters.parts, p_ * q_),
+        psi_squares_(q_ * q_) {
     model.expand(at_, expansion_);
     const Quadratic shares = quadratic_of_shifts(expansion_, at_, refit.clusters);
     schur_inverse_ = schur_complement(comm, shares);
     // An absorbed covariate's variance comes out huge, as it should, rather than negative.
     std::vector<double> information = expansion_.shared_curvature;
     comm.sum(information);
-    for (std::size_t j = 0; j < q_; ++j) schur_inverse_[j * q_ + j] += Shifts().shared_share * information[j * q_ + j];
+    for (std::size_t j = 0; j < q_; ++j)
+      schur_inverse_[j * q_ + j] += Shifts().shared_share * information[j * q_ + j];
     invert(schur_inverse_.data(), q_, 0, schur_inverse_.data());
 
     Quadratic whole = shares;
@@ -57,21 +66,27 @@ class Influence {
       for (std::size_t term = 0; term < p_; ++term) {
         const double* w = leverage_[part] + term * q_;
         const double* moments = moments_[part] + term * (1 + q_);
-        errors.per_part[part][term] = choose(sandwich, moments[0] + 2 * dot(w, moments + 1, q_) + quadratic_form(psi_squares_, w, q_),
-                                             model_based_[part][term] + quadratic_form(schur_inverse_, w, q_), dispersion, design_.size_of(term));
+        errors.per_part[part][term] =
+            choose(sandwich, moments[0] + 2 * dot(w, moments + 1, q_) + quadratic_form(psi_squares_, w, q_),
+                   model_based_[part][term] + quadratic_form(schur_inverse_, w, q_), dispersion,
+                   design_.size_of(term));
       }
     }
-    const bool sandwich = static_cast<double>(comm_.count(model_.units()) - refit_.clusters.count + 1) >= kLeastSandwichUnits;
+    const bool sandwich =
+        static_cast<double>(comm_.count(model_.units()) - refit_.clusters.count + 1) >= kLeastSandwichUnits;
     for (std::size_t term = p_; term < p_ + q_; ++term) {
       const std::vector<double> weights = design_.combination(term);
-      errors.shared.push_back(choose(sandwich, quadratic_form(psi_squares_, &weights[p_], q_), quadratic_form(schur_inverse_, &weights[p_], q_), dispersion, design_.size_of(term)));
+      errors.shared.push_back(choose(sandwich, quadratic_form(psi_squares_, &weights[p_], q_),
+                                     quadratic_form(schur_inverse_, &weights[p_], q_), dispersion,
+                                     design_.size_of(term)));
     }
     return errors;
   }
 
  private:
   /// Where the data leave a term open, the scores vanish too, and only the model-based error shows it.
-  static double choose(bool sandwich, double sandwich_variance, double model_variance, double dispersion, double size) {
+  static double choose(bool sandwich, double sandwich_variance, double model_variance, double dispersion,
+                       double size) {
     constexpr double kUndetermined = 1e6;
     const bool use_sandwich = sandwich && model_variance < kUndetermined * size * size;
     return std::sqrt(std::max(use_sandwich ? sandwich_variance : dispersion * model_variance, 0.0));
@@ -88,14 +103,18 @@ class Influence {
       const std::vector<double> weights = design_.combination(term);
       form.solve(weights.data(), solved.data());
       model_based_[part][term] = dot(weights.data(), solved.data(), p_);
-      for (std::size_t j = 0; j < q_; ++j) leverage_[part][term * q_ + j] = weights[p_ + j] - dot(&follow[j * p_], weights.data(), p_);
+      for (std::size_t j = 0; j < q_; ++j)
+        leverage_[part][term * q_ + j] = weights[p_ + j] - dot(&follow[j * p_], weights.data(), p_);
     }
     std::vector<double> score(p_ + q_);
     std::vector<double> psi(q_);
     std::vector<double> products(q_ > 0 ? (p_ + q_) * (p_ + q_ + 1) : 0);
     for (const Local node : members_[part]) {
-      if (q_ > 0) dynamic_cast<const Regression&>(model_).find_products(node, at_.beta[node], at_.shared.data(), products.data());
-      for (std::size_t term = p_; term < p_ + q_; ++term) score[term] = products[(term + 1) * (p_ + q_ + 1) - 1];
+      if (q_ > 0)
+        dynamic_cast<const Regression&>(model_).find_products(node, at_.beta[node], at_.shared.data(),
+                                                              products.data());
+      for (std::size_t term = p_; term < p_ + q_; ++term)
+        score[term] = products[(term + 1) * (p_ + q_ + 1) - 1];
       node_gradient(form, expansion_, node, at_.beta[node], at_.shared, score.data());
       for (std::size_t k = 0; k < p_; ++k) score[k] = -score[k];
       for (std::size_t j = 0; j < q_; ++j) score[p_ + j] -= dot(&follow[j * p_], score.data(), p_);
@@ -129,11 +148,13 @@ class Influence {
 
 }  // namespace
 
-bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation, Grouped& estimate) {
+bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation,
+           Grouped& estimate) {
   constexpr int kMostRounds = 50;
   const auto solve = [&](Point& at) {
     bool settled = minimise(comm, model, &estimate.clusters, at);
-    for (int round = 0; settled && correlated != nullptr && estimate_correlation && round < kMostRounds; ++round) {
+    for (int round = 0; settled && correlated != nullptr && estimate_correlation && round < kMostRounds;
+         ++round) {
       const double before = correlated->correlation().value;
       correlated->set_correlation(pairfuse::estimate_correlation(comm, *correlated, at));
       settled = minimise(comm, model, &estimate.clusters, at);
@@ -159,7 +180,8 @@ bool refit(const Communicator& comm, Model& model, Regression* correlated, bool 
   return settled;
 }
 
-StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design, const Grouped& refit, double dispersion) {
+StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design,
+                               const Grouped& refit, double dispersion) {
   return Influence(comm, model, design, refit).errors(dispersion);
 }
 

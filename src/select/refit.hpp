@@ -7,10 +7,11 @@
 
 namespace pairfuse {
 
-/// Collective. Fits each cluster without the fusion penalty, starting from `estimate`. `correlated` is the model, if
-/// it has a working correlation; if `estimate_correlation`, that is estimated in turn with the coefficients, and
-/// keeps the final value. False if the fit did not settle.
-bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation, Grouped& estimate);
+/// Collective. Fits each cluster without the fusion penalty, starting from `estimate`. `correlated` is the
+/// model, if it has a working correlation; if `estimate_correlation`, that is estimated in turn with the
+/// coefficients, and keeps the final value. False if the fit did not settle.
+bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation,
+           Grouped& estimate);
 
 /// Standard errors in the data's own units, given the partition.
 struct StandardErrors {
@@ -21,6 +22,7 @@ struct StandardErrors {
 
 /// Collective. The sandwich over units at a refit; in a cluster with too few units for that, the model-based
 /// errors with this dispersion.
-StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design, const Grouped& refit, double dispersion);
+StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design,
+                               const Grouped& refit, double dispersion);
 
 }  // namespace pairfuse

@@ -18,7 +18,10 @@ constexpr Global kMostRegions = 20000;
 class Blocks {
  public:
   Blocks(const Fusion& fusion, const Grouped& estimate, const ClusterTable& table, const Point& at)
-      : shape_{fusion.model.shape().p, 0, fusion.model.shape().curvature}, blocks_(table.sizes.size(), shape_), sizes(table.sizes), centres(table.centres) {
+      : shape_{fusion.model.shape().p, 0, fusion.model.shape().curvature},
+        blocks_(table.sizes.size(), shape_),
+        sizes(table.sizes),
+        centres(table.centres) {
     Quadratic expansion;
     fusion.model.expand(at, expansion);
     with_form(shape_, [&](auto form) {
@@ -26,7 +29,8 @@ class Blocks {
       for (std::size_t node = 0; node < table.of_node.size(); ++node) {
         node_gradient(form, expansion, node, at.beta[node], estimate.shared, gradient.data());
         add_scaled(blocks_.linear(table.of_node[node]), -1, gradient.data(), form.p);
-        add_scaled(blocks_.curvature(table.of_node[node]), 1, expansion.curvature(node), shape_.curvature_size());
+        add_scaled(blocks_.curvature(table.of_node[node]), 1, expansion.curvature(node),
+                   shape_.curvature_size());
       }
       fusion.comm().sum(blocks_.records.values());
       for (std::size_t block = 0; block < sizes.size(); ++block) {
@@ -73,15 +77,21 @@ class Blocks {
   Matrix centres;
 };
 
-/// Lowers a description length: the deviance, a cost per cluster, and a cost per edge between clusters. The last
-/// is what keeps a noisy region from being cut along its noise.
+/// Lowers a description length: the deviance, a cost per cluster, and a cost per edge between clusters. The
+/// last is what keeps a noisy region from being cut along its noise.
 class RegionRefiner {
  public:
   explicit RegionRefiner(const SelectionProblem& problem)
-      : problem_(problem), fusion_(problem.fusion), graph_(fusion_.graph), model_(fusion_.model), shape_(model_.shape()), variance_(problem.scorer.variance()) {
+      : problem_(problem),
+        fusion_(problem.fusion),
+        graph_(fusion_.graph),
+        model_(fusion_.model),
+        shape_(model_.shape()),
+        variance_(problem.scorer.variance()) {
     const std::string& rule = problem.options.select;
     const bool plain = (rule == "bic" || rule == "mbic") && variance_ > 0;
-    const double per_parameter = (rule == "mbic" ? problem.scorer.mbic_constant() : 1) * std::log(std::max(problem.scorer.sums().observations, 2.0));
+    const double per_parameter = (rule == "mbic" ? problem.scorer.mbic_constant() : 1) *
+                                 std::log(std::max(problem.scorer.sums().observations, 2.0));
     per_cluster_ = static_cast<double>(shape_.p) * per_parameter + (plain ? 0 : std::log(problem.units()));
     // On a square grid this is a Potts model a little beyond the point where it starts to order itself.
     const double degree = 2 * static_cast<double>(graph_.total_edges()) / problem.units();
@@ -98,12 +108,14 @@ class RegionRefiner {
   }
 
  private:
-  /// The finest fit whose clusters are large enough to say something about the noise, and no fewer than wanted.
+  /// The finest fit whose clusters are large enough to say something about the noise, and no fewer than
+  /// wanted.
   std::optional<std::size_t> choose_start() {
     std::optional<std::size_t> source;
     const Global wanted = problem_.options.clusters.value_or(1);
     const double per_unit = problem_.scorer.sums().values / problem_.units() / static_cast<double>(shape_.p);
-    const double most = std::min<double>(kMostRegions, variance_ > 0 ? problem_.units() : problem_.units() * std::min(per_unit, 1.0) / 2);
+    const double most = std::min<double>(
+        kMostRegions, variance_ > 0 ? problem_.units() : problem_.units() * std::min(per_unit, 1.0) / 2);
     for (std::size_t k = 0; k < problem_.path.size(); ++k) {
       const Global count = problem_.path[k].estimate.clusters.count;
       if (count > kMostRegions || count < wanted) continue;
@@ -132,28 +144,40 @@ class RegionRefiner {
   }
 
   /// The connected pieces of these labels, with their centres.
-  [[nodiscard]] Grouped connected(std::vector<Local> labels, const Matrix& centres, const std::vector<double>& shared) const {
+  [[nodiscard]] Grouped connected(std::vector<Local> labels, const Matrix& centres,
+                                  const std::vector<double>& shared) const {
     Point point(graph_.owned(), shape_);
     point.shared = shared;
-    for (std::size_t node = 0; node < graph_.owned(); ++node) copy_row(point.beta[node], centres[labels[node]], shape_.p);
+    for (std::size_t node = 0; node < graph_.owned(); ++node)
+      copy_row(point.beta[node], centres[labels[node]], shape_.p);
     labels.resize(graph_.padded_nodes());
     graph_.halo().update(labels.data());
-    return {components(graph_, [&](std::size_t edge) { return fusion_.weights[edge] > 0 && labels[graph_.from()[edge]] == labels[graph_.to()[edge]]; }), point, shape_};
+    return {components(graph_,
+                       [&](std::size_t edge) {
+                         return fusion_.weights[edge] > 0 &&
+                                labels[graph_.from()[edge]] == labels[graph_.to()[edge]];
+                       }),
+            point, shape_};
   }
 
   Grouped merge(const Grouped& estimate) {
     if (estimate.clusters.count > 4 * kMostRegions) return estimate;
     const Point fitted = refitted(estimate);
-    // An expansion at a cluster's own optimum says nothing if that is infinite; the estimate as given is finite.
-    const ClusterTable table(problem_.comm(), model_.is_quadratic() ? Grouped(estimate.clusters, fitted, shape_) : estimate, estimate.clusters.count);
+    // An expansion at a cluster's own optimum says nothing if that is infinite; the estimate as given is
+    // finite.
+    const ClusterTable table(problem_.comm(),
+                             model_.is_quadratic() ? Grouped(estimate.clusters, fitted, shape_) : estimate,
+                             estimate.clusters.count);
     Blocks blocks(fusion_, estimate, table, model_.is_quadratic() ? fitted : estimate.on_nodes(shape_));
     const double least_size = problem_.least_size();
     constexpr double kAtOnce = -1e100;
-    Agglomeration merging(table.sizes.size(), find_borders(graph_, fusion_.weights, table.of_node), [&](const Border& border) {
-      const double rise = blocks.join(border.first, border.second, false) / dispersion_;
-      const bool too_small = std::min(blocks.sizes[border.first], blocks.sizes[border.second]) < least_size;
-      return too_small ? kAtOnce / (1 + rise) : rise - per_edge_ * border.edges - per_cluster_;
-    });
+    Agglomeration merging(
+        table.sizes.size(), find_borders(graph_, fusion_.weights, table.of_node), [&](const Border& border) {
+          const double rise = blocks.join(border.first, border.second, false) / dispersion_;
+          const bool too_small =
+              std::min(blocks.sizes[border.first], blocks.sizes[border.second]) < least_size;
+          return too_small ? kAtOnce / (1 + rise) : rise - per_edge_ * border.edges - per_cluster_;
+        });
     const std::optional<Global>& wanted = problem_.options.clusters;
     while (const auto next = merging.cheapest()) {
       if (wanted ? std::cmp_less_equal(merging.count(), *wanted) : next->second >= 0) break;
@@ -161,7 +185,8 @@ class RegionRefiner {
       merging.merge(next->first);
     }
     const std::vector<Local> roots = merging.roots();
-    return connected(take_rows(roots, table.of_node), model_.is_quadratic() ? blocks.centres : table.centres, model_.is_quadratic() ? fitted.shared : estimate.shared);
+    return connected(take_rows(roots, table.of_node), model_.is_quadratic() ? blocks.centres : table.centres,
+                     model_.is_quadratic() ? fitted.shared : estimate.shared);
   }
 
   /// Moves units across borders, a random half of them at a time so that neighbours rarely move together.
@@ -169,10 +194,13 @@ class RegionRefiner {
     constexpr int kPasses = 8;
     if (estimate.clusters.count > kMostRegions) return estimate;
     const Point fitted = refitted(estimate);
-    const ClusterTable table(problem_.comm(), Grouped(estimate.clusters, fitted, shape_), estimate.clusters.count);
+    const ClusterTable table(problem_.comm(), Grouped(estimate.clusters, fitted, shape_),
+                             estimate.clusters.count);
     std::vector<Local> labels = table.of_node;
     labels.resize(graph_.padded_nodes());
-    const Buckets ends(2 * graph_.edges(), graph_.padded_nodes(), [&](std::size_t end) { return (end % 2 == 0 ? graph_.from() : graph_.to())[end / 2]; });
+    const Buckets ends(2 * graph_.edges(), graph_.padded_nodes(), [&](std::size_t end) {
+      return (end % 2 == 0 ? graph_.from() : graph_.to())[end / 2];
+    });
     std::vector<Local> around;
     for (int pass = 0; pass < kPasses; ++pass) {
       graph_.halo().update(labels.data());
@@ -180,19 +208,24 @@ class RegionRefiner {
       for (std::size_t node = 0; node < graph_.owned(); ++node) {
         if ((scramble(scramble(problem_.unit_of_node[node]) + pass / 2) + pass) % 2 == 0) continue;
         around.clear();
-        for (const Local end : ends[node]) around.push_back(labels[(end % 2 == 0 ? graph_.to() : graph_.from())[end / 2]]);
-        if (std::ranges::count(around, labels[node]) != std::ssize(around)) next[node] = best_label(node, labels[node], around, table.centres, fitted.shared);
+        for (const Local end : ends[node])
+          around.push_back(labels[(end % 2 == 0 ? graph_.to() : graph_.from())[end / 2]]);
+        if (std::ranges::count(around, labels[node]) != std::ssize(around))
+          next[node] = best_label(node, labels[node], around, table.centres, fitted.shared);
       }
       labels = std::move(next);
     }
-    Grouped moved = connected(labels, ClusterTable(problem_.comm(), estimate, estimate.clusters.count).centres, estimate.shared);
+    Grouped moved = connected(
+        labels, ClusterTable(problem_.comm(), estimate, estimate.clusters.count).centres, estimate.shared);
     return moved.clusters.count < problem_.options.clusters.value_or(1) ? estimate : moved;
   }
 
-  Local best_label(std::size_t node, Local now, std::vector<Local>& around, const Matrix& centres, const std::vector<double>& shared) const {
+  Local best_label(std::size_t node, Local now, std::vector<Local>& around, const Matrix& centres,
+                   const std::vector<double>& shared) const {
     std::ranges::sort(around);
     const auto cost = [&](Local label) {
-      return 2 * model_.unit_loss(node, centres[label], shared.data()) / dispersion_ - per_edge_ * static_cast<double>(std::ranges::equal_range(around, label).size());
+      return 2 * model_.unit_loss(node, centres[label], shared.data()) / dispersion_ -
+             per_edge_ * static_cast<double>(std::ranges::equal_range(around, label).size());
     };
     double least = cost(now);
     for (std::size_t k = 0; k < around.size(); ++k) {
@@ -216,6 +249,8 @@ class RegionRefiner {
 
 }  // namespace
 
-std::optional<Choice> refine_regions(const SelectionProblem& problem) { return RegionRefiner(problem).refine(); }
+std::optional<Choice> refine_regions(const SelectionProblem& problem) {
+  return RegionRefiner(problem).refine();
+}
 
 }  // namespace pairfuse

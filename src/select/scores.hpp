@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "model/model.hpp"
 #include "parallel/ownership.hpp"
 #include "select/grouped.hpp"
-#include "model/model.hpp"
 
 namespace pairfuse {
 
@@ -19,8 +19,8 @@ class Scorer {
     std::optional<double> mbic;
   };
 
-  /// Of an estimate with this many distinct per-unit coefficients. Where the units have no spare rows to give a
-  /// variance, these are mixture criteria of the refitted partition, and unset if it has many clusters.
+  /// Of an estimate with this many distinct per-unit coefficients. Where the units have no spare rows to give
+  /// a variance, these are mixture criteria of the refitted partition, and unset if it has many clusters.
   [[nodiscard]] Criteria score(const Grouped& estimate, Global free_values) const;
 
   /// The residual variance at these coefficients, or 1 in a model without one. NaN if no value is left over.

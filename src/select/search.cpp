@@ -33,7 +33,8 @@ double Search::score_of(std::size_t size) const {
 }
 
 const Mixture& Search::best() const {
-  return std::ranges::min_element(by_size_, {}, [&](const auto& entry) { return fit_.score(entry.second); })->second;
+  return std::ranges::min_element(by_size_, {}, [&](const auto& entry) { return fit_.score(entry.second); })
+      ->second;
 }
 
 bool Search::consider(Mixture mixture, int steps) {
@@ -53,7 +54,8 @@ bool Search::consider(Mixture mixture, int steps) {
 
 void Search::offer(Mixture mixture) { consider(std::move(mixture), kFullSteps); }
 
-/// Labels 2c and 2c + 1 for the two sides of cluster c, across the direction in which its estimates spread most.
+/// Labels 2c and 2c + 1 for the two sides of cluster c, across the direction in which its estimates spread
+/// most.
 std::vector<Local> Search::halves(const Mixture& mixture) const {
   const std::vector<Local>& units = fit_.units();
   const std::size_t p = mixture.centres.columns();
@@ -89,7 +91,8 @@ std::vector<Local> Search::halves(const Mixture& mixture) const {
       for (std::size_t a = 0; length > 0 && a < p; ++a) directions[cluster][a] = next[cluster][a] / length;
     }
   }
-  for (std::size_t k = 0; k < units.size(); ++k) labels[k] = 2 * labels[k] + (dot(points[k], directions[labels[k]], p) > 0 ? 1 : 0);
+  for (std::size_t k = 0; k < units.size(); ++k)
+    labels[k] = 2 * labels[k] + (dot(points[k], directions[labels[k]], p) > 0 ? 1 : 0);
   return labels;
 }
 
@@ -100,7 +103,8 @@ std::vector<Mixture> Search::splits(const Mixture& mixture) const {
   std::vector<Local> labels = halves(mixture);
   Mixture doubled = parameters_of(mixture);
   doubled.centres = Matrix(2 * size, p);
-  for (std::size_t half = 0; half < 2 * size; ++half) copy_row(doubled.centres[half], mixture.centres[half / 2], p);
+  for (std::size_t half = 0; half < 2 * size; ++half)
+    copy_row(doubled.centres[half], mixture.centres[half / 2], p);
   for (int pass = 0; pass < 3; ++pass) {
     fit_.fit_labels(doubled, labels, 1);
     doubled.dispersion = mixture.dispersion;
@@ -114,11 +118,14 @@ std::vector<Mixture> Search::splits(const Mixture& mixture) const {
   // What cutting a single noisy group gains grows with its size, so gains are compared beyond that.
   std::vector<double> changes(size);
   for (std::size_t k = 0; k < labels.size(); ++k) {
-    changes[labels[k] / 2] += doubled.costs[k][labels[k]] - mixture.costs[k][labels[k] / 2] + (fit_.criterion().is_hard ? 0 : 0.3);
+    changes[labels[k] / 2] +=
+        doubled.costs[k][labels[k]] - mixture.costs[k][labels[k] / 2] + (fit_.criterion().is_hard ? 0 : 0.3);
   }
   fit_.comm().sum(changes);
   for (std::size_t cluster = 0; cluster < size; ++cluster) {
-    if (std::min(doubled.shares[2 * cluster], doubled.shares[2 * cluster + 1]) * fit_.count() < least_size_ / 2) changes[cluster] = std::numeric_limits<double>::infinity();
+    if (std::min(doubled.shares[2 * cluster], doubled.shares[2 * cluster + 1]) * fit_.count() <
+        least_size_ / 2)
+      changes[cluster] = std::numeric_limits<double>::infinity();
   }
 
   std::vector<Mixture> candidates;
@@ -133,7 +140,8 @@ std::vector<Mixture> Search::splits(const Mixture& mixture) const {
     split.shares.push_back(doubled.shares[2 * cluster + 1]);
     // The scatter was fitted to cover both halves. Left so wide, it would draw them together again.
     std::vector<Local> own(labels.size());
-    std::ranges::transform(labels, own.begin(), [&](Local half) { return half == 2 * cluster + 1 ? size : half / 2; });
+    std::ranges::transform(labels, own.begin(),
+                           [&](Local half) { return half == 2 * cluster + 1 ? size : half / 2; });
     fit_.fit_labels(split, own, mixture.is_loose ? 2 : 1);
   }
   return candidates;
@@ -141,29 +149,36 @@ std::vector<Mixture> Search::splits(const Mixture& mixture) const {
 
 void Search::try_splits(std::size_t size) {
   const double score = score_of(size);
-  if (size >= kMostMixed || std::isinf(score) || (split_at_.contains(size) && score > split_at_[size] - kLeastGain)) return;
+  if (size >= kMostMixed || std::isinf(score) ||
+      (split_at_.contains(size) && score > split_at_[size] - kLeastGain))
+    return;
   split_at_[size] = score;
   std::vector<Mixture> candidates = splits(by_size_.at(size));
   for (Mixture& candidate : candidates) fit_.improve(candidate, kTrialSteps);
-  if (!candidates.empty()) consider(std::move(*std::ranges::min_element(candidates, {}, &Mixture::deviance)), kFullSteps);
+  if (!candidates.empty())
+    consider(std::move(*std::ranges::min_element(candidates, {}, &Mixture::deviance)), kFullSteps);
 }
 
 void Search::try_merges(std::size_t size) {
   const double score = score_of(size);
-  if (size < 2 || std::isinf(score) || (merged_at_.contains(size) && score > merged_at_[size] - kLeastGain)) return;
+  if (size < 2 || std::isinf(score) || (merged_at_.contains(size) && score > merged_at_[size] - kLeastGain))
+    return;
   merged_at_[size] = score;
-  // A cluster is merged by handing its units to the others. First to go are those whose units lose least by it.
+  // A cluster is merged by handing its units to the others. First to go are those whose units lose least by
+  // it.
   const Mixture& mixture = by_size_.at(size);
   const std::vector<Local> labels = MixtureFit::labels(mixture);
   std::vector<double> losses(size);
   for (std::size_t k = 0; k < labels.size(); ++k) {
     double next = std::numeric_limits<double>::max();
-    for (std::size_t cluster = 0; cluster < size; ++cluster) next = cluster == labels[k] ? next : std::min(next, mixture.costs[k][cluster]);
+    for (std::size_t cluster = 0; cluster < size; ++cluster)
+      next = cluster == labels[k] ? next : std::min(next, mixture.costs[k][cluster]);
     losses[labels[k]] += next - mixture.costs[k][labels[k]];
   }
   fit_.comm().sum(losses);
   std::vector<Mixture> candidates;
-  for (const std::size_t cluster : lowest_first(losses, std::min(kMovesTried, size - 1))) fit_.improve(candidates.emplace_back(without(mixture, cluster)), kTrialSteps);
+  for (const std::size_t cluster : lowest_first(losses, std::min(kMovesTried, size - 1)))
+    fit_.improve(candidates.emplace_back(without(mixture, cluster)), kTrialSteps);
   consider(std::move(*std::ranges::min_element(candidates, {}, &Mixture::deviance)), kFullSteps);
 }
 
@@ -183,7 +198,8 @@ void Search::explore() {
 void Search::reach(std::size_t size) {
   const auto above = by_size_.lower_bound(size);
   for (std::size_t from = above == by_size_.end() ? 0 : above->first; from > size; --from) try_merges(from);
-  for (std::size_t from = std::prev(by_size_.upper_bound(std::max(size - 1, by_size_.begin()->first)))->first; from < size; ++from) {
+  for (std::size_t from = std::prev(by_size_.upper_bound(std::max(size - 1, by_size_.begin()->first)))->first;
+       from < size; ++from) {
     if (size - from > 8 && by_size_.contains(size)) break;
     try_splits(from);
   }

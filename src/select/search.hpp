@@ -13,9 +13,10 @@ inline constexpr std::size_t kMostMixed = 100;
 /// Improves mixtures by splitting clusters, merging them and reassigning units. All calls are collective.
 class Search {
  public:
-  /// `estimates` has a finite estimate per local unit, along which clusters are split. No cluster may have fewer
-  /// than `least_size` of the fit's units.
-  Search(const MixtureFit& fit, const Matrix& estimates, double least_size) : fit_(fit), estimates_(estimates), least_size_(least_size) {}
+  /// `estimates` has a finite estimate per local unit, along which clusters are split. No cluster may have
+  /// fewer than `least_size` of the fit's units.
+  Search(const MixtureFit& fit, const Matrix& estimates, double least_size)
+      : fit_(fit), estimates_(estimates), least_size_(least_size) {}
 
   /// Fits a starting point, and keeps it if it is the best of its size.
   void offer(Mixture mixture);

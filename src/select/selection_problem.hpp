@@ -14,7 +14,8 @@ struct SelectionProblem {
   [[nodiscard]] double units() const { return static_cast<double>(fusion.graph.nodes().total()); }
   /// Unless the user has set it, this only keeps a few outliers from using up a given number of clusters.
   [[nodiscard]] double least_size() const {
-    return static_cast<double>(options.min_cluster_size.value_or(options.clusters ? default_least_size(fusion.graph.nodes().total(), *options.clusters) : 1));
+    return static_cast<double>(options.min_cluster_size.value_or(
+        options.clusters ? default_least_size(fusion.graph.nodes().total(), *options.clusters) : 1));
   }
 
   const Fusion& fusion;

@@ -16,7 +16,8 @@ constexpr std::size_t kMostPieces = 300;
 /// Clusters are cleanly apart if what joins them is under this share of the weakest join within them.
 constexpr double kClean = 0.25;
 
-/// Gives each node without a label that of a neighbour, by the heaviest edge, and in the end the first cluster's.
+/// Gives each node without a label that of a neighbour, by the heaviest edge, and in the end the first
+/// cluster's.
 void spread_labels(const LocalGraph& graph, const Buffer<double>& weights, std::vector<Local>& labels) {
   labels.resize(graph.padded_nodes(), kNoLocal);
   for (bool grew = true; graph.comm().any(std::exchange(grew, false));) {
@@ -60,18 +61,23 @@ class Pieces {
     borders_ = find_borders(fusion.graph, fusion.weights, of_node_);
   }
 
-  /// Labels from 0 for the clusters that are cleanly apart, if there are two or more; exactly `wanted` if given.
+  /// Labels from 0 for the clusters that are cleanly apart, if there are two or more; exactly `wanted` if
+  /// given.
   [[nodiscard]] std::optional<std::vector<Local>> clean_clusters(std::optional<Global> wanted) const {
     if (count_ == 0) return std::nullopt;
     std::vector<double> sizes = sizes_;
     const double large = std::max({problem_.least_size(), problem_.units() / 50, 5.0});
-    // A border grows more slowly than the clusters on its sides, as the square root of their size in the plane.
-    Agglomeration merging(count_, borders_, [&](const Border& border) { return -border.weight / std::sqrt(std::min(sizes[border.first], sizes[border.second])); });
+    // A border grows more slowly than the clusters on its sides, as the square root of their size in the
+    // plane.
+    Agglomeration merging(count_, borders_, [&](const Border& border) {
+      return -border.weight / std::sqrt(std::min(sizes[border.first], sizes[border.second]));
+    });
     std::optional<std::vector<Local>> found;
     double weakest = 0;
     while (true) {
       const auto next = merging.cheapest();
-      const bool joins_large = !next || std::min(sizes[next->first.first], sizes[next->first.second]) >= large;
+      const bool joins_large =
+          !next || std::min(sizes[next->first.first], sizes[next->first.second]) >= large;
       const double strength = next ? -next->second : 0;
       if (joins_large && (strength < kClean * weakest || !next)) {
         std::vector<Local> roots = merging.roots();
@@ -106,7 +112,8 @@ class Pieces {
   std::vector<Border> borders_;
 };
 
-Matrix means_of(const Communicator& comm, const Matrix& points, std::size_t p, const std::vector<Local>& labels, std::size_t count) {
+Matrix means_of(const Communicator& comm, const Matrix& points, std::size_t p,
+                const std::vector<Local>& labels, std::size_t count) {
   Matrix means(count, p + 1);
   for (std::size_t node = 0; node < labels.size(); ++node) {
     if (labels[node] == kNoLocal) continue;
@@ -133,15 +140,19 @@ void label_strays(const Communicator& comm, const Matrix& points, std::size_t p,
     if (labels[node] != kNoLocal) continue;
     labels[node] = 0;
     for (Local cluster = 1; cluster < means.rows(); ++cluster) {
-      if (squared_distance(points[node], means[cluster], p) < squared_distance(points[node], means[labels[node]], p)) labels[node] = cluster;
+      if (squared_distance(points[node], means[cluster], p) <
+          squared_distance(points[node], means[labels[node]], p))
+        labels[node] = cluster;
     }
   }
 }
 
-/// For each border, how far the density between its clusters' means dips below that at them, in standard errors,
-/// and as a share.
-std::vector<std::pair<double, double>> dips(const Communicator& comm, const Matrix& points, const Mixture& mixture, const Matrix& means,
-                                            const std::vector<Local>& labels, const std::vector<Border>& borders) {
+/// For each border, how far the density between its clusters' means dips below that at them, in standard
+/// errors, and as a share.
+std::vector<std::pair<double, double>> dips(const Communicator& comm, const Matrix& points,
+                                            const Mixture& mixture, const Matrix& means,
+                                            const std::vector<Local>& labels,
+                                            const std::vector<Border>& borders) {
   const std::size_t p = mixture.centres.columns();
   std::vector<std::vector<std::size_t>> borders_of(means.rows());
   Matrix directions(borders.size(), p + 1);  // And the offset at which the first mean is 0, and the second 1.
@@ -154,7 +165,8 @@ std::vector<std::pair<double, double>> dips(const Communicator& comm, const Matr
       if (mixture.whitener.empty()) {
         directions[k][a] = apart[a];
       } else {
-        add_scaled(directions[k], dot(&mixture.whitener[a * p], apart.data(), p), &mixture.whitener[a * p], p);
+        add_scaled(directions[k], dot(&mixture.whitener[a * p], apart.data(), p), &mixture.whitener[a * p],
+                   p);
       }
     }
     const double length = std::max(dot(directions[k], apart.data(), p), 1e-300);
@@ -175,14 +187,16 @@ std::vector<std::pair<double, double>> dips(const Communicator& comm, const Matr
   for (std::size_t k = 0; k < borders.size(); ++k) {
     const double peak = std::min(counts[k][0], counts[k][2]);
     const double middle = counts[k][1];
-    const double apparent = middle == 0 ? std::numeric_limits<double>::infinity() : (peak - middle) / std::sqrt(peak + middle);
+    const double apparent =
+        middle == 0 ? std::numeric_limits<double>::infinity() : (peak - middle) / std::sqrt(peak + middle);
     found.emplace_back(apparent, 1 - middle / std::max(peak, 1e-9));
   }
   return found;
 }
 
 /// Merges the neighbouring clusters that have no dip between them and lie in one `shape`. True if any did.
-bool merge_flat(const SelectionProblem& problem, const Matrix& points, const Mixture& mixture, const std::vector<Local>& shape, std::vector<Local>& labels) {
+bool merge_flat(const SelectionProblem& problem, const Matrix& points, const Mixture& mixture,
+                const std::vector<Local>& shape, std::vector<Local>& labels) {
   const Communicator& comm = problem.comm();
   const std::size_t shapes = std::max<std::size_t>(count_of(comm, shape), 1);
   std::vector<Local> pieces = labels;
@@ -192,11 +206,14 @@ bool merge_flat(const SelectionProblem& problem, const Matrix& points, const Mix
   const std::size_t p = mixture.centres.columns();
   const Matrix means = means_of(comm, points, p, pieces, mixture.size() * shapes);
   std::vector<Border> borders = find_borders(problem.fusion.graph, problem.fusion.weights, pieces);
-  std::erase_if(borders, [&](const Border& border) { return border.first % shapes != border.second % shapes; });
+  std::erase_if(borders,
+                [&](const Border& border) { return border.first % shapes != border.second % shapes; });
   const auto found = dips(comm, points, mixture, means, pieces, borders);
 
   // Once most of a chain of clusters is flat, the odd dip in it is chance, and must be deeper to count.
-  const auto is_flat = [&](std::size_t k, double errors, double share) { return found[k].first < errors || found[k].second < share; };
+  const auto is_flat = [&](std::size_t k, double errors, double share) {
+    return found[k].first < errors || found[k].second < share;
+  };
   const auto link = [&](double errors, double share) {
     UnionFind sets(means.rows());
     for (std::size_t k = 0; k < borders.size(); ++k) {
@@ -224,32 +241,38 @@ bool merge_flat(const SelectionProblem& problem, const Matrix& points, const Mix
       if (piece % shapes == 0 || means[piece][p] > means[main][p]) main = piece;
     }
     const std::vector<Local> merged = take_rows(set_of, main_piece);
+    if (std::set(merged.begin(), merged.end()).size() == merged.size()) return false;
     labels = take_rows(merged, labels);
-    return std::set(merged.begin(), merged.end()).size() < merged.size();
+    return true;
   }
   // A scrap of one cluster in another shape goes to its neighbours there.
   std::vector<double> sizes(means.rows());
   for (std::size_t piece = 0; piece < means.rows(); ++piece) sizes[set_of[piece]] += means[piece][p];
   labels = take_rows(set_of, pieces);
   const double least = std::max(problem.least_size(), problem.units() / 50);
-  for (Local& label : labels) label = sizes[label] >= least || sizes[label] == std::ranges::max(sizes) ? label : kNoLocal;
+  for (Local& label : labels)
+    label = sizes[label] >= least || sizes[label] == std::ranges::max(sizes) ? label : kNoLocal;
   spread_labels(problem.fusion.graph, problem.fusion.weights, labels);
-  for (std::size_t node = 0; node < labels.size(); ++node) labels[node] = labels[node] == kNoLocal ? set_of[pieces[node]] : labels[node];
+  for (std::size_t node = 0; node < labels.size(); ++node)
+    labels[node] = labels[node] == kNoLocal ? set_of[pieces[node]] : labels[node];
   return true;
 }
 
 }  // namespace
 
-bool follow_shapes(const SelectionProblem& problem, const Matrix& points, const Mixture& mixture, std::vector<Local>& labels) {
+bool follow_shapes(const SelectionProblem& problem, const Matrix& points, const Mixture& mixture,
+                   std::vector<Local>& labels) {
   const Communicator& comm = problem.comm();
   std::optional<std::vector<Local>> clean = Pieces(problem).clean_clusters(problem.options.clusters);
   if (clean) label_strays(comm, points, problem.shape().p, *clean);
-  if (!problem.options.clusters) return merge_flat(problem, points, mixture, clean.value_or(std::vector<Local>()), labels);
+  if (!problem.options.clusters)
+    return merge_flat(problem, points, mixture, clean.value_or(std::vector<Local>()), labels);
   if (!clean) return false;
   // Where the two nearly agree, the clusters are round, and the mixture draws the finer line between them.
   const auto cut_of = [&](const std::vector<Local>& candidate) {
     const std::vector<Border> borders = find_borders(problem.fusion.graph, problem.fusion.weights, candidate);
-    return std::accumulate(borders.begin(), borders.end(), 0.0, [](double sum, const Border& border) { return sum + border.weight; });
+    return std::accumulate(borders.begin(), borders.end(), 0.0,
+                           [](double sum, const Border& border) { return sum + border.weight; });
   };
   if (cut_of(*clean) >= 0.5 * cut_of(labels)) return false;
   labels = std::move(*clean);

@@ -6,9 +6,10 @@
 
 namespace pairfuse {
 
-/// Collective. The fusion tree over the units, as a SciPy linkage matrix, on rank 0. A merge's height lies between
-/// the last λ without it and the first with it; what the path never joins is joined above its end.
-Matrix build_tree(const Fusion& fusion, const std::vector<PathFit>& path, const std::vector<Global>& unit_of_node);
+/// Collective. The fusion tree over the units, as a SciPy linkage matrix, on rank 0. A merge's height lies
+/// between the last λ without it and the first with it; what the path never joins is joined above its end.
+Matrix build_tree(const Fusion& fusion, const std::vector<PathFit>& path,
+                  const std::vector<Global>& unit_of_node);
 
 /// The merges above this height join units that the graph does not connect.
 inline double unjoined_height(double last_lambda) { return last_lambda > 0 ? 2 * last_lambda : 2; }
@@ -17,11 +18,13 @@ inline double unjoined_height(double last_lambda) { return last_lambda > 0 ? 2 *
 std::string too_few_clusters(Global clusters, Global components);
 
 /// The size below which a branch counts as outliers rather than as one of this many clusters.
-inline Global default_least_size(Global units, Global clusters) { return std::max<Global>(1, units / (20 * clusters)); }
+inline Global default_least_size(Global units, Global clusters) {
+  return std::max<Global>(1, units / (20 * clusters));
+}
 
-/// Exactly this many clusters, numbered by their first units: the highest merges are undone, but for those that
-/// would set apart fewer than `least_size` units, as long as there are others. Merges above `joined_above` are
-/// always undone first.
+/// Exactly this many clusters, numbered by their first units: the highest merges are undone, but for those
+/// that would set apart fewer than `least_size` units, as long as there are others. Merges above
+/// `joined_above` are always undone first.
 std::vector<Global> cut_tree(const Matrix& linkage, Global clusters, Global least_size,
                              double joined_above = std::numeric_limits<double>::infinity());
 

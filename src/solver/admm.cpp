@@ -44,15 +44,19 @@ class Admm : public Solver {
       const double primal = std::sqrt(sums.pairs.squares / (pairs * p));
       const double dual = state_.rho * std::sqrt(sums.v_change / (m_ * p));
       if (options.trace) {
-        const double lagrangian = sums.loss + sums.pairs.penalty + sums.pairs.inner + state_.rho * sums.pairs.squares / 2;
-        monitor_.record(iteration, {{"objective", objective_at(fusion_, lambda, state_.at, multipliers_.data())},
-                                    {"primal_residual", primal},
-                                    {"dual_residual", dual},
-                                    {"augmented_lagrangian", lagrangian + fusion_.loss_constant}});
+        const double lagrangian =
+            sums.loss + sums.pairs.penalty + sums.pairs.inner + state_.rho * sums.pairs.squares / 2;
+        monitor_.record(iteration,
+                        {{"objective", objective_at(fusion_, lambda, state_.at, multipliers_.data())},
+                         {"primal_residual", primal},
+                         {"dual_residual", dual},
+                         {"augmented_lagrangian", lagrangian + fusion_.loss_constant}});
       }
       const std::optional<Status> limit = monitor_.limit_reached(iteration, std::max(primal, dual));
       const bool converged = primal <= options.tol && dual <= options.tol;
-      if (converged || limit) return {state_.finish(lambda, multipliers_.data()), iteration, converged ? Status::converged : *limit};
+      if (converged || limit)
+        return {state_.finish(lambda, multipliers_.data()), iteration,
+                converged ? Status::converged : *limit};
     }
   }
 
@@ -67,7 +71,8 @@ class Admm : public Solver {
 
   [[nodiscard]] std::vector<double> centre() const {
     std::vector<double> mean(shape_.p);
-    for (std::size_t node = 0; node < nodes_; ++node) add_scaled(mean.data(), 1 / m_, state_.at.beta[node], shape_.p);
+    for (std::size_t node = 0; node < nodes_; ++node)
+      add_scaled(mean.data(), 1 / m_, state_.at.beta[node], shape_.p);
     fusion_.comm().sum(mean);
     return mean;
   }
@@ -77,7 +82,8 @@ class Admm : public Solver {
     const std::vector<double> mean = centre();
     std::vector<double> product(nodes_ * shape_.stride());
     for (std::size_t node = 0; node < nodes_; ++node) {
-      for (std::size_t k = 0; k < shape_.p; ++k) product[node * shape_.stride() + k] = m_ * (state_.at.beta[node][k] - mean[k]);
+      for (std::size_t k = 0; k < shape_.p; ++k)
+        product[node * shape_.stride() + k] = m_ * (state_.at.beta[node][k] - mean[k]);
     }
     return product;
   }
@@ -94,8 +100,10 @@ class Admm : public Solver {
       for (std::size_t k = 0; k < p; ++k) whole.coupling(node)[(q + k) * p + k] = -stiffness;
     }
     copy_row(whole.shared_linear.data(), loss.shared_linear.data(), q);
-    for (std::size_t j = 0; j < q; ++j) copy_row(&whole.shared_curvature[j * (q + p)], &loss.shared_curvature[j * q], q);
-    for (std::size_t j = q; j < q + p; ++j) whole.shared_curvature[j * (q + p) + j] = stiffness * static_cast<double>(nodes_);
+    for (std::size_t j = 0; j < q; ++j)
+      copy_row(&whole.shared_curvature[j * (q + p)], &loss.shared_curvature[j * q], q);
+    for (std::size_t j = q; j < q + p; ++j)
+      whole.shared_curvature[j * (q + p) + j] = stiffness * static_cast<double>(nodes_);
     return whole;
   }
 
@@ -106,7 +114,8 @@ class Admm : public Solver {
       Point step(nodes_, {shape_.p, shape_.q + shape_.p, shape_.curvature});
       const std::vector<double> mean = centre();
       state_.at.shared.insert(state_.at.shared.end(), mean.begin(), mean.end());
-      const double decrement = newton_step(fusion_.comm(), with_centre(state_.expansion), state_.at, {}, step);
+      const double decrement =
+          newton_step(fusion_.comm(), with_centre(state_.expansion), state_.at, {}, step);
       state_.at.shared.resize(shape_.q);
       move_safely(fusion_.comm(), model, nullptr, step, state_.at);
       return decrement;
@@ -143,10 +152,11 @@ class Admm : public Solver {
 std::unique_ptr<Solver> make_admm(const Fusion& fusion, Monitor& monitor) {
   const Global m = fusion.graph.nodes().total();
   if (fusion.graph.total_edges() != m * (m - 1) / 2) {
-    throw InputError(fmt::format(
-        "--method admm rests on the algebra of the complete graph, but this graph has {} of the {} pairs; give "
-        "--graph complete, or use another method",
-        fusion.graph.total_edges(), m * (m - 1) / 2));
+    throw InputError(
+        fmt::format("--method admm rests on the algebra of the complete graph, but this graph has {} of the "
+                    "{} pairs; give "
+                    "--graph complete, or use another method",
+                    fusion.graph.total_edges(), m * (m - 1) / 2));
   }
   return std::make_unique<Admm>(fusion, monitor);
 }

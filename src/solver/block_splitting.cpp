@@ -10,7 +10,8 @@ namespace {
 
 /// About the best fixed ρ on small graphs: a node's edges together are ten times as stiff as its loss.
 double automatic_rho(const Fusion& fusion) {
-  const double degree = 2 * static_cast<double>(fusion.graph.total_edges()) / static_cast<double>(fusion.graph.nodes().total());
+  const double degree =
+      2 * static_cast<double>(fusion.graph.total_edges()) / static_cast<double>(fusion.graph.nodes().total());
   return 10 * fusion.mean_curvature / std::max(degree, 1.0);
 }
 
@@ -35,7 +36,8 @@ class BlockSplitting : public Solver {
     for (std::size_t edge = 0; edge < graph_.edges(); ++edge) {
       const Local from = graph_.from()[edge];
       const Local to = graph_.to()[edge];
-      for (std::size_t k = 0; k < stride_; ++k) d_[edge * stride_ + k] = u_[from * stride_ + k] - u_[to * stride_ + k];
+      for (std::size_t k = 0; k < stride_; ++k)
+        d_[edge * stride_ + k] = u_[from * stride_ + k] - u_[to * stride_ + k];
       stiffness_[from] += state_.rho;
       stiffness_[to] += state_.rho;
     }
@@ -47,7 +49,8 @@ class BlockSplitting : public Solver {
       beta_sum_ = Point(graph_.owned(), fusion_.model.shape());
       alpha_sum_.assign(d_.size(), 0);
     }
-    const double count = std::max(1.0, static_cast<double>(graph_.total_edges())) * std::sqrt(fusion_.model.shape().p);
+    const double count =
+        std::max(1.0, static_cast<double>(graph_.total_edges())) * std::sqrt(fusion_.model.shape().p);
     for (std::int64_t iteration = 1;; ++iteration) {
       step_nodes();
       const SplitSums sums = step_edges(lambda);
@@ -67,9 +70,11 @@ class BlockSplitting : public Solver {
     // ρ Σ_j (θ_ij − ξ_ij)
     for (std::size_t node = 0; node < graph_.owned(); ++node) {
       double* pull = state_.pull.beta[node];
-      for (std::size_t k = 0; k < stride_; ++k) pull[k] = state_.rho * pull[k] + 2 * stiffness_[node] * v_[node * stride_ + k];
+      for (std::size_t k = 0; k < stride_; ++k)
+        pull[k] = state_.rho * pull[k] + 2 * stiffness_[node] * v_[node * stride_ + k];
     }
-    minimise_proximal(fusion_.comm(), fusion_.model, stiffness_, state_.pull.beta, state_.expansion, state_.at);
+    minimise_proximal(fusion_.comm(), fusion_.model, stiffness_, state_.pull.beta, state_.expansion,
+                      state_.at);
     std::ranges::fill(state_.pull.beta.values(), 0);
   }
 
@@ -86,7 +91,8 @@ class BlockSplitting : public Solver {
   }
 
   SplitSums step_edges(double lambda) {
-    const CompactForm form{e_.data(), e_change_.data(), v_.data(), d_.data(), tau_.data(), alpha_sum_.empty() ? nullptr : alpha_sum_.data()};
+    const CompactForm form{e_.data(), e_change_.data(), v_.data(),
+                           d_.data(), tau_.data(),      alpha_sum_.empty() ? nullptr : alpha_sum_.data()};
     SplitSums sums;
     bool ghosts_arrived = false;
     graph_.overlap(state_.at.beta[0], stride_, [&](std::size_t begin, std::size_t end) {
@@ -103,15 +109,16 @@ class BlockSplitting : public Solver {
     const double copies = squares[kXiIj] + squares[kXiJi];
     const double thetas = squares[kThetaIj] + squares[kThetaJi];
     const double differences = 2 * thetas - squares[kDualSum];
-    monitor_.record(iteration, {{"objective", objective_at(fusion_, lambda, state_.at, tau_.data())},
-                                {"primal_residual", primal},
-                                {"dual_residual", dual},
-                                {"delta1", std::sqrt(copies)},
-                                {"delta2", std::sqrt(squares[kTau])},
-                                {"delta3", std::sqrt(squares[kDualSum])},
-                                {"delta4", std::sqrt(squares[kDualSum])},
-                                {"h", (copies + squares[kTau] + thetas + differences + squares[kDualSum]) / 2},
-                                {"mean_objective", objective_at_means(lambda, iteration)}});
+    monitor_.record(iteration,
+                    {{"objective", objective_at(fusion_, lambda, state_.at, tau_.data())},
+                     {"primal_residual", primal},
+                     {"dual_residual", dual},
+                     {"delta1", std::sqrt(copies)},
+                     {"delta2", std::sqrt(squares[kTau])},
+                     {"delta3", std::sqrt(squares[kDualSum])},
+                     {"delta4", std::sqrt(squares[kDualSum])},
+                     {"h", (copies + squares[kTau] + thetas + differences + squares[kDualSum]) / 2},
+                     {"mean_objective", objective_at_means(lambda, iteration)}});
   }
 
   /// Σ l_i + Σ P(α) at the running means of β and α.

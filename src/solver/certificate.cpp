@@ -44,10 +44,12 @@ double survey(const Fusion& fusion, double lambda, Point& at, const Real* dual, 
 }
 
 /// The loss's share of the duality gap, if the dual bound is finite. `step` holds s on entry.
-std::optional<double> dual_share(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point& step) {
+std::optional<double> dual_share(const Fusion& fusion, const Quadratic& expansion, const Point& at,
+                                 Point& step) {
   const double decrement = newton_step(fusion.comm(), expansion, at, {}, step);
   if (fusion.model.is_quadratic()) return decrement / 2;
-  const double gap = fusion.comm().sum(fusion.model.dual_gap(at, step).value_or(std::numeric_limits<double>::infinity()));
+  const double gap =
+      fusion.comm().sum(fusion.model.dual_gap(at, step).value_or(std::numeric_limits<double>::infinity()));
   return std::isfinite(gap) ? std::optional(gap) : std::nullopt;
 }
 
@@ -61,18 +63,23 @@ double kkt_share(const Fusion& fusion, const Quadratic& expansion, const Point& 
       node_gradient(form, expansion, node, at.beta[node], at.shared, residual.data());
       add_scaled(residual.data(), 1, step.beta[node], form.p);
       const double curvature = form.mean(expansion.curvature(node));
-      if (!model.is_quadratic()) shifts[node] = trust_shift(residual.data(), form.p, kFurthestMove * fusion.spread);
-      if (model.is_singular(node)) shifts[node] += kFlatShare * (curvature > 0 ? curvature : fusion.mean_curvature);
+      if (!model.is_quadratic())
+        shifts[node] = trust_shift(residual.data(), form.p, kFurthestMove * fusion.spread);
+      if (model.is_singular(node))
+        shifts[node] += kFlatShare * (curvature > 0 ? curvature : fusion.mean_curvature);
     }
   });
-  const double decrement = newton_step(fusion.comm(), expansion, at, {shifts, fusion.is_singular ? kFlatShare : Shifts().shared_share}, step);
+  const double decrement = newton_step(
+      fusion.comm(), expansion, at, {shifts, fusion.is_singular ? kFlatShare : Shifts().shared_share}, step);
   // On the way to an infinite optimum, the error is the whole decrement rather than half of it.
   return model.is_quadratic() ? decrement / 2 : decrement;
 }
 
 /// Returns the loss's share of the gap, and which kind it is.
-std::pair<double, GapKind> stationarity_gap(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point force) {
-  if (fusion.is_singular || !fusion.model.has_dual()) return {kkt_share(fusion, expansion, at, force), GapKind::kkt};
+std::pair<double, GapKind> stationarity_gap(const Fusion& fusion, const Quadratic& expansion, const Point& at,
+                                            Point force) {
+  if (fusion.is_singular || !fusion.model.has_dual())
+    return {kkt_share(fusion, expansion, at, force), GapKind::kkt};
   Point spare = fusion.model.is_quadratic() ? Point() : force;
   const std::optional<double> share = dual_share(fusion, expansion, at, force);
   if (!share) return {kkt_share(fusion, expansion, at, spare), GapKind::kkt};
@@ -82,7 +89,8 @@ std::pair<double, GapKind> stationarity_gap(const Fusion& fusion, const Quadrati
 }  // namespace
 
 template <class Real>
-Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambda, Piecewise piecewise, Real* dual) {
+Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambda, Piecewise piecewise,
+                  Real* dual) {
   const LocalGraph& graph = fusion.graph;
   const Shape& shape = expansion.shape;
   graph.mirror_cut(dual + graph.interior() * shape.stride(), shape.stride());
@@ -94,7 +102,8 @@ Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambd
   const double objective = survey(fusion, lambda, point, dual, force, slack);
   Quadratic fresh;
   if (!fusion.model.is_quadratic()) fusion.model.expand(point, fresh);
-  const auto [imbalance, kind] = stationarity_gap(fusion, fusion.model.is_quadratic() ? expansion : fresh, point, std::move(force));
+  const auto [imbalance, kind] =
+      stationarity_gap(fusion, fusion.model.is_quadratic() ? expansion : fresh, point, std::move(force));
   const double gap = slack + imbalance;
   // F − F₀ at the optimum is at least the scale less the gap.
   const double scale = fusion.error_scale(objective);

@@ -17,7 +17,8 @@ struct Candidate {
 /// Collective. Fits γ to the point and bounds its error with these duals, whose two copies on a cut edge are
 /// first made to agree. `expansion` is the loss's near the point.
 template <class Real>
-Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambda, Piecewise piecewise, Real* dual);
+Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambda, Piecewise piecewise,
+                  Real* dual);
 
 /// Collective. F at β. `at` has room for ghosts, which are brought up to date.
 template <class Real>

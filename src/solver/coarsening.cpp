@@ -25,10 +25,13 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
       branches_(std::move(aggregates.branches)),
       contraction_(contract(fine.graph, std::move(aggregates), fine.states.data())),
       quadratic_(contraction_.coarse.owned(), fine.quadratic.shape),
-      coarse_(contraction_.coarse, quadratic_, {fine.scales.separable, fine.scales.least_curvature, fine.scales.spread, 0, fine.scales.tie}) {
-  for (std::size_t node = 0; node < fine.graph.owned(); ++node) coarse_.curvature[contraction_.aggregate_of[node]] += fine.curvature[node];
+      coarse_(contraction_.coarse, quadratic_,
+              {fine.scales.separable, fine.scales.least_curvature, fine.scales.spread, 0, fine.scales.tie}) {
+  for (std::size_t node = 0; node < fine.graph.owned(); ++node)
+    coarse_.curvature[contraction_.aggregate_of[node]] += fine.curvature[node];
   std::vector<double> capacity(coarse_.graph.edges());
-  for (const Crossing crossing : contraction_.crossings) capacity[crossing.coarse] += fine.capacity[crossing.fine];
+  for (const Crossing crossing : contraction_.crossings)
+    capacity[crossing.coarse] += fine.capacity[crossing.fine];
   std::ranges::copy(capacity, coarse_.capacity.begin());
   add_beta(1);
   add_duals(1);
@@ -47,7 +50,8 @@ void Coarsening<Real>::add_beta(Real sign) {
   with_stride(fine_.stride, [&](auto stride) {
     for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {
       const Local aggregate = contraction_.aggregate_of[node];
-      add_row(&coarse_.beta[aggregate * stride], sign * fine_.curvature[node] / coarse_.curvature[aggregate], &fine_.beta[node * stride], stride);
+      add_row(&coarse_.beta[aggregate * stride], sign * fine_.curvature[node] / coarse_.curvature[aggregate],
+              &fine_.beta[node * stride], stride);
     }
   });
 }
@@ -56,7 +60,8 @@ template <class Real>
 void Coarsening<Real>::add_duals(Real sign) {
   with_stride(fine_.stride, [&](auto stride) {
     for (const Crossing crossing : contraction_.crossings) {
-      add_row(&coarse_.dual[crossing.coarse * stride], sign * sign_of<Real>(crossing), &fine_.dual[crossing.fine * stride], stride);
+      add_row(&coarse_.dual[crossing.coarse * stride], sign * sign_of<Real>(crossing),
+              &fine_.dual[crossing.fine * stride], stride);
     }
   });
 }
@@ -66,14 +71,16 @@ void Coarsening<Real>::restrict_loss() {
   const Quadratic& fine = fine_.quadratic;
   const Buffer<Local>& aggregate_of = contraction_.aggregate_of;
   with_stride(fine.records.columns(), [&](auto width) {
-    for (std::size_t node = 0; node < fine.nodes(); ++node) add_row(quadratic_.records[aggregate_of[node]], 1.0, fine.records[node], width);
+    for (std::size_t node = 0; node < fine.nodes(); ++node)
+      add_row(quadratic_.records[aggregate_of[node]], 1.0, fine.records[node], width);
   });
   quadratic_.shared_linear = fine.shared_linear;
   quadratic_.shared_curvature = fine.shared_curvature;
   coarse_.shared = fine_.shared;
   if (fine.shape.curvature != Curvature::rank_one) return;
 
-  // A sum of stored rank-one forms only bounds the sum of the Hessians, so b is set to keep the gradient at β.
+  // A sum of stored rank-one forms only bounds the sum of the Hessians, so b is set to keep the gradient at
+  // β.
   const RankOneForm form(fine.shape.p);
   std::vector<double> at(form.p);
   std::vector<double> product(form.p);
@@ -82,8 +89,10 @@ void Coarsening<Real>::restrict_loss() {
     form.multiply(hessian, at.data(), product.data());
     add_scaled(quadratic_.linear(aggregate), sign, product.data(), form.p);
   };
-  for (std::size_t node = 0; node < fine.nodes(); ++node) add_product(aggregate_of[node], fine.curvature(node), -1);
-  for (Local aggregate = 0; aggregate < quadratic_.nodes(); ++aggregate) add_product(aggregate, quadratic_.curvature(aggregate), 1);
+  for (std::size_t node = 0; node < fine.nodes(); ++node)
+    add_product(aggregate_of[node], fine.curvature(node), -1);
+  for (Local aggregate = 0; aggregate < quadratic_.nodes(); ++aggregate)
+    add_product(aggregate, quadratic_.curvature(aggregate), 1);
 }
 
 template <class Real>
@@ -95,10 +104,12 @@ void Coarsening<Real>::correct_fine() {
   add_duals(-1);
   with_stride(fine_.stride, [&](auto stride) {
     for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {
-      add_row(&fine_.beta[node * stride], Real{1}, &coarse_.beta[contraction_.aggregate_of[node] * stride], stride);
+      add_row(&fine_.beta[node * stride], Real{1}, &coarse_.beta[contraction_.aggregate_of[node] * stride],
+              stride);
     }
     for (const Crossing crossing : contraction_.crossings) {
-      add_row(&fine_.dual[crossing.fine * stride], share_of(crossing), &coarse_.dual[crossing.coarse * stride], stride);
+      add_row(&fine_.dual[crossing.fine * stride], share_of(crossing),
+              &coarse_.dual[crossing.coarse * stride], stride);
     }
   });
   fine_.shared = coarse_.shared;
@@ -123,20 +134,25 @@ void Coarsening<Real>::route_along_branches() {
   });
   with_stride(fine_.stride, [&](auto stride) {
     for (const Crossing crossing : contraction_.crossings) {
-      add_row(excess + graph.from()[crossing.fine] * stride, share_of(crossing), &coarse_.dual[crossing.coarse * stride], stride);
-      add_row(excess + graph.to()[crossing.fine] * stride, -share_of(crossing), &coarse_.dual[crossing.coarse * stride], stride);
+      add_row(excess + graph.from()[crossing.fine] * stride, share_of(crossing),
+              &coarse_.dual[crossing.coarse * stride], stride);
+      add_row(excess + graph.to()[crossing.fine] * stride, -share_of(crossing),
+              &coarse_.dual[crossing.coarse * stride], stride);
     }
     // An aggregate's net imbalance cannot be routed away, and stays spread over it.
     Buffer<Real>& net = coarse_.force;
     std::ranges::fill(net, 0);
-    for (std::size_t node = 0; node < graph.owned(); ++node) add_row(&net[aggregate_of[node] * stride], Real{1}, excess + node * stride, stride);
+    for (std::size_t node = 0; node < graph.owned(); ++node)
+      add_row(&net[aggregate_of[node] * stride], Real{1}, excess + node * stride, stride);
     for (std::size_t node = 0; node < graph.owned(); ++node) {
       const Local aggregate = aggregate_of[node];
-      add_row(excess + node * stride, -fine_.curvature[node] / coarse_.curvature[aggregate], &net[aggregate * stride], stride);
+      add_row(excess + node * stride, -fine_.curvature[node] / coarse_.curvature[aggregate],
+              &net[aggregate * stride], stride);
     }
     for (const auto [edge, node] : branches_) {
       const Local parent = graph.from()[edge] ^ graph.to()[edge] ^ node;
-      add_row(&fine_.dual[edge * stride], graph.from()[edge] == node ? Real{-1} : Real{1}, excess + node * stride, stride);
+      add_row(&fine_.dual[edge * stride], graph.from()[edge] == node ? Real{-1} : Real{1},
+              excess + node * stride, stride);
       add_row(excess + parent * stride, Real{1}, excess + node * stride, stride);
     }
   });
@@ -165,11 +181,14 @@ Replica<Real>::Replica(Level<Real>& distributed)
       quadratic_(distributed.quadratic),
       whole_(graph_, quadratic_, distributed.scales) {
   const Communicator& comm = distributed.graph.comm();
-  quadratic_.records = Matrix(graph_.owned(), quadratic_.records.columns(), comm.gather_all(quadratic_.records.values()));
+  quadratic_.records =
+      Matrix(graph_.owned(), quadratic_.records.columns(), comm.gather_all(quadratic_.records.values()));
   comm.sum(quadratic_.shared_linear);
   comm.sum(quadratic_.shared_curvature);
   const Real* beta = distributed.beta.data();
-  std::ranges::copy(comm.gather_all(std::vector<Real>(beta, beta + distributed.graph.owned() * whole_.stride)), whole_.beta.begin());
+  std::ranges::copy(
+      comm.gather_all(std::vector<Real>(beta, beta + distributed.graph.owned() * whole_.stride)),
+      whole_.beta.begin());
   whole_.shared = distributed.shared;
   gather_edges(distributed.capacity, 1, whole_.capacity);
   gather_edges(distributed.dual, whole_.stride, whole_.dual);
@@ -190,12 +209,14 @@ template <class Real>
 void Replica<Real>::copy_back() {
   const LocalGraph& graph = distributed_.graph;
   const std::size_t stride = whole_.stride;
-  std::copy_n(whole_.beta.data() + graph.nodes().first() * stride, graph.owned() * stride, distributed_.beta.data());
+  std::copy_n(whole_.beta.data() + graph.nodes().first() * stride, graph.owned() * stride,
+              distributed_.beta.data());
   distributed_.shared = whole_.shared;
   const std::size_t upward = graph.edges() - graph.first_upward();
   const Real* mine = whole_.dual.data() + Ownership(graph.comm(), graph.interior() + upward).first() * stride;
   std::copy_n(mine, graph.interior() * stride, distributed_.dual.data());
-  std::copy_n(mine + graph.interior() * stride, upward * stride, distributed_.dual.data() + graph.first_upward() * stride);
+  std::copy_n(mine + graph.interior() * stride, upward * stride,
+              distributed_.dual.data() + graph.first_upward() * stride);
   graph.mirror_cut(distributed_.dual.data() + graph.interior() * stride, stride);
 }
 

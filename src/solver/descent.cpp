@@ -25,7 +25,8 @@ void cycle(Level<Real>& level, double kappa, double top_size) {
   constexpr double kMostKeptSafely = 0.6;
   constexpr double kMostKept = 0.8;
   const auto share_kept = [&](const Aggregates& aggregates) {
-    return static_cast<double>(level.graph.comm().count(aggregates.count)) / static_cast<double>(level.graph.nodes().total());
+    return static_cast<double>(level.graph.comm().count(aggregates.count)) /
+           static_cast<double>(level.graph.nodes().total());
   };
   Aggregates stars = aggregate_stars(level.graph, level.states.data(), kSlack);
   // Long stretches of edges may be near their bounds. Merging them is a greater risk, but the only way on.
@@ -52,14 +53,20 @@ void cycle(Level<Real>& level, double kappa, double top_size) {
 
 template <class Real>
 Descent<Real>::Descent(Level<Real>& level, double kappa, double first_push)
-    : level_(level), kappa_(kappa), first_kappa_(std::max(kappa, kLeastIsotropicKappa)), survey_(level.tune(kappa * first_push)) {
+    : level_(level),
+      kappa_(kappa),
+      first_kappa_(std::max(kappa, kLeastIsotropicKappa)),
+      survey_(level.tune(kappa * first_push)) {
   level_.restart();
   level_.scale_steps(1 / first_push);
 }
 
 template <class Real>
 Descent<Real>::Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey)
-    : level_(level), kappa_(kappa), first_kappa_(std::max(kappa, kLeastIsotropicKappa)), survey_(last_survey) {
+    : level_(level),
+      kappa_(kappa),
+      first_kappa_(std::max(kappa, kLeastIsotropicKappa)),
+      survey_(last_survey) {
   level_.scale_steps(kappa / last_kappa);
 }
 
@@ -75,7 +82,8 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
     cycle(level_, kappa_, level_.size());
     last_cycle_ = sweeps_;
   }
-  for (std::int64_t left = std::min({most_sweeps, kWholeRound + sweeps_ * 27 / 100, kLongestRound}); left > 0; --left) {
+  for (std::int64_t left = std::min({most_sweeps, kWholeRound + sweeps_ * 27 / 100, kLongestRound}); left > 0;
+       --left) {
     level_.sweep(left > 1);
     ++sweeps_;
     if (after_sweep) after_sweep(left == 1);
@@ -87,19 +95,20 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
 
 template <class Real>
 bool Descent<Real>::is_cycle_due() const {
-  // Many sweeps, or a large κ, mean that some cluster is many edges across. A cycle unsettles the edges that are
-  // near their bounds, so each waits as long again as the last.
+  // Many sweeps, or a large κ, mean that some cluster is many edges across. A cycle unsettles the edges that
+  // are near their bounds, so each waits as long again as the last.
   constexpr std::int64_t kManySweeps = 45;
   constexpr double kLargeKappa = 30;
   constexpr double kLeastSlackShare = 0.27;
-  const bool is_time = last_cycle_ > 0 ? sweeps_ >= 2 * last_cycle_ : sweeps_ >= kManySweeps || (sweeps_ > 0 && kappa_ > kLargeKappa);
+  const bool is_time = last_cycle_ > 0 ? sweeps_ >= 2 * last_cycle_
+                                       : sweeps_ >= kManySweeps || (sweeps_ > 0 && kappa_ > kLargeKappa);
   return is_time && survey_.edges.slack_edges > kLeastSlackShare * survey_.edges.live_edges;
 }
 
 template <class Real>
 void Descent<Real>::adapt_kappa() {
-  // With too small a κ the duals creep a long way behind β, and with too large a one the reverse. The response
-  // softens with time, or the changes themselves would keep the iterate from settling.
+  // With too small a κ the duals creep a long way behind β, and with too large a one the reverse. The
+  // response softens with time, or the changes themselves would keep the iterate from settling.
   const Travel& travel = survey_.travel;
   if (!(travel.dual + travel.primal > 0)) return;
   const auto sweeps = static_cast<double>(sweeps_);
@@ -115,7 +124,8 @@ void Descent<Real>::adapt_kappa() {
 
 template <class Real>
 void Descent<Real>::damp_swings() {
-  // Where the loss is flat, nothing damps a slow swing of the iterate about the optimum, but its mean is at rest.
+  // Where the loss is flat, nothing damps a slow swing of the iterate about the optimum, but its mean is at
+  // rest.
   mean_beta_.resize(level_.beta.size(), 0);
   mean_dual_.resize(level_.dual.size(), 0);
   const Real share = 1 / static_cast<Real>(++averaged_);
@@ -141,7 +151,9 @@ template <class Real>
 Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
   constexpr double kLeastRemovedShare = 1.0 / 3;
   constexpr double kMostSweeps = 2000;
-  const auto as_it_is = [&] { return level_.flattened(wary ? std::max(survey_.gap(), target) : std::numeric_limits<double>::infinity()); };
+  const auto as_it_is = [&] {
+    return level_.flattened(wary ? std::max(survey_.gap(), target) : std::numeric_limits<double>::infinity());
+  };
   const auto total = static_cast<double>(level_.graph.total_edges());
   const double removable = survey_.edges.slack_edges + std::max(total - survey_.edges.live_edges, 0.0);
   if (survey_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();

@@ -24,13 +24,15 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
   const Shape& shape = model.shape();
   Quadratic quadratic;
   model.expand(pooled, quadratic);
-  // The prior's curvature is the pooled curvature per observation. Where that is a row of many trials, it is held
-  // to a fifth of a unit.
+  // The prior's curvature is the pooled curvature per observation. Where that is a row of many trials, it is
+  // held to a fifth of a unit.
   DataSums sums = model.sums();
   comm.sum_fields(sums);
-  const double share = std::min(1 / sums.observations, std::max(1 / sums.trials, 0.2 / static_cast<double>(comm.count(model.units()))));
+  const double share = std::min(
+      1 / sums.observations, std::max(1 / sums.trials, 0.2 / static_cast<double>(comm.count(model.units()))));
   std::vector<double> prior(shape.curvature_size());
-  for (std::size_t unit = 0; unit < model.units(); ++unit) add_scaled(prior.data(), share, quadratic.curvature(unit), prior.size());
+  for (std::size_t unit = 0; unit < model.units(); ++unit)
+    add_scaled(prior.data(), share, quadratic.curvature(unit), prior.size());
   comm.sum(prior);
 
   constexpr int kMostSteps = 50;
@@ -53,7 +55,8 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
         form.factor(quadratic.curvature(unit), 0);
         form.solve(slope.data(), step.beta[unit]);
         decrement += dot(slope.data(), step.beta[unit], form.p);
-        const double reach = model.reach(unit, fits.beta[unit], fits.shared.data(), step.beta[unit], step.shared.data());
+        const double reach =
+            model.reach(unit, fits.beta[unit], fits.shared.data(), step.beta[unit], step.shared.data());
         add_scaled(fits.beta[unit], safe_share(reach), step.beta[unit], form.p);
       }
     });
@@ -64,7 +67,8 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
 }
 
 Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model) {
-  if (model.is_quadratic() && model.shape().curvature != Curvature::dense) return own_fits(comm, nodes, model);
+  if (model.is_quadratic() && model.shape().curvature != Curvature::dense)
+    return own_fits(comm, nodes, model);
   return shrunken_fits(comm, model, pooled_fit(comm, nodes, model));
 }
 

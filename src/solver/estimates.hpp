@@ -9,7 +9,8 @@ namespace pairfuse {
 /// One set of coefficients for all units, in every unit's row.
 Point pooled_fit(const Communicator& comm, const Ownership& nodes, const Model& model);
 
-/// Each unit's own fit, finite even where the optimum is not. What a unit's rows leave open keeps its pooled value.
+/// Each unit's own fit, finite even where the optimum is not. What a unit's rows leave open keeps its pooled
+/// value.
 Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& model);
 
 /// Each unit's fit, drawn toward the pooled fit by the weight of about one observation.

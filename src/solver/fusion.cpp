@@ -40,7 +40,8 @@ Moments moments_of(const Communicator& comm, const Quadratic& quadratic, const P
     moments.curvature = std::max(comm.sum(total), std::numeric_limits<double>::min());
     for (double& entry : mean) entry /= moments.curvature;
     double scatter = 0;
-    for_each_target([&](double curvature) { scatter += curvature * squared_distance(target.data(), mean.data(), p); });
+    for_each_target(
+        [&](double curvature) { scatter += curvature * squared_distance(target.data(), mean.data(), p); });
     moments.scatter = comm.sum(scatter);
     moments.squares = moments.scatter + moments.curvature * dot(mean.data(), mean.data(), p);
   });
@@ -59,9 +60,13 @@ bool absorbs_shared(const Communicator& comm, const Quadratic& quadratic) {
 
 }  // namespace
 
-Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss, Penalty edge_penalty, Point own_fit)
-    : graph(local_graph), weights(edge_weights), model(loss), penalty(edge_penalty),
- connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })) {
+Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss,
+               Penalty edge_penalty, Point own_fit)
+    : graph(local_graph),
+      weights(edge_weights),
+      model(loss),
+      penalty(edge_penalty),
+      connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })) {
   if (!model.is_quadratic()) {
     // A coefficient can be infinite only for a whole component, so this start is already far out along it.
     pooled_by_component_ = pooled_fit(comm(), graph.nodes(), model);
@@ -76,7 +81,8 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   const Moments moments = moments_of(comm(), expansion, first);
   mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
   const double rounding = 1e-13 * moments.scatter + 1e-20 * moments.squares;
-  least_scale = std::max(model.is_quadratic() ? rounding : rounding + 1e-4 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
+  least_scale = std::max(
+      model.is_quadratic() ? rounding : rounding + 1e-4 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
   spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
 
   bool singular_here = false;

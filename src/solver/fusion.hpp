@@ -6,14 +6,18 @@
 
 namespace pairfuse {
 
-/// The problem of docs/method.md on one rank's nodes, all but λ. It refers to its parts, which must outlive it.
+/// The problem of docs/method.md on one rank's nodes, all but λ. It refers to its parts, which must outlive
+/// it.
 struct Fusion {
   /// Collective. `own_fit` is each unit's own fit.
-  Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss, Penalty edge_penalty, Point own_fit);
+  Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss,
+         Penalty edge_penalty, Point own_fit);
 
   [[nodiscard]] const Communicator& comm() const { return graph.comm(); }
   /// F − F₀, from an objective without the loss's constant, but no less than rounding allows.
-  [[nodiscard]] double error_scale(double objective) const { return std::max(std::min(objective, fused_objective) - own_objective, least_scale); }
+  [[nodiscard]] double error_scale(double objective) const {
+    return std::max(std::min(objective, fused_objective) - own_objective, least_scale);
+  }
 
   /// Each unit's own fit.
   [[nodiscard]] Point own() const { return has_closed_form_ ? model.closed_form().value_or(Point()) : own_; }

@@ -36,7 +36,8 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       node_sums_(graph.padded_nodes(), 0) {
   constexpr std::size_t kShortestUsefulRun = 4;
   const std::span<const Local> from(graph.from(), graph.interior());
-  if (stride <= 4 && from.size() >= kShortestUsefulRun * graph.owned() && std::ranges::is_sorted(from)) run_starts_ = run_starts(from, graph.owned());
+  if (stride <= 4 && from.size() >= kShortestUsefulRun * graph.owned() && std::ranges::is_sorted(from))
+    run_starts_ = run_starts(from, graph.owned());
 }
 
 template <class Real>
@@ -44,7 +45,8 @@ void Level<Real>::set_quadratic() {
   nodes_.set_linear(quadratic);
   with_form(quadratic.shape, [&](const auto& form) {
     for (std::size_t node = 0; node < graph.owned(); ++node) {
-      curvature[node] = static_cast<Real>(std::max(form.mean(quadratic.curvature(node)), scales.least_curvature));
+      curvature[node] =
+          static_cast<Real>(std::max(form.mean(quadratic.curvature(node)), scales.least_curvature));
     }
   });
 }
@@ -55,21 +57,26 @@ void Level<Real>::set_base_steps() {
     sum_over_edges([&](std::size_t /*edge*/) { return static_cast<Real>(scales.fixed_step); });
     return;
   }
-  // A node shares its curvature among its edges by their capacities. Capacity beyond what could carry the node
-  // far across the data is never used, and so claims no share.
+  // A node shares its curvature among its edges by their capacities. Capacity beyond what could carry the
+  // node far across the data is never used, and so claims no share.
   const Local* from = graph.from();
   const Local* to = graph.to();
   graph.halo().update(curvature.data());
   const auto reach = static_cast<Real>(kFurthestCarry * scales.spread);
-  sum_over_edges([&](std::size_t edge) { return std::min(capacity[edge], reach * std::min(curvature[from[edge]], curvature[to[edge]])); });
+  sum_over_edges([&](std::size_t edge) {
+    return std::min(capacity[edge], reach * std::min(curvature[from[edge]], curvature[to[edge]]));
+  });
   // Where the loss is flat in some direction, the curvature understates the step that the duals need.
-  const auto least = static_cast<Real>(quadratic.shape.curvature == Curvature::isotropic ? 0 : kLeastStepPerCapacity / scales.spread);
+  const auto least = static_cast<Real>(
+      quadratic.shape.curvature == Curvature::isotropic ? 0 : kLeastStepPerCapacity / scales.spread);
   Buffer<Real>& per_capacity = node_sums_;
   for (std::size_t node = 0; node < graph.owned(); ++node) {
     per_capacity[node] = base_sums_[node] > 0 ? std::max(curvature[node] / (2 * base_sums_[node]), least) : 0;
   }
   graph.halo().update(per_capacity.data());
-  sum_over_edges([&](std::size_t edge) { return base_step_[edge] * std::min(per_capacity[from[edge]], per_capacity[to[edge]]); });
+  sum_over_edges([&](std::size_t edge) {
+    return base_step_[edge] * std::min(per_capacity[from[edge]], per_capacity[to[edge]]);
+  });
 }
 
 template <class Real>
@@ -87,7 +94,9 @@ void Level<Real>::sum_over_edges(StepOf step_of) {
 
 template <class Real>
 EdgeArrays<Real> Level<Real>::edge_arrays() {
-  return {stride, scales.separable, graph.from(), graph.to(), capacity.data(), step.data(), dual.data(), run_starts_.empty() ? nullptr : run_starts_.data(), graph.interior()};
+  return {stride,          scales.separable, graph.from(), graph.to(),
+          capacity.data(), step.data(),      dual.data(),  run_starts_.empty() ? nullptr : run_starts_.data(),
+          graph.interior()};
 }
 
 template <class Real>
@@ -96,11 +105,17 @@ Survey Level<Real>::tune(double kappa) {
   const auto factor = static_cast<Real>(fixed ? 1 : kappa);
   // The margin covers the rounding of what the cap takes off again.
   const Real margin = 1 + 1000 * std::numeric_limits<Real>::epsilon();
-  for (std::size_t node = 0; node < node_sums_.size(); ++node) node_sums_[node] = factor * margin * base_sums_[node];
-  const TuningArrays<Real> tuning{base_step_.data(), factor, !fixed, static_cast<Real>(scales.tie), beta.data(), node_sums_.data(), states.data()};
+  for (std::size_t node = 0; node < node_sums_.size(); ++node)
+    node_sums_[node] = factor * margin * base_sums_[node];
+  const TuningArrays<Real> tuning{
+      base_step_.data(), factor,       !fixed, static_cast<Real>(scales.tie), beta.data(),
+      node_sums_.data(), states.data()};
   Survey survey;
-  graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) { tune_edges(edge_arrays(), begin, end, tuning, survey.edges); });
-  survey.nodes = nodes_.balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
+  graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) {
+    tune_edges(edge_arrays(), begin, end, tuning, survey.edges);
+  });
+  survey.nodes =
+      nodes_.balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
   survey.travel = gauge_.measure(graph, edge_arrays(), beta.data());
   graph.comm().sum_fields(survey);
   is_prepared_ = false;
@@ -118,18 +133,22 @@ void Level<Real>::scale_steps(double factor) {
 
 template <class Real>
 void Level<Real>::find_jumps() {
-  graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) { measure_jumps(edge_arrays(), begin, end, beta.data(), step.data()); });
+  graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) {
+    measure_jumps(edge_arrays(), begin, end, beta.data(), step.data());
+  });
 }
 
 template <class Real>
 double Level<Real>::size() const {
   constexpr double kOverheadPerRank = 300;
-  return static_cast<double>(graph.total_edges() + graph.nodes().total()) + kOverheadPerRank * graph.comm().size();
+  return static_cast<double>(graph.total_edges() + graph.nodes().total()) +
+         kOverheadPerRank * graph.comm().size();
 }
 
 template <class Real>
 Piecewise Level<Real>::flattened(double gap) const {
-  return flatten(Iterate<Real>{graph, quadratic.shape, beta.data(), shared, curvature.data(), states.data(), gap, scales.separable ? dual.data() : nullptr, capacity.data()});
+  return flatten(Iterate<Real>{graph, quadratic.shape, beta.data(), shared, curvature.data(), states.data(),
+                               gap, scales.separable ? dual.data() : nullptr, capacity.data()});
 }
 
 template <class Real>
@@ -150,7 +169,8 @@ void Level<Real>::restart() {
 template <class Real>
 void Level<Real>::sweep(bool over_relaxed) {
   const Real relaxation = over_relaxed ? static_cast<Real>(kRelaxation) : 1;
-  if (!std::exchange(is_prepared_, true)) nodes_.prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
+  if (!std::exchange(is_prepared_, true))
+    nodes_.prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
   lead_.resize(beta.size(), 0);
   nodes_.step(graph.comm(), beta.data(), lead_.data(), force.data(), shared, relaxation);
   step_edges(lead_.data(), relaxation);

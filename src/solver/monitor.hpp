@@ -25,7 +25,8 @@ class Monitor {
     progress_.gap = gap;
     if (options_.progress) options_.progress(progress_);
     if (iterations >= options_.max_iterations) return Status::iteration_limit;
-    if (options_.max_seconds && comm_.any(clock_.seconds() >= *options_.max_seconds)) return Status::time_limit;
+    if (options_.max_seconds && comm_.any(clock_.seconds() >= *options_.max_seconds))
+      return Status::time_limit;
     return std::nullopt;
   }
 
@@ -42,7 +43,8 @@ class Monitor {
   /// Drops the rows of the latest λ, whose fit is being replaced.
   void forget(double lambda) {
     std::vector<double>& values = trace_.values;
-    while (!values.empty() && values[values.size() - trace_.columns.size()] == lambda) values.resize(values.size() - trace_.columns.size());
+    while (!values.empty() && values[values.size() - trace_.columns.size()] == lambda)
+      values.resize(values.size() - trace_.columns.size());
   }
 
   Trace& trace() { return trace_; }

@@ -40,17 +40,21 @@ class CheckSchedule {
 };
 
 /// True if a whole round has moved β by no more than a few units in single precision's last place.
-bool is_down_to_rounding(const Travel& travel) { return travel.primal <= std::pow(10 * std::numeric_limits<float>::epsilon(), 2) * travel.size; }
+bool is_down_to_rounding(const Travel& travel) {
+  return travel.primal <= std::pow(10 * std::numeric_limits<float>::epsilon(), 2) * travel.size;
+}
 
 /// The default method. Sweeps run in single precision for as long as that can reach the tolerance; the
 /// certificate is always in double.
 class Multilevel : public Solver {
  public:
-  Multilevel(const Fusion& fusion, Monitor& monitor) : fusion_(fusion), monitor_(monitor), tolerance_(monitor.options().tol) {
+  Multilevel(const Fusion& fusion, Monitor& monitor)
+      : fusion_(fusion), monitor_(monitor), tolerance_(monitor.options().tol) {
     constexpr double kFinestSingleTolerance = 5e-7;
     const double fixed_step = monitor.options().rho.value_or(0) / 2;
     const auto in_range = [](double scale) { return scale > 1e-7 && scale < 1e7; };
-    if (tolerance_ >= kFinestSingleTolerance && in_range(fusion.spread) && in_range(fusion.mean_curvature) && in_range(fusion.spread * fusion.mean_curvature)) {
+    if (tolerance_ >= kFinestSingleTolerance && in_range(fusion.spread) && in_range(fusion.mean_curvature) &&
+        in_range(fusion.spread * fusion.mean_curvature)) {
       single_ = std::make_unique<Surrogate<float>>(fusion, fixed_step);
     } else {
       double_ = std::make_unique<Surrogate<double>>(fusion, fixed_step);
@@ -59,8 +63,9 @@ class Multilevel : public Solver {
 
   Solution solve(double lambda) override {
     std::int64_t iterations = 0;
-    std::optional<Solution> solution = single_ ? descend(*single_, begin(*single_, lambda), lambda, iterations)
-                                               : descend(*double_, begin(*double_, lambda), lambda, iterations);
+    std::optional<Solution> solution = single_
+                                           ? descend(*single_, begin(*single_, lambda), lambda, iterations)
+                                           : descend(*double_, begin(*double_, lambda), lambda, iterations);
     if (!solution) {
       double_ = std::make_unique<Surrogate<double>>(std::move(*single_));
       single_.reset();
@@ -71,7 +76,9 @@ class Multilevel : public Solver {
     return std::move(solution.value());
   }
 
-  [[nodiscard]] std::size_t bytes_per_node() const override { return fusion_.model.shape().stride() * (single_ ? sizeof(float) : sizeof(double)); }
+  [[nodiscard]] std::size_t bytes_per_node() const override {
+    return fusion_.model.shape().stride() * (single_ ? sizeof(float) : sizeof(double));
+  }
 
  private:
   template <class Real>
@@ -84,21 +91,24 @@ class Multilevel : public Solver {
     return {surrogate.level(), kappa};
   }
 
-  /// How many times across the data a node's edges could carry it, which is about how many edges wide clusters get.
+  /// How many times across the data a node's edges could carry it, which is about how many edges wide
+  /// clusters get.
   template <class Real>
   [[nodiscard]] double mean_carry(const Level<Real>& level) const {
     constexpr std::size_t kSpacing = 7;
     constexpr double kMostPerEdge = 50;
     double sum = 0;
     for (std::size_t edge = 0; edge < level.graph.edges(); edge += kSpacing) {
-      sum += level.graph.share(edge) * std::min(level.capacity[edge] / (fusion_.mean_curvature * fusion_.spread), kMostPerEdge);
+      sum += level.graph.share(edge) *
+             std::min(level.capacity[edge] / (fusion_.mean_curvature * fusion_.spread), kMostPerEdge);
     }
     return 2 * kSpacing * fusion_.comm().sum(sum) / static_cast<double>(level.graph.nodes().total());
   }
 
   /// Unset if single precision has run out of digits.
   template <class Real>
-  std::optional<Solution> descend(Surrogate<Real>& surrogate, Descent<Real> descent, double lambda, std::int64_t& iterations) {
+  std::optional<Solution> descend(Surrogate<Real>& surrogate, Descent<Real> descent, double lambda,
+                                  std::int64_t& iterations) {
     Level<Real>& level = surrogate.level();
     CheckSchedule schedule(tolerance_);
     Tracer<Real> tracer(fusion_, monitor_, surrogate);
@@ -116,26 +126,33 @@ class Multilevel : public Solver {
       last_survey_ = descent.survey();
       kappa_ = descent.kappa();
       const double scale = std::max(descent.survey().scale(), fusion_.least_scale);
-      // Closing jumps this small costs next to nothing of the tolerance, and rounding alone may have opened them.
-      level.scales.tie = 0.01 * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * static_cast<double>(level.graph.nodes().total())));
+      // Closing jumps this small costs next to nothing of the tolerance, and rounding alone may have opened
+      // them.
+      level.scales.tie =
+          0.01 * std::sqrt(tolerance_ * scale /
+                           (fusion_.mean_curvature * static_cast<double>(level.graph.nodes().total())));
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
       if (limit || schedule.is_due(descent.sweeps(), estimate)) {
         const double budget = 2 + static_cast<double>(iterations) / 6;
         const auto attempt = [&](bool wary) {
-          return certify(fusion_, level.quadratic, lambda, descent.polish(budget, tolerance_ * scale / 40, wary), level.dual.data());
+          return certify(fusion_, level.quadratic, lambda,
+                         descent.polish(budget, tolerance_ * scale / 40, wary), level.dual.data());
         };
         Candidate candidate = attempt(false);
         // If the iterate itself is near enough, and its flattened form far off, too much was fused.
         const double raw_gap = descent.survey().gap() / scale;
-        if (raw_gap < tolerance_ && candidate.gap > std::max(tolerance_, 4 * raw_gap)) candidate = attempt(true);
+        if (raw_gap < tolerance_ && candidate.gap > std::max(tolerance_, 4 * raw_gap))
+          candidate = attempt(true);
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
         if (limit) return Solution{std::move(candidate), iterations, *limit};
         schedule.failed(descent.sweeps(), estimate, candidate.gap);
         descent.adopt_polish();
         check_failed = true;
       }
-      if (std::is_same_v<Real, float> && (schedule.has_stalled() || is_down_to_rounding(descent.survey().travel))) return std::nullopt;
+      if (std::is_same_v<Real, float> &&
+          (schedule.has_stalled() || is_down_to_rounding(descent.survey().travel)))
+        return std::nullopt;
     }
   }
 
@@ -151,6 +168,8 @@ class Multilevel : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> make_multilevel(const Fusion& fusion, Monitor& monitor) { return std::make_unique<Multilevel>(fusion, monitor); }
+std::unique_ptr<Solver> make_multilevel(const Fusion& fusion, Monitor& monitor) {
+  return std::make_unique<Multilevel>(fusion, monitor);
+}
 
 }  // namespace pairfuse

@@ -9,15 +9,16 @@ namespace {
 
 /// Finishes a step whose β part holds −H⁻¹(residual): solves for γ and lets each β follow it.
 /// `system` is this rank's Schur complement with its right side below, and `follow` is H⁻¹C' per node.
-double step_shared(const Communicator& comm, const Shape& shape, std::vector<double>& system, const Matrix& follow,
-                   Point& step) {
+double step_shared(const Communicator& comm, const Shape& shape, std::vector<double>& system,
+                   const Matrix& follow, Point& step) {
   const std::size_t q = shape.q;
   comm.sum(system);
   const double* right = system.data() + q * q;
   invert(system.data(), q, 0, system.data());
   multiply(system.data(), q, q, right, step.shared.data());
   for (std::size_t node = 0; node < follow.rows(); ++node) {
-    for (std::size_t j = 0; j < q; ++j) add_scaled(step.beta[node], -step.shared[j], follow[node] + j * shape.p, shape.p);
+    for (std::size_t j = 0; j < q; ++j)
+      add_scaled(step.beta[node], -step.shared[j], follow[node] + j * shape.p, shape.p);
   }
   return dot(right, step.shared.data(), q);
 }
@@ -31,7 +32,8 @@ std::vector<double> shared_gradient(const Quadratic& quadratic, const Point& at)
   multiply(quadratic.shared_curvature.data(), q, q, at.shared.data(), gradient.data());
   add_scaled(gradient.data(), -1, quadratic.shared_linear.data(), q);
   for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
-    for (std::size_t j = 0; j < q; ++j) gradient[j] += dot(quadratic.coupling(node) + j * p, at.beta[node], p);
+    for (std::size_t j = 0; j < q; ++j)
+      gradient[j] += dot(quadratic.coupling(node) + j * p, at.beta[node], p);
   }
   return gradient;
 }
@@ -49,7 +51,8 @@ std::vector<double> schur_complement(const Communicator& comm, const Quadratic& 
   return schur;
 }
 
-double newton_step(const Communicator& comm, const Quadratic& quadratic, const Point& at, const Shifts& shifts, Point& step) {
+double newton_step(const Communicator& comm, const Quadratic& quadratic, const Point& at,
+                   const Shifts& shifts, Point& step) {
   const std::size_t q = quadratic.shape.q;
   std::vector<double> system = quadratic.shared_curvature;
   for (std::size_t j = 0; j < q; ++j) system[j * q + j] *= 1 + shifts.shared_share;
@@ -83,13 +86,15 @@ double safe_share(double reach) {
   return reach <= kFullStep ? 1 : std::log1p(2 * reach) / reach;
 }
 
-double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at) {
+double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step,
+                   Point& at) {
   const auto part_of = [&](std::size_t node) { return together != nullptr ? together->part_of[node] : node; };
   std::vector<double> reach(together != nullptr ? together->parts : model.units());
   double longest = 0;
   for (std::size_t node = 0; node < model.units() && !model.is_quadratic(); ++node) {
     const std::size_t part = part_of(node);
-    reach[part] = std::max(reach[part], model.reach(node, at.beta[node], at.shared.data(), step.beta[part], step.shared.data()));
+    reach[part] = std::max(
+        reach[part], model.reach(node, at.beta[node], at.shared.data(), step.beta[part], step.shared.data()));
     longest = std::max(longest, reach[part]);
   }
   if (model.shape().q > 0) {
@@ -111,7 +116,8 @@ void SwingDamper::damp(Point& step, std::size_t rows) {
   shares_.resize(rows, 1);
   for (std::size_t row = 0; last_.beta.rows() > 0 && row < rows; ++row) {
     const double* now = step.beta[row];
-    const bool swings = dot(now, last_.beta[row], stride) < -0.5 * dot(last_.beta[row], last_.beta[row], stride);
+    const bool swings =
+        dot(now, last_.beta[row], stride) < -0.5 * dot(last_.beta[row], last_.beta[row], stride);
     shares_[row] = std::clamp(shares_[row] * (swings ? 0.5 : 1.1), 0.02, 1.0);
   }
   last_ = step;
@@ -143,7 +149,9 @@ Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const
 
 bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step) {
   // A second step on a quadratic takes out what damping and rounding left.
-  const int most_steps = !model.is_quadratic() ? 300 : model.shape().curvature == Curvature::isotropic ? 1 : 2;
+  const int most_steps = !model.is_quadratic()                             ? 300
+                         : model.shape().curvature == Curvature::isotropic ? 1
+                                                                           : 2;
   const double settled = model.is_quadratic() ? 0 : 1e-11 + 1e-16 * comm.sum(model.sums().trials);
   for (int count = 0; count < most_steps; ++count) {
     if (const double decrement = take_step(); !(decrement > settled)) return !std::isnan(decrement);
@@ -157,7 +165,8 @@ void minimise_proximal(const Communicator& comm, const Model& model, std::span<c
   until_settled(comm, model, [&] {
     if (!model.is_quadratic()) model.expand(at, expansion);
     for (std::size_t node = 0; node < model.units(); ++node) {
-      for (std::size_t k = 0; k < model.shape().p; ++k) step.beta[node][k] = stiffness[node] * at.beta[node][k] - pull[node][k];
+      for (std::size_t k = 0; k < model.shape().p; ++k)
+        step.beta[node][k] = stiffness[node] * at.beta[node][k] - pull[node][k];
     }
     const double decrement = newton_step(comm, expansion, at, {stiffness}, step);
     move_safely(comm, model, nullptr, step, at);
@@ -172,9 +181,9 @@ bool minimise(const Communicator& comm, const Model& model, const Partition* gro
   return until_settled(comm, model, [&] {
     model.expand(at, quadratic);
     Point step(groups != nullptr ? groups->parts : model.units(), model.shape());
-    const double decrement = groups != nullptr
-                                 ? newton_step(comm, quadratic_of_shifts(quadratic, at, *groups), origin, {}, step)
-                                 : newton_step(comm, quadratic, at, {}, step);
+    const double decrement =
+        groups != nullptr ? newton_step(comm, quadratic_of_shifts(quadratic, at, *groups), origin, {}, step)
+                          : newton_step(comm, quadratic, at, {}, step);
     if (!model.has_dual()) damper.damp(step, step.beta.rows());
     move_safely(comm, model, groups, step, at);
     return decrement;

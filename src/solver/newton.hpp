@@ -19,7 +19,8 @@ struct Shifts {
 
 /// On entry `step.beta` holds a force s; on return `step` is the Newton step of q + s'β from `at`.
 /// Returns the squared Newton decrement.
-double newton_step(const Communicator& comm, const Quadratic& quadratic, const Point& at, const Shifts& shifts, Point& step);
+double newton_step(const Communicator& comm, const Quadratic& quadratic, const Point& at,
+                   const Shifts& shifts, Point& step);
 
 /// G − Σ C H⁻¹ C', over all ranks.
 std::vector<double> schur_complement(const Communicator& comm, const Quadratic& quadratic);
@@ -32,10 +33,11 @@ double safe_share(double reach);
 
 /// Moves `at` along `step` as far as is safe. The nodes of a group of `together`, if given, move alike.
 /// Returns the longest reach of the whole step on this rank.
-double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step, Point& at);
+double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step,
+                   Point& at);
 
-/// Fisher scoring for an estimating equation can overshoot and swing for ever. This shortens the steps of the rows
-/// that turn back, and lets them grow again when they do not.
+/// Fisher scoring for an estimating equation can overshoot and swing for ever. This shortens the steps of the
+/// rows that turn back, and lets them grow again when they do not.
 class SwingDamper {
  public:
   void damp(Point& step, std::size_t rows);

@@ -24,7 +24,9 @@ void NodeBlock<Real>::set_linear(const Quadratic& quadratic) {
   const std::size_t stride = shape_.stride();
   linear_.resize(padded * stride, 0);
   stiffness_.resize(padded, 0);
-  solver_.resize(shape_.curvature == Curvature::isotropic ? padded : count_ * (solver_rows(shape_) + shape_.q) * stride, 0);
+  solver_.resize(
+      shape_.curvature == Curvature::isotropic ? padded : count_ * (solver_rows(shape_) + shape_.q) * stride,
+      0);
   hessian_.resize(padded, 0);
   with_size(shape_.p, [&](auto p) {
     for (std::size_t node = 0; node < count_; ++node) {
@@ -35,7 +37,8 @@ void NodeBlock<Real>::set_linear(const Quadratic& quadratic) {
 }
 
 template <class Real>
-void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadratic, const Real* step_sums, const Real* curvature) {
+void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadratic, const Real* step_sums,
+                              const Real* curvature) {
   const auto [p, q, kind] = shape_;
   if (kind == Curvature::isotropic) {
     for (std::size_t node = 0; node < count_; ++node) {
@@ -51,10 +54,13 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
   std::vector<double> follow(q * p);
   with_form(shape_, [&](auto form) {
     for (std::size_t node = 0; node < count_; ++node) {
-      stiffness_[node] = 2 * step_sums[node] + static_cast<Real>(step_sums[node] > 0 ? kLeastJoinedStiffness : kLeastStiffness) * curvature[node];
+      stiffness_[node] =
+          2 * step_sums[node] +
+          static_cast<Real>(step_sums[node] > 0 ? kLeastJoinedStiffness : kLeastStiffness) * curvature[node];
       form.factor(quadratic.curvature(node), stiffness_[node]);
       Real* solver = &solver_[node * (rows + shape_.q) * stride];
-      for (std::size_t row = 0; row < rows; ++row) copy_row(solver + row * stride, form.factors() + row * form.p, form.p);
+      for (std::size_t row = 0; row < rows; ++row)
+        copy_row(solver + row * stride, form.factors() + row * form.p, form.p);
       eliminate_node(form, quadratic, node, follow.data(), shared_inverse_.data());
       for (std::size_t j = 0; j < shape_.q; ++j) {
         copy_row(solver + (rows + j) * stride, &follow[j * form.p], form.p);
@@ -72,7 +78,8 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
 }
 
 template <class Real>
-void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, const Real* force, std::vector<double>& shared) const {
+void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, const Real* force,
+                                  std::vector<double>& shared) const {
   const std::size_t q = shape_.q;
   const std::size_t stride = shape_.stride();
   std::vector<double> right = shared_right_;
@@ -80,7 +87,8 @@ void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, co
   with_size(shape_.p, [&](auto p) {
     auto pull = scratch_row(p);
     for (std::size_t node = 0; node < count_; ++node) {
-      for (std::size_t k = 0; k < p; ++k) pull[k] = static_cast<double>(stiffness_[node]) * beta[node * stride + k] - force[node * stride + k];
+      for (std::size_t k = 0; k < p; ++k)
+        pull[k] = static_cast<double>(stiffness_[node]) * beta[node * stride + k] - force[node * stride + k];
       const Real* follow = &solver_[(node * (p + q) + p) * stride];
       for (std::size_t j = 0; j < q; ++j) right[j] -= dot(follow + j * stride, pull.data(), p);
     }
@@ -90,20 +98,23 @@ void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, co
 }
 
 template <class Real>
-void NodeBlock<Real>::step(const Communicator& comm, Real* beta, Real* lead, Real* force, std::vector<double>& shared,
-                           Real relaxation) const {
+void NodeBlock<Real>::step(const Communicator& comm, Real* beta, Real* lead, Real* force,
+                           std::vector<double>& shared, Real relaxation) const {
   if (shape_.q > 0) step_shared(comm, beta, force, shared);
   const std::vector<Real> gamma(shared.begin(), shared.end());
-  node_step(NodeArrays<Real>{shape_, count_, linear_.data(), stiffness_.data(), solver_.data(), gamma.data(), beta, lead, force},
+  node_step(NodeArrays<Real>{shape_, count_, linear_.data(), stiffness_.data(), solver_.data(), gamma.data(),
+                             beta, lead, force},
             relaxation);
 }
 
 template <class Real>
-BalanceSums NodeBlock<Real>::balance(const Quadratic& quadratic, Real* beta, Real* force, const std::vector<double>& shared,
-                                     const Real* curvature, double reach) const {
+BalanceSums NodeBlock<Real>::balance(const Quadratic& quadratic, Real* beta, Real* force,
+                                     const std::vector<double>& shared, const Real* curvature,
+                                     double reach) const {
   if (shape_.curvature == Curvature::isotropic) {
-    return pairfuse::balance(NodeArrays<Real>{shape_, count_, linear_.data(), nullptr, nullptr, nullptr, beta, nullptr, force},
-                             hessian_.data(), curvature);
+    return pairfuse::balance(
+        NodeArrays<Real>{shape_, count_, linear_.data(), nullptr, nullptr, nullptr, beta, nullptr, force},
+        hessian_.data(), curvature);
   }
   BalanceSums sums;
   const std::size_t stride = shape_.stride();

@@ -12,19 +12,24 @@ namespace pairfuse {
 template <class Real>
 class NodeBlock {
  public:
-  /// Collective. `step_sums` has Σ ρ_e / 2 over each node's edges, and `curvature` a positive scale of its Hessian.
-  void prepare(const Communicator& comm, const Quadratic& quadratic, const Real* step_sums, const Real* curvature);
+  /// Collective. `step_sums` has Σ ρ_e / 2 over each node's edges, and `curvature` a positive scale of its
+  /// Hessian.
+  void prepare(const Communicator& comm, const Quadratic& quadratic, const Real* step_sums,
+               const Real* curvature);
   /// Takes b anew; `prepare` must follow.
   void set_linear(const Quadratic& quadratic);
 
   /// Collective if there are shared coefficients, which it sets.
-  void step(const Communicator& comm, Real* beta, Real* lead, Real* force, std::vector<double>& shared, Real relaxation) const;
+  void step(const Communicator& comm, Real* beta, Real* lead, Real* force, std::vector<double>& shared,
+            Real relaxation) const;
 
   /// This rank's part. No node is taken to be further than `reach` from its optimum.
-  BalanceSums balance(const Quadratic& quadratic, Real* beta, Real* force, const std::vector<double>& shared, const Real* curvature, double reach) const;
+  BalanceSums balance(const Quadratic& quadratic, Real* beta, Real* force, const std::vector<double>& shared,
+                      const Real* curvature, double reach) const;
 
  private:
-  void step_shared(const Communicator& comm, const Real* beta, const Real* force, std::vector<double>& shared) const;
+  void step_shared(const Communicator& comm, const Real* beta, const Real* force,
+                   std::vector<double>& shared) const;
 
   Shape shape_;
   std::size_t count_ = 0;

@@ -11,7 +11,8 @@ namespace {
 
 /// Sets coefficients `first` up to `first + count` to their weighted means over each group.
 template <class Real, class Size>
-void average(const Iterate<Real>& iterate, const Partition& groups, std::size_t first, Size count, Point& point) {
+void average(const Iterate<Real>& iterate, const Partition& groups, std::size_t first, Size count,
+             Point& point) {
   const std::size_t stride = iterate.shape.stride();
   std::vector<double> sums(groups.parts * (count + 1));
   for (std::size_t node = 0; node < iterate.graph.owned(); ++node) {
@@ -29,17 +30,19 @@ void average(const Iterate<Real>& iterate, const Partition& groups, std::size_t 
   }
 }
 
-/// A chain of edges that only seem fused can tie together nodes that are far apart. The gap bounds how far nodes
-/// are from their optimum, so a group that is spread wider than its share of it is doubted: its nodes' edges
-/// must then be in a further state to count. Returns false if no group is in doubt.
+/// A chain of edges that only seem fused can tie together nodes that are far apart. The gap bounds how far
+/// nodes are from their optimum, so a group that is spread wider than its share of it is doubted: its nodes'
+/// edges must then be in a further state to count. Returns false if no group is in doubt.
 template <class Real>
-bool doubt_wide_groups(const Iterate<Real>& iterate, const Partition& groups, const Point& means, std::vector<std::uint8_t>& least_state) {
+bool doubt_wide_groups(const Iterate<Real>& iterate, const Partition& groups, const Point& means,
+                       std::vector<std::uint8_t>& least_state) {
   const std::size_t stride = iterate.shape.stride();
   std::vector<double> sums(2 * groups.parts);
   with_size(iterate.shape.p, [&](auto p) {
     for (std::size_t node = 0; node < least_state.size(); ++node) {
       double squares = 0;
-      for (std::size_t k = 0; k < p; ++k) squares += std::pow(iterate.beta[node * stride + k] - means.beta[node][k], 2);
+      for (std::size_t k = 0; k < p; ++k)
+        squares += std::pow(iterate.beta[node * stride + k] - means.beta[node][k], 2);
       sums[2 * groups.part_of[node]] += iterate.curvature[node] * squares / 2;
       sums[2 * groups.part_of[node] + 1] += 1;
     }
@@ -67,7 +70,8 @@ Partition flatten_each_coefficient(const Iterate<Real>& iterate, Point& point, G
   const Real inside = 1 - 32 * std::numeric_limits<Real>::epsilon();
   for (std::size_t k = 0; k < p; ++k) {
     const Partition equal = components(graph, [&](std::size_t edge) {
-      return iterate.states[edge] >= kFused || std::abs(iterate.dual[edge * stride + k]) < inside * iterate.capacity[edge];
+      return iterate.states[edge] >= kFused ||
+             std::abs(iterate.dual[edge * stride + k]) < inside * iterate.capacity[edge];
     });
     free_values += equal.count;
     average(iterate, equal, k, std::integral_constant<std::size_t, 1>(), point);
@@ -93,9 +97,11 @@ Piecewise flatten(const Iterate<Real>& iterate) {
   std::vector<std::uint8_t> least_state(iterate.graph.owned(), kFused);
   const Local* from = iterate.graph.from();
   for (int attempt = 1;; ++attempt) {
-    Partition clusters = components(iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= least_state[from[edge]]; });
+    Partition clusters = components(
+        iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= least_state[from[edge]]; });
     with_size(iterate.shape.p, [&](auto p) { average(iterate, clusters, 0, p, point); });
-    if (attempt < 3 && std::isfinite(iterate.gap) && doubt_wide_groups(iterate, clusters, point, least_state)) continue;
+    if (attempt < 3 && std::isfinite(iterate.gap) && doubt_wide_groups(iterate, clusters, point, least_state))
+      continue;
     const Global free_values = clusters.count * static_cast<Global>(iterate.shape.p);
     return {std::move(clusters), std::move(point), free_values};
   }

@@ -8,7 +8,8 @@ namespace pairfuse {
 
 const Method& find_method(std::string_view name) {
   static constexpr std::array kMethods{Method{"multilevel", make_multilevel},
-                                       Method{"block-splitting", make_block_splitting}, Method{"admm", make_admm}};
+                                       Method{"block-splitting", make_block_splitting},
+                                       Method{"admm", make_admm}};
   return find_named(kMethods, "--method", name);
 }
 

@@ -28,7 +28,8 @@ Surrogate<Real>::Surrogate(Surrogate<Other>&& other)
       lambda_(other.lambda_),
       centre_(std::move(other.centre_)),
       expansion_(std::move(other.expansion_)),
-      level_(fusion_.graph, fusion_.model.is_quadratic() ? fusion_.expansion : expansion_, other.level_.scales) {
+      level_(fusion_.graph, fusion_.model.is_quadratic() ? fusion_.expansion : expansion_,
+             other.level_.scales) {
   std::ranges::copy(other.level_.beta, level_.beta.begin());
   std::ranges::copy(other.level_.dual, level_.dual.begin());
   level_.shared = other.level_.shared;
@@ -60,12 +61,15 @@ template <class Real>
 void Surrogate<Real>::set_capacities() {
   // A smaller capacity would underflow when squared. The certificate still counts such an edge.
   const double least = 100 * std::sqrt(std::numeric_limits<Real>::min());
-  const auto usable = [&](double capacity) { return static_cast<Real>(capacity < least ? 0 : std::min(capacity, 1 / least)); };
+  const auto usable = [&](double capacity) {
+    return static_cast<Real>(capacity < least ? 0 : std::min(capacity, 1 / least));
+  };
   const std::size_t edges = fusion_.graph.edges();
   const double* weights = fusion_.weights.data();
   if (fusion_.penalty.type->concave) {
     level_.find_jumps();
-    for (std::size_t edge = 0; edge < edges; ++edge) level_.capacity[edge] = usable(fusion_.penalty.slope(level_.step[edge], lambda_ * weights[edge]));
+    for (std::size_t edge = 0; edge < edges; ++edge)
+      level_.capacity[edge] = usable(fusion_.penalty.slope(level_.step[edge], lambda_ * weights[edge]));
   } else {
     for (std::size_t edge = 0; edge < edges; ++edge) level_.capacity[edge] = usable(lambda_ * weights[edge]);
   }
@@ -91,7 +95,8 @@ bool Surrogate<Real>::set_lambda(double lambda) {
     centre_ = iterate();
     const Point& finite = fusion_.shrunken();
     for (std::size_t node = 0; node < model.units(); ++node) {
-      if (model.is_unbounded(node, centre_.beta[node], centre_.shared.data())) copy_row(centre_.beta[node], finite.beta[node], level_.stride);
+      if (model.is_unbounded(node, centre_.beta[node], centre_.shared.data()))
+        copy_row(centre_.beta[node], finite.beta[node], level_.stride);
     }
     set_iterate(centre_);
     expand_at_centre();
@@ -125,7 +130,8 @@ void Surrogate<Real>::follow(double gap) {
       if (!model.has_dual()) damper_.damp(step, model.units());
       constexpr double kAstray = 20;
       // An iterate that is far beyond where the expansion holds has gone astray, and is called back.
-      if (fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_)) > kAstray) set_iterate(centre_);
+      if (fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_)) > kAstray)
+        set_iterate(centre_);
       expand_at_centre();
       changed = true;
     }
@@ -136,7 +142,8 @@ void Surrogate<Real>::follow(double gap) {
 template <class Real>
 void Surrogate<Real>::settle_free_parts() {
   if (!fusion_.penalty.type->concave || fusion_.model.is_quadratic()) return;
-  const Partition parts = components(fusion_.graph, [&](std::size_t edge) { return level_.capacity[edge] > 0; });
+  const Partition parts =
+      components(fusion_.graph, [&](std::size_t edge) { return level_.capacity[edge] > 0; });
   centre_ = iterate();
   minimise(fusion_.comm(), fusion_.model, &parts, centre_);
   set_iterate(centre_);

@@ -6,8 +6,8 @@
 
 namespace pairfuse {
 
-/// The finest level, and its tie to the real problem: the level's quadratic expands the loss near the iterate,
-/// and its capacities are the penalty's slopes there. All calls are collective.
+/// The finest level, and its tie to the real problem: the level's quadratic expands the loss near the
+/// iterate, and its capacities are the penalty's slopes there. All calls are collective.
 template <class Real>
 class Surrogate {
  public:
@@ -41,8 +41,8 @@ class Surrogate {
   const Fusion& fusion_;
   double lambda_ = 0;
   double shaped_lambda_ = 0;  // At which the base steps were set.
-  Point centre_;         // Of the expansion; empty if the loss is quadratic.
-  Quadratic expansion_;  // Likewise.
+  Point centre_;              // Of the expansion; empty if the loss is quadratic.
+  Quadratic expansion_;       // Likewise.
   Level<Real> level_;
   SwingDamper damper_;
 };

@@ -8,7 +8,8 @@ namespace pairfuse {
 
 template <class Real>
 Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real>& edges, const Real* beta) {
-  // The spacing is odd, to avoid a grid's period, and the sample moves on each time, so that none is overlooked.
+  // The spacing is odd, to avoid a grid's period, and the sample moves on each time, so that none is
+  // overlooked.
   constexpr std::size_t kLeastSample = 2048;
   const std::size_t spacing = std::min<std::size_t>(graph.total_edges() / kLeastSample, 60) | 1U;
   Travel travel;
@@ -16,7 +17,9 @@ Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real
     const auto for_sample = [&](auto visit) {
       Real* last = last_.data();
       for (std::size_t edge = offset_; edge < graph.edges(); edge += spacing, last += 3 * stride) {
-        visit(edge, last, std::array<const Real*, 3>{edges.dual + edge * stride, beta + edges.from[edge] * stride, beta + edges.to[edge] * stride});
+        visit(edge, last,
+              std::array<const Real*, 3>{edges.dual + edge * stride, beta + edges.from[edge] * stride,
+                                         beta + edges.to[edge] * stride});
       }
     };
     if (!last_.empty()) {
@@ -26,7 +29,8 @@ Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real
         Real size = 0;
         for (std::size_t k = 0; k < stride; ++k) {
           size += rows[1][k] * rows[1][k];
-          for (std::size_t row = 0; row < 3; ++row) squares[row] += (rows[row][k] - last[row * stride + k]) * (rows[row][k] - last[row * stride + k]);
+          for (std::size_t row = 0; row < 3; ++row)
+            squares[row] += (rows[row][k] - last[row * stride + k]) * (rows[row][k] - last[row * stride + k]);
         }
         travel.size += graph.share(edge) * 4 * edges.step[edge] * size;
         travel.dual += graph.share(edge) * squares[0] / edges.step[edge];

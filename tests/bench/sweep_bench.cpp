@@ -40,7 +40,8 @@ void sweep(benchmark::State& state) {
   // The least that must move. An edge: its dual both ways, two ends, a capacity and a step. A node: β and the
   // force both ways, b, the lead out and in, the force both ways again, and two factors.
   const std::size_t row = p * sizeof(float);
-  state.SetBytesProcessed(static_cast<std::int64_t>(state.iterations() * (graph.edges() * (2 * row + 16) + graph.owned() * (9 * row + 8))));
+  state.SetBytesProcessed(static_cast<std::int64_t>(
+      state.iterations() * (graph.edges() * (2 * row + 16) + graph.owned() * (9 * row + 8))));
 }
 
 void stream(benchmark::State& state) {
@@ -54,7 +55,13 @@ void stream(benchmark::State& state) {
 }
 
 BENCHMARK(stream)->Unit(benchmark::kMillisecond);
-BENCHMARK(sweep)->ArgNames({"p", "side"})->Args({2, 3000})->Args({3, 2500})->Args({4, 2500})->Args({16, 1300})->Unit(benchmark::kMillisecond);
+BENCHMARK(sweep)
+    ->ArgNames({"p", "side"})
+    ->Args({2, 3000})
+    ->Args({3, 2500})
+    ->Args({4, 2500})
+    ->Args({16, 1300})
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace pairfuse

@@ -99,7 +99,10 @@ def test_units_without_a_finite_estimate_are_flagged_and_join_others(fit, make_p
     table.loc[table.unit.between(3, 5), "y"] = 1
     table["y"] = table.y.where(~table.unit.between(6, 8), (table.x > 0).astype(int))
     options = f"--model binomial --graph complete --path 8 --penalty {penalty} --method {method}"
-    result = fit(table, ROLES, options)
+    # Beyond MCP's reach such a unit has no optimum; the two splitting methods then creep on, and say so.
+    creeps = penalty == "mcp" and method != "multilevel"
+    result = fit(table, ROLES, options, "--max-iterations 3000" if creeps else "", status=None if creeps else 0)
+    assert result.returncode == (0 if result.summary["status"] == "converged" else 3)
     units = result.table("units")
     np.testing.assert_array_equal(units["flags"].str.contains("no_finite_estimate"), np.arange(30) < 9)
     assert np.isfinite(units[["intercept", "x"]].to_numpy()).all()

@@ -13,10 +13,13 @@ namespace {
 
 using Pairs = std::set<std::pair<Global, Global>>;
 
-std::vector<Edge> built(const Matrix& points, const std::string& graph, const std::string& weights = "", Metric metric = Metric::euclidean) {
+std::vector<Edge> built(const Matrix& points, const std::string& graph, const std::string& weights = "",
+                        Metric metric = Metric::euclidean) {
   const Communicator comm = world();
   const Ownership units = uneven_shares(comm, points.rows());
-  return comm.gather_all(build_graph(comm, units, GraphSpec::parse(graph, weights, false), {}, share_of(points, units), metric, 1).edges);
+  return comm.gather_all(build_graph(comm, units, GraphSpec::parse(graph, weights, false), {},
+                                     share_of(points, units), metric, 1)
+                             .edges);
 }
 
 Pairs pairs_of(const std::vector<Edge>& edges) {
@@ -25,7 +28,9 @@ Pairs pairs_of(const std::vector<Edge>& edges) {
   return pairs;
 }
 
-double squares_between(const Matrix& points, Global a, Global b) { return squared_distance(points[a], points[b], points.columns()); }
+double squares_between(const Matrix& points, Global a, Global b) {
+  return squared_distance(points[a], points[b], points.columns());
+}
 
 TEST(Graphs, KnnEqualsBruteForceByTreeAndByScan) {
   for (const std::size_t dimensions : {1, 3, 20}) {
@@ -48,17 +53,21 @@ TEST(Graphs, ThresholdKeepsThePairsUpToTheQuantile) {
     Random random(3, 0);
     Matrix points = random_points(random, 1100, 2, 0).y;
     for (double& value : points.values()) value = ties ? std::round(value / 3) : value;
-    const auto distance = [&](Global a, Global b) { return std::max(std::abs(points[a][0] - points[b][0]), std::abs(points[a][1] - points[b][1])); };
+    const auto distance = [&](Global a, Global b) {
+      return std::max(std::abs(points[a][0] - points[b][0]), std::abs(points[a][1] - points[b][1]));
+    };
     std::vector<double> all;
     for (Global a = 0; a < 1100; ++a) {
       for (Global b = 0; b < a; ++b) all.push_back(distance(a, b));
     }
     const double quantile = ties ? 0.5 : 0.03;
-    const auto place = all.begin() + static_cast<std::ptrdiff_t>(quantile * static_cast<double>(all.size() - 1));
+    const auto place =
+        all.begin() + static_cast<std::ptrdiff_t>(quantile * static_cast<double>(all.size() - 1));
     std::nth_element(all.begin(), place, all.end());
     const std::vector<Edge> edges = built(points, "threshold:" + std::to_string(quantile), "", Metric::sup);
     EXPECT_EQ(std::ssize(edges), std::ranges::count_if(all, [&](double d) { return d <= *place; }));
-    EXPECT_TRUE(std::ranges::all_of(edges, [&](const Edge& edge) { return distance(edge.from, edge.to) <= *place; }));
+    EXPECT_TRUE(
+        std::ranges::all_of(edges, [&](const Edge& edge) { return distance(edge.from, edge.to) <= *place; }));
   }
 }
 
@@ -83,7 +92,8 @@ TEST(Graphs, ComponentsOfShuffledChainsAreFound) {
   const Result result = fit_whole(world(), whole, solve_only({1e4}, 1e-6));
   EXPECT_EQ(result.components, 5);
   const std::vector<Global> labels = world().gather_all(result.fits[0].estimate.labels);
-  for (Global k = 0; k + 1 < kUnits; ++k) EXPECT_EQ(labels[k * 389 % kUnits] == labels[(k + 1) * 389 % kUnits], k % 250 != 249);
+  for (Global k = 0; k + 1 < kUnits; ++k)
+    EXPECT_EQ(labels[k * 389 % kUnits] == labels[(k + 1) * 389 % kUnits], k % 250 != 249);
 }
 
 TEST(Graphs, RepeatedEdgesCountOnceAndLoopsNotAtAll) {

@@ -10,7 +10,8 @@ TEST(Numbers, AreReadWithEitherDecimalMark) {
   EXPECT_EQ(written_number("1.234,5", ','), 1234.5);
   EXPECT_EQ(written_number("\u22121 234,5", ','), -1234.5);
   EXPECT_EQ(written_number("+.28e1", '.'), 2.8);
-  for (const char* not_a_number : {"1,23", "0,123", "1,2345", "12%", "--1", "1.2.3", "", "nan"}) EXPECT_FALSE(written_number(not_a_number, '.')) << not_a_number;
+  for (const char* not_a_number : {"1,23", "0,123", "1,2345", "12%", "--1", "1.2.3", "", "nan"})
+    EXPECT_FALSE(written_number(not_a_number, '.')) << not_a_number;
 }
 
 TEST(Dates, KeepBothReadingsWhereTheOrderIsOpen) {

@@ -16,7 +16,14 @@ constexpr double kStep = 1e-5;
 /// Two units of six rows, with every optional column that the model takes.
 Rows rows_for(const ModelType& type, Random& random, bool with_missing) {
   const bool regression = type.outcome == Outcome::response;
-  Rows rows{{0, 6, 12}, Matrix(12, regression ? 1 : 4), Matrix(12, regression ? 3 : 0), Matrix(12, regression ? 2 : 0), {}, {}, {}, {}};
+  Rows rows{{0, 6, 12},
+            Matrix(12, regression ? 1 : 4),
+            Matrix(12, regression ? 3 : 0),
+            Matrix(12, regression ? 2 : 0),
+            {},
+            {},
+            {},
+            {}};
   for (double& y : rows.y.values()) y = static_cast<double>(random.below(4));
   for (Matrix* covariates : {&rows.x, &rows.z}) {
     for (double& value : covariates->values()) value = random.normal();
@@ -31,11 +38,15 @@ Rows rows_for(const ModelType& type, Random& random, bool with_missing) {
 }
 
 /// The first unit's β, and then γ.
-double& coefficient(Point& point, const Shape& shape, std::size_t k) { return k < shape.p ? point.beta[0][k] : point.shared[k - shape.p]; }
+double& coefficient(Point& point, const Shape& shape, std::size_t k) {
+  return k < shape.p ? point.beta[0][k] : point.shared[k - shape.p];
+}
 
 std::vector<double> gradient_of(const Quadratic& quadratic, const Point& at) {
   std::vector<double> gradient(quadratic.shape.p);
-  with_form(quadratic.shape, [&](const auto& form) { node_gradient(form, quadratic, 0, at.beta[0], at.shared, gradient.data()); });
+  with_form(quadratic.shape, [&](const auto& form) {
+    node_gradient(form, quadratic, 0, at.beta[0], at.shared, gradient.data());
+  });
   for (const double slope : shared_gradient(quadratic, at)) gradient.push_back(slope);
   return gradient;
 }
@@ -52,7 +63,8 @@ TEST_P(Derivatives, MatchFiniteDifferences) {
   const auto [name, with_missing] = GetParam();
   Random random(1, 0);
   const Rows rows = rows_for(find_model(name), random, with_missing);
-  const std::unique_ptr<Model> model = find_model(name).make(rows, {{0.3, rows.x.columns() > 0 ? 1U : 0U}, {}, with_missing});
+  const std::unique_ptr<Model> model =
+      find_model(name).make(rows, {{0.3, rows.x.columns() > 0 ? 1U : 0U}, {}, with_missing});
   const Shape& shape = model->shape();
   Point at(2, shape);
   for (std::size_t k = 0; k < shape.p + shape.q; ++k) coefficient(at, shape, k) = 0.4 * random.normal();
@@ -64,7 +76,8 @@ TEST_P(Derivatives, MatchFiniteDifferences) {
     Point below = at;
     coefficient(above, shape, k) += kStep;
     coefficient(below, shape, k) -= kStep;
-    EXPECT_NEAR(gradient_of(expansion, at)[k], (model->objective(above) - model->objective(below)) / (2 * kStep), 1e-6);
+    EXPECT_NEAR(gradient_of(expansion, at)[k],
+                (model->objective(above) - model->objective(below)) / (2 * kStep), 1e-6);
     for (std::size_t l = 0; l < shape.p + shape.q; ++l) {
       EXPECT_NEAR((gradient_of(expansion, above)[l] - gradient_of(expansion, below)[l]) / (2 * kStep),
                   (gradient_at(*model, above)[l] - gradient_at(*model, below)[l]) / (2 * kStep), 1e-6);
@@ -73,8 +86,9 @@ TEST_P(Derivatives, MatchFiniteDifferences) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Models, Derivatives,
-                         testing::Values(std::pair("means", false), std::pair("means", true), std::pair("multinomial", false),
-                                         std::pair("gaussian", false), std::pair("binomial", false), std::pair("poisson", false)));
+                         testing::Values(std::pair("means", false), std::pair("means", true),
+                                         std::pair("multinomial", false), std::pair("gaussian", false),
+                                         std::pair("binomial", false), std::pair("poisson", false)));
 
 TEST(ConcavePenalties, SlopeIsTheDerivativeAndShrinkTheMinimiser) {
   constexpr double kC = 0.7;
@@ -83,7 +97,9 @@ TEST(ConcavePenalties, SlopeIsTheDerivativeAndShrinkTheMinimiser) {
     const Penalty penalty{&find_penalty(name), 2.5};
     for (int k = 0; k < 40; ++k) {
       const double t = 0.013 + 0.1 * k;
-      EXPECT_NEAR(penalty.slope(t, kC), (penalty.value(t + kStep, kC) - penalty.value(t - kStep, kC)) / (2 * kStep), 1e-7) << name << t;
+      EXPECT_NEAR(penalty.slope(t, kC),
+                  (penalty.value(t + kStep, kC) - penalty.value(t - kStep, kC)) / (2 * kStep), 1e-7)
+          << name << t;
       const auto cost = [&](double x) { return penalty.value(x, kC) + kRho * (x - t) * (x - t) / 2; };
       double least = cost(0);
       for (int step = 0; step < 5000; ++step) least = std::min(least, cost(step * 1e-3));
@@ -100,7 +116,9 @@ TEST(WorkingCorrelation, WhiteningInvertsR) {
     Matrix product(n, n);
     for (std::size_t a = 0; a < n; ++a) {
       whitener[a][a] = 1;
-      for (std::size_t b = 0; b < n; ++b) product[a][b] = std::pow(0.6, kind == WorkingCorrelation::Kind::ar1 || a == b ? std::abs(times[a] - times[b]) : 1);
+      for (std::size_t b = 0; b < n; ++b)
+        product[a][b] = std::pow(
+            0.6, kind == WorkingCorrelation::Kind::ar1 || a == b ? std::abs(times[a] - times[b]) : 1);
     }
     const WorkingCorrelation correlation{kind, 0.6};
     correlation.whiten(times, whitener[0], n);

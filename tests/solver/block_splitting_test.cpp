@@ -27,11 +27,13 @@ class SixVectors {
   };
 
   explicit SixVectors(const Whole& whole) : whole_(whole), zero_(0.0, whole.y.columns()) {
-    for (std::size_t unit = 0; unit < whole.y.rows(); ++unit) y_.emplace_back(whole.y[unit], whole.y.columns());
+    for (std::size_t unit = 0; unit < whole.y.rows(); ++unit)
+      y_.emplace_back(whole.y[unit], whole.y.columns());
     beta = y_;
     beta_sum_.assign(y_.size(), zero_);
     alpha_sum_.assign(whole.edges.size(), zero_);
-    for (const Edge& edge : whole.edges) edges.push_back({zero_, y_[edge.from], y_[edge.to], zero_, zero_, zero_});
+    for (const Edge& edge : whole.edges)
+      edges.push_back({zero_, y_[edge.from], y_[edge.to], zero_, zero_, zero_});
   }
 
   Measures step() {
@@ -87,7 +89,8 @@ class SixVectors {
     const Vector moved_ij = now.theta_ij - old.theta_ij;
     const Vector moved_ji = now.theta_ji - old.theta_ji;
     const Vector split = now.alpha - now.theta_ij + now.theta_ji;
-    sums["primal_residual"] += norm(moved_ij) + norm(moved_ji) + norm(beta_i - now.theta_ij) + norm(beta_j - now.theta_ji) + norm(split);
+    sums["primal_residual"] += norm(moved_ij) + norm(moved_ji) + norm(beta_i - now.theta_ij) +
+                               norm(beta_j - now.theta_ji) + norm(split);
     sums["dual_residual"] += norm(now.xi_ij + now.tau) + norm(now.xi_ji - now.tau);
     sums["delta1"] += squares(beta_i - now.theta_ij) + squares(beta_j - now.theta_ji);
     sums["delta2"] += squares(split);
@@ -96,7 +99,8 @@ class SixVectors {
     sums["h"] += (squares(moved_ij) + squares(moved_ji) + squares(moved_ij - moved_ji)) / 2;
     sums["objective"] += c * norm(beta_i - beta_j);
     sums["mean_objective"] += c * norm(alpha_sum_[e] / iteration_);
-    worst_identity_error = std::max({worst_identity_error, norm(now.xi_ij + now.tau - moved_ij - moved_ji), norm(now.xi_ji - now.tau - moved_ij - moved_ji)});
+    worst_identity_error = std::max({worst_identity_error, norm(now.xi_ij + now.tau - moved_ij - moved_ji),
+                                     norm(now.xi_ji - now.tau - moved_ij - moved_ji)});
   }
 
   const Whole& whole_;
@@ -117,7 +121,8 @@ class BlockSplitting : public testing::TestWithParam<std::size_t> {
     options.trace = true;
     const Trace found = fit_whole(world(), whole, options).trace;
     std::vector<Measures> rows(found.values.size() / found.columns.size());
-    for (std::size_t k = 0; k < found.values.size(); ++k) rows[k / found.columns.size()][found.columns[k % found.columns.size()]] = found.values[k];
+    for (std::size_t k = 0; k < found.values.size(); ++k)
+      rows[k / found.columns.size()][found.columns[k % found.columns.size()]] = found.values[k];
     return rows;
   }
 
@@ -133,14 +138,17 @@ TEST_P(BlockSplitting, EqualsTheSixVectorFormIterateForIterate) {
   ASSERT_EQ(rows.size(), kIterations);
   SixVectors plain(whole);
   for (Measures& row : rows) {
-    for (const auto& [name, value] : plain.step()) EXPECT_NEAR(row.at(name), value, 1e-11 * (1 + value)) << name << " at " << row["iteration"];
+    for (const auto& [name, value] : plain.step())
+      EXPECT_NEAR(row.at(name), value, 1e-11 * (1 + value)) << name << " at " << row["iteration"];
   }
 }
 
 TEST_P(BlockSplitting, StopsWhenBothResidualsFirstMeetTheTolerance) {
   SixVectors plain(whole);
   std::size_t expected = 1;
-  for (Measures row = plain.step(); std::max(row["primal_residual"], row["dual_residual"]) > 1e-4; row = plain.step()) ++expected;
+  for (Measures row = plain.step(); std::max(row["primal_residual"], row["dual_residual"]) > 1e-4;
+       row = plain.step())
+    ++expected;
   EXPECT_EQ(trace(1e-4, 100000).size(), expected);
 }
 
@@ -152,7 +160,8 @@ TEST_P(BlockSplitting, TheDualSumsEqualTheMoveOfTheCopies) {
 
 TEST_P(BlockSplitting, HNeverRises) {
   std::vector<Measures> rows = trace(1e-300, kIterations);
-  for (std::size_t k = 1; k < rows.size(); ++k) EXPECT_LE(rows[k]["h"], rows[k - 1]["h"] * (1 + 1e-9) + 1e-25);
+  for (std::size_t k = 1; k < rows.size(); ++k)
+    EXPECT_LE(rows[k]["h"], rows[k - 1]["h"] * (1 + 1e-9) + 1e-25);
 }
 
 TEST_P(BlockSplitting, ResidualsAndTheMeanObjectiveFallAsOneOverR) {
@@ -164,8 +173,11 @@ TEST_P(BlockSplitting, ResidualsAndTheMeanObjectiveFallAsOneOverR) {
   for (std::size_t e = 0; e < whole.edges.size(); ++e) {
     const SixVectors::State& first = start.edges[e];
     const SixVectors::State& best = end.edges[e];
-    c += 1.5 * (squares(first.theta_ij - end.beta[whole.edges[e].from]) + squares(first.theta_ji - end.beta[whole.edges[e].to]));
-    c += (squares(first.theta_ij - first.theta_ji - best.alpha) + squares(best.tau) + squares(best.xi_ij) + squares(best.xi_ji)) / 2;
+    c += 1.5 * (squares(first.theta_ij - end.beta[whole.edges[e].from]) +
+                squares(first.theta_ji - end.beta[whole.edges[e].to]));
+    c += (squares(first.theta_ij - first.theta_ji - best.alpha) + squares(best.tau) + squares(best.xi_ij) +
+          squares(best.xi_ji)) /
+         2;
   }
   for (Measures& row : trace(1e-300, kIterations)) {
     const double bound = c / row["iteration"];

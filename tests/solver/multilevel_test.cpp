@@ -19,7 +19,8 @@ double dual_bound(const Whole& whole, double lambda, int passes) {
   for (int pass = 0; pass < passes; ++pass) {
     for (std::size_t e = 0; e < whole.edges.size(); ++e) {
       const Edge& edge = whole.edges[e];
-      for (std::size_t k = 0; k < p; ++k) trial[k] = duals[e][k] + (beta[edge.from][k] - beta[edge.to][k]) / 2;
+      for (std::size_t k = 0; k < p; ++k)
+        trial[k] = duals[e][k] + (beta[edge.from][k] - beta[edge.to][k]) / 2;
       const double length = std::sqrt(dot(trial.data(), trial.data(), p));
       const double factor = length > lambda * edge.weight ? lambda * edge.weight / length : 1;
       for (std::size_t k = 0; k < p; ++k) {
@@ -36,13 +37,16 @@ double dual_bound(const Whole& whole, double lambda, int passes) {
     add_scaled(forces[whole.edges[e].from], 1, duals[e], p);
     add_scaled(forces[whole.edges[e].to], -1, duals[e], p);
   }
-  return dot(forces[0], whole.y[0], beta.values().size()) - dot(forces[0], forces[0], beta.values().size()) / 2;
+  return dot(forces[0], whole.y[0], beta.values().size()) -
+         dot(forces[0], forces[0], beta.values().size()) / 2;
 }
 
 Whole grid(Random& random, Global side, std::size_t p) {
   Whole whole{Matrix(side * side, p), {}};
   for (Global unit = 0; unit < side * side; ++unit) {
-    for (std::size_t k = 0; k < p; ++k) whole.y[unit][k] = (unit % side > side / 3 ? 1 : 0) + (unit / side > side / 2 ? 2 : 0) + 0.5 * random.normal();
+    for (std::size_t k = 0; k < p; ++k)
+      whole.y[unit][k] =
+          (unit % side > side / 3 ? 1 : 0) + (unit / side > side / 2 ? 2 : 0) + 0.5 * random.normal();
     if (unit % side + 1 < side) whole.edges.push_back({unit, unit + 1, 1});
     if (unit + side < side * side) whole.edges.push_back({unit, unit + side, 1});
   }
@@ -53,9 +57,11 @@ TEST(Multilevel, TwoUnitsHaveTheClosedForm) {
   const Whole whole{Matrix(3, 2, {0, 0, 3, 4, 9, 9}), {{0, 1, 1}}};
   const Communicator comm = world();
   const Result result = fit_whole(comm, whole, solve_only({0, 1, 3}, 1e-12));
-  const std::vector<std::vector<double>> expected{{0, 0, 3, 4, 9, 9}, {0.6, 0.8, 2.4, 3.2, 9, 9}, {1.5, 2, 1.5, 2, 9, 9}};
+  const std::vector<std::vector<double>> expected{
+      {0, 0, 3, 4, 9, 9}, {0.6, 0.8, 2.4, 3.2, 9, 9}, {1.5, 2, 1.5, 2, 9, 9}};
   for (std::size_t k = 0; k < expected.size(); ++k) {
-    EXPECT_LT(squared_distance(gather_estimate(comm, result.fits[k].estimate)[0], expected[k].data(), 6), 1e-10);
+    EXPECT_LT(squared_distance(gather_estimate(comm, result.fits[k].estimate)[0], expected[k].data(), 6),
+              1e-10);
     EXPECT_EQ(result.fits[k].estimate.clusters, k < 2 ? 3 : 2);
   }
 }
@@ -85,19 +91,24 @@ TEST(Multilevel, TheGapIsNeverBelowTheTrueError) {
     Whole whole = random_points(random, units, p, 0.05 + 0.5 * random.uniform());
     const double scale = std::pow(1e6, static_cast<double>(seed % 3) - 1);
     for (double& value : whole.y.values()) value *= scale;
-    for (Edge& edge : whole.edges) edge.weight = seed % 2 == 0 ? std::pow(10.0, 16 * random.uniform() - 8) : edge.weight;
-    const double lambda = seed % 10 == 9 ? 0 : scale * std::pow(10.0, (seed % 2 == 0 ? 18 : 5) * (random.uniform() - 0.5));
+    for (Edge& edge : whole.edges)
+      edge.weight = seed % 2 == 0 ? std::pow(10.0, 16 * random.uniform() - 8) : edge.weight;
+    const double lambda =
+        seed % 10 == 9 ? 0 : scale * std::pow(10.0, (seed % 2 == 0 ? 18 : 5) * (random.uniform() - 0.5));
 
     // Any point's objective is at least the optimum, so the error found here is at most the true one.
     const Fit tight = fit_whole(Communicator::alone(), whole, solve_only({lambda}, 1e-11)).fits[0];
-    const double best = means_objective(whole, lambda, gather_estimate(Communicator::alone(), tight.estimate));
+    const double best =
+        means_objective(whole, lambda, gather_estimate(Communicator::alone(), tight.estimate));
     EXPECT_EQ(tight.status, Status::converged) << seed;
     EXPECT_GE(best * (1 + 1e-9), dual_bound(whole, lambda, 200)) << seed;
     for (const double tolerance : {1e-1, 1e-3, 1e-6}) {
       const Fit fit = fit_whole(comm, whole, solve_only({lambda}, tolerance)).fits[0];
       EXPECT_EQ(fit.status, Status::converged) << seed;
       EXPECT_LE(fit.gap, tolerance) << seed;
-      EXPECT_LE(means_objective(whole, lambda, gather_estimate(comm, fit.estimate)) - best, (fit.gap + 1e-13) * best) << seed;
+      EXPECT_LE(means_objective(whole, lambda, gather_estimate(comm, fit.estimate)) - best,
+                (fit.gap + 1e-13) * best)
+          << seed;
     }
   }
 }
@@ -113,7 +124,9 @@ TEST(Multilevel, ScalingDataAndLambdaTogetherChangesLittle) {
     return fit_whole(world(), scaled, solve_only(lambdas, 1e-6)).fits;
   };
   const auto sweeps = [](const std::vector<Fit>& fits) {
-    return std::accumulate(fits.begin(), fits.end(), 0.0, [](double sum, const Fit& fit) { return sum + static_cast<double>(fit.iterations); });
+    return std::accumulate(fits.begin(), fits.end(), 0.0, [](double sum, const Fit& fit) {
+      return sum + static_cast<double>(fit.iterations);
+    });
   };
   const std::vector<Fit> base = fits_at(1);
   for (const double scale : {1e-6, 1e6}) {
@@ -204,7 +217,8 @@ TEST(Trace, HasARowPerSweepAndLeavesTheResultAlone) {
   const std::size_t width = traced.trace.columns.size();
   EXPECT_EQ(traced.fits[0].objective, plain.fits[0].objective);
   ASSERT_EQ(traced.trace.values.size(), width * plain.fits[0].iterations);
-  EXPECT_NEAR(traced.trace.values[traced.trace.values.size() - width + 2], plain.fits[0].objective, 1e-3 * plain.fits[0].objective);
+  EXPECT_NEAR(traced.trace.values[traced.trace.values.size() - width + 2], plain.fits[0].objective,
+              1e-3 * plain.fits[0].objective);
 }
 
 }  // namespace

@@ -13,7 +13,9 @@ Whole random_points(Random& random, std::size_t units, std::size_t p, double den
     const auto centre = static_cast<double>(random.below(3));
     for (std::size_t k = 0; k < p; ++k) whole.y[unit][k] = 2 * centre + random.normal();
     for (std::size_t other = 0; other < unit; ++other) {
-      if (random.uniform() < density) whole.edges.push_back({static_cast<Global>(other), static_cast<Global>(unit), 0.5 + random.uniform()});
+      if (random.uniform() < density)
+        whole.edges.push_back(
+            {static_cast<Global>(other), static_cast<Global>(unit), 0.5 + random.uniform()});
     }
   }
   return whole;
@@ -35,7 +37,8 @@ Problem share_of(const Communicator& comm, const Whole& whole) {
   Problem problem;
   problem.rows.y = share_of(whole.y, uneven_shares(comm, whole.y.rows()));
   std::vector<Edge> edges;
-  for (std::size_t edge = comm.rank(); edge < whole.edges.size(); edge += comm.size()) edges.push_back(whole.edges[edge]);
+  for (std::size_t edge = comm.rank(); edge < whole.edges.size(); edge += comm.size())
+    edges.push_back(whole.edges[edge]);
   problem.edges = edges;
   return problem;
 }
@@ -48,7 +51,9 @@ Options solve_only(std::vector<double> lambdas, double tolerance) {
   return options;
 }
 
-Result fit_whole(const Communicator& comm, const Whole& whole, const Options& options) { return fit(comm.handle(), share_of(comm, whole), options); }
+Result fit_whole(const Communicator& comm, const Whole& whole, const Options& options) {
+  return fit(comm.handle(), share_of(comm, whole), options);
+}
 
 Matrix gather_estimate(const Communicator& comm, const Clustering& clustering) {
   const std::vector<Global> labels = comm.gather_all(clustering.labels);
@@ -58,7 +63,8 @@ Matrix gather_estimate(const Communicator& comm, const Clustering& clustering) {
 
 double means_objective(const Whole& whole, double lambda, const Matrix& beta) {
   double sum = squared_distance(whole.y[0], beta[0], beta.values().size()) / 2;
-  for (const Edge& edge : whole.edges) sum += lambda * edge.weight * std::sqrt(squared_distance(beta[edge.from], beta[edge.to], beta.columns()));
+  for (const Edge& edge : whole.edges)
+    sum += lambda * edge.weight * std::sqrt(squared_distance(beta[edge.from], beta[edge.to], beta.columns()));
   return sum;
 }
 

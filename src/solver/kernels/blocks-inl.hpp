@@ -71,7 +71,8 @@ class Block {
   /// Adds `value(piece)` to the table's rows `from`, and takes it from its rows `to`. Rows may repeat.
   template <class Value>
   HWY_INLINE void scatter(Real* table, const Local* from, const Local* to, Value&& value) const {
-    const auto take = [&](const Piece& piece) PAIRFUSE_LAMBDA { return take_from(table, to, value(piece), piece); };
+    const auto take = [&](const Piece& piece)
+                          PAIRFUSE_LAMBDA { return take_from(table, to, value(piece), piece); };
     if (!all_same(from)) {
       for_each([&](const Piece& piece) PAIRFUSE_LAMBDA {
         add_rows(D(), take(piece), table + piece.column, from + piece.bundle * kRowsPerBundle);
@@ -82,7 +83,8 @@ class Block {
     for (std::size_t column = 0; column < stride(); column += kLanes) {
       V sum = Zero(D());
 #pragma GCC unroll 16
-      for (std::size_t bundle = 0; bundle < kBundles; ++bundle) sum += take({bundle, column, bundle * (kShort ? kLanes : stride()) + column});
+      for (std::size_t bundle = 0; bundle < kBundles; ++bundle)
+        sum += take({bundle, column, bundle * (kShort ? kLanes : stride()) + column});
       add_to_one_row(D(), sum, table + from[0] * stride() + column);
     }
   }
@@ -101,7 +103,8 @@ class Block {
     // Masks, not a loop, since the run's length cannot be predicted.
     const auto limit = Set(hn::RebindToSigned<D>(), static_cast<Index>(left));
     for (const std::size_t first : {std::size_t{0}, kLanes}) {
-      sum += IfThenElseZero(RebindMask(D(), Iota(hn::RebindToSigned<D>(), static_cast<Index>(first)) < limit), LoadU(D(), rows + first));
+      sum += IfThenElseZero(RebindMask(D(), Iota(hn::RebindToSigned<D>(), static_cast<Index>(first)) < limit),
+                            LoadU(D(), rows + first));
     }
     add_to_one_row(D(), sum, row);
   }
@@ -112,13 +115,15 @@ class Block {
     constexpr std::size_t kLine = 64;
     constexpr std::size_t kAhead = 8192;
     const char* bytes = reinterpret_cast<const char*>(edge_rows) + kAhead;
-    for (std::size_t at = 0; at < kLanes * stride() * sizeof(Stored); at += kLine) __builtin_prefetch(bytes + at);
+    for (std::size_t at = 0; at < kLanes * stride() * sizeof(Stored); at += kLine)
+      __builtin_prefetch(bytes + at);
   }
 
   /// A number per row, repeated across that row's entries in the piece.
   HWY_INLINE V spread(const Real* per_row, const Piece& piece) const {
     if constexpr (kShort) {
-      return TableLookupLanes(LoadU(D(), per_row), SetTableIndices(D(), &row_of_lane_[piece.bundle * kLanes]));
+      return TableLookupLanes(LoadU(D(), per_row),
+                              SetTableIndices(D(), &row_of_lane_[piece.bundle * kLanes]));
     } else {
       return Set(D(), per_row[piece.bundle]);
     }
@@ -138,7 +143,8 @@ class Block {
     if constexpr (kShort) {
       visit(Piece{bundle, 0, bundle * kLanes});
     } else {
-      for (std::size_t column = 0; column < stride(); column += kLanes) visit(Piece{bundle, column, bundle * stride() + column});
+      for (std::size_t column = 0; column < stride(); column += kLanes)
+        visit(Piece{bundle, column, bundle * stride() + column});
     }
   }
 
@@ -150,13 +156,15 @@ class Block {
     if constexpr (kSpan == 1) {
       for_bundle(first, [&](const Piece& piece) PAIRFUSE_LAMBDA {
         const std::array<V, kCount> values = terms(piece);
-        for (std::size_t k = 0; k < kCount; ++k) total[k] = piece.column == 0 ? values[k] : total[k] + values[k];
+        for (std::size_t k = 0; k < kCount; ++k)
+          total[k] = piece.column == 0 ? values[k] : total[k] + values[k];
       });
     } else {
       const std::array<V, kCount> low = fold<kCount, kSpan / 2>(first, terms);
       const std::array<V, kCount> high = fold<kCount, kSpan / 2>(first + kSpan / 2, terms);
 #pragma GCC unroll 8
-      for (std::size_t k = 0; k < kCount; ++k) total[k] = ConcatEven(D(), high[k], low[k]) + ConcatOdd(D(), high[k], low[k]);
+      for (std::size_t k = 0; k < kCount; ++k)
+        total[k] = ConcatEven(D(), high[k], low[k]) + ConcatOdd(D(), high[k], low[k]);
     }
     return total;
   }
@@ -167,7 +175,8 @@ class Block {
       return LoadU(part, table + rows[0] * stride());
     } else {
       const hn::Half<Part> half;
-      return Combine(part, load_rows(half, table, rows + hn::MaxLanes(half) / kStride), load_rows(half, table, rows));
+      return Combine(part, load_rows(half, table, rows + hn::MaxLanes(half) / kStride),
+                     load_rows(half, table, rows));
     }
   }
 

@@ -20,19 +20,26 @@ class Prox {
  public:
   template <class Argument>
   HWY_INLINE Prox(const B& block, const SplitEdges& edges, std::size_t first, Argument&& argument)
-      : block_(block), separable_(edges.penalty.type->separable), radius_(Set(d_, edges.lambda / edges.rho) * Load(d_, edges.weights + first)), factor_(Zero(d_)) {
+      : block_(block),
+        separable_(edges.penalty.type->separable),
+        radius_(Set(d_, edges.lambda / edges.rho) * Load(d_, edges.weights + first)),
+        factor_(Zero(d_)) {
     const auto squares = block.sum([&](const auto& piece) PAIRFUSE_LAMBDA {
       const auto entries = separable_ ? (*this)(argument(piece), piece) : argument(piece);
       return entries * entries;
     });
-    factor_ = typename B::Lanes(separable_ ? squares : Set(d_, 1) - projection_factor(d_, radius_.vector(), squares));
+    factor_ = typename B::Lanes(separable_ ? squares
+                                           : Set(d_, 1) - projection_factor(d_, radius_.vector(), squares));
     if (edges.penalty.type->concave) {
       const typename B::Lanes lengths(Sqrt(squares));
       for (std::size_t k = 0; k < B::kLanes; ++k) {
-        factor_[k] = lengths[k] > 0 ? edges.penalty.shrink(lengths[k], radius_[k] * edges.rho, edges.rho) / lengths[k] : 0;
+        factor_[k] = lengths[k] > 0
+                         ? edges.penalty.shrink(lengths[k], radius_[k] * edges.rho, edges.rho) / lengths[k]
+                         : 0;
       }
     }
-    for (std::size_t k = 0; k < B::kLanes; ++k) edges.states[first + k] = radius_[k] == 0 ? kDropped : factor_[k] == 0 ? kFused : kLive;
+    for (std::size_t k = 0; k < B::kLanes; ++k)
+      edges.states[first + k] = radius_[k] == 0 ? kDropped : factor_[k] == 0 ? kFused : kLive;
   }
 
   HWY_INLINE typename B::V operator()(typename B::V argument, const typename B::Piece& piece) const {
@@ -66,12 +73,15 @@ HWY_NOINLINE void split(const Block<double, kStride> block, const SplitEdges edg
     double* taus = form.tau + first * block.stride();
     block.prefetch(differences);
     block.prefetch(taus);
-    const Prox prox(block, edges, first, [&](const auto& piece) PAIRFUSE_LAMBDA { return Load(d, differences + piece.offset) - Load(d, taus + piece.offset); });
+    const Prox prox(block, edges, first, [&](const auto& piece) PAIRFUSE_LAMBDA {
+      return Load(d, differences + piece.offset) - Load(d, taus + piece.offset);
+    });
     const auto terms = block.template sums<kSplitNorms>([&](const auto& piece) PAIRFUSE_LAMBDA {
       const auto old_difference = Load(d, differences + piece.offset);
       const auto old_tau = Load(d, taus + piece.offset);
       const auto alpha = prox(old_difference - old_tau, piece);
-      const auto tau_change = (alpha - block.gather(edges.beta, from, piece) + block.gather(edges.beta, to, piece)) * third;
+      const auto tau_change =
+          (alpha - block.gather(edges.beta, from, piece) + block.gather(edges.beta, to, piece)) * third;
       Store(alpha - tau_change, d, differences + piece.offset);
       Store(old_tau + tau_change, d, taus + piece.offset);
       if (form.alpha_sum != nullptr) {
@@ -81,7 +91,8 @@ HWY_NOINLINE void split(const Block<double, kStride> block, const SplitEdges edg
       const auto change = alpha - tau_change - old_difference;
       const auto e = block.gather(form.e, from, piece) + block.gather(form.e, to, piece);
       const auto e_change = block.gather(form.e_change, from, piece) + block.gather(form.e_change, to, piece);
-      std::array entries{(e + change) * half, (e - change) * half, e_change - tau_change, e_change + tau_change, tau_change, e};
+      std::array entries{(e + change) * half,   (e - change) * half, e_change - tau_change,
+                         e_change + tau_change, tau_change,          e};
       for (auto& entry : entries) entry *= entry;
       return entries;
     });
@@ -91,7 +102,8 @@ HWY_NOINLINE void split(const Block<double, kStride> block, const SplitEdges edg
       squares[k] = MulAdd(share, terms[k], squares[k]);
     }
     block.scatter(edges.pull, from, to, [&](const auto& piece) PAIRFUSE_LAMBDA {
-      return MulAdd(half, Load(d, differences + piece.offset), Load(d, taus + piece.offset)) - block.gather(form.v, from, piece) + block.gather(form.v, to, piece);
+      return MulAdd(half, Load(d, differences + piece.offset), Load(d, taus + piece.offset)) -
+             block.gather(form.v, from, piece) + block.gather(form.v, to, piece);
     });
   }
   for (std::size_t k = 0; k < kSplitNorms; ++k) {
@@ -101,8 +113,8 @@ HWY_NOINLINE void split(const Block<double, kStride> block, const SplitEdges edg
 }
 
 template <std::size_t kStride>
-HWY_NOINLINE void admm(const Block<double, kStride> block, const SplitEdges edges, double* multipliers, bool with_penalty,
-                       std::size_t begin, std::size_t end, AdmmSums& sums) {
+HWY_NOINLINE void admm(const Block<double, kStride> block, const SplitEdges edges, double* multipliers,
+                       bool with_penalty, std::size_t begin, std::size_t end, AdmmSums& sums) {
   using B = Block<double, kStride>;
   const typename B::D d;
   const auto rho = Set(d, edges.rho);
@@ -116,7 +128,8 @@ HWY_NOINLINE void admm(const Block<double, kStride> block, const SplitEdges edge
     double* dual = multipliers + first * block.stride();
     block.prefetch(dual);
     const auto argument = [&](const auto& piece) PAIRFUSE_LAMBDA {
-      return MulAdd(Load(d, dual + piece.offset), per_rho, block.gather(edges.beta, from, piece) - block.gather(edges.beta, to, piece));
+      return MulAdd(Load(d, dual + piece.offset), per_rho,
+                    block.gather(edges.beta, from, piece) - block.gather(edges.beta, to, piece));
     };
     const Prox prox(block, edges, first, argument);
     const auto share = edge_shares(d, first, edges.first_cut, edges.edges);
@@ -127,7 +140,8 @@ HWY_NOINLINE void admm(const Block<double, kStride> block, const SplitEdges edge
         return separable ? Abs(v) : v * v;
       }));
       for (std::size_t k = 0; k < B::kLanes; ++k) {
-        sums.penalty += shares[k] * edges.penalty.value(separable ? lengths[k] : std::sqrt(lengths[k]), edges.lambda * edges.weights[first + k]);
+        sums.penalty += shares[k] * edges.penalty.value(separable ? lengths[k] : std::sqrt(lengths[k]),
+                                                        edges.lambda * edges.weights[first + k]);
       }
     }
     block.scatter(edges.pull, from, to, [&](const auto& piece) PAIRFUSE_LAMBDA {
@@ -146,12 +160,17 @@ HWY_NOINLINE void admm(const Block<double, kStride> block, const SplitEdges edge
   sums.inner += total(d, inner);
 }
 
-void split_any(const SplitEdges& edges, const CompactForm& form, std::size_t begin, std::size_t end, SplitSums& sums) {
-  with_block<double>(edges.stride, [&](const auto& block) HWY_ATTR { split(block, edges, form, begin, end, sums); });
+void split_any(const SplitEdges& edges, const CompactForm& form, std::size_t begin, std::size_t end,
+               SplitSums& sums) {
+  with_block<double>(edges.stride,
+                     [&](const auto& block) HWY_ATTR { split(block, edges, form, begin, end, sums); });
 }
 
-void admm_any(const SplitEdges& edges, double* multipliers, bool with_penalty, std::size_t begin, std::size_t end, AdmmSums& sums) {
-  with_block<double>(edges.stride, [&](const auto& block) HWY_ATTR { admm(block, edges, multipliers, with_penalty, begin, end, sums); });
+void admm_any(const SplitEdges& edges, double* multipliers, bool with_penalty, std::size_t begin,
+              std::size_t end, AdmmSums& sums) {
+  with_block<double>(edges.stride, [&](const auto& block) HWY_ATTR {
+    admm(block, edges, multipliers, with_penalty, begin, end, sums);
+  });
 }
 
 }  // namespace pairfuse::HWY_NAMESPACE
@@ -163,11 +182,13 @@ namespace pairfuse {
 HWY_EXPORT(split_any);
 HWY_EXPORT(admm_any);
 
-void split_step(const SplitEdges& edges, const CompactForm& form, std::size_t begin, std::size_t end, SplitSums& sums) {
+void split_step(const SplitEdges& edges, const CompactForm& form, std::size_t begin, std::size_t end,
+                SplitSums& sums) {
   HWY_DYNAMIC_DISPATCH(split_any)(edges, form, begin, end, sums);
 }
 
-void admm_step(const SplitEdges& edges, double* multipliers, bool with_penalty, std::size_t begin, std::size_t end, AdmmSums& sums) {
+void admm_step(const SplitEdges& edges, double* multipliers, bool with_penalty, std::size_t begin,
+               std::size_t end, AdmmSums& sums) {
   HWY_DYNAMIC_DISPATCH(admm_any)(edges, multipliers, with_penalty, begin, end, sums);
 }
 

@@ -43,7 +43,8 @@ struct SplitSums {
 };
 
 /// Updates d and τ, and adds d/2 + τ − (v_i − v_j) to the pulls.
-void split_step(const SplitEdges& edges, const CompactForm& form, std::size_t begin, std::size_t end, SplitSums& sums);
+void split_step(const SplitEdges& edges, const CompactForm& form, std::size_t begin, std::size_t end,
+                SplitSums& sums);
 
 struct AdmmSums {
   double squares = 0;  ///< Σ ‖β_i − β_j − v‖²
@@ -52,6 +53,7 @@ struct AdmmSums {
 };
 
 /// Updates v and the multipliers y, and adds ρ v − y to the pulls. v itself is not kept.
-void admm_step(const SplitEdges& edges, double* multipliers, bool with_penalty, std::size_t begin, std::size_t end, AdmmSums& sums);
+void admm_step(const SplitEdges& edges, double* multipliers, bool with_penalty, std::size_t begin,
+               std::size_t end, AdmmSums& sums);
 
 }  // namespace pairfuse

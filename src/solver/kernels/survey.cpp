@@ -13,11 +13,12 @@ namespace pairfuse::HWY_NAMESPACE {
 
 template <class Real, std::size_t kStride>
 HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> edges, std::size_t begin,
-                             std::size_t end, const TuningArrays<Real> tuning, TuningSums& sums) {
+                       std::size_t end, const TuningArrays<Real> tuning, TuningSums& sums) {
   using B = Block<Real, kStride>;
   const typename B::D d;
   constexpr Real kStepCap = 1.5;
-  // An edge is judged by where its dual would be this many steps on, and is slack below this share of its bound.
+  // An edge is judged by where its dual would be this many steps on, and is slack below this share of its
+  // bound.
   constexpr Real kStepsAhead = 0.5;
   constexpr Real kSlackShare = 0.95;
   const auto one = Set(d, 1);
@@ -47,14 +48,18 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
 
     const auto full_step = Set(d, tuning.kappa) * Load(d, tuning.base_step + first);
     const auto bound_step = Set(d, kStepCap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
-    const auto step = edges.separable || !tuning.capped ? full_step : IfThenElse(And(load >= inside, Set(d, 4) * bound_step < full_step), bound_step, full_step);
+    const auto step =
+        edges.separable || !tuning.capped
+            ? full_step
+            : IfThenElse(And(load >= inside, Set(d, 4) * bound_step < full_step), bound_step, full_step);
     Store(step, d, edges.step + first);
 
     const auto heading = MulAdd(Set(d, kStepsAhead) * full_step * jump, per_capacity.vector(), load);
     const auto live = capacity > Zero(d);
     const auto fused = And(live, Or(heading < inside, jump < Set(d, tuning.tie)));
     const auto slack = And(fused, heading < Set(d, kSlackShare));
-    store_bytes(d, IfThenElseZero(live, one) + IfThenElseZero(fused, one) + IfThenElseZero(slack, one), tuning.states + first);
+    store_bytes(d, IfThenElseZero(live, one) + IfThenElseZero(fused, one) + IfThenElseZero(slack, one),
+                tuning.states + first);
     const auto gap = MulSub(capacity, jump, inner);
     fused_slack += IfThenElseZero(fused, gap);
     open_slack += IfThenZeroElse(fused, gap);
@@ -111,14 +116,16 @@ HWY_NOINLINE CertifySums certify(const Block<double, kStride> block, const Certi
     const auto share = edge_shares(d, first, first_cut, end);
     penalty = MulAdd(share, value.vector(), penalty);
     slack = MulAdd(share, Max(MulSub(bound.vector(), jump, factor.vector() * inner), Zero(d)), slack);
-    block.scatter(arrays.force, from, to, [&](const auto& piece) PAIRFUSE_LAMBDA { return dual_of(piece) * block.spread(factor.data(), piece); });
+    block.scatter(arrays.force, from, to, [&](const auto& piece) PAIRFUSE_LAMBDA {
+      return dual_of(piece) * block.spread(factor.data(), piece);
+    });
   }
   return {total(d, penalty), total(d, slack)};
 }
 
 template <class Real, std::size_t kStride>
-HWY_NOINLINE BalanceSums sum_balance(const Block<Real, kStride> block, const NodeArrays<Real> nodes, const Real* hessian,
-                                     const Real* curvature) {
+HWY_NOINLINE BalanceSums sum_balance(const Block<Real, kStride> block, const NodeArrays<Real> nodes,
+                                     const Real* hessian, const Real* curvature) {
   const typename Block<Real, kStride>::D d;
   auto imbalance = Zero(d);
   auto forces = Zero(d);
@@ -126,7 +133,8 @@ HWY_NOINLINE BalanceSums sum_balance(const Block<Real, kStride> block, const Nod
     const auto [residuals, pulls] = block.template sums<2>([&](const auto& piece) PAIRFUSE_LAMBDA {
       const std::size_t at = first * block.stride() + piece.offset;
       const auto force = Load(d, nodes.force + at);
-      const auto residual = MulAdd(block.spread(hessian + first, piece), Load(d, nodes.beta + at), force - Load(d, nodes.linear + at));
+      const auto residual = MulAdd(block.spread(hessian + first, piece), Load(d, nodes.beta + at),
+                                   force - Load(d, nodes.linear + at));
       return std::array{residual * residual, force * force};
     });
     const auto owned = FirstN(d, std::min(nodes.count - first, hn::MaxLanes(d)));
@@ -140,17 +148,20 @@ HWY_NOINLINE BalanceSums sum_balance(const Block<Real, kStride> block, const Nod
 template <class Real>
 BalanceSums balance_any(const NodeArrays<Real>& nodes, const Real* hessian, const Real* curvature) {
   BalanceSums sums;
-  with_block<Real>(nodes.shape.stride(), [&](const auto& block) HWY_ATTR { sums = sum_balance(block, nodes, hessian, curvature); });
+  with_block<Real>(nodes.shape.stride(),
+                   [&](const auto& block) HWY_ATTR { sums = sum_balance(block, nodes, hessian, curvature); });
   return sums;
 }
 
 template <class Real>
-void jumps_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end, const Real* beta, Real* jumps) {
+void jumps_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end, const Real* beta,
+               Real* jumps) {
   with_block<Real>(edges.stride, [&](const auto& block) HWY_ATTR {
     const hn::ScalableTag<Real> d;
     for (std::size_t first = begin; first < end; first += hn::MaxLanes(d)) {
       const auto squares = block.sum([&](const auto& piece) PAIRFUSE_LAMBDA {
-        const auto apart = block.gather(beta, edges.from + first, piece) - block.gather(beta, edges.to + first, piece);
+        const auto apart =
+            block.gather(beta, edges.from + first, piece) - block.gather(beta, edges.to + first, piece);
         return apart * apart;
       });
       Store(Sqrt(squares), d, jumps + first);
@@ -159,18 +170,22 @@ void jumps_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end
 }
 
 template <class Real>
-void tune_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end, const TuningArrays<Real>& tuning, TuningSums& sums) {
+void tune_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end,
+              const TuningArrays<Real>& tuning, TuningSums& sums) {
   // In runs, so that sums in single precision keep their digits.
   constexpr std::size_t kRun = 1 << 16;
   with_block<Real>(edges.stride, [&](const auto& block) HWY_ATTR {
-    for (std::size_t first = begin; first < end; first += kRun) tune(block, edges, first, std::min(first + kRun, end), tuning, sums);
+    for (std::size_t first = begin; first < end; first += kRun)
+      tune(block, edges, first, std::min(first + kRun, end), tuning, sums);
   });
 }
 
 template <class Stored>
-CertifySums certify_any(const CertifyArrays<Stored>& arrays, std::size_t begin, std::size_t end, std::size_t first_cut) {
+CertifySums certify_any(const CertifyArrays<Stored>& arrays, std::size_t begin, std::size_t end,
+                        std::size_t first_cut) {
   CertifySums sums;
-  with_block<double>(arrays.stride, [&](const auto& block) HWY_ATTR { sums = certify(block, arrays, begin, end, first_cut); });
+  with_block<double>(arrays.stride, [&](const auto& block)
+                                        HWY_ATTR { sums = certify(block, arrays, begin, end, first_cut); });
   return sums;
 }
 
@@ -204,22 +219,28 @@ BalanceSums balance(const NodeArrays<float>& nodes, const float* hessian, const 
 BalanceSums balance(const NodeArrays<double>& nodes, const double* hessian, const double* curvature) {
   return HWY_DYNAMIC_DISPATCH(balance_double)(nodes, hessian, curvature);
 }
-void measure_jumps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* beta, float* jumps) {
+void measure_jumps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* beta,
+                   float* jumps) {
   HWY_DYNAMIC_DISPATCH(jumps_float)(edges, begin, end, beta, jumps);
 }
-void measure_jumps(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* beta, double* jumps) {
+void measure_jumps(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* beta,
+                   double* jumps) {
   HWY_DYNAMIC_DISPATCH(jumps_double)(edges, begin, end, beta, jumps);
 }
-void tune_edges(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const TuningArrays<float>& tuning, TuningSums& sums) {
+void tune_edges(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end,
+                const TuningArrays<float>& tuning, TuningSums& sums) {
   HWY_DYNAMIC_DISPATCH(tune_float)(edges, begin, end, tuning, sums);
 }
-void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const TuningArrays<double>& tuning, TuningSums& sums) {
+void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end,
+                const TuningArrays<double>& tuning, TuningSums& sums) {
   HWY_DYNAMIC_DISPATCH(tune_double)(edges, begin, end, tuning, sums);
 }
-CertifySums certify_edges(const CertifyArrays<float>& arrays, std::size_t begin, std::size_t end, std::size_t first_cut) {
+CertifySums certify_edges(const CertifyArrays<float>& arrays, std::size_t begin, std::size_t end,
+                          std::size_t first_cut) {
   return HWY_DYNAMIC_DISPATCH(certify_float)(arrays, begin, end, first_cut);
 }
-CertifySums certify_edges(const CertifyArrays<double>& arrays, std::size_t begin, std::size_t end, std::size_t first_cut) {
+CertifySums certify_edges(const CertifyArrays<double>& arrays, std::size_t begin, std::size_t end,
+                          std::size_t first_cut) {
   return HWY_DYNAMIC_DISPATCH(certify_double)(arrays, begin, end, first_cut);
 }
 

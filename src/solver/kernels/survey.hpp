@@ -13,7 +13,8 @@ template <class Real>
 struct TuningArrays {
   const Real* base_step;  ///< The step at κ = 1.
   Real kappa;
-  /// An edge whose dual is at its bound needs no step much beyond c / ‖β_i − β_j‖, and its ends move faster without.
+  /// An edge whose dual is at its bound needs no step much beyond c / ‖β_i − β_j‖, and its ends move faster
+  /// without.
   bool capped;
   Real tie;  ///< A jump below this is none.
   const Real* beta;
@@ -30,8 +31,10 @@ struct TuningSums {
 };
 
 /// Sets each edge's step and state, and adds to the sums.
-void tune_edges(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const TuningArrays<float>& tuning, TuningSums& sums);
-void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const TuningArrays<double>& tuning, TuningSums& sums);
+void tune_edges(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end,
+                const TuningArrays<float>& tuning, TuningSums& sums);
+void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end,
+                const TuningArrays<double>& tuning, TuningSums& sums);
 
 /// Sums over nodes of ‖·‖² / 2h.
 struct BalanceSums {
@@ -44,8 +47,10 @@ BalanceSums balance(const NodeArrays<float>& nodes, const float* hessian, const 
 BalanceSums balance(const NodeArrays<double>& nodes, const double* hessian, const double* curvature);
 
 /// Sets each edge's entry of `jumps` to ‖β_i − β_j‖.
-void measure_jumps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* beta, float* jumps);
-void measure_jumps(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* beta, double* jumps);
+void measure_jumps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* beta,
+                   float* jumps);
+void measure_jumps(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* beta,
+                   double* jumps);
 
 /// The penalty at one λ, exactly, with duals of either precision.
 template <class Stored>
@@ -68,7 +73,9 @@ struct CertifySums {
 
 /// Sums the penalty and the slack in double precision, and adds the duals to the forces. Each dual is first
 /// projected on its bound, which for a concave penalty is the slope at β.
-CertifySums certify_edges(const CertifyArrays<float>& arrays, std::size_t begin, std::size_t end, std::size_t first_cut);
-CertifySums certify_edges(const CertifyArrays<double>& arrays, std::size_t begin, std::size_t end, std::size_t first_cut);
+CertifySums certify_edges(const CertifyArrays<float>& arrays, std::size_t begin, std::size_t end,
+                          std::size_t first_cut);
+CertifySums certify_edges(const CertifyArrays<double>& arrays, std::size_t begin, std::size_t end,
+                          std::size_t first_cut);
 
 }  // namespace pairfuse

@@ -14,8 +14,9 @@ namespace pairfuse::HWY_NAMESPACE {
 
 /// With `kBothEnds` unset, the duals are left out of the forces on the first ends.
 template <bool kSeparable, bool kBothEnds, class Real, std::size_t kStride>
-HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<Real> edges, std::size_t begin,
-                             std::size_t end, const Real* HWY_RESTRICT lead, Real* HWY_RESTRICT force, Real relaxation) {
+HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<Real> edges,
+                             std::size_t begin, std::size_t end, const Real* HWY_RESTRICT lead,
+                             Real* HWY_RESTRICT force, Real relaxation) {
   using B = Block<Real, kStride>;
   const typename B::D d;
   const auto relax = Set(d, relaxation);
@@ -25,7 +26,8 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
     Real* dual = edges.dual + first * block.stride();
     block.prefetch(dual);
     const auto ascend = [&](const auto& piece) PAIRFUSE_LAMBDA {
-      return MulAdd(block.spread(edges.step + first, piece), block.gather(lead, from, piece) - block.gather(lead, to, piece),
+      return MulAdd(block.spread(edges.step + first, piece),
+                    block.gather(lead, from, piece) - block.gather(lead, to, piece),
                     Load(d, dual + piece.offset));
     };
     const auto settle = [&](auto target, const auto& piece) PAIRFUSE_LAMBDA {
@@ -38,7 +40,8 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
       if constexpr (kBothEnds) {
         block.scatter(force, from, to, value);
       } else {
-        block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA { block.take_from(force, to, value(piece), piece); });
+        block.for_each([&](const auto& piece)
+                           PAIRFUSE_LAMBDA { block.take_from(force, to, value(piece), piece); });
       }
     };
     if constexpr (kSeparable) {
@@ -57,7 +60,8 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
       });
       const typename B::Lanes factor(projection_factor(d, Load(d, edges.capacity + first), squares));
       deliver([&](const auto& piece) PAIRFUSE_LAMBDA {
-        return settle((kKept ? trials[piece.bundle] : ascend(piece)) * block.spread(factor.data(), piece), piece);
+        return settle((kKept ? trials[piece.bundle] : ascend(piece)) * block.spread(factor.data(), piece),
+                      piece);
       });
     }
   }
@@ -65,8 +69,8 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
 
 /// Where a vector holds many rows, it is quicker to sum each node's run of duals than to add them one by one.
 template <bool kSeparable, class Real, std::size_t kStride>
-void step_edges_by_runs(const Block<Real, kStride>& block, const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end,
-                        const Real* lead, Real* force, Real relaxation) {
+void step_edges_by_runs(const Block<Real, kStride>& block, const EdgeArrays<Real>& edges, std::size_t begin,
+                        std::size_t end, const Real* lead, Real* force, Real relaxation) {
   if constexpr (Block<Real, kStride>::kRowsPerBundle >= 4) {
     constexpr std::size_t kChunk = 1024;  // Edges whose duals are still in the cache afterwards.
     const std::size_t runs_end = edges.run_starts == nullptr ? 0 : std::min(end, edges.run_edges);
@@ -83,8 +87,8 @@ void step_edges_by_runs(const Block<Real, kStride>& block, const EdgeArrays<Real
 }
 
 template <class Real>
-void step_any_edges(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end, const Real* lead, Real* force,
-                    Real relaxation) {
+void step_any_edges(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end, const Real* lead,
+                    Real* force, Real relaxation) {
   with_block<Real>(edges.stride, [&](const auto& block) HWY_ATTR {
     if (edges.separable || edges.stride == 1) {
       step_edges_by_runs<true>(block, edges, begin, end, lead, force, relaxation);
@@ -101,7 +105,8 @@ HWY_INLINE hn::Vec<D> pull(D d, const NodeArrays<Real>& nodes, std::size_t at, h
 }
 
 template <class D, class Real>
-HWY_INLINE void move_toward(D d, const NodeArrays<Real>& nodes, std::size_t at, hn::Vec<D> x, Real relaxation) {
+HWY_INLINE void move_toward(D d, const NodeArrays<Real>& nodes, std::size_t at, hn::Vec<D> x,
+                            Real relaxation) {
   const auto beta = Load(d, nodes.beta + at);
   const auto move = x - beta;
   Store(x + move, d, nodes.lead + at);
@@ -110,20 +115,25 @@ HWY_INLINE void move_toward(D d, const NodeArrays<Real>& nodes, std::size_t at, 
 }
 
 template <class Real, std::size_t kStride>
-HWY_NOINLINE void step_isotropic(const Block<Real, kStride> block, const NodeArrays<Real> nodes, Real relaxation) {
+HWY_NOINLINE void step_isotropic(const Block<Real, kStride> block, const NodeArrays<Real> nodes,
+                                 Real relaxation) {
   const typename Block<Real, kStride>::D d;
   for (std::size_t first = 0; first < nodes.count; first += hn::MaxLanes(d)) {
-    for (const Real* rows : {nodes.linear, static_cast<const Real*>(nodes.beta), static_cast<const Real*>(nodes.force), static_cast<const Real*>(nodes.lead)}) block.prefetch(rows + first * block.stride());
+    for (const Real* rows : {nodes.linear, static_cast<const Real*>(nodes.beta),
+                             static_cast<const Real*>(nodes.force), static_cast<const Real*>(nodes.lead)})
+      block.prefetch(rows + first * block.stride());
     block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA {
       const std::size_t at = first * block.stride() + piece.offset;
-      const auto x = pull(d, nodes, at, block.spread(nodes.stiffness + first, piece)) * block.spread(nodes.solver + first, piece);
+      const auto x = pull(d, nodes, at, block.spread(nodes.stiffness + first, piece)) *
+                     block.spread(nodes.solver + first, piece);
       move_toward(d, nodes, at, x, relaxation);
     });
   }
 }
 
 template <class Real, std::size_t kStride>
-HWY_NOINLINE void step_rank_one(const Block<Real, kStride> block, const NodeArrays<Real> nodes, Real relaxation) {
+HWY_NOINLINE void step_rank_one(const Block<Real, kStride> block, const NodeArrays<Real> nodes,
+                                Real relaxation) {
   const hn::CappedTag<Real, kStride == 0 ? 16 : kStride> d;
   const std::size_t stride = block.stride();
   for (std::size_t node = 0; node < nodes.count; ++node) {
@@ -137,13 +147,17 @@ HWY_NOINLINE void step_rank_one(const Block<Real, kStride> block, const NodeArra
     along = SumOfLanes(d, along);
     for (std::size_t k = 0; k < stride; k += hn::MaxLanes(d)) {
       const std::size_t at = node * stride + k;
-      move_toward(d, nodes, at, MulAdd(Load(d, diagonal + k), pull(d, nodes, at, stiffness), Load(d, direction + k) * along), relaxation);
+      move_toward(
+          d, nodes, at,
+          MulAdd(Load(d, diagonal + k), pull(d, nodes, at, stiffness), Load(d, direction + k) * along),
+          relaxation);
     }
   }
 }
 
 template <class Real, std::size_t kStride>
-HWY_NOINLINE void step_dense(const Block<Real, kStride> block, const NodeArrays<Real> nodes, Real relaxation) {
+HWY_NOINLINE void step_dense(const Block<Real, kStride> block, const NodeArrays<Real> nodes,
+                             Real relaxation) {
   const hn::CappedTag<Real, kStride == 0 ? 16 : kStride> d;
   const std::size_t stride = block.stride();
   const std::size_t p = nodes.shape.p;
@@ -157,7 +171,8 @@ HWY_NOINLINE void step_dense(const Block<Real, kStride> block, const NodeArrays<
     for (std::size_t k = 0; k < stride; k += hn::MaxLanes(d)) {
       auto x = Zero(d);
       for (std::size_t j = 0; j < p; ++j) x = MulAdd(Load(d, columns + j * stride + k), Set(d, pulled[j]), x);
-      for (std::size_t j = 0; j < q; ++j) x = NegMulAdd(Load(d, columns + (p + j) * stride + k), Set(d, nodes.shared[j]), x);
+      for (std::size_t j = 0; j < q; ++j)
+        x = NegMulAdd(Load(d, columns + (p + j) * stride + k), Set(d, nodes.shared[j]), x);
       move_toward(d, nodes, node * stride + k, x, relaxation);
     }
   }
@@ -193,11 +208,15 @@ HWY_EXPORT(step_double_edges);
 HWY_EXPORT(step_float_nodes);
 HWY_EXPORT(step_double_nodes);
 
-void node_step(const NodeArrays<float>& nodes, float relaxation) { HWY_DYNAMIC_DISPATCH(step_float_nodes)(nodes, relaxation); }
-void node_step(const NodeArrays<double>& nodes, double relaxation) { HWY_DYNAMIC_DISPATCH(step_double_nodes)(nodes, relaxation); }
+void node_step(const NodeArrays<float>& nodes, float relaxation) {
+  HWY_DYNAMIC_DISPATCH(step_float_nodes)(nodes, relaxation);
+}
+void node_step(const NodeArrays<double>& nodes, double relaxation) {
+  HWY_DYNAMIC_DISPATCH(step_double_nodes)(nodes, relaxation);
+}
 
-void edge_step(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* lead, float* force,
-               float relaxation) {
+void edge_step(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* lead,
+               float* force, float relaxation) {
   HWY_DYNAMIC_DISPATCH(step_float_edges)(edges, begin, end, lead, force, relaxation);
 }
 void edge_step(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* lead,

@@ -5,7 +5,8 @@
 #include "base/buffer.hpp"
 #include "model/quadratic.hpp"
 
-/// The two halves of a sweep (docs/method.md), vectorised. Rows are `stride` long, and ranges are whole blocks.
+/// The two halves of a sweep (docs/method.md), vectorised. Rows are `stride` long, and ranges are whole
+/// blocks.
 namespace pairfuse {
 
 template <class Real>
@@ -43,8 +44,8 @@ void node_step(const NodeArrays<double>& nodes, double relaxation);
 
 /// Moves each dual by `relaxation` toward the projection of y + (ρ/2)(lead_i − lead_j), and adds it to the
 /// forces on its ends.
-void edge_step(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* lead, float* force,
-               float relaxation);
+void edge_step(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end, const float* lead,
+               float* force, float relaxation);
 void edge_step(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end, const double* lead,
                double* force, double relaxation);
 
