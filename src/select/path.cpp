@@ -86,6 +86,7 @@ class PathSolver {
     correlated_->set_fading(false);
     if (minimise(comm, fusion_.model, &clusters, trial) &&
         comm.sum(fusion_.model.loss(trial)) <= runaway_loss) {
+      monitor_.go_on_from(solution.iterations);
       Solution exact = solver_.solve(lambda);
       exact.iterations = solution.iterations += exact.iterations;
       if (exact.status == Status::converged &&

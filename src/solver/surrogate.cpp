@@ -18,6 +18,7 @@ Surrogate<Real>::Surrogate(const Fusion& fusion, double fixed_step)
   set_iterate(start);
   if (!fusion.model.is_quadratic()) centre_ = std::move(start);
   if (concave && !fusion.model.is_quadratic()) fusion.model.expand(centre_, expansion_);
+  if (!fusion.model.is_quadratic()) tether_flat_nodes();
   level_.set_quadratic();
 }
 
@@ -54,7 +55,25 @@ void Surrogate<Real>::set_iterate(const Point& point) {
 template <class Real>
 void Surrogate<Real>::expand_at_centre() {
   fusion_.model.expand(centre_, expansion_);
+  tether_flat_nodes();
   level_.set_quadratic();
+}
+
+template <class Real>
+void Surrogate<Real>::tether_flat_nodes() {
+  constexpr double kFlat = 1e-8;
+  constexpr double kTether = 1e-2;
+  if (expansion_.shape.curvature != Curvature::dense) return;
+  const std::size_t p = expansion_.shape.p;
+  const double tether = kTether * fusion_.mean_curvature;
+  for (std::size_t node = 0; node < expansion_.nodes(); ++node) {
+    double* curvature = expansion_.curvature(node);
+    double trace = 0;
+    for (std::size_t k = 0; k < p; ++k) trace += curvature[k * p + k];
+    if (trace > kFlat * fusion_.mean_curvature) continue;
+    for (std::size_t k = 0; k < p; ++k) curvature[k * p + k] += tether;
+    add_scaled(expansion_.linear(node), tether, centre_.beta[node], p);
+  }
 }
 
 template <class Real>

@@ -1,0 +1,62 @@
+"""Prediction for known units, for new units with their own rows, and for new units among neighbours."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+ROLES = "--model binomial --unit unit --time time --response y --varying x --shared z"
+
+
+@pytest.fixture
+def predict(run, tmp_path):
+    def run_predict(result, table, *options, ranks=1):
+        table.to_csv(tmp_path / "new.csv", index=False)
+        out = tmp_path / "predicted.csv"
+        done = run("predict", result.out, tmp_path / "new.csv", "--out", out, "--force", *options, ranks=ranks)
+        assert done.returncode == 0, done.stderr
+        return pd.read_csv(out)
+
+    return run_predict
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_known_and_new_units_of_a_panel(fit, predict, make_panel, ranks):
+    table = make_panel("binomial", units=160, rows=30, centres=[(-1, 1.5), (1, -1.5)])
+    result = fit(table[table.unit < 120], ROLES)
+    units = result.table("units")
+    new = table[table.unit >= 100].sample(frac=1, random_state=1).reset_index(drop=True)
+    predicted = predict(result, new, ranks=ranks)
+
+    np.testing.assert_array_equal(predicted.unit, new.unit)
+    np.testing.assert_array_equal(predicted.source, np.where(new.unit < 120, "known", "data"))
+    np.testing.assert_array_equal(predicted.cluster, units.cluster[new.group])
+    assert predicted.probability.between(0.5, 1).all()
+    own = units.iloc[new.group].reset_index()
+    shared = result.summary["selected"]["shared"]["z"]["estimate"]
+    expected = special.expit(own.intercept + own.x * new.x + shared * new.z)
+    known = new.unit < 120
+    np.testing.assert_allclose(predicted.fitted[known], expected[known], rtol=1e-9)
+    np.testing.assert_allclose(predicted.fitted, expected, atol=0.05)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_new_places_take_their_neighbours_cluster(fit, predict, ranks):
+    random = np.random.default_rng(4)
+    table = pd.DataFrame(random.uniform(-1, 1, size=(700, 3)), columns=["east", "north", "x"])
+    mean = np.where(table.east > 0, 3 + 2 * table.x, -table.x)
+    table["y"] = mean + random.normal(size=700, scale=0.3)
+    result = fit(table[:600], "--model gaussian --response y --varying x --coordinates east,north", ranks=ranks)
+    predicted = predict(result, table[600:].drop(columns="y"), ranks=ranks)
+    assert set(predicted.source) == {"neighbours"}
+    inland = table.east[600:].abs().to_numpy() > 0.15
+    np.testing.assert_allclose(predicted.fitted[inland], mean[600:][inland], atol=0.3)
+
+
+def test_a_missing_covariate_is_named(fit, run, make_panel, tmp_path):
+    table = make_panel("binomial")
+    table.drop(columns="z").to_csv(tmp_path / "new.csv", index=False)
+    done = run("predict", fit(table, ROLES).out, tmp_path / "new.csv", "--out", tmp_path / "p.csv", ranks=2)
+    assert done.returncode == 2
+    assert done.stderr.count("'z'") == 1
+    assert not (tmp_path / "p.csv").exists()
