@@ -53,14 +53,14 @@ void sort_and_merge(const Ownership& units, std::vector<Edge>& edges) {
     std::sort(edges.begin() + starts[unit], edges.begin() + starts[unit + 1],
               [](const Edge& a, const Edge& b) { return a.to < b.to; });
   }
-  const auto repeats = std::ranges::unique(edges, [](const Edge& a, const Edge& b) {
+  const auto repeats = std::unique(edges.begin(), edges.end(), [](const Edge& a, const Edge& b) {
     if (before(a, b)) return false;
     // The two directions of one edge may have been rounded apart.
     if (std::abs(a.weight - b.weight) <= 1e-12 * a.weight) return true;
     throw UnitError({a.from, a.to},
                     fmt::format("their edge is given twice, with the weights {} and {}", a.weight, b.weight));
   });
-  edges.erase(repeats.begin(), repeats.end());
+  edges.erase(repeats, edges.end());
   edges.shrink_to_fit();
 }
 
@@ -90,7 +90,7 @@ void require_room(const Communicator& comm, double edges, std::size_t stride) {
   constexpr double kGibibyte = 1 << 30;
   const double needed = edges * (60 + 8 * static_cast<double>(stride));
   const double present = total_memory(comm);
-  if (needed <= present && edges / comm.size() < std::numeric_limits<std::int32_t>::max() / 2) return;
+  if (needed <= present && edges / comm.size() < std::numeric_limits<std::int32_t>::max() / 2.0) return;
   throw InputError(
       fmt::format("a graph of {:.0f} edges needs about {:.1f} GiB, and at most 10^9 edges to a rank; this "
                   "job has {:.1f} GiB "

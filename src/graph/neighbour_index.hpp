@@ -18,7 +18,7 @@ struct Neighbour {
   std::uint64_t hash = 0;
   Global id = std::numeric_limits<Global>::max();
 
-  auto operator<=>(const Neighbour&) const = default;
+  auto operator<=>(const Neighbour&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// Puts a candidate in its place in a sorted list of fixed length, if it is nearer than the last.

@@ -130,7 +130,7 @@ class NewTable {
 
   void read_outcomes(Rows& rows) const {
     std::vector<std::string> names = outcome_names(result_, type_);
-    if (type_.outcome == Outcome::response && names[0].empty()) names[0] = "y";
+    if (type_.outcome == Outcome::response && names[0].empty()) names[0].assign(1, 'y');
     rows.y =
         Matrix(table_.rows(), names.size(), std::vector<double>(table_.rows() * names.size(), std::nan("")));
     if (!roles_.category.empty()) {

@@ -98,7 +98,7 @@ std::optional<double> plain_number(std::string_view cell) {
 std::optional<double> written_number(std::string_view cell, char decimal_mark) {
   std::string plain;
   if (strip(cell, "-") || strip(cell, "\u2212")) {
-    plain = "-";
+    plain.assign(1, '-');
   } else {
     strip(cell, "+");
   }

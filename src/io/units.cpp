@@ -78,6 +78,7 @@ std::vector<Global> UnitNames::find(const std::vector<std::string>& names) const
 
 std::vector<std::string> UnitNames::names_of(const std::vector<Global>& units) const {
   std::vector<std::string> names;
+  names.reserve(units.size());
   for (const Global unit : units) {
     names.push_back(comm_.broadcast(units_.owns(unit) ? name(units_.local(unit)) : "", units_.owner(unit)));
   }

@@ -23,6 +23,7 @@ class Poisson : public Family {
   [[nodiscard]] double likelihood_constant(double y, double /*trials*/) const override {
     return log_factorial(y);
   }
+  [[nodiscard]] bool has_rates() const override { return true; }
   [[nodiscard]] bool raises_variance(double /*eta*/, double move) const override { return move > 0; }
   [[nodiscard]] double depth(double eta) const override { return -eta; }
   [[nodiscard]] std::optional<double> divergence(double /*eta*/, double variance,

@@ -115,14 +115,21 @@ double Regression::unit_loss(std::size_t unit, const double* beta, const double*
   return dot(weights_.data() + first, residual_.data(), rows.count);
 }
 
-std::array<double, 3> Regression::along_intercept(std::size_t unit, const double* beta,
-                                                  const double* shared) const {
+std::array<double, 3> Regression::along(std::size_t unit, const double* beta, const double* shared,
+                                        const double* direction) const {
   const double* weights = weights_.data() + rows_.first(unit);
   const FamilyRows rows = find_eta(unit, beta, shared);
   family_->losses(rows, saturated_.data() + rows_.first(unit), move_.data());
   family_->moments(rows, residual_.data(), variance_.data());
-  return {dot(weights, move_.data(), rows.count), -dot(weights, residual_.data(), rows.count),
-          dot(weights, variance_.data(), rows.count)};
+  std::array<double, 3> sums{dot(weights, move_.data(), rows.count), 0, 0};
+  with_size(shape().p, [&](auto p) {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      const double move = dot(rows_.x[rows_.first(unit) + row], direction, p);
+      sums[1] -= weights[row] * move * residual_[row];
+      sums[2] += weights[row] * move * move * variance_[row];
+    }
+  });
+  return sums;
 }
 
 void Regression::find_products(std::size_t unit, const double* beta, const double* shared,

@@ -30,6 +30,8 @@ class Family {
   [[nodiscard]] virtual double likelihood_constant(double y, double trials) const = 0;
 
   [[nodiscard]] virtual bool is_quadratic() const { return false; }
+  /// True if e^η is the rate of a count.
+  [[nodiscard]] virtual bool has_rates() const { return false; }
   /// In a unit whose rows' variances differ by more than this factor, a working correlation fades out.
   [[nodiscard]] virtual double widest_safe_ratio() const { return 200; }
   /// True if a move of η in this direction can raise the variance.
@@ -56,8 +58,10 @@ class Regression : public Model {
 
   [[nodiscard]] double rank(std::size_t unit) const override { return ranks_[unit]; }
 
-  /// The unit's loss, and its first two derivatives in a shift of all its η.
-  std::array<double, 3> along_intercept(std::size_t unit, const double* beta, const double* shared) const;
+  /// The unit's loss, and its first two derivatives as β moves in this direction.
+  std::array<double, 3> along(std::size_t unit, const double* beta, const double* shared,
+                              const double* direction) const;
+  [[nodiscard]] bool has_rates() const { return family_->has_rates(); }
   /// Sets a row per term of (β, γ): that row of the unit's information, and then its estimating function.
   void find_products(std::size_t unit, const double* beta, const double* shared, double* products) const;
   /// The unit's Pearson residuals, valid until the next call on this model.

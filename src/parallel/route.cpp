@@ -25,7 +25,8 @@ Route::Route(Communicator comm, const std::vector<int>& destinations) : comm_(st
   std::vector<Global> counts(comm_.size());
   if (std::ranges::is_sorted(destinations)) {
     for (int rank = 0; rank < comm_.size(); ++rank)
-      counts[rank] = std::ssize(std::ranges::equal_range(destinations, rank));
+      counts[rank] =
+          std::ranges::upper_bound(destinations, rank) - std::ranges::lower_bound(destinations, rank);
   } else {
     const Buckets buckets(destinations.size(), counts.size(),
                           [&](std::size_t item) { return destinations[item]; });

@@ -74,7 +74,8 @@ double LambdaGrid::first() const {
   bool runs_off = false;
   if (!fusion_.model.is_quadratic()) {
     const Point own = fusion_.own();
-    for (std::size_t node = 0; node < graph.owned() && !runs_off; ++node) runs_off = fusion_.model.is_unbounded(node, own.beta[node], own.shared.data());
+    for (std::size_t node = 0; node < graph.owned() && !runs_off; ++node)
+      runs_off = fusion_.model.is_unbounded(node, own.beta[node], own.shared.data());
   }
   return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2,
                            (fusion_.comm().any(runs_off) ? 1e-3 : 1e-5) * typical, concave_end_ / 30}),

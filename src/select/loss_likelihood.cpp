@@ -16,6 +16,13 @@ constexpr double kLeastMembership = 1e-4;
 /// What `Mixture::effects` holds for a unit and a cluster.
 enum Note { kShift, kShiftCurvature, kExcessLoss, kNotes };
 
+/// The unit effect u that shifts an intercept this far, and its derivative in the shift.
+std::pair<double, double> effect_of(const Mixture& mixture, double shift) {
+  if (!mixture.is_on_roots) return {shift, 1};
+  const double root = std::exp(shift / 2);
+  return {2 * (root - 1), root};
+}
+
 /// With e the unit's loss above its own fit's, φ the dispersion, r its rank and τ the unit effect, the cost
 /// is
 ///     min over u of (e(B + u) / φ + u² / 2τ) + ½ log(1 + τ h / φ) + (r / 2) log φ.
@@ -108,31 +115,42 @@ class LossLikelihood : public Likelihood {
     return (mixture.dispersion > 1.1 * variance_ ? 1 : 0) + (mixture.unit_effect > 0.02 * variance_ ? 1 : 0);
   }
   [[nodiscard]] bool can_be_loose() const override { return variance_ > 0; }
+  [[nodiscard]] bool can_be_on_roots() const override { return has_effect() && regression().has_rates(); }
 
  private:
   [[nodiscard]] bool has_effect() const { return has_intercept_ && variance_ > 0; }
   [[nodiscard]] const Regression& regression() const { return static_cast<const Regression&>(model_); }
 
+  /// Sets `direction_` to how a shift moves β, and `beta_` to where this one takes it. An effect on the roots
+  /// matters less to high rates, and so flattens the slopes.
+  void shift_centre(const Mixture& mixture, std::size_t cluster, double shift) const {
+    beta_.assign(mixture.centres[cluster], mixture.centres[cluster + 1]);
+    direction_.assign(p_, 0);
+    if (mixture.is_on_roots) add_scaled(direction_.data(), -0.5, beta_.data(), p_);
+    direction_[0] = 1;
+    add_scaled(beta_.data(), shift, direction_.data(), p_);
+  }
+
   double integrate_shift(Local unit, const Mixture& mixture, std::size_t cluster, int steps,
                          double* notes) const {
     const double prior = mixture.dispersion / mixture.unit_effect;
-    std::vector<double>& beta = scratch_;
-    beta.assign(mixture.centres[cluster], mixture.centres[cluster + 1]);
     double& shift = notes[kShift];
     for (int count = 1;; ++count) {
-      beta[0] = mixture.centres[cluster][0] + shift;
+      shift_centre(mixture, cluster, shift);
       const auto [loss, slope, curvature] =
-          regression().along_intercept(unit, beta.data(), mixture.shared.data());
-      double step = -(slope + prior * shift) / (curvature + prior);
+          regression().along(unit, beta_.data(), mixture.shared.data(), direction_.data());
+      const auto [effect, stretch] = effect_of(mixture, shift);
+      double step = -(slope + prior * effect * stretch) / (curvature + prior * stretch * stretch);
       const double length = std::abs(step);
       if (!model_.is_quadratic()) step *= safe_share(length);
       shift += step;
       const bool is_near = model_.is_quadratic() || length < 0.3;
       if (!is_near && count < steps + 3) continue;
-      notes[kShiftCurvature] = curvature;
+      notes[kShiftCurvature] = curvature / (stretch * stretch);
       notes[kExcessLoss] = loss + step * (slope + curvature * step / 2) - own_losses_[unit];
-      return (notes[kExcessLoss] + prior * shift * shift / 2) / mixture.dispersion +
-             std::log1p(curvature / prior) / 2;
+      return (notes[kExcessLoss] + prior * std::pow(effect_of(mixture, shift).first, 2) / 2) /
+                 mixture.dispersion +
+             std::log1p(notes[kShiftCurvature] / prior) / 2;
     }
   }
 
@@ -154,7 +172,7 @@ class LossLikelihood : public Likelihood {
         if (weight < kLeastMembership) continue;
         sums.twice_loss += 2 * weight * notes[kExcessLoss];
         if (!with_effect) continue;
-        sums.shift_squares += weight * notes[kShift] * notes[kShift];
+        sums.shift_squares += weight * std::pow(effect_of(mixture, notes[kShift]).first, 2);
         sums.shift_freedom += weight * notes[kShiftCurvature] /
                               (notes[kShiftCurvature] + mixture.dispersion / mixture.unit_effect);
       }
@@ -175,24 +193,27 @@ class LossLikelihood : public Likelihood {
     const std::size_t terms = p_ + model_.shape().q;
     const std::size_t width = terms + 1;
     const bool with_effect = mixture.is_loose && has_effect();
-    std::vector<double> beta(p_);
     std::vector<double> products(terms * width);
+    std::vector<double> along(width);
     Matrix totals(mixture.size(), products.size());
     for (std::size_t k = 0; k < units.size(); ++k) {
       for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
         const double weight = mixture.memberships[k][cluster];
         if (weight < kLeastMembership) continue;
         const double shift = with_effect ? mixture.effects[k][cluster * kNotes + kShift] : 0;
-        copy_row(beta.data(), mixture.centres[cluster], p_);
-        beta[0] += shift;
-        regression().find_products(units[k], beta.data(), mixture.shared.data(), products.data());
+        shift_centre(mixture, cluster, shift);
+        regression().find_products(units[k], beta_.data(), mixture.shared.data(), products.data());
         add_scaled(totals[cluster], weight, products.data(), products.size());
         if (!with_effect) continue;
         const double prior = mixture.dispersion / mixture.unit_effect;
-        products[terms] -= prior * shift;
+        const auto [effect, stretch] = effect_of(mixture, shift);
+        std::ranges::fill(along, 0);
+        for (std::size_t a = 0; a < p_; ++a)
+          add_scaled(along.data(), direction_[a], &products[a * width], width);
+        along[terms] -= prior * effect * stretch;
+        const double curvature = dot(along.data(), direction_.data(), p_) + prior * stretch * stretch;
         for (std::size_t a = 0; a < terms; ++a)
-          add_scaled(totals[cluster] + a * width, -weight * products[a * width] / (products[0] + prior),
-                     products.data(), width);
+          add_scaled(totals[cluster] + a * width, -weight * along[a] / curvature, along.data(), width);
       }
     }
     for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
@@ -207,7 +228,7 @@ class LossLikelihood : public Likelihood {
   double variance_;
   double most_dispersion_ = std::numeric_limits<double>::infinity();
   std::vector<double> own_losses_;
-  mutable std::vector<double> scratch_;
+  mutable std::vector<double> beta_, direction_;
 };
 
 }  // namespace

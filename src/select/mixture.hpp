@@ -20,6 +20,9 @@ struct Mixture {
   bool is_loose = false;
   double dispersion = 1;   ///< Divides the loss.
   double unit_effect = 0;  ///< The variance of a random shift of each unit's intercept.
+  /// If set, that effect adds to the square roots of a unit's rates, as a common cause of its counts' noise
+  /// does.
+  bool is_on_roots = false;
   /// For values: the matrix W with W'W the inverse of a common covariance. Empty for a multiple of the
   /// identity.
   std::vector<double> whitener;
@@ -45,6 +48,7 @@ class Likelihood {
   /// How many parameters the scatter has.
   [[nodiscard]] virtual double scatter_parameters(const Mixture& mixture) const = 0;
   [[nodiscard]] virtual bool can_be_loose() const = 0;
+  [[nodiscard]] virtual bool can_be_on_roots() const { return false; }
 };
 
 /// What the units' own fits say, over all ranks.

@@ -128,6 +128,7 @@ Mixture parameters_of(const Mixture& mixture) {
           mixture.is_loose,
           mixture.dispersion,
           mixture.unit_effect,
+          mixture.is_on_roots,
           mixture.whitener,
           {},
           {},

@@ -37,7 +37,7 @@ class PathSolver {
 
   std::vector<PathFit> given(std::vector<double> lambdas) && {
     std::ranges::sort(lambdas);
-    lambdas.erase(std::ranges::unique(lambdas).begin(), lambdas.end());
+    lambdas.erase(std::unique(lambdas.begin(), lambdas.end()), lambdas.end());
     for (const double lambda : lambdas) add(lambda, lambdas.size());
     return std::move(fits_);
   }

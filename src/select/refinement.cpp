@@ -54,6 +54,15 @@ class Refiner {
     const bool both = !is_plain_bic_ && likelihood_->can_be_loose();
     Search& first = both && !are_points_ ? loose : tight;
     run(first, &first == &loose);
+    if (both && likelihood_->can_be_on_roots()) {
+      starts.clear();
+      for (const auto& [size, mixture] : loose.by_size()) {
+        if (size <= std::max<std::size_t>(loose.best().size(), wanted.value_or(0)))
+          starts.push_back(parameters_of(mixture));
+      }
+      for (Mixture& start : starts) start.is_on_roots = true;
+      run(loose, true);
+    }
     std::vector<const Search*> searches{&first};
     if (both) {
       Search& second = &first == &loose ? tight : loose;

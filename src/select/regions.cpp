@@ -225,7 +225,8 @@ class RegionRefiner {
     std::ranges::sort(around);
     const auto cost = [&](Local label) {
       return 2 * model_.unit_loss(node, centres[label], shared.data()) / dispersion_ -
-             per_edge_ * static_cast<double>(std::ranges::equal_range(around, label).size());
+             per_edge_ * static_cast<double>(std::ranges::upper_bound(around, label) -
+                                             std::ranges::lower_bound(around, label));
     };
     double least = cost(now);
     for (std::size_t k = 0; k < around.size(); ++k) {

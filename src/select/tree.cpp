@@ -18,7 +18,7 @@ struct Link {
   float distance;  // Rounded, so that the order rarely depends on the solver's last digits.
   Global from, to;
 
-  auto operator<=>(const Link&) const = default;
+  auto operator<=>(const Link&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// Kruskal's algorithm on this rank's edges, a fit at a time. The tree of all edges is among what the ranks
@@ -82,7 +82,8 @@ class LinkageWriter {
     if (!sets_.unite(kept, gone)) return false;
     const auto [first, second] = std::minmax({branch_[kept], branch_[gone]});
     sizes_[kept] += sizes_[gone];
-    branch_[kept] = static_cast<double>(sizes_.size() + rows_.size() / 4);
+    const std::size_t merges = rows_.size() / 4;
+    branch_[kept] = static_cast<double>(sizes_.size() + merges);
     rows_.insert(rows_.end(), {first, second, 0, sizes_[kept]});
     return true;
   }

@@ -17,7 +17,10 @@ class Monitor {
 
   [[nodiscard]] const Options& options() const { return options_; }
 
-  void begin_fit(std::size_t fit, std::size_t fits, double lambda) { progress_ = {fit, fits, lambda, 0, 0}; earlier_iterations_ = 0; }
+  void begin_fit(std::size_t fit, std::size_t fits, double lambda) {
+    progress_ = {fit, fits, lambda, 0, 0};
+    earlier_iterations_ = 0;
+  }
   /// Another solve at the same λ follows this many iterations.
   void go_on_from(std::int64_t iterations) { earlier_iterations_ = iterations; }
 
@@ -38,7 +41,8 @@ class Monitor {
       trace_.columns = {"lambda", "iteration"};
       for (const auto& measure : measures) trace_.columns.emplace_back(measure.first);
     }
-    trace_.values.insert(trace_.values.end(), {progress_.lambda, static_cast<double>(earlier_iterations_ + iteration)});
+    trace_.values.insert(trace_.values.end(),
+                         {progress_.lambda, static_cast<double>(earlier_iterations_ + iteration)});
     for (const auto& measure : measures) trace_.values.push_back(measure.second);
   }
 

@@ -37,8 +37,8 @@ class Surrogate {
   void set_capacities();
   void reshape();
   void expand_at_centre();
-  /// Far out toward an infinite optimum the loss is flat, and rounding in the forces would throw a node about.
-  /// A spring to the centre holds it, and vanishes where the iterate comes to rest.
+  /// Far out toward an infinite optimum the loss is flat, and rounding in the forces would throw a node
+  /// about. A spring to the centre holds it, and vanishes where the iterate comes to rest.
   void tether_flat_nodes();
 
   const Fusion& fusion_;
