@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("--reference", help="default: the most frequent category")
     parser.add_argument("--graph", default="threshold:0.5")
     parser.add_argument("--lambda", dest="strengths", type=float, nargs="+", default=[0.2, 0.5, 20])
-    parser.add_argument("--rho", type=float, nargs="+", default=[3, 1, 10, 0.3, 30, 0.1, 100], help="likeliest first")
+    parser.add_argument("--rho", type=float, nargs="+", default=[0.1, 0.3, 1, 0.03, 3, 10], help="likeliest first")
     parser.add_argument("--accuracy", type=float, default=1e-5)
     parser.add_argument("--ranks", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")

@@ -24,7 +24,7 @@ PLACE = ["latitude", "longitude"]
 def fit(program: Path, table: pd.DataFrame, folder: Path, options: str) -> Path:
     table.to_csv(folder / "data.csv", index=False)
     command = [str(program), "fit", str(folder / "data.csv"), "--out", str(folder / "out"), "--force", "--quiet"]
-    subprocess.run([*command, *options.split()], check=True)
+    subprocess.run([*command, "--header", *options.split()], check=True)
     return folder / "out"
 
 

@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,9 @@ MPI_ENVIRONMENT = {
     # mpirun would wait two seconds after any status but 0.
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
+# Ranks without a daemon all use one session folder, and one that ends would remove it from under another worker's.
+SESSIONS = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+MPI_ENVIRONMENT["OMPI_MCA_orte_tmpdir_base"] = SESSIONS.name
 
 
 def run_program(*arguments, ranks=1, timeout=120, cwd=None):
