@@ -94,6 +94,9 @@ struct Selection {
   Matrix std_errors;
   std::vector<ErrorKind> error_kinds;
   std::vector<double> shared_std_errors;
+  /// For a regression, a row per cluster to predict with where a unit's own rows are not at hand: the refit,
+  /// drawn toward the pooled fit by one observation's weight.
+  Matrix steadied;
 };
 
 /// A row per iteration, alike on all ranks.

@@ -5,6 +5,7 @@
 #include "select/agreement.hpp"
 #include "select/kmle.hpp"
 #include "select/refit.hpp"
+#include "solver/estimates.hpp"
 
 namespace pairfuse {
 
@@ -60,6 +61,10 @@ void Reporter::report_refit(const SelectionProblem& problem, const Grouped& refi
   selected.std_errors = Matrix(selected.sizes.size(), p, publisher.per_cluster(errors.per_part.values(), p));
   selected.error_kinds = publisher.per_cluster(errors.kinds);
   selected.shared_std_errors = errors.shared;
+  if (problem.shape().curvature == Curvature::dense) {
+    const Point pooled = pooled_fit(problem.comm(), fusion_.graph.nodes(), model);
+    selected.steadied = clustering(publisher, steadied(problem.comm(), model, pooled, refit)).coefficients;
+  }
   report_units(refit);
 }
 

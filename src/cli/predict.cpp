@@ -13,9 +13,13 @@ std::string predictions_table(const Communicator& comm, const StoredResult& resu
   constexpr std::array kSources{"known", "neighbours", "data", "prior"};
   const bool has_places = result.file().has("places");
   const FittedClusters fitted{
-      find_model(result.text("model/name")),           result.clustering("selected"),
-      result.file().number("selected", "scatter"),     result.flag("selected", "round"),
-      has_places ? result.matrix("places") : Matrix(), has_places && !result.roles().coordinates.empty()};
+      find_model(result.text("model/name")),
+      result.clustering("selected"),
+      result.file().number("selected", "scatter"),
+      result.flag("selected", "round"),
+      has_places ? result.matrix("places") : Matrix(),
+      has_places && !result.roles().coordinates.empty(),
+      result.file().has("selected/steadied") ? result.matrix("selected/steadied") : Matrix()};
   const NewData data = read_new_data(result, files);
   const std::vector<Prediction> predictions = predict_clusters(fitted, data.units);
 

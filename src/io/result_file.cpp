@@ -81,6 +81,8 @@ void write_result_file(const Communicator& comm, const std::string& path, const 
     file.set_attribute(group, "converged", Global{fit.status == Status::converged ? 1 : 0});
   }
   write_clustering(file, "selected", result.selected.estimate);
+  if (const Matrix& steadied = result.selected.steadied; comm.any(steadied.columns() > 0))
+    file.write("selected/steadied", steadied.values(), steadied.rows(), steadied.columns());
   if (comm.any(result.tree.columns() > 0)) file.write("tree", result.tree.values(), result.tree.rows(), 4);
   if (!result.comparison.empty()) file.write("baseline/labels", result.baseline_labels);
   if (comm.any(result.places.columns() > 0))

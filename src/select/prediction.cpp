@@ -156,9 +156,12 @@ std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows
                                   const Prediction& prediction) {
   const Clustering& clustering = fitted.clustering;
   const std::size_t p = clustering.coefficients.columns();
+  const bool is_guess = prediction.source == Source::neighbours || prediction.source == Source::prior;
+  const Matrix& coefficients =
+      is_guess && fitted.steadied.rows() > 0 ? fitted.steadied : clustering.coefficients;
   std::vector<double> mean(rows.y.columns());
   for (const auto& [probability, cluster] : prediction.clusters) {
-    std::vector<double> expected(clustering.coefficients[cluster], clustering.coefficients[cluster] + p);
+    std::vector<double> expected(coefficients[cluster], coefficients[cluster] + p);
     if (fitted.type.outcome == Outcome::categories) {
       expected.push_back(0);
       log_sum_exp(expected);

@@ -17,6 +17,7 @@ struct FittedClusters {
   Matrix
       places;  ///< Per unit: coordinates if `has_coordinates`, and otherwise the values of means, or nothing.
   bool has_coordinates = false;
+  Matrix steadied;  ///< As in `Selection`, or empty.
 };
 
 /// New units. The rows are as a model takes them: with an intercept column, and the reference category last.

@@ -180,6 +180,33 @@ bool refit(const Communicator& comm, Model& model, Regression* correlated, bool 
   return settled;
 }
 
+Grouped steadied(const Communicator& comm, const Model& model, const Point& pooled, Grouped refit) {
+  const Shape& shape = model.shape();
+  const Point at = refit.on_nodes(shape);
+  Quadratic expansion;
+  model.expand(at, expansion);
+  Quadratic whole = quadratic_of_shifts(expansion, at, refit.clusters);
+  std::vector<double> prior(shape.curvature_size());
+  const double share = 1 / comm.sum(model.sums().observations);
+  for (std::size_t part = 0; part < refit.clusters.parts; ++part)
+    add_scaled(prior.data(), share, whole.curvature(part), prior.size());
+  comm.sum(prior);
+  refit.clusters.groups.sum(whole.records.values(), whole.records.columns());
+  with_form(shape, [&](auto form) {
+    auto move = scratch_row(form.p);
+    auto pull = scratch_row(form.p);
+    for (std::size_t part = 0; part < refit.clusters.parts; ++part) {
+      for (std::size_t k = 0; k < form.p; ++k) move[k] = pooled.beta[0][k] - refit.coefficients[part][k];
+      form.multiply(prior.data(), move.data(), pull.data());
+      add_scaled(whole.curvature(part), 1, prior.data(), prior.size());
+      form.factor(whole.curvature(part), 0);
+      form.solve(pull.data(), move.data());
+      add_scaled(refit.coefficients[part], 1, move.data(), form.p);
+    }
+  });
+  return refit;
+}
+
 StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design,
                                const Grouped& refit, double dispersion) {
   return Influence(comm, model, design, refit).errors(dispersion);

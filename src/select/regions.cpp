@@ -113,7 +113,7 @@ class RegionRefiner {
   std::optional<std::size_t> choose_start() {
     std::optional<std::size_t> source;
     const Global wanted = problem_.options.clusters.value_or(1);
-    const double per_unit = problem_.scorer.sums().values / problem_.units() / static_cast<double>(shape_.p);
+    const double per_unit = values_per_coefficient();
     const double most = std::min<double>(
         kMostRegions, variance_ > 0 ? problem_.units() : problem_.units() * std::min(per_unit, 1.0) / 2);
     for (std::size_t k = 0; k < problem_.path.size(); ++k) {
@@ -123,6 +123,22 @@ class RegionRefiner {
       if (static_cast<double>(count) <= most) break;
     }
     return source;
+  }
+
+  /// How many values a unit has for each of its coefficients.
+  [[nodiscard]] double values_per_coefficient() const {
+    return problem_.scorer.sums().values / problem_.units() / static_cast<double>(shape_.p);
+  }
+
+  /// Units that cannot determine their own coefficients must pool enough rows, or the refit follows their
+  /// noise.
+  [[nodiscard]] double least_region() const {
+    constexpr double kValuesPerCoefficient = 5;
+    const Options& options = problem_.options;
+    const bool must_pool = shape_.curvature == Curvature::dense && values_per_coefficient() < 1 &&
+                           !options.min_cluster_size && !options.clusters;
+    return must_pool ? std::min(kValuesPerCoefficient / values_per_coefficient(), problem_.units() / 10)
+                     : problem_.least_size();
   }
 
   /// Refits, and sets the dispersion from what is left.
@@ -169,7 +185,7 @@ class RegionRefiner {
                              model_.is_quadratic() ? Grouped(estimate.clusters, fitted, shape_) : estimate,
                              estimate.clusters.count);
     Blocks blocks(fusion_, estimate, table, model_.is_quadratic() ? fitted : estimate.on_nodes(shape_));
-    const double least_size = problem_.least_size();
+    const double least_size = least_region();
     constexpr double kAtOnce = -1e100;
     Agglomeration merging(
         table.sizes.size(), find_borders(graph_, fusion_.weights, table.of_node), [&](const Border& border) {

@@ -60,3 +60,14 @@ def test_a_missing_covariate_is_named(fit, run, make_panel, tmp_path):
     assert done.returncode == 2
     assert done.stderr.count("'z'") == 1
     assert not (tmp_path / "p.csv").exists()
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_cluster_whose_covariate_hardly_varies_is_not_extrapolated(fit, predict, ranks):
+    random = np.random.default_rng(2)
+    east = np.linspace(-1, 1, 200)
+    x = random.normal(size=200) * np.where(east > 0, 1e-4, 1)
+    table = pd.DataFrame({"east": east, "x": x, "side": east > 0, "y": x + random.normal(size=200, scale=0.3)})
+    result = fit(table, "--model gaussian --response y --varying x --coordinates east --groups side", ranks=ranks)
+    assert result.table("units").x.abs().max() > 20
+    assert predict(result, pd.DataFrame({"east": [0.5], "x": [2.0]})).fitted[0] == pytest.approx(2, abs=0.4)
