@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/vectors.hpp"
+#include "model/forms.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -66,11 +67,15 @@ void Surrogate<Real>::tether_flat_nodes() {
   if (expansion_.shape.curvature != Curvature::dense) return;
   const std::size_t p = expansion_.shape.p;
   const double tether = kTether * fusion_.mean_curvature;
+  const DenseForm form(p);
+  const auto is_flat = [&](const double* curvature) {
+    return form.mean(curvature) <= kFlat * fusion_.mean_curvature;
+  };
   for (std::size_t node = 0; node < expansion_.nodes(); ++node) {
     double* curvature = expansion_.curvature(node);
-    double trace = 0;
-    for (std::size_t k = 0; k < p; ++k) trace += curvature[k * p + k];
-    if (trace > kFlat * fusion_.mean_curvature) continue;
+    // A convex penalty may yet pull a node back across the flat, unless its whole component is out there.
+    const bool is_free = fusion_.penalty.type->concave || is_flat(fusion_.expansion.curvature(node));
+    if (!is_free || !is_flat(curvature)) continue;
     for (std::size_t k = 0; k < p; ++k) curvature[k * p + k] += tether;
     add_scaled(expansion_.linear(node), tether, centre_.beta[node], p);
   }

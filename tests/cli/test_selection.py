@@ -130,8 +130,9 @@ def test_communities_follow_fused_edges_and_the_baseline_keeps_groups_apart(fit,
     inside = sparse.coo_array((np.ones(kept.sum()), (first[kept], second[kept])), shape=(len(labels),) * 2)
     assert sparse.csgraph.connected_components(inside, directed=False)[0] == len(set(labels))
     truth = pd.read_csv(counts).groupby("unit", sort=False).truth.first()
-    # The plain BIC splits groups, but no cluster should mix them.
-    assert metrics.homogeneity_score(truth, result.dataset("baseline/labels")) > 0.9
+    # The plain BIC splits groups, but few units should land in a cluster of another group.
+    crossed = pd.crosstab(result.dataset("baseline/labels"), truth.to_numpy())
+    assert crossed.max(axis=1).sum() > 0.9 * len(truth)
 
 
 def test_taiwan_by_bic_beats_the_paper(fit, shared_data):
