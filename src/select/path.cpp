@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "select/lambda_grid.hpp"
+#include "select/refit.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -82,15 +83,14 @@ class PathSolver {
       return;
     Point trial = Grouped(clusters, solution.candidate.estimate.point, fusion_.model.shape())
                       .on_nodes(fusion_.model.shape());
-    const double runaway_loss = 2 * comm.sum(fusion_.model.loss(trial)) + 1;
+    const double most_loss = runaway_loss(comm, fusion_.model, trial);
     correlated_->set_fading(false);
-    if (minimise(comm, fusion_.model, &clusters, trial) &&
-        comm.sum(fusion_.model.loss(trial)) <= runaway_loss) {
+    if (minimise(comm, fusion_.model, &clusters, trial) && comm.sum(fusion_.model.loss(trial)) <= most_loss) {
       monitor_.go_on_from(solution.iterations);
       Solution exact = solver_.solve(lambda);
       exact.iterations = solution.iterations += exact.iterations;
       if (exact.status == Status::converged &&
-          comm.sum(fusion_.model.loss(exact.candidate.estimate.point)) <= runaway_loss)
+          comm.sum(fusion_.model.loss(exact.candidate.estimate.point)) <= most_loss)
         solution = std::move(exact);
     }
     correlated_->set_fading(true);

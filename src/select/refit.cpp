@@ -148,6 +148,10 @@ class Influence {
 
 }  // namespace
 
+double runaway_loss(const Communicator& comm, const Model& model, const Point& safe) {
+  return 2 * comm.sum(model.loss(safe)) + 1;
+}
+
 bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation,
            Grouped& estimate) {
   constexpr int kMostRounds = 50;
@@ -169,7 +173,7 @@ bool refit(const Communicator& comm, Model& model, Regression* correlated, bool 
     const double safe_correlation = correlated->correlation().value;
     Point exact = at;
     correlated->set_fading(false);
-    if (solve(exact) && comm.sum(model.loss(exact)) <= 2 * comm.sum(model.loss(at)) + 1) {
+    if (solve(exact) && comm.sum(model.loss(exact)) <= runaway_loss(comm, model, at)) {
       at = std::move(exact);
     } else {
       correlated->set_fading(true);

@@ -25,6 +25,9 @@ struct StandardErrors {
 StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design,
                                const Grouped& refit, double dispersion);
 
+/// Collective. Estimating equations that lead from `safe` to a loss above this have run away.
+double runaway_loss(const Communicator& comm, const Model& model, const Point& safe);
+
 /// Collective. The refit drawn toward the pooled fit by one observation's weight. A cluster whose covariates
 /// hardly vary has wild coefficients, which fit its own rows and no others.
 Grouped steadied(const Communicator& comm, const Model& model, const Point& pooled, Grouped refit);
