@@ -13,6 +13,8 @@ find_package(fmt REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
+find_path(PTSCOTCH_INCLUDE_DIR ptscotch.h PATH_SUFFIXES scotch REQUIRED)
+find_library(PTSCOTCH_LIBRARY ptscotch REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 # igraph is GPL and heavy, and only --communities needs it.

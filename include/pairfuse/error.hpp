@@ -19,6 +19,12 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// The fit stopped because `Checkpoints::stop_requested` said so, and can be resumed.
+class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
 /// An input error about one or two units. The message gives their numbers; a caller that knows their
 /// names can word it again with `describe`.
 class UnitError : public InputError {

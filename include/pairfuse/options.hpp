@@ -17,6 +17,19 @@ struct Progress {
   double gap = 0;  ///< The latest estimate of what is compared with the tolerance.
 };
 
+/// Where and when a fit saves its work (docs/cluster.md). The file is left for the caller to remove.
+struct Checkpoints {
+  /// A file that all ranks can reach. Empty: nothing is saved.
+  std::string path;
+  /// Seconds between checkpoints.
+  double every = 600;
+  /// Go on from the file if it exists, on any number of ranks.
+  bool resume = false;
+  /// Asked now and then while the path is solved; set it on every rank or on none. Once it is true on any
+  /// rank, `fit` saves its work and throws Interrupted. It must not throw or communicate.
+  std::function<bool()> stop_requested;
+};
+
 /// Settings of a fit, alike on all ranks. Names and values are those of the command line (docs/options.md).
 struct Options {
   /// means, multinomial, gaussian, binomial or poisson.
@@ -38,6 +51,9 @@ struct Options {
   std::string graph;
   /// unit, gaussian or adaptive. Empty: the edges' own weights; gaussian for knn.
   std::string graph_weights;
+  /// The share of the true neighbours that knn must find where an exact search would be slow. 1: always
+  /// exact.
+  double knn_recall = 0.98;
 
   /// l2, l1, mcp, scad or tlp.
   std::string penalty = "l2";
@@ -76,6 +92,7 @@ struct Options {
   /// Record every iteration. This slows the solve, but does not change its result.
   bool trace = false;
 
+  Checkpoints checkpoints;
   /// Called now and then on each rank that sets it. It must not throw or communicate.
   std::function<void(const Progress&)> progress;
 };

@@ -111,6 +111,7 @@ struct Seconds {
   double partition = 0;
   double solve = 0;
   double select = 0;
+  double checkpoint = 0;  ///< Writing and reading checkpoints, which the phases above leave out.
 };
 
 /// One rank's share of a finished fit. Counts and scores are global.
@@ -120,6 +121,12 @@ struct Result {
   std::int64_t components = 0;
   std::int64_t self_loops = 0;  ///< Dropped from the edges given.
   std::int64_t cut_edges = 0;   ///< Edges between ranks.
+  double imbalance = 1;         ///< The busiest rank's work in a sweep, over the mean.
+  std::string partitioner;      ///< What shared the units out (docs/cluster.md).
+  /// The share of the true neighbours that an approximate knn found, measured on a sample.
+  std::optional<double> knn_recall;
+  /// How many fits came finished from a checkpoint. Unset if the run began afresh.
+  std::optional<std::int64_t> resumed_fits;
   /// The graph says more than that estimates are alike, so that clusters are connected in it.
   bool is_users_graph = false;
   std::vector<std::string> terms;
@@ -136,7 +143,8 @@ struct Result {
   std::vector<Fit> fits;  ///< In rising order of λ.
   Selection selected;
   Trace trace;
-  /// The fusion tree as a SciPy linkage matrix, on rank 0. Empty if the fit only solved.
+  /// The fusion tree as a SciPy linkage matrix, made of the ranks' rows in rank order. It has no columns if
+  /// the fit only solved.
   Matrix tree;
   /// The per-unit fit, the fusion and the baseline, if one was asked for, and its labels per unit.
   std::vector<Compared> comparison;
@@ -149,7 +157,9 @@ struct Result {
   /// `converged` only if every fit is.
   Status status = Status::converged;
   Seconds seconds;
-  std::int64_t halo_bytes = 0;  ///< Sent by this rank in a sweep.
+  Seconds communication;        ///< The part of `seconds` spent on messages, and on waiting for other ranks.
+  std::int64_t halo_bytes = 0;  ///< Sent by this rank in a sweep,
+  std::int64_t halo_messages = 0;  ///< in this many messages.
 };
 
 }  // namespace pairfuse

@@ -5,6 +5,7 @@
 #include "api/reporter.hpp"
 #include "api/standardise.hpp"
 #include "base/vectors.hpp"
+#include "checkpoint/checkpointer.hpp"
 #include "graph/assignment.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "select/agreement.hpp"
@@ -25,22 +26,32 @@ class Run {
         type_(find_model(options.model)),
         problem_(std::move(problem)),
         units_(check_problem(comm_, type_, options_, problem_)),
+        checkpointer_(comm_, options_, units_, problem_),
         prepared_(prepare_rows(comm_, type_, options_, problem_)),
         shape_{prepared_.design.terms.size(), prepared_.design.shared_terms.size()} {}
 
   Result run() && {
     build_graph();
-    result_.seconds.graph = clock_.lap();
+    end_phase(&Seconds::graph);
     partition();
-    result_.seconds.partition = clock_.lap();
+    end_phase(&Seconds::partition);
     solve();
-    result_.seconds.solve = clock_.lap();
+    end_phase(&Seconds::solve);
     select();
-    result_.seconds.select = clock_.lap();
+    end_phase(&Seconds::select);
     return std::move(result_);
   }
 
  private:
+  void end_phase(double Seconds::*phase) {
+    const Checkpointer::Spent& spent = checkpointer_.spent();
+    result_.seconds.*phase = clock_.lap() - (spent.seconds - result_.seconds.checkpoint);
+    result_.communication.*phase =
+        std::exchange(comm_.traffic().seconds, 0) - (spent.communication - result_.communication.checkpoint);
+    result_.seconds.checkpoint = spent.seconds;
+    result_.communication.checkpoint = spent.communication;
+  }
+
   void build_graph() {
     // A known partition needs no graph, but one that is given is still checked and reported.
     const bool no_graph = problem_.groups && options_.graph.empty() && options_.lambdas.empty();
@@ -48,11 +59,17 @@ class Run {
     spec.distinct = type_.outcome != Outcome::values && problem_.coordinates.columns() == 0;
     result_.is_users_graph = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain ||
                              (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
-    if (spec.needs_points() || comm_.size() > 1)
+    spec.recall = options_.knn_recall;
+    // The partition can use points too, if they come at no cost.
+    const bool has_points = type_.outcome == Outcome::values || problem_.coordinates.columns() > 0;
+    if (spec.needs_points() || (comm_.size() > 1 && has_points))
       points_ = unit_points(comm_, units_, type_, prepared_.settings, spec, problem_);
-    BuiltGraph graph =
-        pairfuse::build_graph(comm_, units_, spec, std::move(problem_.edges).value_or(std::vector<Edge>()),
-                              points_.points, points_.metric, shape_.stride());
+    std::optional<BuiltGraph> saved = checkpointer_.saved_graph(spec, units_);
+    BuiltGraph graph = saved ? std::move(*saved)
+                             : pairfuse::build_graph(comm_, units_, spec,
+                                                     std::move(problem_.edges).value_or(std::vector<Edge>()),
+                                                     points_.points, points_.metric, shape_.stride());
+    result_.knn_recall = graph.recall;
     result_.units = units_.total();
     result_.edges = comm_.count(graph.edges.size());
     result_.self_loops = graph.self_loops;
@@ -61,14 +78,24 @@ class Run {
 
   void partition() {
     const FarEnds ends(comm_, units_, result_.graph);
-    const std::vector<int> ranks =
-        assign_ranks(comm_, units_, result_.graph, ends, problem_.rows, points_.points);
+    Assignment assignment =
+        assign_ranks(comm_, {units_, result_.graph, ends, problem_.rows, points_.points, expected_sweeps()});
     release(points_);
-    layout_ = Layout::build(comm_, units_, result_.graph, ends, ranks, 2 * shape_.stride() * sizeof(float));
+    layout_ = Layout::build(comm_, units_, result_.graph, ends, assignment.ranks,
+                            2 * shape_.stride() * sizeof(float));
     problem_.rows = layout_->to_nodes(std::move(problem_.rows));
     unit_of_node_ = layout_->unit_of_nodes();
     const LocalGraph& graph = layout_->graph();
     result_.cut_edges = comm_.count(graph.edges() - graph.interior()) / 2;
+    result_.imbalance = imbalance(graph, problem_.rows);
+    result_.partitioner = std::move(assignment.method);
+  }
+
+  [[nodiscard]] double expected_sweeps() const {
+    constexpr double kPerLambda = 150;
+    const std::size_t lambdas =
+        options_.lambdas.empty() ? (problem_.groups ? 0 : options_.path) : options_.lambdas.size();
+    return kPerLambda * static_cast<double>(lambdas * std::max<std::size_t>(shape_.stride() / 4, 1));
   }
 
   void solve() {
@@ -93,8 +120,14 @@ class Run {
 
     Monitor monitor(comm_, options_);
     const std::unique_ptr<Solver> solver = find_method(options_.method).make(*fusion_, monitor);
-    path_ = solve_path(*fusion_, *solver, monitor, correlated());
+    Path path;
+    const Checkpointer::Work work{*layout_, shape_, *solver, monitor, path, result_};
+    result_.resumed_fits = checkpointer_.attach(work);
+    solve_path(*fusion_, *solver, monitor, correlated(), path);
+    checkpointer_.finish(work);
+    path_ = std::move(path.fits);
     result_.halo_bytes = static_cast<std::int64_t>(graph.halo().rows_sent() * solver->bytes_per_node());
+    result_.halo_messages = std::ssize(graph.halo().neighbours());
     result_.trace = std::move(monitor.trace());
   }
 
@@ -108,12 +141,12 @@ class Run {
   void set_correlation(const Point& own) {
     Regression* regression = correlated();
     if (regression == nullptr) return;
-    if (options_.correlation_value)
-      require_valid_correlation(comm_, *regression, *options_.correlation_value);
+    const std::optional<double> known =
+        options_.correlation_value ? options_.correlation_value : checkpointer_.saved_correlation();
+    if (known) require_valid_correlation(comm_, *regression, *known);
     result_.path_correlation =
-        options_.correlation_value
-            ? *options_.correlation_value
-            : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own, unit_of_node_, options_);
+        known ? *known
+              : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own, unit_of_node_, options_);
     regression->set_correlation(*result_.path_correlation);
   }
 
@@ -192,6 +225,7 @@ class Run {
   const ModelType& type_;
   Problem problem_;
   Ownership units_;
+  Checkpointer checkpointer_;
   Prepared prepared_;
   Shape shape_;
   UnitPoints points_;

@@ -69,6 +69,9 @@ void validate(const Options& options) {
   for (const double lambda : options.lambdas) require_not_negative("--lambda", lambda);
   require_not_negative("--ridge", options.ridge);
   require_not_negative("--max-seconds", options.max_seconds);
+  require_not_negative("--checkpoint-every", options.checkpoints.every);
+  if (!(options.knn_recall >= 0.5 && options.knn_recall <= 1))
+    throw InputError(fmt::format("--knn-recall must be from 0.5 to 1, but is {}", options.knn_recall));
   require_above("--concavity", options.concavity, penalty.least_concavity);
   require_above("--mbic-constant", options.mbic_constant, 0);
   require_above("--tol", options.tol, 0);

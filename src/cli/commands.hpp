@@ -9,7 +9,7 @@
 /// The subcommands. Each is collective, takes the words after its name, and returns the exit status.
 namespace pairfuse {
 
-enum ExitStatus { kDone = 0, kFailure = 1, kBadInput = 2, kLimitReached = 3 };
+enum ExitStatus { kDone = 0, kFailure = 1, kBadInput = 2, kLimitReached = 3, kStopped = 75 };
 
 int run_fit(const Communicator& comm, const std::vector<std::string>& words);
 int run_predict(const Communicator& comm, const std::vector<std::string>& words);

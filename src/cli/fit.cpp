@@ -6,6 +6,7 @@
 #include "base/names.hpp"
 #include "cli/commands.hpp"
 #include "cli/fit_request.hpp"
+#include "cli/job.hpp"
 #include "cli/progress.hpp"
 #include "io/result_file.hpp"
 #include "io/result_tables.hpp"
@@ -38,6 +39,10 @@ Result fit_with_progress(const Communicator& comm, const FitRequest& request, In
   }
 }
 
+bool ran_out_of_time(const Result& result) {
+  return std::ranges::count(result.fits, Status::time_limit, &Fit::status) > 0;
+}
+
 std::string counted(Global count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -65,12 +70,20 @@ std::string closing_lines(const Communicator& comm, const FitRequest& request, c
       fmt::format("Read {} from {}: {} with {} each.\n", counted(input.rows, "row"), request.files.data,
                   counted(result.units, "unit"), counted(std::ssize(result.terms), "coefficient"));
   for (const std::string& note : facts.notes) lines += note + "\n";
+  if (result.resumed_fits)
+    lines +=
+        fmt::format("Resumed from a checkpoint with {} finished.\n", counted(*result.resumed_fits, "fit"));
   if (!result.fits.empty()) {
     const auto converged = std::ranges::count(result.fits, Status::converged, &Fit::status);
     lines += fmt::format("The graph has {} and {}. {} of {} converged, in {:.2f} s on {}.\n",
                          counted(result.edges, "edge"), counted(result.components, "component"), converged,
                          counted(std::ssize(result.fits), "fit"), result.seconds.solve,
                          counted(comm.size(), "rank"));
+  }
+  if (comm.size() > 1 && result.edges > 0) {
+    lines += fmt::format(
+        "The partition cuts {:.1f}% of the edges, and the busiest rank has {:.2f} times the mean work.\n",
+        100.0 * static_cast<double>(result.cut_edges) / static_cast<double>(result.edges), result.imbalance);
   }
   lines += fmt::format("{} {}{}{}{}.\n", selected.fit ? "Found" : "Refitted",
                        counted(selected.estimate.clusters, "cluster"), sizes_in_words(comm, selected.sizes),
@@ -94,6 +107,7 @@ std::string closing_lines(const Communicator& comm, const FitRequest& request, c
     lines += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n",
                          result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
   }
+  if (ran_out_of_time(result)) lines += "A checkpoint is kept: give --resume to go on.\n";
   return lines + fmt::format("The results are in {}; units.csv has each unit's cluster.\n", request.out);
 }
 
@@ -109,9 +123,16 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
 
   Stopwatch clock;
   RunFacts facts;
-  OutputFolder folder(comm, request.out, request.force);
+  catch_stop_signals();
+  const std::optional<std::string> warning = idle_tasks_warning(comm);
+  if (warning) fmt::print(stderr, "pairfuse: {}\n", *warning);
+  Checkpoints& checkpoints = request.options.checkpoints;
+  OutputFolder folder(comm, request.out, request.force || checkpoints.resume);
+  checkpoints.path = folder.checkpoint();
+  checkpoints.stop_requested = stop_was_signalled;
   Input input = read_input(comm, request.files, request.options);
   facts.read_seconds = clock.lap();
+  facts.read_communication = std::exchange(comm.traffic().seconds, 0);
   const Result result = fit_with_progress(comm, request, input);
   facts.fit_seconds = clock.lap();
 
@@ -120,12 +141,19 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.notes.insert(facts.notes.end(), result.notes.begin(), result.notes.end());
   if (result.self_loops > 0)
     facts.notes.push_back(fmt::format("Dropped {}.", counted(result.self_loops, "self-loop")));
+  if (result.knn_recall) {
+    facts.notes.push_back(
+        fmt::format("The search for neighbours was approximate, and found {:.1f}% of a sample's; "
+                    "--knn-recall 1 makes it exact.",
+                    100 * *result.knn_recall));
+  }
   write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input,
                     result);
   write_tables(comm, folder, input.names, result, request.options.trace);
   facts.write_seconds = clock.lap();
+  facts.write_communication = comm.traffic().seconds;
   write_summary(comm, folder.staged("summary.json"), result, facts);
-  folder.commit();
+  folder.commit(ran_out_of_time(result));
 
   const std::string lines = closing_lines(comm, request, input, result, facts);
   if (comm.rank() == 0 && !request.quiet) std::fputs(lines.c_str(), stdout);

@@ -72,6 +72,10 @@ void FitRequest::declare(Arguments& arguments) {
   arguments.add("--out", out, "DIR", "Where the results go");
   arguments.require();
   arguments.flag("--force", force, "Replace earlier results in DIR");
+  arguments.flag("--resume", options.checkpoints.resume,
+                 "Go on from the checkpoint in DIR, or else start afresh");
+  arguments.add("--checkpoint-every", options.checkpoints.every, "SECONDS",
+                "How often to save the work (default: 600)");
   arguments.flag("--quiet", quiet, "Print errors only");
   arguments.allow_config(files.format.encoding);
   declare_text_format(arguments, files.format, decimal_);
@@ -82,6 +86,8 @@ void FitRequest::declare(Arguments& arguments) {
   arguments.add("--graph", graph_, "GRAPH",
                 "knn:K, threshold:Q, complete, chain or an edge file (default: knn:10)");
   arguments.add("--graph-weights", options.graph_weights, "KIND", "unit, gaussian or adaptive");
+  arguments.add("--knn-recall", options.knn_recall, "R",
+                "For many units in over 10 dimensions; 1 is exact (default: 0.98)");
   arguments.add("--coordinates", files.roles.coordinates, "A,B",
                 "Build the graph on these (default: per-unit estimates)");
   arguments.flag("--drop-unknown-edges", files.drop_unknown_edges,

@@ -49,6 +49,7 @@ int run(const Communicator& comm, const std::vector<std::string>& words) {
     return dispatch(comm, words);
   } catch (const Error& error) {
     if (comm.rank() == 0) std::fprintf(stderr, "pairfuse: %s\n", error.what());
+    if (dynamic_cast<const Interrupted*>(&error) != nullptr) return kStopped;
     return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailure;
   } catch (const std::exception& error) {
     // Only this rank knows, and the others may be waiting for it.

@@ -2,70 +2,173 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
+#include "base/random.hpp"
 #include "graph/bisection.hpp"
+#include "graph/patches.hpp"
+#include "graph/scotch.hpp"
 
 namespace pairfuse {
 namespace {
 
-// Large graphs are judged on a sample of this many edges to a rank. The step is odd, to avoid a grid's
-// period.
-constexpr std::size_t kEdgesSampled = 8192;
+// Work is counted in halves of what an edge costs in a sweep. A row counts 1, and so does each end of an
+// edge; a rank that has one end of a cut edge does the work of both.
+constexpr double kPerNode = 4;
+/// What messages, and aggregates that stop at the cut, add for each end of a cut edge.
+constexpr double kPerMessage = 2;
 
-/// In halves of an edge's work in a sweep.
-std::vector<double> work_of_units(const Ownership& units, const std::vector<Edge>& edges, const FarEnds& ends,
-                                  const Rows& rows) {
-  constexpr double kPerNode = 4;
-  std::vector<Local> degrees(ends.slots());
-  for (const Edge& edge : edges) {
-    ++degrees[units.local(edge.from)];
-    ++degrees[ends.slot(edge.to)];
-  }
-  ends.fold(degrees);
-  std::vector<double> work(units.owned());
-  for (std::size_t unit = 0; unit < work.size(); ++unit) {
-    work[unit] = degrees[unit] + kPerNode + static_cast<double>(rows.first(unit + 1) - rows.first(unit));
-  }
-  return work;
-}
+// What each method costs for each unit of work, in sweeps (docs/scaling.md).
+constexpr double kBisectionPrice = 2;
+constexpr double kPatchesPrice = 20;
+constexpr double kScotchPrice = 500;
+constexpr double kScotchStart = 2e6;
 
-std::vector<int> in_input_order(const Communicator& comm, const std::vector<double>& work) {
-  const std::vector<double> totals = comm.gather_all(std::vector{std::reduce(work.begin(), work.end())});
-  const double per_rank = std::reduce(totals.begin(), totals.end()) / comm.size();
-  double before = std::reduce(totals.begin(), totals.begin() + comm.rank());
-  std::vector<int> ranks(work.size());
-  for (std::size_t unit = 0; unit < work.size(); ++unit) {
-    ranks[unit] = std::min(static_cast<int>((before + work[unit] / 2) / per_rank), comm.size() - 1);
-    before += work[unit];
+class Assigner {
+ public:
+  Assigner(const Communicator& comm, const Workload& workload)
+      : comm_(comm), load_(workload), units_(workload.units), work_(units_.owned()) {
+    std::vector<Local> degrees(load_.ends.slots());
+    for (const Edge& edge : load_.edges) {
+      ++degrees[units_.local(edge.from)];
+      ++degrees[load_.ends.slot(edge.to)];
+    }
+    load_.ends.fold(degrees);
+    // Neighbours beyond the units that a rank can have are cut by any method.
+    const double room = static_cast<double>(units_.total()) / comm.size();
+    double forced = 0;
+    double heaviest = 0;
+    for (std::size_t unit = 0; unit < work_.size(); ++unit) {
+      work_[unit] =
+          degrees[unit] + kPerNode + static_cast<double>(load_.rows.first(unit + 1) - load_.rows.first(unit));
+      const double cut = std::max(degrees[unit] - room, 0.0);
+      forced += cut;
+      heaviest = std::max(heaviest, work_[unit] + cut);
+    }
+    fair_share_ = comm.sum(std::reduce(work_.begin(), work_.end())) / comm.size();
+    forced = comm.sum(forced) / comm.size();
+    least_cost_ = std::max(fair_share_ + forced, comm.max(heaviest)) + kPerMessage * forced;
   }
-  return ranks;
-}
 
-double cut_share(const Communicator& comm, const Ownership& units, const std::vector<Edge>& edges,
-                 const FarEnds& ends, const std::vector<int>& ranks) {
-  const std::vector<int> extended = ends.extend(ranks);
-  const std::size_t step = edges.size() / kEdgesSampled | 1U;
-  double cut = 0;
-  for (std::size_t e = 0; e < edges.size(); e += step) {
-    if (extended[units.local(edges[e].from)] != extended[ends.slot(edges[e].to)])
-      cut += static_cast<double>(step);
+  Assignment assign() && {
+    consider("input order", in_input_order());
+    if (comm_.any(load_.points.columns() > 0) && repays(kBisectionPrice * fair_share_))
+      consider("bisection", bisect(comm_, units_, load_.points, work_));
+    // One rank partitions the patches. They touch far fewer others than single units may.
+    const Global edges = comm_.count(load_.edges.size());
+    const auto patches = static_cast<double>(patch_count(comm_, units_.total()));
+    const bool are_units = patches == static_cast<double>(units_.total());
+    const double patch_work = are_units ? fair_share_ * comm_.size() : 16 * patches;
+    if (repays(kPatchesPrice * fair_share_ + kScotchStart + kScotchPrice * patch_work)) {
+      const Adjacency adjacency(comm_, units_, load_.edges, false);
+      consider("patches", ranks_by_patches(comm_, units_, adjacency, work_));
+      if (!are_units && scotch_can_take(units_.total(), edges) &&
+          repays(comm_.size() * kScotchStart + kScotchPrice * fair_share_, kScotchGain))
+        consider("pt-scotch", scotch_parts(comm_, adjacency, work_, comm_.size()));
+    }
+    constexpr int kMostEvenings = 4;
+    for (int round = 0; round < kMostEvenings && is_uneven(); ++round) {
+      if (!consider(best_.method, evened(round))) break;
+    }
+    return std::move(best_);
   }
-  return comm.sum(cut) / std::max(1.0, static_cast<double>(comm.count(edges.size())));
-}
+
+ private:
+  /// PT-Scotch removes about this share of what the patches waste.
+  static constexpr double kScotchGain = 0.3;
+
+  [[nodiscard]] bool repays(double price, double gain = 1) const {
+    return gain * (cost_ - least_cost_) * load_.sweeps > price;
+  }
+
+  /// Keeps the assignment if a sweep would be quicker with it. Cut edges are counted on a sample.
+  bool consider(std::string method, std::vector<int> ranks) {
+    constexpr std::size_t kEdgesSampled = 8192;
+    const std::size_t count = comm_.size();
+    std::vector<double> loads(count + 1);  // The last entry counts the ends of cut edges.
+    for (std::size_t unit = 0; unit < work_.size(); ++unit) loads[ranks[unit]] += work_[unit];
+    const std::vector<int> extended = load_.ends.extend(ranks);
+    // The step is odd, to avoid a grid's period.
+    const std::size_t step = load_.edges.size() / kEdgesSampled | 1U;
+    for (std::size_t e = 0; e < load_.edges.size(); e += step) {
+      const std::size_t from = extended[units_.local(load_.edges[e].from)];
+      const std::size_t to = extended[load_.ends.slot(load_.edges[e].to)];
+      for (const std::size_t entry : {from, to, count, count})
+        loads[entry] += from != to ? static_cast<double>(step) : 0;
+    }
+    comm_.sum(loads);
+    const double cut_ends = loads.back() / comm_.size();
+    loads.pop_back();
+    const double cost = std::ranges::max(loads) + kPerMessage * cut_ends;
+    if (cost >= cost_) return false;
+    cost_ = cost;
+    loads_ = std::move(loads);
+    best_ = {std::move(ranks), std::move(method)};
+    return true;
+  }
+
+  [[nodiscard]] std::vector<int> in_input_order() const {
+    const std::vector<double> totals = comm_.gather_all(std::vector{std::reduce(work_.begin(), work_.end())});
+    double before = std::reduce(totals.begin(), totals.begin() + comm_.rank());
+    std::vector<int> ranks(work_.size());
+    for (std::size_t unit = 0; unit < work_.size(); ++unit) {
+      ranks[unit] = std::min(static_cast<int>((before + work_[unit] / 2) / fair_share_), comm_.size() - 1);
+      before += work_[unit];
+    }
+    return ranks;
+  }
+
+  [[nodiscard]] double mean_load() const { return std::reduce(loads_.begin(), loads_.end()) / comm_.size(); }
+  [[nodiscard]] bool is_uneven() const { return std::ranges::max(loads_) > 1.05 * mean_load(); }
+
+  /// Light units, drawn at random, move from the ranks above the mean load to those below it. That only pays
+  /// round hubs and in dense graphs, where most edges are cut anyway.
+  [[nodiscard]] std::vector<int> evened(int round) const {
+    const double mean = mean_load();
+    const auto is_light = [&](std::size_t unit) { return work_[unit] < mean / 16; };
+    std::vector<int> ranks = best_.ranks;
+    std::vector<double> movable(loads_.size());
+    for (std::size_t unit = 0; unit < ranks.size(); ++unit)
+      movable[ranks[unit]] += is_light(unit) ? work_[unit] : 0;
+    comm_.sum(movable);
+    std::vector<double> room(loads_.size());
+    std::transform_inclusive_scan(loads_.begin(), loads_.end(), room.begin(), std::plus<>(),
+                                  [&](double load) { return std::max(mean - load, 0.0); });
+    for (std::size_t unit = 0; unit < ranks.size(); ++unit) {
+      Random random(round, units_.global(unit));
+      // A unit that moves brings the work of its cut edges too.
+      constexpr double kShareMoved = 0.7;
+      if (!is_light(unit) ||
+          random.uniform() * movable[ranks[unit]] >= kShareMoved * (loads_[ranks[unit]] - mean))
+        continue;
+      ranks[unit] =
+          static_cast<int>(std::ranges::lower_bound(room, random.uniform() * room.back()) - room.begin());
+    }
+    return ranks;
+  }
+
+  const Communicator& comm_;
+  const Workload& load_;
+  const Ownership& units_;
+  std::vector<double> work_;
+  double fair_share_ = 0;
+  double least_cost_ = 0;  // No method can do better.
+  Assignment best_;
+  double cost_ = std::numeric_limits<double>::infinity();  // Of a sweep with `best_`,
+  std::vector<double> loads_;                              // and each rank's work in it.
+};
 
 }  // namespace
 
-std::vector<int> assign_ranks(const Communicator& comm, const Ownership& units,
-                              const std::vector<Edge>& edges, const FarEnds& ends, const Rows& rows,
-                              const Matrix& points) {
-  constexpr double kGoodCut = 0.02;
-  if (comm.size() == 1) return std::vector<int>(units.owned());
-  const std::vector<double> work = work_of_units(units, edges, ends, rows);
-  std::vector<int> ordered = in_input_order(comm, work);
-  const double ordered_cut = cut_share(comm, units, edges, ends, ordered);
-  if (ordered_cut <= kGoodCut) return ordered;
-  std::vector<int> bisected = bisect(comm, units, points, work);
-  return cut_share(comm, units, edges, ends, bisected) < ordered_cut ? bisected : ordered;
+Assignment assign_ranks(const Communicator& comm, const Workload& workload) {
+  if (comm.size() == 1) return {std::vector<int>(workload.units.owned()), "none"};
+  return Assigner(comm, workload).assign();
+}
+
+double imbalance(const LocalGraph& graph, const Rows& rows) {
+  const double work =
+      static_cast<double>(2 * graph.edges() + rows.y.rows()) + kPerNode * static_cast<double>(graph.owned());
+  return graph.comm().max(work) * graph.comm().size() / graph.comm().sum(work);
 }
 
 }  // namespace pairfuse

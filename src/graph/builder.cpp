@@ -126,7 +126,7 @@ BuiltGraph build_graph(const Communicator& comm, const Ownership& units, const G
     graph.edges = band_edges(units, 1);
   } else if (spec.kind == Kind::knn) {
     require_room(comm, m * spec.parameter, stride);
-    graph.edges = knn_edges(comm, units, points, static_cast<std::size_t>(spec.parameter), spec.distinct);
+    graph = knn_graph(comm, units, points, spec);
   } else if (spec.kind == Kind::threshold) {
     graph.edges = threshold_edges(comm, units, points, metric, spec.parameter, stride);
   }

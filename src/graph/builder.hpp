@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,11 +29,13 @@ struct GraphSpec {
   double parameter = 0;  ///< K or Q.
   /// For kNN on estimates, of which many may be equal: they count as one, or they would be an island.
   bool distinct = false;
+  double recall = 1;  ///< What an approximate kNN must reach.
 };
 
 struct BuiltGraph {
   std::vector<Edge> edges;  ///< Canonical.
   Global self_loops = 0;
+  std::optional<double> recall = std::nullopt;  ///< What an approximate kNN did reach.
 };
 
 /// Collective. `points` has a row per owned unit if the graph needs any. `stride` is the length of a stored

@@ -98,17 +98,13 @@ std::vector<double> group_sizes(const Partition& partition) {
 }
 
 std::vector<Global> part_names(const Communicator& comm, const Partition& partition) {
-  std::vector<Global> names(partition.parts);
-  std::iota(names.begin(), names.end(), Ownership(comm, partition.parts).first());
+  std::vector<Global> names = Ownership(comm, partition.parts).ids();
   partition.groups.min(names);
   return names;
 }
 
 std::vector<Global> group_names(const LocalGraph& graph, const Partition& partition) {
-  std::vector<Global> names = take_rows(part_names(graph.comm(), partition), partition.part_of);
-  names.resize(graph.padded_nodes());
-  graph.halo().update(names.data());
-  return names;
+  return graph.with_ghosts(take_rows(part_names(graph.comm(), partition), partition.part_of));
 }
 
 Partition single_group(const Communicator& comm, const Ownership& nodes) {

@@ -139,14 +139,10 @@ Contraction contract(const LocalGraph& graph, Aggregates aggregates, const std::
 }
 
 LocalGraph replicate(const LocalGraph& graph) {
-  std::vector<Local> ids(graph.padded_nodes());
-  std::iota(ids.begin(), ids.end(), static_cast<Local>(graph.nodes().first()));
-  graph.halo().update(ids.data());
+  const std::vector<Global> ids = graph.with_ghosts(graph.nodes().ids());
   const auto gather_ends = [&](const Local* ends) {
-    std::vector<Local> mine;
-    for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
-      if (edge < graph.interior() || edge >= graph.first_upward()) mine.push_back(ids[ends[edge]]);
-    }
+    std::vector<Local> mine(graph.own_edges());
+    for (std::size_t k = 0; k < mine.size(); ++k) mine[k] = static_cast<Local>(ids[ends[graph.own_edge(k)]]);
     const std::vector<Local> all = graph.comm().gather_all(mine);
     return Buffer<Local>(all.begin(), all.end());
   };

@@ -14,30 +14,52 @@ HWY_BEFORE_NAMESPACE();
 namespace pairfuse::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
+using Lanes = hn::ScalableTag<double>;
+constexpr std::size_t kLanes = hn::MaxLanes(Lanes());
+using TileSums = std::array<hn::Vec<Lanes>, PointTiles::kTile / kLanes>;
+
 template <bool kSup>
-void tile_distances(const double* tiles, std::size_t count, std::size_t dimensions, const double* query,
-                    double* out) {
-  const hn::ScalableTag<double> d;
-  constexpr std::size_t kLanes = hn::MaxLanes(d);
-  constexpr std::size_t kVectors = PointTiles::kTile / kLanes;
-  for (std::size_t tile = 0; tile < count; ++tile, out += PointTiles::kTile) {
-    std::array<hn::Vec<decltype(d)>, kVectors> sums;
-    for (auto& sum : sums) sum = hn::Zero(d);
-    for (std::size_t axis = 0; axis < dimensions; ++axis, tiles += PointTiles::kTile) {
-      const auto coordinate = hn::Set(d, query[axis]);
-      for (std::size_t v = 0; v < kVectors; ++v) {
-        const auto apart = hn::Load(d, tiles + v * kLanes) - coordinate;
-        sums[v] = kSup ? hn::Max(sums[v], hn::Abs(apart)) : hn::MulAdd(apart, apart, sums[v]);
-      }
+HWY_INLINE TileSums tile_distances(const double* tile, std::size_t dimensions, const double* query) {
+  const Lanes d;
+  TileSums sums;
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (std::size_t axis = 0; axis < dimensions; ++axis, tile += PointTiles::kTile) {
+    const auto coordinate = hn::Set(d, query[axis]);
+    for (std::size_t v = 0; v < sums.size(); ++v) {
+      const auto apart = hn::Load(d, tile + v * kLanes) - coordinate;
+      sums[v] = kSup ? hn::Max(sums[v], hn::Abs(apart)) : hn::MulAdd(apart, apart, sums[v]);
     }
-    for (std::size_t v = 0; v < kVectors; ++v) hn::StoreU(sums[v], d, out + v * kLanes);
   }
+  return sums;
 }
 
 void metric_distances(Metric metric, const double* tiles, std::size_t count, std::size_t dimensions,
                       const double* query, double* out) {
-  (metric == Metric::sup ? tile_distances<true> : tile_distances<false>)(tiles, count, dimensions, query,
-                                                                         out);
+  for (; count > 0; --count, tiles += PointTiles::kTile * dimensions, out += PointTiles::kTile) {
+    const TileSums sums = metric == Metric::sup ? tile_distances<true>(tiles, dimensions, query)
+                                                : tile_distances<false>(tiles, dimensions, query);
+    for (std::size_t v = 0; v < sums.size(); ++v) hn::StoreU(sums[v], Lanes(), out + v * kLanes);
+  }
+}
+
+std::size_t find_near_tile(const double* tiles, std::size_t first, std::size_t end, std::size_t dimensions,
+                           const double* query, double bound, double* squares, std::uint32_t& near) {
+  const Lanes d;
+  for (; first < end; first += PointTiles::kTile) {
+    const TileSums sums = tile_distances<false>(tiles + first * dimensions, dimensions, query);
+    auto least = sums[0];
+    for (const auto& sum : sums) least = hn::Min(least, sum);
+    if (hn::AllFalse(d, least <= hn::Set(d, bound))) continue;
+    near = 0;
+    for (std::size_t v = 0; v < sums.size(); ++v) {
+      hn::StoreU(sums[v], d, squares + v * kLanes);
+      std::array<std::uint8_t, 8> bits{};
+      hn::StoreMaskBits(d, sums[v] <= hn::Set(d, bound), bits.data());
+      near |= std::uint32_t{bits[0]} << (v * kLanes);
+    }
+    break;
+  }
+  return first;
 }
 
 }  // namespace pairfuse::HWY_NAMESPACE
@@ -47,6 +69,7 @@ HWY_AFTER_NAMESPACE();
 namespace pairfuse {
 
 HWY_EXPORT(metric_distances);
+HWY_EXPORT(find_near_tile);
 
 PointTiles::PointTiles(const Matrix& points)
     : size_(points.rows()), dimensions_(points.columns()), tiles_(round_up(size_, kTile) * dimensions_, 0) {
@@ -60,6 +83,12 @@ void PointTiles::distances(Metric metric, const double* query, std::size_t first
                            double* out) const {
   HWY_DYNAMIC_DISPATCH(metric_distances)
   (metric, tiles_.data() + first * dimensions_, (end - first + kTile - 1) / kTile, dimensions_, query, out);
+}
+
+std::size_t PointTiles::next_near_tile(const double* query, std::size_t first, std::size_t end, double bound,
+                                       double* squares, std::uint32_t& near) const {
+  return HWY_DYNAMIC_DISPATCH(find_near_tile)(tiles_.data(), first, end, dimensions_, query, bound, squares,
+                                              near);
 }
 
 }  // namespace pairfuse

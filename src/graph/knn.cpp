@@ -4,11 +4,14 @@
 #include <numeric>
 
 #include "graph/bisection.hpp"
-#include "graph/neighbour_index.hpp"
+#include "graph/cells.hpp"
 #include "parallel/route.hpp"
 
 namespace pairfuse {
 namespace {
+
+/// With more points than this, a scan of them all takes longer than the solve.
+constexpr Global kMostScanned = 30000;
 
 /// The box around each rank's points.
 class Boxes {
@@ -39,66 +42,63 @@ class Boxes {
   std::vector<double> bounds_;  // Per rank: the least coordinates, then minus the greatest.
 };
 
-/// Asks each rank whose box comes nearer to a point than its last neighbour so far.
-void search_other_ranks(const Communicator& comm, const NeighbourIndex& index, const Matrix& points,
-                        std::size_t length, bool distinct, std::vector<Neighbour>& nearest) {
-  constexpr std::size_t kBatch = 1 << 16;  // Questions in flight, which bounds the memory.
-  const Boxes boxes(comm, points);
-  for (std::size_t point = 0; comm.any(point < points.rows());) {
-    std::vector<int> ranks;
-    std::vector<std::size_t> asking;
-    std::vector<Neighbour> worst;
-    for (; point < points.rows() && ranks.size() < kBatch; ++point) {
-      const Neighbour& last = nearest[(point + 1) * length - 1];
-      for (int rank = 0; rank < comm.size(); ++rank) {
-        if (rank == comm.rank() || !boxes.within(rank, points[point], last.squared_distance)) continue;
-        ranks.push_back(rank);
-        asking.push_back(point);
-        worst.push_back(last);
-      }
-    }
-    const Route route(comm, ranks);
-    const Matrix queries = route.forward(
-        Matrix(asking.size(), points.columns(), take_rows(points.values(), asking, points.columns())));
-    // A list that starts full of the asker's last neighbour takes only what beats it.
-    std::vector<Neighbour> answers;
-    for (const Neighbour& last : route.forward(std::move(worst))) answers.insert(answers.end(), length, last);
-    index.search(queries, answers);
-    answers = route.backward(std::move(answers), length);
-    for (std::size_t k = 0; k < answers.size(); ++k) {
-      const std::span<Neighbour> list = std::span(nearest).subspan(asking[k / length] * length, length);
-      const auto twin = distinct ? std::ranges::find(list, answers[k].hash, &Neighbour::hash) : list.end();
-      twin == list.end() ? offer(list, answers[k]) : void(twin->id = std::min(twin->id, answers[k].id));
-    }
-  }
+/// Orders points so that those near each other mostly follow each other. Equal ones keep their order.
+void order_by_place(const Matrix& points, std::span<Local> order, std::size_t axis) {
+  constexpr std::size_t kShortRun = 64;
+  const auto middle = order.begin() + std::ssize(order) / 2;
+  if (order.size() <= kShortRun) return std::sort(order.begin(), order.end());
+  std::ranges::nth_element(order, middle, {},
+                           [&](Local point) { return std::pair(points[point][axis], point); });
+  order_by_place(points, {order.begin(), middle}, (axis + 1) % points.columns());
+  order_by_place(points, {middle, order.end()}, (axis + 1) % points.columns());
+}
+
+/// Each rank takes a box of points, and asks those whose boxes come nearer to a point than its last
+/// neighbour.
+NeighbourLists search_exactly(const Communicator& comm, const Ownership& units, const Matrix& points,
+                              const ListShape& shape) {
+  const Route route(comm, bisect(comm, units, points, {}));
+  Matrix mine = route.forward(points);
+  std::vector<Local> order(mine.rows());
+  std::iota(order.begin(), order.end(), 0);
+  order_by_place(mine, order, 0);
+  mine.values() = take_rows(mine.values(), order, mine.columns());
+  NeighbourLists lists{
+      take_rows(route.forward(units.ids()), order), std::vector<Neighbour>(order.size() * shape.length), {}};
+
+  const std::unique_ptr<NeighbourIndex> index = NeighbourIndex::build(mine, lists.ids, shape.copies());
+  index->search(mine, lists.nearest);
+  const Boxes boxes(comm, mine);
+  ask_other_ranks(comm, *index, mine, shape, lists.nearest,
+                  [&](std::size_t point, std::vector<char>& is_asked) {
+                    const double radius = lists.nearest[(point + 1) * shape.length - 1].squared_distance;
+                    for (int rank = 0; rank < comm.size(); ++rank)
+                      is_asked[rank] = boxes.within(rank, mine[point], radius) ? 1 : 0;
+                  });
+  return lists;
 }
 
 }  // namespace
 
-std::vector<Edge> knn_edges(const Communicator& comm, const Ownership& units, const Matrix& points,
-                            std::size_t k, bool distinct) {
-  const Route route(comm, bisect(comm, units, points, {}));
-  const Matrix mine = route.forward(points);
-  std::vector<Global> ids(units.owned());
-  std::iota(ids.begin(), ids.end(), units.first());
-  ids = route.forward(std::move(ids));
+BuiltGraph knn_graph(const Communicator& comm, const Ownership& units, const Matrix& points,
+                     const GraphSpec& spec) {
+  const auto k = static_cast<std::size_t>(spec.parameter);
+  const ListShape shape{k + 1, spec.distinct};
+  const bool is_exact = points.columns() <= NeighbourIndex::kMostTreeDimensions ||
+                        units.total() <= kMostScanned || spec.recall == 1;
+  const NeighbourLists lists = is_exact ? search_exactly(comm, units, points, shape)
+                                        : search_by_cells(comm, units, points, shape, spec.recall);
 
-  const std::size_t length = k + 1;  // A point finds itself too.
-  std::vector<Neighbour> nearest(ids.size() * length);
-  const std::unique_ptr<NeighbourIndex> index = NeighbourIndex::build(mine, ids, distinct ? 1 : length);
-  index->search(mine, nearest);
-  search_other_ranks(comm, *index, mine, length, distinct, nearest);
-
-  std::vector<Edge> edges;
-  edges.reserve(ids.size() * k);
-  for (std::size_t point = 0; point < ids.size(); ++point) {
+  BuiltGraph graph{{}, 0, lists.recall};
+  graph.edges.reserve(lists.ids.size() * k);
+  for (std::size_t point = 0; point < lists.ids.size(); ++point) {
     std::size_t taken = 0;
-    for (const Neighbour& neighbour : std::span(nearest).subspan(point * length, length)) {
-      if (neighbour.id != ids[point] && neighbour.id < units.total() && (taken++ < k || distinct))
-        edges.push_back({ids[point], neighbour.id, 1});
+    for (const Neighbour& neighbour : std::span(lists.nearest).subspan(point * shape.length, shape.length)) {
+      if (neighbour.id != lists.ids[point] && neighbour.id < units.total() && (taken++ < k || spec.distinct))
+        graph.edges.push_back({lists.ids[point], neighbour.id, 1});
     }
   }
-  return edges;
+  return graph;
 }
 
 }  // namespace pairfuse

@@ -138,11 +138,7 @@ Layout Layout::build(const Communicator& comm, const Ownership& units, const std
           std::move(weights)};
 }
 
-std::vector<Global> Layout::unit_of_nodes() const {
-  std::vector<Global> ids(units_.owned());
-  std::iota(ids.begin(), ids.end(), units_.first());
-  return to_nodes(std::move(ids));
-}
+std::vector<Global> Layout::unit_of_nodes() const { return to_nodes(units_.ids()); }
 
 Rows Layout::to_nodes(Rows rows) const {
   rows = send_units(graph_.comm(), std::move(rows), ranks_);

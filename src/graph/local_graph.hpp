@@ -45,6 +45,19 @@ class LocalGraph {
   [[nodiscard]] double share(std::size_t edge) const { return edge < interior_ ? 1 : 0.5; }
   /// The cut edges from here on lead to higher ranks.
   [[nodiscard]] std::size_t first_upward() const { return first_upward_; }
+  /// Each edge is one rank's own: its interior edges, and then its upward cut edges.
+  [[nodiscard]] std::size_t own_edges() const { return interior_ + edges_ - first_upward_; }
+  [[nodiscard]] std::size_t own_edge(std::size_t k) const {
+    return k < interior_ ? k : k - interior_ + first_upward_;
+  }
+
+  /// Collective. A row per owned node, followed by the ghosts' rows.
+  template <class T>
+  [[nodiscard]] std::vector<T> with_ghosts(std::vector<T> rows, std::size_t width = 1) const {
+    rows.resize(padded_nodes() * width);
+    halo_.update(rows.data(), width);
+    return rows;
+  }
 
   /// Calls `work(begin, end)` on all blocks of edges while the ghosts of `rows` are brought up to date:
   /// first on those that need no ghost.

@@ -1,62 +1,20 @@
 #include "graph/neighbour_index.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <nanoflann.hpp>
 #include <numeric>
 
-#include "base/buckets.hpp"
+#include "base/numbering.hpp"
 #include "base/random.hpp"
-#include "graph/distances.hpp"
+#include "parallel/route.hpp"
 
 namespace pairfuse {
 namespace {
 
-struct Points {
-  Matrix rows;
-  std::vector<Global> ids;
-  std::vector<std::uint64_t> hashes;
-
-  [[nodiscard]] Neighbour at(std::size_t point, double squared_distance) const {
-    return {squared_distance, hashes[point], ids[point]};
-  }
-
-  // What nanoflann asks of a data set.
-  [[nodiscard]] std::size_t kdtree_get_point_count() const { return ids.size(); }
-  [[nodiscard]] double kdtree_get_pt(std::size_t point, std::size_t axis) const { return rows[point][axis]; }
-  template <class Box>
-  bool kdtree_get_bbox(Box& /*box*/) const {
-    return false;
-  }
-};
-
-/// More copies than a list holds could never be chosen, and would make a search quadratic.
-Points without_surplus_copies(const Matrix& points, const std::vector<Global>& ids, std::size_t copies) {
-  const std::size_t width = points.columns();
-  std::vector<Local> order(ids.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](Local a, Local b) {
-    const auto [first, second] = std::mismatch(points[a], points[a] + width, points[b]);
-    return first == points[a] + width ? ids[a] < ids[b] : *first < *second;
-  });
-  std::vector<Local> kept;
-  for (std::size_t k = 0; k < order.size(); ++k) {
-    if (k < copies || !std::equal(points[order[k]], points[order[k]] + width, points[order[k - copies]]))
-      kept.push_back(order[k]);
-  }
-  std::vector<std::uint64_t> hashes(kept.size());
-  for (std::size_t k = 0; k < kept.size(); ++k) {
-    for (std::size_t axis = 0; axis < width; ++axis)
-      hashes[k] = scramble(hashes[k] + std::bit_cast<std::uint64_t>(points[kept[k]][axis] + 0.0));
-  }
-  return {Matrix(kept.size(), width, take_rows(points.values(), kept, width)), take_rows(ids, kept),
-          std::move(hashes)};
-}
-
 class TreeIndex : public NeighbourIndex {
  public:
-  explicit TreeIndex(Points points)
-      : points_(std::move(points)), tree_(static_cast<int>(points_.rows.columns()), points_, {kLeafSize}) {}
+  explicit TreeIndex(Findable points)
+      : points_{std::move(points)}, tree_(static_cast<int>(points_.rows.columns()), points_, {kLeafSize}) {}
 
   void search(const Matrix& queries, std::span<Neighbour> nearest) const override {
     for (std::size_t query = 0; query < queries.rows(); ++query) {
@@ -68,6 +26,18 @@ class TreeIndex : public NeighbourIndex {
 
  private:
   static constexpr std::size_t kLeafSize = 16;
+
+  /// What nanoflann asks of a data set.
+  struct Points : Findable {
+    [[nodiscard]] std::size_t kdtree_get_point_count() const { return ids.size(); }
+    [[nodiscard]] double kdtree_get_pt(std::size_t point, std::size_t axis) const {
+      return rows[point][axis];
+    }
+    template <class Box>
+    bool kdtree_get_bbox(Box& /*box*/) const {
+      return false;
+    }
+  };
 
   /// What nanoflann asks of a result set.
   struct List {
@@ -89,51 +59,95 @@ class TreeIndex : public NeighbourIndex {
   nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Points>, Points> tree_;
 };
 
-class ScanIndex : public NeighbourIndex {
- public:
-  explicit ScanIndex(Points points) : tiles_(points.rows), points_(std::move(points)) {
-    release(points_.rows);
-  }
+}  // namespace
 
-  void search(const Matrix& queries, std::span<Neighbour> nearest) const override {
-    // A batch of points stays in the cache while many queries pass over it.
-    constexpr std::size_t kQueries = 256;
-    const std::size_t batch = round_up(4096 / queries.columns() + 1, PointTiles::kTile);
-    Buffer<double> distances(batch);
-    for (std::size_t first_query = 0; first_query < queries.rows(); first_query += kQueries) {
-      const std::size_t length = nearest.size() / queries.rows();
-      for (std::size_t first = 0; first < tiles_.size(); first += batch) {
-        const std::size_t end = std::min(first + batch, tiles_.size());
-        for (std::size_t query = first_query; query < std::min(first_query + kQueries, queries.rows());
-             ++query) {
-          const std::span<Neighbour> list = nearest.subspan(query * length, length);
-          tiles_.distances(Metric::euclidean, queries[query], first, end, distances.data());
-          double worst = list.back().squared_distance;
-          for (std::size_t point = first; point < end; ++point) {
-            if (distances[point - first] > worst) continue;
-            offer(list, points_.at(point, distances[point - first]));
-            worst = list.back().squared_distance;
-          }
-        }
+Findable::Findable(const Matrix& points, const std::vector<Global>& all_ids, std::size_t copies) {
+  const std::size_t width = points.columns();
+  Numbering places;
+  std::vector<Local> seen(all_ids.size());
+  std::vector<Local> kept;
+  for (Local point = 0; point < all_ids.size(); ++point) {
+    std::uint64_t hash = 0;
+    for (std::size_t axis = 0; axis < width; ++axis)
+      hash = scramble(hash + std::bit_cast<std::uint64_t>(points[point][axis] + 0.0));
+    if (seen[places(static_cast<Global>(hash))]++ >= copies) continue;
+    kept.push_back(point);
+    hashes.push_back(hash);
+  }
+  rows = Matrix(kept.size(), width, take_rows(points.values(), kept, width));
+  ids = take_rows(all_ids, kept);
+}
+
+ScanIndex::ScanIndex(const Matrix& points, const std::vector<Global>& ids, std::size_t copies)
+    : points_(points, ids, copies), tiles_(points_.rows) {
+  points_.rows = Matrix(0, points.columns());
+}
+
+void ScanIndex::search(const Matrix& queries, std::span<Neighbour> nearest) const {
+  std::vector<Local> all(queries.rows());
+  std::iota(all.begin(), all.end(), 0);
+  search_listed(queries, all, nearest);
+}
+
+void ScanIndex::search_listed(const Matrix& queries, std::span<const Local> listed,
+                              std::span<Neighbour> nearest) const {
+  // A batch of points stays in the cache while many queries pass over it.
+  constexpr std::size_t kQueries = 256;
+  const std::size_t batch = round_up(4096 / points_.rows.columns() + 1, PointTiles::kTile);
+  for (; !listed.empty(); listed = listed.subspan(std::min(kQueries, listed.size()))) {
+    const std::size_t length = nearest.size() / queries.rows();
+    for (std::size_t first = 0; first < tiles_.size(); first += batch) {
+      for (const Local query : listed.first(std::min(kQueries, listed.size()))) {
+        const std::span<Neighbour> list = nearest.subspan(query * length, length);
+        tiles_.for_each_within(
+            queries[query], first, std::min(first + batch, tiles_.size()), list.back().squared_distance,
+            [&](std::size_t point, double squares) { offer(list, points_.at(point, squares)); });
       }
     }
   }
-
- private:
-  PointTiles tiles_;
-  Points points_;
-};
-
-}  // namespace
+}
 
 std::unique_ptr<NeighbourIndex> NeighbourIndex::build(const Matrix& points, const std::vector<Global>& ids,
                                                       std::size_t copies) {
-  // In more dimensions a tree prunes too little to beat a vectorised scan.
-  constexpr std::size_t kMostTreeDimensions = 10;
-  Points distinct = without_surplus_copies(points, ids, copies);
-  if (points.columns() <= kMostTreeDimensions && !ids.empty())
-    return std::make_unique<TreeIndex>(std::move(distinct));
-  return std::make_unique<ScanIndex>(std::move(distinct));
+  if (points.columns() > kMostTreeDimensions || ids.empty())
+    return std::make_unique<ScanIndex>(points, ids, copies);
+  return std::make_unique<TreeIndex>(Findable(points, ids, copies));
+}
+
+void ask_other_ranks(const Communicator& comm, const NeighbourIndex& index, const Matrix& queries,
+                     const ListShape& shape, std::span<Neighbour> nearest,
+                     const std::function<void(std::size_t, std::vector<char>&)>& choose) {
+  const std::size_t length = shape.length;
+  const std::size_t most_in_flight = (std::size_t{1} << 21) / (queries.columns() + 3 * length) + 1;
+  std::vector<char> is_asked(comm.size());
+  for (std::size_t query = 0; comm.size() > 1 && comm.any(query < queries.rows());) {
+    std::vector<int> ranks;
+    std::vector<std::size_t> asking;
+    std::vector<Neighbour> worst;
+    for (; query < queries.rows() && ranks.size() < most_in_flight; ++query) {
+      choose(query, is_asked);
+      for (int rank = 0; rank < comm.size(); ++rank) {
+        if (std::exchange(is_asked[rank], 0) == 0 || rank == comm.rank()) continue;
+        ranks.push_back(rank);
+        asking.push_back(query);
+        worst.push_back(nearest[(query + 1) * length - 1]);
+      }
+    }
+    const Route route(comm, ranks);
+    const Matrix arrived = route.forward(
+        Matrix(asking.size(), queries.columns(), take_rows(queries.values(), asking, queries.columns())));
+    // A list that starts full of the asker's last neighbour takes only what beats it.
+    std::vector<Neighbour> answers;
+    for (const Neighbour& last : route.forward(std::move(worst))) answers.insert(answers.end(), length, last);
+    index.search(arrived, answers);
+    answers = route.backward(std::move(answers), length);
+    for (std::size_t k = 0; k < answers.size(); ++k) {
+      const std::span<Neighbour> list = nearest.subspan(asking[k / length] * length, length);
+      const auto twin =
+          shape.distinct ? std::ranges::find(list, answers[k].hash, &Neighbour::hash) : list.end();
+      twin == list.end() ? offer(list, answers[k]) : void(twin->id = std::min(twin->id, answers[k].id));
+    }
+  }
 }
 
 }  // namespace pairfuse

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "pairfuse/matrix.hpp"
+#include "graph/distances.hpp"
+#include "parallel/communicator.hpp"
 
 namespace pairfuse {
 
@@ -29,10 +31,28 @@ inline void offer(std::span<Neighbour> nearest, const Neighbour& candidate) {
   nearest[place] = candidate;
 }
 
+struct ListShape {
+  std::size_t length;  ///< A point finds itself too.
+  bool distinct;       ///< Identical points count as one, the first of them.
+
+  /// More copies of a point could never be chosen, and would make a search quadratic.
+  [[nodiscard]] std::size_t copies() const { return distinct ? 1 : length; }
+};
+
+/// A list for each of some units, end to end.
+struct NeighbourLists {
+  std::vector<Global> ids;
+  std::vector<Neighbour> nearest;
+  std::optional<double> recall;  ///< Of an approximate search.
+};
+
 /// Finds nearest neighbours among one rank's points.
 class NeighbourIndex {
  public:
-  /// Of identical points, only the `copies` lowest ids can be found.
+  /// In more dimensions a tree prunes too little to beat a vectorised scan.
+  static constexpr std::size_t kMostTreeDimensions = 10;
+
+  /// An exact index. Of identical points, only the first `copies` can be found.
   static std::unique_ptr<NeighbourIndex> build(const Matrix& points, const std::vector<Global>& ids,
                                                std::size_t copies);
 
@@ -41,5 +61,38 @@ class NeighbourIndex {
   /// Offers this rank's points to the list of each query; the lists lie end to end in `nearest`.
   virtual void search(const Matrix& queries, std::span<Neighbour> nearest) const = 0;
 };
+
+/// Points that can be found: of identical ones, which must come in the order of their ids, the first
+/// `copies`.
+struct Findable {
+  Findable(const Matrix& points, const std::vector<Global>& all_ids, std::size_t copies);
+
+  [[nodiscard]] Neighbour at(std::size_t point, double squared_distance) const {
+    return {squared_distance, hashes[point], ids[point]};
+  }
+
+  Matrix rows;
+  std::vector<Global> ids;
+  std::vector<std::uint64_t> hashes;
+};
+
+/// Compares each query with every point.
+class ScanIndex : public NeighbourIndex {
+ public:
+  ScanIndex(const Matrix& points, const std::vector<Global>& ids, std::size_t copies);
+
+  void search(const Matrix& queries, std::span<Neighbour> nearest) const override;
+  void search_listed(const Matrix& queries, std::span<const Local> listed,
+                     std::span<Neighbour> nearest) const;
+
+ private:
+  Findable points_;
+  PointTiles tiles_;
+};
+
+/// Collective. Improves each query's list by the indexes of the ranks that `choose(query, is_asked)` marks.
+void ask_other_ranks(const Communicator& comm, const NeighbourIndex& index, const Matrix& queries,
+                     const ListShape& shape, std::span<Neighbour> nearest,
+                     const std::function<void(std::size_t, std::vector<char>&)>& choose);
 
 }  // namespace pairfuse

@@ -19,7 +19,7 @@ void for_all_pairs(const Communicator& comm, const Ownership& units, const Matri
     const auto count = static_cast<std::size_t>(units.first_of(rank + 1) - units.first_of(rank));
     const PointTiles others(
         Matrix(count, points.columns(),
-               comm.gather_all(rank == comm.rank() ? points.values() : std::vector<double>())));
+               comm.broadcast(rank == comm.rank() ? points.values() : std::vector<double>(), rank)));
     // Two ranks share their pairs: the lower takes those with the first half of its own points.
     const bool own = rank == comm.rank();
     const std::size_t own_end = comm.rank() < rank ? points.rows() / 2 : points.rows();

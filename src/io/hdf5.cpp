@@ -19,9 +19,6 @@ void start_library() {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 
-hid_t native(double /*value*/) { return H5T_NATIVE_DOUBLE; }
-hid_t native(Global /*value*/) { return H5T_NATIVE_INT64; }
-
 hid_t open_file(const std::string& path) {
   start_library();
   return H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
@@ -46,6 +43,9 @@ hid_t select_rows(hid_t space, std::size_t first, std::size_t count) {
 }
 
 }  // namespace
+
+hid_t native(double /*value*/) { return H5T_NATIVE_DOUBLE; }
+hid_t native(Global /*value*/) { return H5T_NATIVE_INT64; }
 
 bool is_hdf5(const std::string& path) {
   start_library();
@@ -144,8 +144,11 @@ void Hdf5Writer::require(bool succeeded) const {
     throw Error(fmt::format("{}: the file could not be written; is the disk full?", path_));
 }
 
-void Hdf5Writer::write_rows(const std::string& name, hid_t type, const void* values, std::size_t rows,
-                            std::optional<std::size_t> columns) {
+void Hdf5Writer::write_rows(const std::string& name, hid_t type, std::size_t rows,
+                            std::optional<std::size_t> columns,
+                            const std::function<const void*(std::size_t, std::size_t)>& batch) {
+  // Batches bound the memory of rows that are made on the way, and keep MPI-IO's counts far below 2 GiB.
+  constexpr std::size_t kBatchBytes = 4 << 20;
   const Ownership ownership(comm_, rows);
   const std::array<hsize_t, 2> extent{static_cast<hsize_t>(ownership.total()), columns.value_or(1)};
   const Hdf5Id space(H5Screate_simple(columns ? 2 : 1, extent.data(), nullptr), H5Sclose);
@@ -157,17 +160,22 @@ void Hdf5Writer::write_rows(const std::string& name, hid_t type, const void* val
   require(dataset >= 0);
   // A collective write to a dataset of size zero fails.
   if (extent[0] * extent[1] == 0) return;
-  const Hdf5Id memory(select_rows(space, ownership.first(), rows), H5Sclose);
   const Hdf5Id transfer(H5Pcreate(H5P_DATASET_XFER), H5Pclose);
   if (comm_.size() > 1) H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
   const char nothing = 0;
-  require(H5Dwrite(dataset, type, memory, space, transfer, rows > 0 ? values : &nothing) >= 0);
+  in_batches(comm_, rows, kBatchBytes / (extent[1] * H5Tget_size(type)) + 1,
+             [&](std::size_t first, std::size_t count) {
+               const Hdf5Id memory(select_rows(space, ownership.global(first), count), H5Sclose);
+               require(H5Dwrite(dataset, type, memory, space, transfer,
+                                count > 0 ? batch(first, count) : &nothing) >= 0);
+             });
 }
 
 template <class T>
 void Hdf5Writer::write(const std::string& name, const std::vector<T>& values, std::size_t rows,
                        std::optional<std::size_t> columns) {
-  write_rows(name, native(T()), values.data(), rows, columns);
+  write_rows(name, native(T()), rows, columns,
+             [&](std::size_t first, std::size_t /*count*/) { return &values[first * columns.value_or(1)]; });
 }
 
 void Hdf5Writer::write_texts(const std::string& name, std::size_t rows,
@@ -175,13 +183,17 @@ void Hdf5Writer::write_texts(const std::string& name, std::size_t rows,
   std::size_t length = 1;
   for (std::size_t row = 0; row < rows; ++row) length = std::max(length, text_of(row).size());
   length = static_cast<std::size_t>(comm_.max(static_cast<double>(length)));
-  std::vector<char> letters(rows * length);
-  for (std::size_t row = 0; row < rows; ++row) std::ranges::copy(text_of(row), &letters[row * length]);
   const Hdf5Id type(H5Tcopy(H5T_C_S1), H5Tclose);
   H5Tset_size(type, length);
   H5Tset_strpad(type, H5T_STR_NULLPAD);
   H5Tset_cset(type, H5T_CSET_UTF8);
-  write_rows(name, type, letters.data(), rows, std::nullopt);
+  std::vector<char> letters;
+  write_rows(name, type, rows, std::nullopt, [&](std::size_t first, std::size_t count) {
+    letters.assign(count * length, 0);
+    for (std::size_t row = 0; row < count; ++row)
+      std::ranges::copy(text_of(first + row), &letters[row * length]);
+    return letters.data();
+  });
 }
 
 template <class T>

@@ -14,6 +14,10 @@ namespace pairfuse {
 
 bool is_hdf5(const std::string& path);
 
+/// HDF5's type for such a value.
+std::int64_t native(double value);
+std::int64_t native(Global value);
+
 /// Owns an HDF5 identifier.
 class Hdf5Id {
  public:
@@ -74,6 +78,17 @@ class Hdf5Writer {
   void write(const std::string& name, const std::vector<T>& values) {
     write(name, values, values.size(), std::nullopt);
   }
+  /// The same for rows that `fill(row, values)` makes as they are needed.
+  template <class T, class Fill>
+  void write_each(const std::string& name, std::size_t rows, std::optional<std::size_t> columns, Fill fill) {
+    const std::size_t width = columns.value_or(1);
+    std::vector<T> batch;
+    write_rows(name, native(T()), rows, columns, [&](std::size_t first, std::size_t count) {
+      batch.resize(count * width);
+      for (std::size_t row = 0; row < count; ++row) fill(first + row, &batch[row * width]);
+      return batch.data();
+    });
+  }
   /// As UTF-8 of fixed length, since parallel HDF5 cannot write strings of variable length.
   void write_texts(const std::string& name, std::size_t rows,
                    const std::function<std::string(std::size_t)>& text_of);
@@ -89,8 +104,10 @@ class Hdf5Writer {
   void close();
 
  private:
-  void write_rows(const std::string& name, std::int64_t type, const void* values, std::size_t rows,
-                  std::optional<std::size_t> columns);
+  /// `batch(first, count)` points to those rows.
+  void write_rows(const std::string& name, std::int64_t type, std::size_t rows,
+                  std::optional<std::size_t> columns,
+                  const std::function<const void*(std::size_t, std::size_t)>& batch);
   void require(bool succeeded) const;
 
   Communicator comm_;

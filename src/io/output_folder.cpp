@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/files.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -50,6 +51,10 @@ void OutputFolder::claim(bool replace) {
   if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     refuse("another pairfuse job is writing there");
   locked_ = true;
+  if (!replace && fs::exists(checkpoint(), error))
+    refuse(
+        "it has the checkpoint of an unfinished run; give --resume to go on from it, or --force to start "
+        "again");
   for (const char* name : kResultFiles) {
     if (!replace && fs::exists(path_ / name, error))
       refuse(fmt::format("it already has {}; give --force to replace the earlier results", name));
@@ -59,13 +64,23 @@ void OutputFolder::claim(bool replace) {
   if (error) refuse(error.message());
 }
 
-void OutputFolder::commit() {
+void OutputFolder::commit(bool keep_checkpoint) {
   comm_.together([&] {
     if (comm_.rank() != 0) return;
+    // A checkpoint stands for long work, which a power cut must not take along with unwritten results.
+    const bool has_checkpoint = fs::exists(checkpoint());
+    const auto secure = [&](const fs::path& written) {
+      if (has_checkpoint && !sync_to_disk(written))
+        throw Error(fmt::format("{}: {}", written.string(), std::strerror(errno)));
+    };
+    for (const fs::directory_entry& file : fs::directory_iterator(staging_)) secure(file);
     for (auto name = kResultFiles.rbegin(); name != kResultFiles.rend(); ++name) fs::remove(path_ / *name);
     for (const char* name : kResultFiles) {
       if (fs::exists(staging_ / name)) fs::rename(staging_ / name, path_ / name);
     }
+    secure(path_);
+    fs::remove(checkpoint() + ".partial");
+    if (!keep_checkpoint) fs::remove(checkpoint());
   });
 }
 

@@ -11,7 +11,8 @@ namespace pairfuse {
 /// staging folder within it and moved out together. All calls but `staged` are collective.
 class OutputFolder {
  public:
-  /// Throws InputError if the folder cannot be used, or holds results and `replace` is not set.
+  /// Throws InputError if the folder cannot be used, or holds results or a checkpoint and `replace` is not
+  /// set.
   OutputFolder(const Communicator& comm, const std::string& path, bool replace);
   /// Removes what was staged but not committed, and the folder too if this run made it and it is empty.
   ~OutputFolder();
@@ -19,10 +20,12 @@ class OutputFolder {
   OutputFolder& operator=(const OutputFolder&) = delete;
 
   [[nodiscard]] std::string staged(std::string_view name) const { return staging_ / name; }
+  [[nodiscard]] std::string checkpoint() const { return path_ / "checkpoint.bin"; }
 
   /// Replaces any earlier results by the staged files. summary.json goes last, so a folder that has it is
   /// whole.
-  void commit();
+  /// The checkpoint is then removed, unless it is to be kept.
+  void commit(bool keep_checkpoint);
 
  private:
   void claim(bool replace);

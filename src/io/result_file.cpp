@@ -18,9 +18,8 @@ void write_names(Hdf5Writer& file, const std::string& name, const std::vector<st
 
 void write_graph(Hdf5Writer& file, const std::vector<Edge>& edges) {
   write_edge_ends(file, "graph/edges", edges);
-  std::vector<double> weights(edges.size());
-  std::ranges::transform(edges, weights.begin(), &Edge::weight);
-  file.write("graph/weights", weights);
+  file.write_each<double>("graph/weights", edges.size(), std::nullopt,
+                          [&](std::size_t e, double* weight) { *weight = edges[e].weight; });
 }
 
 void write_model(Hdf5Writer& file, const std::string& model, ColumnRoles roles, const Input& input,
@@ -58,10 +57,10 @@ std::vector<std::pair<const char*, std::string*>> single_roles(ColumnRoles& role
 }
 
 void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vector<Edge>& edges) {
-  std::vector<Global> ends;
-  ends.reserve(2 * edges.size());
-  for (const Edge& edge : edges) ends.insert(ends.end(), {edge.from, edge.to});
-  file.write(name, ends, edges.size(), 2);
+  file.write_each<Global>(name, edges.size(), 2, [&](std::size_t e, Global* ends) {
+    ends[0] = edges[e].from;
+    ends[1] = edges[e].to;
+  });
 }
 
 void write_result_file(const Communicator& comm, const std::string& path, const std::string& model,

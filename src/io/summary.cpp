@@ -53,11 +53,23 @@ Json compared_entry(const Compared& row) {
           {"paper_silhouette", or_null(row.silhouettes.paper)}};
 }
 
-Json seconds_entry(const Seconds& seconds, const RunFacts& facts) {
+/// Checkpoints count as writing.
+Json phases_entry(double read, const Seconds& seconds, double write) {
+  return {{"read", read},           {"graph", seconds.graph},   {"partition", seconds.partition},
+          {"solve", seconds.solve}, {"select", seconds.select}, {"write", write + seconds.checkpoint}};
+}
+
+Json seconds_entry(Seconds seconds, const RunFacts& facts) {
   // Freeing the solver's memory comes after its last phase, and is counted with it.
-  const double select = facts.fit_seconds - seconds.graph - seconds.partition - seconds.solve;
-  return {{"read", facts.read_seconds}, {"graph", seconds.graph}, {"partition", seconds.partition},
-          {"solve", seconds.solve},     {"select", select},       {"write", facts.write_seconds}};
+  seconds.select = facts.fit_seconds - seconds.graph - seconds.partition - seconds.solve - seconds.checkpoint;
+  return phases_entry(facts.read_seconds, seconds, facts.write_seconds);
+}
+
+/// Collective. A list by rank for each phase.
+Json communication_entry(const Communicator& comm, const Result& result, const RunFacts& facts) {
+  Json phases = phases_entry(facts.read_communication, result.communication, facts.write_communication);
+  for (Json& phase : phases) phase = comm.gather_all(std::vector{phase.get<double>()});
+  return phases;
 }
 
 }  // namespace
@@ -73,6 +85,10 @@ void write_summary(const Communicator& comm, const std::string& path, const Resu
                {"components", result.components},
                {"ranks", comm.size()},
                {"cut_edges", result.cut_edges},
+               {"imbalance", result.imbalance},
+               {"partitioner", result.partitioner},
+               {"knn_recall", or_null(result.knn_recall)},
+               {"resumed_fits", result.resumed_fits ? Json(*result.resumed_fits) : Json()},
                {"terms", result.terms},
                {"reference", result.reference.empty() ? Json() : Json(result.reference)},
                {"concavity", or_null(result.concavity)},
@@ -83,8 +99,10 @@ void write_summary(const Communicator& comm, const std::string& path, const Resu
                {"baseline", result.comparison.empty() ? Json() : compared_entry(result.comparison.back())},
                {"comparison", Json::array()},
                {"seconds", seconds_entry(result.seconds, facts)},
+               {"communication_seconds", communication_entry(comm, result, facts)},
                {"peak_rss_bytes", comm.gather_all(std::vector{peak_resident_bytes()})},
                {"halo_bytes", comm.gather_all(std::vector{result.halo_bytes})},
+               {"halo_messages", comm.gather_all(std::vector{result.halo_messages})},
                {"notes", facts.notes},
                {"options", Json::object()}};
   for (const Fit& fit : result.fits) summary["fits"].push_back(fit_entry(fit));

@@ -14,6 +14,9 @@ struct RunFacts {
   double read_seconds = 0;
   double fit_seconds = 0;
   double write_seconds = 0;
+  /// The parts of reading and writing spent on messages.
+  double read_communication = 0;
+  double write_communication = 0;
   std::vector<std::string> notes;
   /// Each option's name and value, as JSON.
   std::vector<std::pair<std::string, std::string>> options;

@@ -4,6 +4,7 @@
 #include <climits>
 #include <numeric>
 
+#include "base/stopwatch.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -12,10 +13,27 @@ namespace {
 // MPI counts are ints, so longer messages go in pieces; MPI keeps their order.
 constexpr std::size_t kLargestMessage = std::size_t{1} << 30;
 
+template <class Call>
+void timed(Traffic& traffic, Call call) {
+  const Stopwatch clock;
+  call();
+  traffic.seconds += clock.seconds();
+}
+
+/// Calls `call(first, count)` on pieces of these many items.
+template <class Call>
+void in_pieces(Traffic& traffic, std::size_t items, std::size_t item_bytes, Call call) {
+  const std::size_t most = kLargestMessage / item_bytes;
+  for (std::size_t done = 0; done < items; done += most)
+    timed(traffic, [&] { call(done, static_cast<int>(std::min(most, items - done))); });
+}
+
 template <class T>
 void reduce(const Communicator& comm, std::span<T> values, MPI_Datatype type, MPI_Op operation) {
-  if (comm.size() == 1 || values.empty()) return;
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, operation, comm.handle());
+  if (comm.size() == 1) return;
+  in_pieces(comm.traffic(), values.size(), sizeof(T), [&](std::size_t first, int count) {
+    MPI_Allreduce(MPI_IN_PLACE, &values[first], count, type, operation, comm.handle());
+  });
 }
 
 }  // namespace
@@ -58,10 +76,15 @@ Global Communicator::count(std::size_t items) const {
   return total;
 }
 
+std::uint64_t Communicator::wrapping_sum(std::uint64_t value) const {
+  reduce(*this, std::span(&value, 1), MPI_UINT64_T, MPI_SUM);
+  return value;
+}
+
 std::vector<int> Communicator::gather_sizes(std::size_t bytes) const {
   const auto mine = static_cast<Global>(bytes);
   std::vector<Global> sizes(size_);
-  MPI_Allgather(&mine, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, *comm_);
+  timed(*traffic_, [&] { MPI_Allgather(&mine, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, *comm_); });
   if (std::reduce(sizes.begin(), sizes.end()) > INT_MAX)
     throw Error("a table that all ranks share exceeds 2 GiB");
   return {sizes.begin(), sizes.end()};
@@ -70,7 +93,9 @@ std::vector<int> Communicator::gather_sizes(std::size_t bytes) const {
 void Communicator::gather_bytes(const void* mine, const std::vector<int>& bytes, void* all) const {
   std::vector<int> starts(size_);
   std::exclusive_scan(bytes.begin(), bytes.end(), starts.begin(), 0);
-  MPI_Allgatherv(mine, bytes[rank_], MPI_BYTE, all, bytes.data(), starts.data(), MPI_BYTE, *comm_);
+  timed(*traffic_, [&] {
+    MPI_Allgatherv(mine, bytes[rank_], MPI_BYTE, all, bytes.data(), starts.data(), MPI_BYTE, *comm_);
+  });
 }
 
 std::vector<std::string> Communicator::gather_all(const std::vector<std::string>& texts) const {
@@ -92,16 +117,21 @@ std::vector<std::string> Communicator::gather_all(const std::vector<std::string>
 
 std::vector<Global> Communicator::transpose(const std::vector<Global>& per_rank) const {
   std::vector<Global> received(size_);
-  MPI_Alltoall(per_rank.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, *comm_);
+  timed(*traffic_,
+        [&] { MPI_Alltoall(per_rank.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, *comm_); });
   return received;
 }
 
 std::string Communicator::broadcast(std::string text, int root) const {
-  auto length = static_cast<int>(text.size());
-  MPI_Bcast(&length, 1, MPI_INT, root, *comm_);
-  text.resize(length);
-  MPI_Bcast(text.data(), length, MPI_CHAR, root, *comm_);
+  text.resize(count(rank_ == root ? text.size() : 0));
+  broadcast_bytes(text.data(), text.size(), root);
   return text;
+}
+
+void Communicator::broadcast_bytes(void* data, std::size_t bytes, int root) const {
+  in_pieces(*traffic_, bytes, 1, [&](std::size_t first, int count) {
+    MPI_Bcast(static_cast<char*>(data) + first, count, MPI_BYTE, root, *comm_);
+  });
 }
 
 void Communicator::together(const std::function<void()>& step) const {
@@ -131,23 +161,27 @@ void Communicator::together(const std::function<void()>& step) const {
 }
 
 void Transfer::send(const Communicator& comm, int rank, const void* data, std::size_t bytes) {
-  for (std::size_t done = 0; done < bytes; done += kLargestMessage) {
-    MPI_Isend(static_cast<const char*>(data) + done,
-              static_cast<int>(std::min(kLargestMessage, bytes - done)), MPI_BYTE, rank, 0, comm.handle(),
+  traffic_ = &comm.traffic();
+  in_pieces(*traffic_, bytes, 1, [&](std::size_t first, int count) {
+    MPI_Isend(static_cast<const char*>(data) + first, count, MPI_BYTE, rank, 0, comm.handle(),
               &requests_.emplace_back());
-  }
+    traffic_->bytes += count;
+    ++traffic_->messages;
+  });
 }
 
 void Transfer::receive(const Communicator& comm, int rank, void* data, std::size_t bytes) {
-  for (std::size_t done = 0; done < bytes; done += kLargestMessage) {
-    MPI_Irecv(static_cast<char*>(data) + done, static_cast<int>(std::min(kLargestMessage, bytes - done)),
-              MPI_BYTE, rank, 0, comm.handle(), &requests_.emplace_back());
-  }
+  traffic_ = &comm.traffic();
+  in_pieces(*traffic_, bytes, 1, [&](std::size_t first, int count) {
+    MPI_Irecv(static_cast<char*>(data) + first, count, MPI_BYTE, rank, 0, comm.handle(),
+              &requests_.emplace_back());
+  });
 }
 
 void Transfer::wait() {
   if (requests_.empty()) return;
-  MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+  timed(*traffic_,
+        [&] { MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE); });
   requests_.clear();
 }
 

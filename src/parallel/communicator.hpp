@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -15,7 +16,15 @@
 
 namespace pairfuse {
 
-/// A private copy of an MPI communicator. Every call but `rank`, `size` and `handle` is collective.
+/// What one rank has spent on messages so far.
+struct Traffic {
+  double seconds = 0;   ///< In MPI calls, which includes waiting for other ranks.
+  Global bytes = 0;     ///< Sent point to point,
+  Global messages = 0;  ///< in this many messages.
+};
+
+/// A private copy of an MPI communicator. Every call but `rank`, `size`, `handle` and `traffic` is
+/// collective.
 class Communicator {
  public:
   explicit Communicator(MPI_Comm comm);
@@ -25,6 +34,8 @@ class Communicator {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] MPI_Comm handle() const { return *comm_; }
+  /// Shared by all copies of this object.
+  [[nodiscard]] Traffic& traffic() const { return *traffic_; }
 
   void sum(std::span<double> values) const;
   void sum(std::span<Global> values) const;
@@ -41,6 +52,8 @@ class Communicator {
   [[nodiscard]] double min(double value) const { return -max(-value); }
   [[nodiscard]] Global count(std::size_t items) const;
   [[nodiscard]] bool any(bool condition) const { return count(condition ? 1 : 0) > 0; }
+  /// The sum modulo 2^64, as checksums want it.
+  [[nodiscard]] std::uint64_t wrapping_sum(std::uint64_t value) const;
   [[nodiscard]] bool all(bool condition) const { return !any(!condition); }
 
   /// Every rank's items, in rank order, on every rank. For small data only.
@@ -59,6 +72,13 @@ class Communicator {
   [[nodiscard]] std::vector<Global> transpose(const std::vector<Global>& per_rank) const;
 
   [[nodiscard]] std::string broadcast(std::string text, int root) const;
+  /// The root's items on every rank, however many they are.
+  template <class T>
+  [[nodiscard]] std::vector<T> broadcast(std::vector<T> items, int root) const {
+    items.resize(count(rank_ == root ? items.size() : 0));
+    broadcast_bytes(items.data(), items.size() * sizeof(T), root);
+    return items;
+  }
 
   /// Runs a step that does not communicate. If it throws on any rank, all ranks throw the lowest such
   /// rank's error, so that none is left waiting.
@@ -68,11 +88,22 @@ class Communicator {
   Communicator() = default;
   [[nodiscard]] std::vector<int> gather_sizes(std::size_t bytes) const;
   void gather_bytes(const void* mine, const std::vector<int>& bytes, void* all) const;
+  void broadcast_bytes(void* data, std::size_t bytes, int root) const;
 
   std::shared_ptr<MPI_Comm> comm_;
+  std::shared_ptr<Traffic> traffic_ = std::make_shared<Traffic>();
   int rank_ = 0;
   int size_ = 1;
 };
+
+/// Collective. Calls `step(first, count)` on batches of this rank's items, as often on every rank, so that a
+/// step may communicate.
+template <class Step>
+void in_batches(const Communicator& comm, std::size_t items, std::size_t batch, Step step) {
+  const auto most = static_cast<std::size_t>(comm.max(static_cast<double>(items)));
+  for (std::size_t first = 0; first < most; first += batch)
+    step(std::min(first, items), std::min(first + batch, items) - std::min(first, items));
+}
 
 /// Point-to-point messages in flight, of any size. The buffers must outlive `wait`.
 class Transfer {
@@ -83,6 +114,7 @@ class Transfer {
 
  private:
   std::vector<MPI_Request> requests_;
+  Traffic* traffic_ = nullptr;
 };
 
 /// Keeps MPI initialised for the life of a program.

@@ -4,7 +4,7 @@
 
 namespace pairfuse {
 
-/// Collective. The bytes of physical memory on all the job's machines.
+/// Collective. The bytes of memory that the job may use, over all its machines.
 double total_memory(const Communicator& comm);
 
 /// The most memory that this process has had resident, in bytes.

@@ -33,6 +33,12 @@ class Ownership {
   [[nodiscard]] bool owns(Global item) const { return item >= first_ && item < end_; }
   [[nodiscard]] Local local(Global item) const { return static_cast<Local>(item - first_); }
   [[nodiscard]] Global global(std::size_t item) const { return first_ + static_cast<Global>(item); }
+  /// Those of all owned items.
+  [[nodiscard]] std::vector<Global> ids() const {
+    std::vector<Global> all(owned());
+    std::iota(all.begin(), all.end(), first_);
+    return all;
+  }
   [[nodiscard]] int owner(Global item) const {
     return static_cast<int>(std::ranges::upper_bound(starts_, item) - starts_.begin()) - 1;
   }

@@ -4,6 +4,7 @@
 
 #include "parallel/route.hpp"
 #include "select/communities.hpp"
+#include "select/linkage.hpp"
 #include "select/refinement.hpp"
 #include "select/regions.hpp"
 #include "solver/estimates.hpp"
@@ -36,15 +37,14 @@ std::size_t best_fit(const SelectionProblem& problem) {
 Choice from_tree(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
   const Global wanted = problem.options.clusters.value();
   const Communicator& comm = problem.comm();
-  std::vector<Global> labels;
   const double unjoined = is_users_graph ? unjoined_height(problem.path.back().summary.lambda)
                                          : std::numeric_limits<double>::infinity();
-  if (comm.rank() == 0) labels = cut_tree(tree, wanted, std::llround(problem.least_size()), unjoined);
+  const Ownership units = Ownership::even(comm, problem.fusion.graph.nodes().total());
+  const std::vector<Global> labels =
+      cut_linkage(comm, units, tree, wanted, std::llround(problem.least_size()), unjoined);
   std::size_t fit = 0;
   while (fit + 1 < problem.path.size() && problem.path[fit].estimate.clusters.count > wanted) ++fit;
-  return {labelled(problem.fusion,
-                   fetch_rows(comm, Ownership(comm, labels.size()), labels, problem.unit_of_node)),
-          fit, false};
+  return {labelled(problem.fusion, fetch_rows(comm, units, labels, problem.unit_of_node)), fit, false};
 }
 
 }  // namespace

@@ -68,8 +68,7 @@ ClusterTable::ClusterTable(const Communicator& comm, const Grouped& grouped, std
 
 std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& weights,
                                  std::vector<Local> labels) {
-  labels.resize(graph.padded_nodes());
-  graph.halo().update(labels.data());
+  labels = graph.with_ghosts(std::move(labels));
   std::vector<Border> borders;
   std::size_t merged_size = 1 << 16;
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) {

@@ -61,20 +61,19 @@ Grouped find_communities(const SelectionProblem& problem, const Grouped& fused) 
   const LocalGraph& graph = problem.fusion.graph;
   const Communicator& comm = problem.comm();
   const std::vector<Global> names = group_names(graph, fused.clusters);
-  std::vector<Global> units = problem.unit_of_node;
-  units.resize(graph.padded_nodes());
-  graph.halo().update(units.data());
+  const std::vector<Global> units = graph.with_ghosts(problem.unit_of_node);
   std::vector<Pair> edges;
-  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
-    const Local from = graph.from()[edge];
-    const Local to = graph.to()[edge];
-    const bool counts_here = edge < graph.interior() || edge >= graph.first_upward();
-    if (counts_here && names[from] == names[to])
+  for (std::size_t k = 0; k < graph.own_edges(); ++k) {
+    const Local from = graph.from()[graph.own_edge(k)];
+    const Local to = graph.to()[graph.own_edge(k)];
+    if (names[from] == names[to])
       edges.push_back({std::min(units[from], units[to]), std::max(units[from], units[to])});
   }
-  if (const Global count = comm.count(edges.size()); count > kMostEdges) {
-    throw InputError(fmt::format(
-        "--communities works on one rank, with {} fused edges at most, but there are {}", kMostEdges, count));
+  if (const Global count = comm.count(edges.size()); std::max(count, graph.nodes().total()) > kMostEdges) {
+    throw InputError(
+        fmt::format("--communities works on one rank, with at most {} units and as many fused edges, but "
+                    "there are {} and {}",
+                    kMostEdges, graph.nodes().total(), count));
   }
   const Route to_first(comm, std::vector<int>(edges.size()));
   edges = to_first.forward(std::move(edges));

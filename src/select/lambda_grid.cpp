@@ -42,9 +42,8 @@ LambdaGrid::LambdaGrid(const Fusion& fusion)
 double LambdaGrid::first() const {
   const LocalGraph& graph = fusion_.graph;
   const Shape& shape = fusion_.model.shape();
-  Point estimates = fusion_.shrunken();
-  estimates.beta.values().resize(graph.padded_nodes() * shape.stride());
-  graph.halo().update(estimates.beta[0], shape.stride());
+  const Matrix estimates(graph.padded_nodes(), shape.stride(),
+                         graph.with_ghosts(fusion_.shrunken().beta.values(), shape.stride()));
   // How far λ = 1 can move each node.
   std::vector<double> reach(graph.padded_nodes());
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
@@ -60,7 +59,7 @@ double LambdaGrid::first() const {
     const Local from = graph.from()[edge];
     const Local to = graph.to()[edge];
     const double weight = graph.share(edge) * fusion_.weights[edge];
-    const double distance = std::sqrt(squared_distance(estimates.beta[from], estimates.beta[to], shape.p));
+    const double distance = std::sqrt(squared_distance(estimates[from], estimates[to], shape.p));
     // Edges between duplicates say nothing about the scale.
     if (distance < 1e-7 * fusion_.spread) continue;
     sums[0] += weight * distance;
@@ -120,19 +119,15 @@ LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
   return {weighted[1] > 0 ? std::exp(weighted[0] / weighted[1]) : 0, fusion_.comm().max(largest)};
 }
 
-double LambdaGrid::next(double lambda, const Partition& clusters, int left) {
+double LambdaGrid::next(const Start& start, double lambda, const Partition& clusters, int left) const {
   if (left == 1) return last(lambda, clusters);
   const double typical = bounds(clusters).typical;
   const auto count = static_cast<double>(clusters.count);
-  if (first_count_ == 0) {
-    first_typical_ = typical;
-    first_count_ = count;
-  }
   // The bound grows as a power of the clusters' size, which says how far it has yet to go.
-  const double grown = std::log(first_count_ / count);
+  const double grown = std::log(start.count / count);
   const double power =
-      typical > first_typical_
-          ? std::clamp(std::log(typical / first_typical_) / (std::max(grown, 0.0) + 0.1), 0.0, 0.7)
+      typical > start.typical
+          ? std::clamp(std::log(typical / start.typical) / (std::max(grown, 0.0) + 0.1), 0.0, 0.7)
           : 0;
   const double end = std::max(
       1.3 * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power), concave_end_);

@@ -33,33 +33,39 @@ Solution unpenalised(const Fusion& fusion) {
 
 class PathSolver {
  public:
-  PathSolver(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated)
-      : fusion_(fusion), solver_(solver), monitor_(monitor), correlated_(correlated) {}
+  PathSolver(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path)
+      : fusion_(fusion),
+        solver_(solver),
+        monitor_(monitor),
+        correlated_(correlated),
+        path_(path),
+        fits_(path.fits) {}
 
-  std::vector<PathFit> given(std::vector<double> lambdas) && {
+  void given(std::vector<double> lambdas) {
     std::ranges::sort(lambdas);
     lambdas.erase(std::unique(lambdas.begin(), lambdas.end()), lambdas.end());
-    for (const double lambda : lambdas) add(lambda, lambdas.size());
-    return std::move(fits_);
+    while (fits_.size() < lambdas.size()) add(lambdas[fits_.size()], lambdas.size());
   }
 
-  std::vector<PathFit> automatic(int count) && {
-    LambdaGrid grid(fusion_);
-    add(grid.first(), count);
-    for (int left = count - 1; left > 0 && has_time(); --left)
-      add(grid.next(last().summary.lambda, last().estimate.clusters, left), count);
+  void automatic(int count) {
+    const LambdaGrid grid(fusion_);
+    if (path_.lambda || fits_.empty()) add(path_.lambda ? *path_.lambda : grid.first(), count);
+    const LambdaGrid::Start start = grid.start(fits_.front().estimate.clusters);
+    while (std::ssize(fits_) < count && has_time())
+      add(grid.next(start, last().summary.lambda, last().estimate.clusters,
+                    count - static_cast<int>(fits_.size())),
+          count);
     // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
     const int most_attempts =
         count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity) ? 0 : 12;
-    for (int attempt = 0; attempt < most_attempts && last().summary.status == Status::converged &&
-                          last().summary.estimate.clusters > fusion_.connected.count;
-         ++attempt) {
+    while (path_.attempts < most_attempts && last().summary.status == Status::converged &&
+           last().summary.estimate.clusters > fusion_.connected.count) {
       const double lambda = grid.last(last().summary.lambda, last().estimate.clusters);
       monitor_.forget(last().summary.lambda);
       fits_.pop_back();
+      ++path_.attempts;
       add(lambda, count);
     }
-    return std::move(fits_);
   }
 
  private:
@@ -97,8 +103,9 @@ class PathSolver {
   }
 
   void add(double lambda, std::size_t count) {
-    const Stopwatch clock;
-    monitor_.begin_fit(fits_.size(), count, lambda);
+    path_.lambda = lambda;
+    path_.clock = {};
+    monitor_.begin_fit(fits_.size(), count, lambda, std::exchange(path_.iterations, 0));
     Solution solution = solve(lambda);
     if (correlated_ != nullptr && !fusion_.model.is_quadratic()) make_exact(lambda, solution);
     Candidate& candidate = solution.candidate;
@@ -110,7 +117,8 @@ class PathSolver {
     summary.iterations = solution.iterations;
     summary.status = solution.status;
     summary.estimate.clusters = candidate.estimate.clusters.count;
-    summary.seconds = clock.seconds();
+    summary.seconds = std::exchange(path_.seconds, 0) + path_.clock.seconds();
+    path_.lambda.reset();
     fits_.push_back(
         {std::move(summary),
          Grouped(std::move(candidate.estimate.clusters), candidate.estimate.point, fusion_.model.shape()),
@@ -121,17 +129,16 @@ class PathSolver {
   Solver& solver_;
   Monitor& monitor_;
   Regression* correlated_;
-  std::vector<PathFit> fits_;
+  Path& path_;
+  std::vector<PathFit>& fits_;
 };
 
 }  // namespace
 
-std::vector<PathFit> solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor,
-                                Regression* correlated) {
+void solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path) {
   const Options& options = monitor.options();
-  PathSolver path(fusion, solver, monitor, correlated);
-  return options.lambdas.empty() ? std::move(path).automatic(options.path)
-                                 : std::move(path).given(options.lambdas);
+  PathSolver steps(fusion, solver, monitor, correlated, path);
+  options.lambdas.empty() ? steps.automatic(options.path) : steps.given(options.lambdas);
 }
 
 }  // namespace pairfuse

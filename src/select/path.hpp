@@ -15,8 +15,17 @@ struct PathFit {
   Global free_values = 0;
 };
 
-/// Collective. Solves for the options' values of λ in rising order, or along an automatic path.
-std::vector<PathFit> solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor,
-                                Regression* correlated);
+/// How far a path has come.
+struct Path {
+  std::vector<PathFit> fits;     ///< Those that are finished.
+  std::optional<double> lambda;  ///< The one being solved,
+  std::int64_t iterations = 0;   ///< and what an earlier run has spent on it.
+  double seconds = 0;
+  Stopwatch clock;      ///< For the rest.
+  Global attempts = 0;  ///< How often the last λ has been raised.
+};
+
+/// Collective. Takes a path to its end: the options' values of λ in rising order, or an automatic choice.
+void solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path);
 
 }  // namespace pairfuse

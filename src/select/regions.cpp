@@ -166,8 +166,7 @@ class RegionRefiner {
     point.shared = shared;
     for (std::size_t node = 0; node < graph_.owned(); ++node)
       copy_row(point.beta[node], centres[labels[node]], shape_.p);
-    labels.resize(graph_.padded_nodes());
-    graph_.halo().update(labels.data());
+    labels = graph_.with_ghosts(std::move(labels));
     return {components(graph_,
                        [&](std::size_t edge) {
                          return fusion_.weights[edge] > 0 &&

@@ -6,8 +6,9 @@
 
 namespace pairfuse {
 
-/// Collective. The fusion tree over the units, as a SciPy linkage matrix, on rank 0. A merge's height lies
-/// between the last λ without it and the first with it; what the path never joins is joined above its end.
+/// Collective. The fusion tree over the units, as this rank's rows of a SciPy linkage matrix. A merge's
+/// height lies between the last λ without it and the first with it; what the path never joins is joined above
+/// its end.
 Matrix build_tree(const Fusion& fusion, const std::vector<PathFit>& path,
                   const std::vector<Global>& unit_of_node);
 
@@ -22,9 +23,7 @@ inline Global default_least_size(Global units, Global clusters) {
   return std::max<Global>(1, units / (20 * clusters));
 }
 
-/// Exactly this many clusters, numbered by their first units: the highest merges are undone, but for those
-/// that would set apart fewer than `least_size` units, as long as there are others. Merges above
-/// `joined_above` are always undone first.
+/// `cut_linkage` for a tree that one rank has whole, with clusters numbered by their first units.
 std::vector<Global> cut_tree(const Matrix& linkage, Global clusters, Global least_size,
                              double joined_above = std::numeric_limits<double>::infinity());
 

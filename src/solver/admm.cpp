@@ -31,7 +31,7 @@ class Admm : public Solver {
     const Options& options = monitor_.options();
     const auto p = static_cast<double>(shape_.p);
     const double pairs = std::max(1.0, static_cast<double>(fusion_.graph.total_edges()));
-    for (std::int64_t iteration = 1;; ++iteration) {
+    for (std::int64_t iteration = monitor_.starting_iterations() + 1;; ++iteration) {
       step_coefficients();
       std::ranges::fill(state_.pull.beta.values(), 0);
       Sums sums;
@@ -58,6 +58,13 @@ class Admm : public Solver {
         return {state_.finish(lambda, multipliers_.data()), iteration,
                 converged ? Status::converged : *limit};
     }
+  }
+
+  void transfer(StateArchive& archive, double /*lambda*/) override {
+    state_.transfer(archive);
+    archive.edges("dual", multipliers_.data());
+    archive.nodes("v sums", v_sums_.data());
+    archive.nodes("y sums", y_sums_.data());
   }
 
   [[nodiscard]] std::size_t bytes_per_node() const override { return shape_.stride() * sizeof(double); }

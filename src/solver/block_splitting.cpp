@@ -48,10 +48,11 @@ class BlockSplitting : public Solver {
     if (options.trace) {
       beta_sum_ = Point(graph_.owned(), fusion_.model.shape());
       alpha_sum_.assign(d_.size(), 0);
+      summed_ = 0;
     }
     const double count =
         std::max(1.0, static_cast<double>(graph_.total_edges())) * std::sqrt(fusion_.model.shape().p);
-    for (std::int64_t iteration = 1;; ++iteration) {
+    for (std::int64_t iteration = monitor_.starting_iterations() + 1;; ++iteration) {
       step_nodes();
       const SplitSums sums = step_edges(lambda);
       const double primal = std::reduce(sums.norms.begin(), sums.norms.begin() + kDualSum) / (5 * count);
@@ -60,6 +61,16 @@ class BlockSplitting : public Solver {
       const std::optional<Status> limit = monitor_.limit_reached(iteration, std::max(primal, dual));
       const bool converged = primal <= options.tol && dual <= options.tol;
       if (converged || limit) return {finish(lambda), iteration, converged ? Status::converged : *limit};
+    }
+  }
+
+  void transfer(StateArchive& archive, double /*lambda*/) override {
+    state_.transfer(archive);
+    archive.edges("d", d_.data());
+    archive.edges("tau", tau_.data());
+    for (const auto& [name, rows] : {std::pair("u", &u_), std::pair("e", &e_), std::pair("v", &v_)}) {
+      archive.nodes(name, rows->data());
+      graph_.halo().update(rows->data(), stride_);
     }
   }
 
@@ -118,12 +129,12 @@ class BlockSplitting : public Solver {
                      {"delta3", std::sqrt(squares[kDualSum])},
                      {"delta4", std::sqrt(squares[kDualSum])},
                      {"h", (copies + squares[kTau] + thetas + differences + squares[kDualSum]) / 2},
-                     {"mean_objective", objective_at_means(lambda, iteration)}});
+                     {"mean_objective", objective_at_means(lambda)}});
   }
 
   /// Σ l_i + Σ P(α) at the running means of β and α.
-  double objective_at_means(double lambda, std::int64_t iteration) {
-    const double share = 1 / static_cast<double>(iteration);
+  double objective_at_means(double lambda) {
+    const double share = 1 / ++summed_;
     add_scaled(beta_sum_.beta[0], 1, state_.at.beta[0], beta_sum_.beta.values().size());
     add_scaled(beta_sum_.shared.data(), 1, state_.at.shared.data(), beta_sum_.shared.size());
     Point mean = beta_sum_;
@@ -154,6 +165,7 @@ class BlockSplitting : public Solver {
   Buffer<double> d_, tau_;
   Point beta_sum_;
   Buffer<double> alpha_sum_;
+  double summed_ = 0;
 };
 
 }  // namespace

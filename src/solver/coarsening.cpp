@@ -213,7 +213,7 @@ void Replica<Real>::copy_back() {
               distributed_.beta.data());
   distributed_.shared = whole_.shared;
   const std::size_t upward = graph.edges() - graph.first_upward();
-  const Real* mine = whole_.dual.data() + Ownership(graph.comm(), graph.interior() + upward).first() * stride;
+  const Real* mine = whole_.dual.data() + Ownership(graph.comm(), graph.own_edges()).first() * stride;
   std::copy_n(mine, graph.interior() * stride, distributed_.dual.data());
   std::copy_n(mine + graph.interior() * stride, upward * stride,
               distributed_.dual.data() + graph.first_upward() * stride);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <optional>
+#include <utility>
 
 #include "base/stopwatch.hpp"
 #include "pairfuse/options.hpp"
@@ -17,22 +19,28 @@ class Monitor {
 
   [[nodiscard]] const Options& options() const { return options_; }
 
-  void begin_fit(std::size_t fit, std::size_t fits, double lambda) {
+  /// `done` iterations at this λ came before a checkpoint.
+  void begin_fit(std::size_t fit, std::size_t fits, double lambda, std::int64_t done) {
     progress_ = {fit, fits, lambda, 0, 0};
     earlier_iterations_ = 0;
+    resumed_iterations_ = done;
   }
+  /// The count at which a solve starts.
+  std::int64_t starting_iterations() { return std::exchange(resumed_iterations_, 0); }
+  /// All iterations at the present λ.
+  [[nodiscard]] std::int64_t iterations() const { return earlier_iterations_ + progress_.iterations; }
   /// Another solve at the same λ follows this many iterations.
   void go_on_from(std::int64_t iterations) { earlier_iterations_ = iterations; }
 
-  /// Collective. Reports progress, and says which limit has been reached, if any.
+  /// Collective. Reports progress, offers a pause, and says which limit has been reached, if any.
   std::optional<Status> limit_reached(std::int64_t iterations, double gap) {
     progress_.iterations = iterations;
     progress_.gap = gap;
     if (options_.progress) options_.progress(progress_);
+    const bool is_out_of_time = options_.max_seconds && comm_.any(clock_.seconds() >= *options_.max_seconds);
+    if (pause) pause(is_out_of_time);
     if (iterations >= options_.max_iterations) return Status::iteration_limit;
-    if (options_.max_seconds && comm_.any(clock_.seconds() >= *options_.max_seconds))
-      return Status::time_limit;
-    return std::nullopt;
+    return is_out_of_time ? std::optional(Status::time_limit) : std::nullopt;
   }
 
   /// Adds a row to the trace. All rows of a run must have the same measures.
@@ -55,12 +63,16 @@ class Monitor {
 
   Trace& trace() { return trace_; }
 
+  /// Collective. Called wherever the solver's state could be saved.
+  std::function<void(bool is_out_of_time)> pause;
+
  private:
   Communicator comm_;
   const Options& options_;
   Stopwatch clock_;
   Progress progress_;
   std::int64_t earlier_iterations_ = 0;
+  std::int64_t resumed_iterations_ = 0;
   Trace trace_;
 };
 

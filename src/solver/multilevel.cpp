@@ -62,13 +62,12 @@ class Multilevel : public Solver {
   }
 
   Solution solve(double lambda) override {
-    std::int64_t iterations = 0;
+    std::int64_t iterations = monitor_.starting_iterations();
     std::optional<Solution> solution = single_
                                            ? descend(*single_, begin(*single_, lambda), lambda, iterations)
                                            : descend(*double_, begin(*double_, lambda), lambda, iterations);
     if (!solution) {
-      double_ = std::make_unique<Surrogate<double>>(std::move(*single_));
-      single_.reset();
+      use_double();
       solution = descend(*double_, {double_->level(), kappa_}, lambda, iterations);
     }
     // Along a fine path, a λ may need fewer sweeps than a round has.
@@ -76,13 +75,30 @@ class Multilevel : public Solver {
     return std::move(solution.value());
   }
 
+  void transfer(StateArchive& archive, double lambda) override {
+    std::array<double, 2> numbers{kappa_, single_ ? 1.0 : 0.0};
+    archive.numbers("kappa", numbers);
+    if (archive.is_loading()) {
+      kappa_ = std::clamp(numbers[0], 1e-6, 1e9);
+      loaded_lambda_ = lambda;
+      if (single_ && numbers[1] == 0) use_double();
+    }
+    single_ ? single_->transfer(archive, lambda) : double_->transfer(archive, lambda);
+  }
+
   [[nodiscard]] std::size_t bytes_per_node() const override {
     return fusion_.model.shape().stride() * (single_ ? sizeof(float) : sizeof(double));
   }
 
  private:
+  void use_double() {
+    double_ = std::make_unique<Surrogate<double>>(std::move(*single_));
+    single_.reset();
+  }
+
   template <class Real>
   Descent<Real> begin(Surrogate<Real>& surrogate, double lambda) {
+    if (std::exchange(loaded_lambda_, std::nullopt) == lambda) return {surrogate.level(), kappa_};
     const bool goes_on = surrogate.set_lambda(lambda);
     // From nothing, a long first step takes most duals to their bounds, where most of them belong.
     if (kappa_ == 0) return {surrogate.level(), std::max(kColdKappa, 2 * mean_carry(surrogate.level())), 4};
@@ -159,7 +175,8 @@ class Multilevel : public Solver {
   const Fusion& fusion_;
   Monitor& monitor_;
   double tolerance_;
-  double kappa_ = 0;  // Until the first solve.
+  double kappa_ = 0;                     // Until the first solve.
+  std::optional<double> loaded_lambda_;  // Of the iterate, if it has just come from a checkpoint.
   Survey last_survey_;
   std::int64_t first_round_ = kWholeRound;
   std::unique_ptr<Surrogate<float>> single_;

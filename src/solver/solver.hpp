@@ -5,6 +5,7 @@
 
 #include "solver/certificate.hpp"
 #include "solver/monitor.hpp"
+#include "solver/state_archive.hpp"
 
 namespace pairfuse {
 
@@ -21,6 +22,9 @@ class Solver {
 
   /// Collective.
   virtual Solution solve(double lambda) = 0;
+  /// Collective. Saves a solve that has paused in `Monitor::limit_reached`, or loads one for `solve` to go on
+  /// with.
+  virtual void transfer(StateArchive& archive, double lambda) = 0;
   /// What a sweep sends for each boundary node.
   [[nodiscard]] virtual std::size_t bytes_per_node() const = 0;
 };

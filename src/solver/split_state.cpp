@@ -49,6 +49,13 @@ SplitEdges SplitState::edges(double lambda) {
           states_.data()};
 }
 
+void SplitState::transfer(StateArchive& archive) {
+  archive.nodes("beta", at.beta[0]);
+  archive.numbers("shared", at.shared);
+  archive.nodes("pull", pull.beta[0]);
+  fusion.graph.halo().update(at.beta[0], at.beta.columns());
+}
+
 Candidate SplitState::finish(double lambda, double* dual) {
   std::vector<double> curvature = mean_curvatures(expansion);
   for (double& value : curvature) value = std::max(value, fusion.least_curvature());

@@ -15,6 +15,7 @@ class SplitState {
   [[nodiscard]] SplitEdges edges(double lambda);
   /// `dual` is overwritten where a cut edge's copies differ.
   Candidate finish(double lambda, double* dual);
+  void transfer(StateArchive& archive);
 
   const Fusion& fusion;
   double rho;

@@ -175,6 +175,21 @@ void Surrogate<Real>::settle_free_parts() {
   reshape();
 }
 
+template <class Real>
+void Surrogate<Real>::transfer(StateArchive& archive, double lambda) {
+  archive.nodes("beta", level_.beta.data());
+  archive.numbers("shared", level_.shared);
+  archive.edges("dual", level_.dual.data());
+  if (!fusion_.model.is_quadratic()) {
+    archive.nodes("centre", centre_.beta[0]);
+    archive.numbers("shared centre", centre_.shared);
+  }
+  if (!archive.is_loading()) return;
+  if (!fusion_.model.is_quadratic()) expand_at_centre();
+  lambda_ = lambda;
+  reshape();
+}
+
 template class Surrogate<float>;
 template class Surrogate<double>;
 template Surrogate<double>::Surrogate(Surrogate<float>&&);

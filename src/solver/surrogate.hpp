@@ -3,6 +3,7 @@
 #include "solver/fusion.hpp"
 #include "solver/level.hpp"
 #include "solver/newton.hpp"
+#include "solver/state_archive.hpp"
 
 namespace pairfuse {
 
@@ -26,6 +27,8 @@ class Surrogate {
   /// Shifts each part of the graph that a concave penalty has let go of to its own optimum, which may be
   /// infinitely far: sweeps would only creep there.
   void settle_free_parts();
+
+  void transfer(StateArchive& archive, double lambda);
 
   [[nodiscard]] Point iterate() const;
 

@@ -6,6 +6,7 @@
 
 #include "base/vectors.hpp"
 #include "graph/builder.hpp"
+#include "graph/cells.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {
@@ -45,6 +46,35 @@ TEST(Graphs, KnnEqualsBruteForceByTreeAndByScan) {
     }
     EXPECT_EQ(pairs_of(built(points, "knn:4")), expected);
   }
+}
+
+TEST(Graphs, ApproximateKnnFindsTheShareThatItReportsOnAnyRanks) {
+  constexpr std::size_t kUnits = 3000;
+  constexpr std::size_t kLength = 6;
+  Random random(6, 0);
+  const Matrix points = random_points(random, kUnits, 16, 0).y;
+  const auto search = [&](const Communicator& comm) {
+    const Ownership units = uneven_shares(comm, kUnits);
+    return search_by_cells(comm, units, share_of(points, units), {kLength, false}, 0.9);
+  };
+  const NeighbourLists lists = search(world());
+  const NeighbourLists alone = search(Communicator::alone());
+  double found = 0;
+  std::vector<double> squares(kUnits);
+  for (std::size_t k = 0; k < lists.ids.size(); ++k) {
+    for (std::size_t other = 0; other < kUnits; ++other)
+      squares[other] = squared_distance(points[lists.ids[k]], points[other], 16);
+    std::ranges::nth_element(squares, squares.begin() + kLength - 1);
+    const std::size_t place = std::ranges::find(alone.ids, lists.ids[k]) - alone.ids.begin();
+    for (std::size_t n = 1; n < kLength; ++n) {
+      const Global neighbour = lists.nearest[k * kLength + n].id;
+      found += squares_between(points, lists.ids[k], neighbour) <= squares[kLength - 1] ? 1 : 0;
+      EXPECT_EQ(neighbour, alone.nearest[place * kLength + n].id);
+    }
+  }
+  const double recall = world().sum(found) / (kUnits * (kLength - 1));
+  EXPECT_NEAR(recall, 0.9, 0.03);
+  EXPECT_NEAR(recall, lists.recall.value_or(0), 0.03);
 }
 
 TEST(Graphs, ThresholdKeepsThePairsUpToTheQuantile) {

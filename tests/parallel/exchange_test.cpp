@@ -62,5 +62,17 @@ TEST(Communicator, AnErrorOnOneRankIsThrownOnAll) {
   }
 }
 
+TEST(Exchange, AMessageOverTwoGibibytesArrivesWhole) {
+  const Communicator comm = world();
+  if (comm.size() != 2) GTEST_SKIP();
+  constexpr std::size_t kWords = (std::size_t{1} << 28) + 1000;
+  std::vector<std::size_t> words(comm.rank() == 0 ? kWords : 0);
+  std::iota(words.begin(), words.end(), 0);
+  words = Route(comm, std::vector<int>(comm.rank() == 0 ? 1 : 0, 1)).forward(std::move(words), kWords);
+  ASSERT_EQ(words.size(), comm.rank() == 1 ? kWords : 0);
+  std::size_t next = 0;
+  EXPECT_TRUE(std::ranges::all_of(words, [&](std::size_t word) { return word == next++; }));
+}
+
 }  // namespace
 }  // namespace pairfuse::test

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "base/buffer.hpp"
+
+/// POSIX calls, taken to their end. Each returns false on failure, with the cause in errno.
+namespace pairfuse {
+
+bool write_at(int descriptor, std::span<const std::byte> bytes, Global offset);
+bool read_at(int descriptor, std::span<std::byte> bytes, Global offset);
+
+/// Waits until a file, or a folder's list of files, would survive a power cut.
+bool sync_to_disk(const std::string& path);
+
+}  // namespace pairfuse

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/adjacency.hpp"
+
+namespace pairfuse {
+
+/// True if a graph of this size can be numbered with PT-Scotch's integers.
+bool scotch_can_take(Global units, Global edges);
+
+/// Collective. PT-Scotch's part for each owned unit, the same in every run. Weights of edges must be whole
+/// numbers.
+std::vector<int> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
+                              const std::vector<double>& work, int parts);
+
+}  // namespace pairfuse

@@ -1,0 +1,116 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "graph/assignment.hpp"
+#include "graph/edges.hpp"
+#include "graph/layout.hpp"
+#include "graph/patches.hpp"
+#include "graph/scotch.hpp"
+#include "support/problems.hpp"
+
+namespace pairfuse::test {
+namespace {
+
+constexpr Global kSide = 150;
+
+/// Squares of `block` × `block` pixels, not joined to each other, with the pixels in a scattered order.
+std::vector<Edge> shuffled_grid(Global block) {
+  const auto id = [](Global row, Global column) { return (row * kSide + column) * 7919 % (kSide * kSide); };
+  std::vector<Edge> edges;
+  for (Global a = 0; a < kSide; ++a) {
+    for (Global b = 1; b < kSide; ++b) {
+      if (b % block != 0)
+        edges.insert(edges.end(), {{id(a, b - 1), id(a, b), 1}, {id(b - 1, a), id(b, a), 1}});
+    }
+  }
+  return edges;
+}
+
+struct Shared {
+  Shared(Global count, const std::vector<Edge>& whole) : all(whole), units(uneven_shares(comm, count)) {
+    if (comm.rank() == 0) edges = whole;
+    canonicalise(comm, units, edges);
+    rows.y = Matrix(units.owned(), 1);
+  }
+
+  [[nodiscard]] Assignment assigned(double sweeps) const {
+    return assign_ranks(comm, {units, edges, FarEnds(comm, units, edges), rows, Matrix(), sweeps});
+  }
+
+  [[nodiscard]] Layout laid_out(const std::vector<int>& ranks) const {
+    return Layout::build(comm, units, edges, FarEnds(comm, units, edges), ranks, 8);
+  }
+
+  void expect_quality(const std::vector<int>& ranks, double most_cut, double most_imbalance) const {
+    const std::vector<int> of_unit = comm.gather_all(ranks);
+    EXPECT_LE(
+        std::ranges::count_if(all, [&](const Edge& edge) { return of_unit[edge.from] != of_unit[edge.to]; }),
+        most_cut);
+    const Layout layout = laid_out(ranks);
+    EXPECT_LE(imbalance(layout.graph(), layout.to_nodes(rows)), most_imbalance);
+  }
+
+  Communicator comm = world();
+  std::vector<Edge> all;
+  Ownership units;
+  std::vector<Edge> edges;
+  Rows rows;
+};
+
+TEST(Partition, AShuffledGridIsCutAboutAsStripsWouldCutIt) {
+  const Shared grid(kSide * kSide, shuffled_grid(kSide));
+  const double strips = (grid.comm.size() - 1.0) * kSide;
+  const Adjacency adjacency(grid.comm, grid.units, grid.edges, false);
+  const std::vector<double> work(grid.units.owned(), 9);
+  grid.expect_quality(ranks_by_patches(grid.comm, grid.units, adjacency, work), 1.8 * strips, 1.05);
+  const std::vector<int> by_scotch = scotch_parts(grid.comm, adjacency, work, grid.comm.size());
+  grid.expect_quality(by_scotch, 1.5 * strips, 1.05);
+  EXPECT_EQ(scotch_parts(grid.comm, adjacency, work, grid.comm.size()), by_scotch);
+  grid.expect_quality(grid.assigned(3000).ranks, 1.8 * strips, 1.05);
+}
+
+TEST(Partition, SmallComponentsStayWhole) {
+  const Shared squares(kSide * kSide, shuffled_grid(3));
+  squares.expect_quality(squares.assigned(3000).ranks, 0, 1.05);
+}
+
+TEST(Partition, DearerMethodsAreKeptForLongerSolves) {
+  const Shared grid(kSide * kSide, shuffled_grid(kSide));
+  if (grid.comm.size() == 1) GTEST_SKIP();
+  EXPECT_EQ(grid.assigned(1).method, "input order");
+  EXPECT_EQ(grid.assigned(1e9).method, "pt-scotch");
+}
+
+TEST(Partition, AStarIsAsEvenAsItsHubAllows) {
+  constexpr Global kUnits = 20000;
+  std::vector<Edge> edges;
+  for (Global leaf = 0; leaf < kUnits; ++leaf) edges.push_back({kUnits / 3, leaf, 1});
+  const Shared star(kUnits, edges);
+  // The hub's rank has every edge, at 2 each; a leaf elsewhere costs 7.
+  star.expect_quality(star.assigned(3000).ranks, kUnits, std::max(1.1, 1.1 * 2 * star.comm.size() / 9));
+}
+
+TEST(Partition, ASweepSendsWhatTheCutPredicts) {
+  const Shared grid(kSide * kSide, shuffled_grid(kSide));
+  const std::vector<int> ranks = grid.assigned(3000).ranks;
+  const std::vector<int> of_unit = grid.comm.gather_all(ranks);
+  std::set<std::pair<Global, int>> copies;
+  std::set<int> neighbours;
+  for (const Edge& edge : grid.all) {
+    for (const auto& [here, there] : {std::pair(edge.from, edge.to), std::pair(edge.to, edge.from)}) {
+      if (of_unit[here] != grid.comm.rank() || of_unit[there] == grid.comm.rank()) continue;
+      copies.emplace(here, of_unit[there]);
+      neighbours.insert(of_unit[there]);
+    }
+  }
+  const Layout layout = grid.laid_out(ranks);
+  std::vector<float> rows(layout.graph().padded_nodes() * 4);
+  const Traffic& traffic = grid.comm.traffic() = {};
+  layout.graph().overlap(rows.data(), 4, [](std::size_t /*begin*/, std::size_t /*end*/) {});
+  EXPECT_EQ(traffic.bytes, copies.size() * 4 * sizeof(float));
+  EXPECT_EQ(traffic.messages, neighbours.size());
+}
+
+}  // namespace
+}  // namespace pairfuse::test
