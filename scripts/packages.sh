@@ -6,7 +6,11 @@ build_packages=(g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libh
   libhwy-dev libptscotch-dev libnanoflann-dev libigraph-dev libcsv-dev libcli11-dev libfmt-dev nlohmann-json3-dev)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy
-  python3-pandas python3-h5py python3-sklearn python3-statsmodels)
+  python3-pandas python3-h5py python3-sklearn python3-statsmodels python3-matplotlib)
+
+# For the tests of the job scripts, which start a Slurm of their own.
+# shellcheck disable=SC2034
+cluster_packages=(slurmctld slurmd slurm-client munge iproute2)
 
 # Installs those of the given packages that are missing or, without the right to, names them and fails.
 require_packages() {

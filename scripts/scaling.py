@@ -40,7 +40,9 @@ def measure(options: argparse.Namespace, ranks: int, units: int) -> Row:
     # In the output folder, since all nodes must reach it.
     with tempfile.TemporaryDirectory(dir=options.out) as folder:
         data, results = Path(folder, "data.h5"), Path(folder, "results")
-        subprocess.run([*launch, "simulate", options.design, "--units", str(units), "--out", data, "--quiet"], check=True)
+        subprocess.run(
+            [*launch, "simulate", options.design, "--units", str(units), "--out", data, "--quiet"], check=True
+        )
         fit = ["fit", str(data), "--model", MODELS[options.design], "--out", str(results), "--force", "--quiet"]
         for _ in range(options.repeats):
             start = time.perf_counter()
@@ -78,8 +80,13 @@ def rows_of(folder: Path, kind: str) -> list[Row]:
             "launch": summary["wall"] - sum(summary["seconds"].values()),
         }
         for phase in PHASES:
-            communication = min(sum(summary["communication_seconds"][phase]) / summary["ranks"], summary["seconds"][phase])
-            row |= {f"{phase}_compute": summary["seconds"][phase] - communication, f"{phase}_communication": communication}
+            communication = min(
+                sum(summary["communication_seconds"][phase]) / summary["ranks"], summary["seconds"][phase]
+            )
+            row |= {
+                f"{phase}_compute": summary["seconds"][phase] - communication,
+                f"{phase}_communication": communication,
+            }
         rows.append(row)
     return rows
 
@@ -157,7 +164,9 @@ def main(words: Sequence[str]) -> None:
     running.add_argument("--program", default=str(built) if built.exists() else "pairfuse", help="what to run")
     running.add_argument("--launcher", default="mpirun", help="mpirun, srun, or a command that takes -n RANKS")
     running.add_argument("--ranks", type=counts, default="1,2", help="the rank counts")
-    running.add_argument("--kinds", nargs="+", choices=["strong", "weak"], default=["strong", "weak"], help="of scaling")
+    running.add_argument(
+        "--kinds", nargs="+", choices=["strong", "weak"], default=["strong", "weak"], help="of scaling"
+    )
     running.add_argument("--design", choices=MODELS, default="grid", help="as for `pairfuse simulate`")
     running.add_argument("--units", type=int, default=250_000, help="for strong scaling")
     running.add_argument("--units-per-rank", type=int, default=100_000, help="for weak scaling")

@@ -23,11 +23,31 @@ bool transfer_all(Call call, int descriptor, std::span<Byte> bytes, Global offse
 }  // namespace
 
 bool write_at(int descriptor, std::span<const std::byte> bytes, Global offset) {
-  return transfer_all(pwrite, descriptor, bytes, offset);
+  if (bytes.empty()) return true;
+  // Without a lock, an NFS client may write whole pages, and so overwrite another's bytes. File systems that
+  // have no locks do not do that.
+  struct flock range {};
+  range.l_type = F_WRLCK;
+  range.l_start = offset;
+  range.l_len = std::ssize(bytes);
+  fcntl(descriptor, F_SETLKW, &range);
+  if (!transfer_all(pwrite, descriptor, bytes, offset)) return false;
+  range.l_type = F_UNLCK;
+  fcntl(descriptor, F_SETLK, &range);
+  return true;
 }
 
 bool read_at(int descriptor, std::span<std::byte> bytes, Global offset) {
   return transfer_all(pread, descriptor, bytes, offset);
+}
+
+bool reserve_bytes(const std::string& path, Global first, Global end) {
+  if (end <= first) return true;
+  const int descriptor = open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  errno = posix_fallocate(descriptor, first, end - first);
+  const bool reserved = errno == 0;
+  return close(descriptor) == 0 && reserved;
 }
 
 bool sync_to_disk(const std::string& path) {

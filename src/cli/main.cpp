@@ -5,6 +5,7 @@
 #include "base/names.hpp"
 #include "cli/allocator.hpp"
 #include "cli/commands.hpp"
+#include "io/hdf5.hpp"
 #include "pairfuse/pairfuse.hpp"
 
 namespace pairfuse {
@@ -65,6 +66,7 @@ int run(const Communicator& comm, const std::vector<std::string>& words) {
 }  // namespace pairfuse
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  pairfuse::start_hdf5();
   const pairfuse::MpiSession session(argc, argv);
   pairfuse::tune_allocator();
   return pairfuse::run(pairfuse::MpiSession::world(), {argv + 1, argv + argc});

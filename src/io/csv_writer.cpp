@@ -11,6 +11,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/files.hpp"
 #include "io/numbers.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/ownership.hpp"
@@ -18,17 +19,11 @@
 namespace pairfuse {
 namespace {
 
-bool write_at(const std::string& path, std::string_view text, Global offset) {
+bool write_part(const std::string& path, std::string_view text, Global offset) {
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
   if (file < 0) return false;
-  while (!text.empty()) {
-    const ssize_t written = pwrite(file, text.data(), text.size(), offset);
-    if (written < 0 && errno == EINTR) continue;
-    if (written <= 0) break;
-    text.remove_prefix(written);
-    offset += written;
-  }
-  return close(file) == 0 && text.empty();
+  const bool written = write_at(file, std::as_bytes(std::span(text)), offset);
+  return close(file) == 0 && written;
 }
 
 }  // namespace
@@ -37,7 +32,8 @@ void write_in_rank_order(const Communicator& comm, const std::string& path, std:
   const Ownership bytes(comm, text.size());
   comm.together([&] {
     if (text.empty() && comm.rank() > 0) return;
-    if (!write_at(path, text, bytes.first())) throw Error(fmt::format("{}: {}", path, std::strerror(errno)));
+    if (!write_part(path, text, bytes.first()))
+      throw Error(fmt::format("{}: {}", path, std::strerror(errno)));
   });
 }
 

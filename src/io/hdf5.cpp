@@ -7,25 +7,15 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/files.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
 
-/// Failures become one message of ours, in place of HDF5's stack on every rank.
-void start_library() {
-  // HDF5's clean-up at exit crashes on a file that could not be closed, as on a full disk.
-  H5dont_atexit();
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-}
-
-hid_t open_file(const std::string& path) {
-  start_library();
-  return H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
-}
+hid_t open_file(const std::string& path) { return H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT); }
 
 hid_t create_file(const Communicator& comm, const std::string& path) {
-  start_library();
   const Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS), H5Pclose);
   // Starting MPI-IO takes longer than writing a small result.
   if (comm.size() > 1) H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
@@ -44,13 +34,16 @@ hid_t select_rows(hid_t space, std::size_t first, std::size_t count) {
 
 }  // namespace
 
+void start_hdf5() {
+  H5dont_atexit();
+  // Failures become one message of ours, in place of HDF5's stack on every rank.
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
 hid_t native(double /*value*/) { return H5T_NATIVE_DOUBLE; }
 hid_t native(Global /*value*/) { return H5T_NATIVE_INT64; }
 
-bool is_hdf5(const std::string& path) {
-  start_library();
-  return H5Fis_hdf5(path.c_str()) > 0;
-}
+bool is_hdf5(const std::string& path) { return H5Fis_hdf5(path.c_str()) > 0; }
 
 Hdf5Reader::Hdf5Reader(const std::string& path) : path_(path), file_(open_file(path), H5Fclose) {
   if (file_ < 0)
@@ -137,11 +130,23 @@ double Hdf5Reader::number(const std::string& group, const std::string& name) con
 Hdf5Writer::Hdf5Writer(const Communicator& comm, const std::string& path)
     : comm_(comm), path_(path), file_(create_file(comm, path), H5Fclose) {
   require(file_ >= 0);
+  reserve_up_to(0);
 }
 
-void Hdf5Writer::require(bool succeeded) const {
-  if (comm_.any(!succeeded))
-    throw Error(fmt::format("{}: the file could not be written; is the disk full?", path_));
+void Hdf5Writer::require(bool succeeded) {
+  if (comm_.all(succeeded)) return;
+  // Closing writes too, and ranks on which that fails leave the others waiting.
+  if (comm_.size() > 1) file_.abandon();
+  throw Error(fmt::format("{}: the file could not be written; is the disk full?", path_));
+}
+
+/// Open MPI's collective write reports success on a full disk, so the space is claimed before it is written.
+void Hdf5Writer::reserve_up_to(Global end) {
+  // For the metadata that follow. HDF5 cuts the file to its length when it closes it.
+  constexpr Global kMargin = 128 << 10;
+  if (comm_.size() == 1 || end + kMargin / 2 <= reserved_) return;
+  const Global first = std::exchange(reserved_, end + kMargin);
+  require(comm_.rank() > 0 || reserve_bytes(path_, first, reserved_));
 }
 
 void Hdf5Writer::write_rows(const std::string& name, hid_t type, std::size_t rows,
@@ -160,6 +165,7 @@ void Hdf5Writer::write_rows(const std::string& name, hid_t type, std::size_t row
   require(dataset >= 0);
   // A collective write to a dataset of size zero fails.
   if (extent[0] * extent[1] == 0) return;
+  reserve_up_to(static_cast<Global>(H5Dget_offset(dataset) + H5Dget_storage_size(dataset)));
   const Hdf5Id transfer(H5Pcreate(H5P_DATASET_XFER), H5Pclose);
   if (comm_.size() > 1) H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
   const char nothing = 0;

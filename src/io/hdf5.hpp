@@ -12,6 +12,10 @@
 /// The only raw HDF5. Datasets are tables, of which each rank reads or writes a run of rows.
 namespace pairfuse {
 
+/// To be called before MPI is initialised. HDF5 would otherwise clean up in MPI_Finalize or at exit, and
+/// crash there on a file that could not be closed, as on a full disk.
+void start_hdf5();
+
 bool is_hdf5(const std::string& path);
 
 /// HDF5's type for such a value.
@@ -29,6 +33,9 @@ class Hdf5Id {
   operator std::int64_t() const { return id_; }  // NOLINT(google-explicit-constructor)
   /// False if closing failed, which is when the last writes may.
   bool close() { return id_ < 0 || close_(std::exchange(id_, -1)) >= 0; }
+
+  /// Leaves it open for good.
+  void abandon() { id_ = -1; }
 
  private:
   std::int64_t id_;
@@ -108,11 +115,13 @@ class Hdf5Writer {
   void write_rows(const std::string& name, std::int64_t type, std::size_t rows,
                   std::optional<std::size_t> columns,
                   const std::function<const void*(std::size_t, std::size_t)>& batch);
-  void require(bool succeeded) const;
+  void reserve_up_to(Global end);
+  void require(bool succeeded);
 
   Communicator comm_;
   std::string path_;
   Hdf5Id file_;
+  Global reserved_ = 0;
 };
 
 }  // namespace pairfuse

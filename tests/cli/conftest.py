@@ -36,9 +36,13 @@ SESSIONS = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 MPI_ENVIRONMENT["OMPI_MCA_orte_tmpdir_base"] = SESSIONS.name
 
 
-def run_program(*arguments, ranks=1, timeout=120, cwd=None):
+def command_for(arguments, ranks):
     launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
-    command = [*launcher, str(PROGRAM), *map(str, arguments)]
+    return [*launcher, str(PROGRAM), *map(str, arguments)]
+
+
+def run_program(*arguments, ranks=1, timeout=120, cwd=None):
+    command = command_for(arguments, ranks)
     with subprocess.Popen(
         command,
         cwd=cwd,

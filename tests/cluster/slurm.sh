@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Runs scripts/slurm on a real one-node Slurm, in the empty folder given. The daemons listen on every address, so
+# test_cluster.py starts this in network and process namespaces of its own, which also ends them with it.
+set -euo pipefail
+folder=$1
+cd "$(dirname "$0")/../.."
+
+ip link set lo up
+ip addr add 127.0.0.2/8 dev lo
+host=$(hostname -s)
+mkdir -p "$folder"/{munge,state,spool}
+export SLURM_CONF=$folder/slurm.conf OMPI_MCA_oob_tcp_if_include=lo
+cat >"$SLURM_CONF" <<CONF
+ClusterName=test
+SlurmctldHost=$host(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket=$folder/munge/socket
+StateSaveLocation=$folder/state
+SlurmdSpoolDir=$folder/spool
+SlurmctldPidFile=$folder/slurmctld.pid
+SlurmdPidFile=$folder/slurmd.pid
+ProctrackType=proctrack/linuxproc
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+SlurmdParameters=config_overrides
+NodeName=$host NodeAddr=127.0.0.1 CPUs=2
+PartitionName=test Nodes=ALL Default=YES State=UP
+CONF
+
+await() { until "$@"; do sleep 0.1; done; }
+is_in_state() { [[ $(scontrol --oneliner show job "$1") == *JobState=$2* ]]; }
+queue_is_empty() { [[ -z $(squeue --noheader) ]]; }
+submit() { sbatch --parsable --output "$folder/$1.log" "${@:2}"; }
+
+mungekey --keyfile "$folder/munge/key"
+munged --foreground --force --key-file "$folder/munge/key" --socket "$folder/munge/socket" \
+  --pid-file "$folder/munge/pid" --seed-file "$folder/munge/seed" 2>"$folder/munged.log" &
+await test -S "$folder/munge/socket"
+slurmctld -D -c >"$folder/slurmctld.log" 2>&1 &
+slurmd -D >"$folder/slurmd.log" 2>&1 &
+
+job=$(submit requeued scripts/slurm/requeue.sbatch "$folder/data.h5" --out "$folder/requeued" --checkpoint-every 0.2)
+await test -e "$folder/requeued/checkpoint.bin"
+scancel --signal USR1 "$job"
+await is_in_state "$job" PENDING
+# Slurm holds a requeued job until its old credential has expired, which takes two minutes.
+scontrol update JobId="$job" StartTime=now
+
+submit single scripts/slurm/fit.sbatch "$folder/data.h5" --out "$folder/single"
+submit bare --ntasks 2 --wrap "$(printf '%q ' "$PAIRFUSE" fit "$folder/data.h5" --out "$folder/bare" --lambda 0.1)"
+submit scaling-%a scripts/slurm/scaling.sbatch --out "$folder/scaling" --units 900 --units-per-rank 400
+await queue_is_empty
