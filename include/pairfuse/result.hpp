@@ -99,6 +99,13 @@ struct Selection {
   Matrix steadied;
 };
 
+/// A seeded sample of the units to draw, alike on all ranks: all of them up to 3,000, and fewer of wide ones.
+struct Sample {
+  std::vector<std::int64_t> units;  ///< In rising order.
+  Matrix estimates;                 ///< Each one's own finite estimate, in the data's units.
+  Matrix points;                    ///< The same as the penalty sees it or, for counts, φ.
+};
+
 /// A row per iteration, alike on all ranks.
 struct Trace {
   std::vector<std::string> columns;
@@ -142,6 +149,7 @@ struct Result {
   std::vector<Edge> graph;
   std::vector<Fit> fits;  ///< In rising order of λ.
   Selection selected;
+  Sample sample;  ///< Empty if the fit only solved.
   Trace trace;
   /// The fusion tree as a SciPy linkage matrix, made of the ranks' rows in rank order. It has no columns if
   /// the fit only solved.

@@ -3,6 +3,7 @@
 #include "api/checks.hpp"
 #include "api/comparison.hpp"
 #include "api/reporter.hpp"
+#include "api/sample.hpp"
 #include "api/standardise.hpp"
 #include "base/vectors.hpp"
 #include "checkpoint/checkpointer.hpp"
@@ -184,6 +185,7 @@ class Run {
     const Matrix points = type_.outcome == Outcome::categories ? shares_against_reference(problem_.rows)
                                                                : fusion_->shrunken().beta;
     reporter.report_refit(selection, estimate, points);
+    result_.sample = draw_sample(comm_, unit_of_node_, design, fusion_->shrunken(), points, options_.seed);
     if (!options_.baseline.empty()) reporter.report_baseline(selection, points);
     compare_with_truth(estimate);
     result_.places = problem_.coordinates.columns() > 0 || type_.outcome != Outcome::values
