@@ -1,5 +1,6 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      base/*.cpp parallel/*.cpp model/*.cpp graph/*.cpp solver/*.cpp select/*.cpp checkpoint/*.cpp api/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/parallel/session[.]cpp$")
 add_library(pairfuse STATIC ${library_sources})
 add_library(pairfuse::pairfuse ALIAS pairfuse)
 target_include_directories(pairfuse PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -13,8 +14,8 @@ if(TARGET PkgConfig::IGRAPH)
   set_source_files_properties(select/communities.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_IGRAPH)
 endif()
 
-file(GLOB io_sources CONFIGURE_DEPENDS io/*.cpp)
-add_library(pairfuse_io STATIC ${io_sources})
+file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS io/*.cpp)
+add_library(pairfuse_io STATIC ${io_sources} parallel/session.cpp)
 target_include_directories(pairfuse_io PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(pairfuse_io PUBLIC pairfuse fmt::fmt PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${CSV_LIBRARY})
 

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "pairfuse/loss.hpp"
 
 namespace pairfuse {
 
@@ -34,6 +37,8 @@ struct Checkpoints {
 struct Options {
   /// means, multinomial, gaussian, binomial or poisson.
   std::string model = "means";
+  /// Fits a regression with this loss; `model` is then left as it is.
+  std::shared_ptr<const Loss> loss;
   /// The multinomial's reference category. Empty: the most frequent.
   std::string reference;
   /// varying, shared or none.

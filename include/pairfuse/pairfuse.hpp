@@ -4,10 +4,15 @@
 
 #include <string_view>
 
+#include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
+#include "pairfuse/loss.hpp"
 #include "pairfuse/options.hpp"
+#include "pairfuse/prediction.hpp"
 #include "pairfuse/problem.hpp"
 #include "pairfuse/result.hpp"
+#include "pairfuse/simulation.hpp"
+#include "pairfuse/tree.hpp"
 
 namespace pairfuse {
 

@@ -8,6 +8,7 @@
 #include "base/vectors.hpp"
 #include "checkpoint/checkpointer.hpp"
 #include "graph/assignment.hpp"
+#include "model/users_loss.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "select/agreement.hpp"
 #include "select/choice.hpp"
@@ -24,7 +25,7 @@ class Run {
   Run(const Communicator& comm, Problem problem, const Options& options)
       : comm_(comm),
         options_(options),
-        type_(find_model(options.model)),
+        type_(choose_model(options.model, options.loss)),
         problem_(std::move(problem)),
         units_(check_problem(comm_, type_, options_, problem_)),
         checkpointer_(comm_, options_, units_, problem_),
@@ -32,6 +33,7 @@ class Run {
         shape_{prepared_.design.terms.size(), prepared_.design.shared_terms.size()} {}
 
   Result run() && {
+    if (options_.loss) comm_.together([&] { check_loss(*options_.loss, problem_.rows); });
     build_graph();
     end_phase(&Seconds::graph);
     partition();
@@ -224,7 +226,7 @@ class Run {
   Stopwatch clock_;
   const Communicator& comm_;
   const Options& options_;
-  const ModelType& type_;
+  const ModelType type_;
   Problem problem_;
   Ownership units_;
   Checkpointer checkpointer_;

@@ -7,7 +7,7 @@
 #include "base/names.hpp"
 #include "graph/builder.hpp"
 #include "model/penalty.hpp"
-#include "model/registry.hpp"
+#include "model/users_loss.hpp"
 #include "pairfuse/error.hpp"
 #include "select/communities.hpp"
 #include "solver/solver.hpp"
@@ -33,7 +33,7 @@ void only_with(bool suits, std::string_view option, bool given, std::string_view
 
 void validate(const Options& options) {
   constexpr int kLongestPath = 1000;
-  const ModelType& model = find_model(options.model);
+  const ModelType model = choose_model(options.model, options.loss);
   const PenaltyType& penalty = find_penalty(options.penalty);
   const bool correlated =
       WorkingCorrelation::find(options.correlation) != WorkingCorrelation::Kind::independence;
@@ -50,6 +50,8 @@ void validate(const Options& options) {
             "means and regressions");
   only_with(regression, "--intercept", options.intercept != "varying", "a regression");
   only_with(regression, "--correlation", correlated, "a regression");
+  only_with(!options.loss, "--model", options.model != Options().model, "a fit without a loss of your own");
+  only_with(!options.loss, "--correlation", correlated, "the built-in regressions");
   only_with(correlated, "--correlation-value", options.correlation_value.has_value(),
             "--correlation exchangeable or ar1");
   only_with(penalty.concave, "--concavity", options.concavity.has_value(), "--penalty mcp, scad or tlp");

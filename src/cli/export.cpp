@@ -8,7 +8,7 @@
 #include "io/csv_writer.hpp"
 #include "io/stored_result.hpp"
 #include "pairfuse/error.hpp"
-#include "select/tree.hpp"
+#include "pairfuse/tree.hpp"
 
 namespace pairfuse {
 namespace {
@@ -24,22 +24,11 @@ Clustering at_lambda(const StoredResult& result, double lambda) {
   return result.clustering(fmt::format("fits/{}", nearest - lambdas.begin()));
 }
 
-Clustering cut(const StoredResult& result, Global clusters, std::optional<Global> least_size) {
-  const Matrix tree = result.tree();
-  const auto units = static_cast<Global>(tree.rows() + 1);
-  if (clusters < 1 || clusters > units)
-    throw InputError(fmt::format("--clusters must be from 1 to the {} units, but is {}", units, clusters));
+Clustering at_count(const StoredResult& result, Global clusters, std::optional<Global> least_size) {
+  Cut request{clusters, least_size, std::nullopt};
   const std::vector<double> lambdas = result.lambdas();
-  const double unjoined = result.flag("model", "users_graph") && !lambdas.empty()
-                              ? unjoined_height(lambdas.back())
-                              : std::numeric_limits<double>::infinity();
-  Global components = 1;
-  for (std::size_t row = 0; row < tree.rows(); ++row) components += tree[row][2] > unjoined ? 1 : 0;
-  if (clusters < components) throw InputError(too_few_clusters(clusters, components));
-  return {clusters,
-          cut_tree(tree, clusters, least_size.value_or(default_least_size(units, clusters)), unjoined),
-          {},
-          {}};
+  if (result.flag("model", "users_graph") && !lambdas.empty()) request.last_lambda = lambdas.back();
+  return {clusters, cut(result.tree(), request), {}, {}};
 }
 
 }  // namespace
@@ -68,7 +57,7 @@ int run_export(const Communicator& comm, const std::vector<std::string>& words) 
   return write_from_result(comm, out, force, [&](std::string& text) {
     const StoredResult result(folder);
     const Clustering chosen =
-        clusters ? cut(result, *clusters, least_size) : at_lambda(result, lambda.value_or(0));
+        clusters ? at_count(result, *clusters, least_size) : at_lambda(result, lambda.value_or(0));
     std::vector<std::string> header = lambda ? result.texts("terms") : std::vector<std::string>();
     header.insert(header.begin(), {"unit", "cluster"});
     CsvWriter table(comm, header);

@@ -5,6 +5,7 @@
 #include "cli/fit_request.hpp"
 #include "io/csv_writer.hpp"
 #include "io/new_data.hpp"
+#include "pairfuse/pairfuse.hpp"
 
 namespace pairfuse {
 namespace {
@@ -13,7 +14,8 @@ std::string predictions_table(const Communicator& comm, const StoredResult& resu
   constexpr std::array kSources{"known", "neighbours", "data", "prior"};
   const bool has_places = result.file().has("places");
   const FittedClusters fitted{
-      find_model(result.text("model/name")),
+      result.text("model/name"),
+      nullptr,
       result.clustering("selected"),
       result.file().number("selected", "scatter"),
       result.flag("selected", "round"),
@@ -21,21 +23,21 @@ std::string predictions_table(const Communicator& comm, const StoredResult& resu
       has_places && !result.roles().coordinates.empty(),
       result.file().has("selected/steadied") ? result.matrix("selected/steadied") : Matrix()};
   const NewData data = read_new_data(result, files);
-  const std::vector<Prediction> predictions = predict_clusters(fitted, data.units);
+  const Predictions predictions = predict(fitted, data.units);
+  const Outcome outcome = describe_model(fitted.model).outcome;
 
   std::vector<std::string> header{"unit", "cluster", "probability", "source"};
-  if (fitted.type.outcome == Outcome::response) header.emplace_back("fitted");
+  if (outcome == Outcome::response) header.emplace_back("fitted");
   for (const std::string& term :
-       fitted.type.outcome == Outcome::response ? std::vector<std::string>() : result.texts("terms"))
+       outcome == Outcome::response ? std::vector<std::string>() : result.texts("terms"))
     header.push_back("fitted_" + term);
-  if (fitted.type.outcome == Outcome::categories)
-    header.push_back("fitted_" + result.text("model/reference"));
+  if (outcome == Outcome::categories) header.push_back("fitted_" + result.text("model/reference"));
   CsvWriter table(comm, header);
   for (const auto& [unit, row] : data.file_rows) {
-    const Prediction& prediction = predictions[unit];
+    const Prediction& prediction = predictions.units[unit];
     table << data.names[unit] << prediction.clusters[0].second << prediction.clusters[0].first
           << kSources[static_cast<int>(prediction.source)];
-    for (const double value : fitted_values(fitted, data.units.rows, row, prediction)) table << value;
+    for (std::size_t k = 0; k < predictions.fitted.columns(); ++k) table << predictions.fitted[row][k];
     table.end_line();
   }
   return table.text();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/simulation.hpp"
+#include "pairfuse/simulation.hpp"
 #include "parallel/ownership.hpp"
 
 /// Simulated data as input for `fit`. Both calls are collective.

@@ -7,6 +7,7 @@
 #include "io/result_file.hpp"
 #include "io/text_file.hpp"
 #include "pairfuse/error.hpp"
+#include "pairfuse/tree.hpp"
 
 namespace pairfuse {
 namespace {
@@ -66,12 +67,8 @@ Matrix StoredResult::tree() const {
   if (!file_.has("tree"))
     file_.refuse("tree", "there is no tree, as after --select none or --groups; fit again without those");
   Matrix linkage = matrix("tree");
-  bool whole = linkage.rows() + 1 == rows("units") && linkage.columns() == 4;
-  for (std::size_t row = 0; whole && row < linkage.rows(); ++row) {
-    whole = linkage[row][0] >= 0 && linkage[row][0] < linkage[row][1] &&
-            linkage[row][1] <= static_cast<double>(linkage.rows() + row);
-  }
-  if (!whole) file_.refuse("tree", "it is not a linkage matrix of the units");
+  if (linkage.rows() + 1 != rows("units") || !is_linkage(linkage))
+    file_.refuse("tree", "it is not a linkage matrix of the units");
   return linkage;
 }
 

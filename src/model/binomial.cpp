@@ -63,8 +63,9 @@ std::string_view objection(double y, double trials) {
 }  // namespace
 
 ModelType binomial_model() {
-  return {"binomial", Outcome::response, objection, make_regression<Binomial>,
-          [](double eta) { return 1 / (1 + std::exp(-eta)); }};
+  return {{"binomial", Outcome::response, objection}, make_regression<Binomial>, [](double eta) {
+            return 1 / (1 + std::exp(-eta));
+          }};
 }
 
 }  // namespace pairfuse

@@ -32,8 +32,9 @@ class Gaussian : public Family {
 }  // namespace
 
 ModelType gaussian_model() {
-  return {"gaussian", Outcome::response, no_objection, make_regression<Gaussian>,
-          [](double eta) { return eta; }};
+  return {{"gaussian", Outcome::response, no_objection}, make_regression<Gaussian>, [](double eta) {
+            return eta;
+          }};
 }
 
 }  // namespace pairfuse

@@ -131,7 +131,7 @@ class Means : public Model {
 }  // namespace
 
 ModelType means_model() {
-  return {"means", Outcome::values, no_objection,
+  return {{"means", Outcome::values, no_objection},
           [](const Rows& rows, const ModelSettings& settings) -> std::unique_ptr<Model> {
             return std::make_unique<Means>(rows, settings);
           }};

@@ -66,8 +66,11 @@ class Model {
 
   /// True if the expansion is the loss itself, the same at every point. Such a model has a variance.
   [[nodiscard]] virtual bool is_quadratic() const = 0;
-  /// False if the expansion's gradient is an estimating function rather than the loss's own.
+  /// False unless the expansion has the loss's own derivatives, which an estimating function or a user's loss
+  /// need not.
   [[nodiscard]] virtual bool has_dual() const { return true; }
+  /// A bound on how fast the logarithm of a row's curvature changes with its linear predictor.
+  [[nodiscard]] virtual double steepness() const { return 1; }
   /// A bound on how much the logarithm of the unit's curvature can grow along a step.
   virtual double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/,
                        const double* /*step*/, const double* /*shared_step*/) const {

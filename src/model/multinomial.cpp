@@ -160,7 +160,7 @@ class Multinomial : public Model {
 }  // namespace
 
 ModelType multinomial_model() {
-  return {"multinomial", Outcome::categories, count_objection,
+  return {{"multinomial", Outcome::categories, count_objection},
           [](const Rows& rows, const ModelSettings& settings) -> std::unique_ptr<Model> {
             return std::make_unique<Multinomial>(rows, settings);
           }};

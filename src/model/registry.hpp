@@ -1,20 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 
 #include "model/correlation.hpp"
 #include "model/model.hpp"
+#include "pairfuse/catalogue.hpp"
 #include "pairfuse/problem.hpp"
 
 namespace pairfuse {
-
-/// What y holds.
-enum class Outcome {
-  values,      ///< A vector to be fitted directly.
-  categories,  ///< Counts, the reference category last.
-  response,    ///< One column to regress on x and z.
-};
 
 struct ModelSettings {
   Ridge ridge;
@@ -23,15 +18,12 @@ struct ModelSettings {
   bool has_missing = false;
 };
 
-struct ModelType {
-  std::string_view name;
-  Outcome outcome;
-  /// Why a finite y with this many trials is impossible, or nothing.
-  std::string_view (*objection)(double y, double trials);
-  /// The rows must be valid, have their intercept column, and outlive the model.
-  std::unique_ptr<Model> (*make)(const Rows& rows, const ModelSettings& settings);
+struct ModelType : ModelInfo {
+  /// The rows must be valid, have their intercept column and the reference category last, and outlive the
+  /// model.
+  std::function<std::unique_ptr<Model>(const Rows& rows, const ModelSettings& settings)> make;
   /// For a regression, the inverse of the link.
-  double (*mean)(double eta) = nullptr;
+  std::function<double(double eta)> mean = nullptr;
 };
 
 /// Throws InputError for an unknown name.

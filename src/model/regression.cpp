@@ -200,7 +200,7 @@ std::optional<double> Regression::loss_dual_gap(const Point& at, const Point& st
 
 double Regression::reach(std::size_t unit, const double* beta, const double* shared, const double* step,
                          const double* shared_step) const {
-  if (is_quadratic()) return 0;
+  if (is_quadratic() || steepness() == 0) return 0;
   // A move that lowers the variance is safe; it counts a little, so that no step is wild.
   constexpr double kSafeMoveShare = 0.05;
   // Further out than this, a row has too little weight for its moves to matter.
@@ -216,10 +216,11 @@ double Regression::reach(std::size_t unit, const double* beta, const double* sha
     most = std::max(most,
                     family_->raises_variance(eta_[row], move_[row]) ? size - std::max(beyond, 0.0) : outward);
   }
-  return most;
+  return steepness() * most;
 }
 
 bool Regression::is_unbounded(std::size_t unit, const double* beta, const double* shared) const {
+  if (steepness() == 0) return false;
   const std::size_t count = find_moments(unit, beta, shared);
   return std::any_of(variance_.data(), variance_.data() + count,
                      [](double variance) { return variance < kVanished; });

@@ -30,6 +30,10 @@ class Family {
   [[nodiscard]] virtual double likelihood_constant(double y, double trials) const = 0;
 
   [[nodiscard]] virtual bool is_quadratic() const { return false; }
+  /// False if `moments` may overstate b''(η), or `divergence` is unknown.
+  [[nodiscard]] virtual bool has_dual() const { return true; }
+  /// A bound on how fast the logarithm of the variance changes with η.
+  [[nodiscard]] virtual double steepness() const { return 1; }
   /// True if e^η is the rate of a count.
   [[nodiscard]] virtual bool has_rates() const { return false; }
   /// In a unit whose rows' variances differ by more than this factor, a working correlation fades out.
@@ -50,7 +54,7 @@ class Regression : public Model {
 
   double unit_loss(std::size_t unit, const double* beta, const double* shared) const override;
   [[nodiscard]] bool is_quadratic() const override { return family_->is_quadratic(); }
-  [[nodiscard]] bool has_dual() const override { return correlation_.is_identity(); }
+  [[nodiscard]] bool has_dual() const override { return family_->has_dual() && correlation_.is_identity(); }
   double reach(std::size_t unit, const double* beta, const double* shared, const double* step,
                const double* shared_step) const override;
   [[nodiscard]] bool is_singular(std::size_t unit) const override { return singular_[unit]; }
@@ -61,6 +65,7 @@ class Regression : public Model {
   /// The unit's loss, and its first two derivatives as β moves in this direction.
   std::array<double, 3> along(std::size_t unit, const double* beta, const double* shared,
                               const double* direction) const;
+  [[nodiscard]] double steepness() const override { return family_->steepness(); }
   [[nodiscard]] bool has_rates() const { return family_->has_rates(); }
   /// Sets a row per term of (β, γ): that row of the unit's information, and then its estimating function.
   void find_products(std::size_t unit, const double* beta, const double* shared, double* products) const;

@@ -1,4 +1,4 @@
-#include "model/simulation.hpp"
+#include "pairfuse/simulation.hpp"
 
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/buffer.hpp"
 #include "base/names.hpp"
 #include "base/random.hpp"
 #include "base/vectors.hpp"

@@ -36,14 +36,26 @@ void reduce(const Communicator& comm, std::span<T> values, MPI_Datatype type, MP
   });
 }
 
+/// MPI would end the process on a communicator that cannot be used, so that is an error first.
+MPI_Comm duplicate(MPI_Comm comm) {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  if (started == 0 || ended != 0) throw InputError("MPI is not running; call MPI_Init first");
+  if (comm == MPI_COMM_NULL) throw InputError("the communicator is MPI_COMM_NULL");
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(comm, &copy);
+  return copy;
+}
+
 }  // namespace
 
 Communicator::Communicator(MPI_Comm comm)
-    : comm_(new MPI_Comm, [](MPI_Comm* copy) {
+    : comm_(new MPI_Comm(duplicate(comm)), [](MPI_Comm* copy) {
         MPI_Comm_free(copy);
         delete copy;
       }) {
-  MPI_Comm_dup(comm, comm_.get());
   // No call here checks a return code, whatever handler the caller's communicator has.
   MPI_Comm_set_errhandler(*comm_, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_rank(*comm_, &rank_);
@@ -184,9 +196,5 @@ void Transfer::wait() {
         [&] { MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE); });
   requests_.clear();
 }
-
-MpiSession::MpiSession(int& argc, char**& argv) { MPI_Init(&argc, &argv); }
-MpiSession::~MpiSession() { MPI_Finalize(); }
-void MpiSession::abort(int status) { MPI_Abort(MPI_COMM_WORLD, status); }
 
 }  // namespace pairfuse

@@ -43,12 +43,12 @@ std::vector<Votes> votes_of_nearest(const FittedClusters& fitted, const Matrix& 
 /// −log L of each cluster for new units, from their own rows.
 class OwnEvidence {
  public:
-  OwnEvidence(const FittedClusters& fitted, const Rows& rows)
+  OwnEvidence(const ModelType& type, const FittedClusters& fitted, const Rows& rows)
       : fitted_(fitted), centres_(fitted.clustering.coefficients) {
     const bool has_missing =
         std::ranges::any_of(rows.y.values(), [](double value) { return std::isnan(value); });
-    model_ = fitted.type.make(rows, {{}, {}, has_missing});
-    if (fitted.type.outcome != Outcome::values) return;
+    model_ = type.make(rows, {{}, {}, has_missing});
+    if (type.outcome != Outcome::values) return;
     // A missing cell is NaN in `means`.
     means = Matrix(rows.units(), centres_.columns());
     Quadratic expansion;
@@ -113,9 +113,10 @@ class OwnEvidence {
 
 }  // namespace
 
-std::vector<Prediction> predict_clusters(const FittedClusters& fitted, const NewUnits& units) {
+std::vector<Prediction> predict_clusters(const ModelType& type, const FittedClusters& fitted,
+                                         const NewUnits& units) {
   const std::vector<Global>& labels = fitted.clustering.labels;
-  const OwnEvidence evidence(fitted, units.rows);
+  const OwnEvidence evidence(type, fitted, units.rows);
   Votes sizes;
   for (const Global label : labels) ++sizes[label];
   std::vector<Votes> neighbours(units.rows.units());
@@ -152,8 +153,8 @@ std::vector<Prediction> predict_clusters(const FittedClusters& fitted, const New
   return predictions;
 }
 
-std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows, std::size_t row,
-                                  const Prediction& prediction) {
+std::vector<double> fitted_values(const ModelType& type, const FittedClusters& fitted, const Rows& rows,
+                                  std::size_t row, const Prediction& prediction) {
   const Clustering& clustering = fitted.clustering;
   const std::size_t p = clustering.coefficients.columns();
   const bool is_guess = prediction.source == Source::neighbours || prediction.source == Source::prior;
@@ -162,13 +163,13 @@ std::vector<double> fitted_values(const FittedClusters& fitted, const Rows& rows
   std::vector<double> mean(rows.y.columns());
   for (const auto& [probability, cluster] : prediction.clusters) {
     std::vector<double> expected(coefficients[cluster], coefficients[cluster] + p);
-    if (fitted.type.outcome == Outcome::categories) {
+    if (type.outcome == Outcome::categories) {
       expected.push_back(0);
       log_sum_exp(expected);
-    } else if (fitted.type.outcome == Outcome::response) {
-      expected = {fitted.type.mean(dot(rows.x[row], expected.data(), p) +
-                                   dot(rows.z[row], clustering.shared.data(), clustering.shared.size()) +
-                                   value_or(rows.offset, row, 0))};
+    } else if (type.outcome == Outcome::response) {
+      expected = {type.mean(dot(rows.x[row], expected.data(), p) +
+                            dot(rows.z[row], clustering.shared.data(), clustering.shared.size()) +
+                            value_or(rows.offset, row, 0))};
     }
     add_scaled(mean.data(), probability, expected.data(), mean.size());
   }

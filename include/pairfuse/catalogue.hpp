@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// What the names in `Options` stand for, so that a reader of files can lay out and check its data.
+namespace pairfuse {
+
+/// What y holds.
+enum class Outcome {
+  values,      ///< A vector to be fitted directly.
+  categories,  ///< Counts, a column per category.
+  response,    ///< One column to regress on x and z.
+};
+
+struct ModelInfo {
+  std::string_view name;
+  Outcome outcome;
+  /// Why a finite y with this many trials is impossible, or nothing.
+  std::string_view (*objection)(double y, double trials);
+};
+
+/// Throws InputError for an unknown name.
+const ModelInfo& describe_model(std::string_view name);
+
+/// True if the text is meant as a value of `Options::graph`, and so not as the name of a file.
+bool is_built_in_graph(const std::string& graph);
+
+}  // namespace pairfuse

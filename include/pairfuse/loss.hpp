@@ -1,0 +1,25 @@
+#pragma once
+
+namespace pairfuse {
+
+/// A loss of your own for a regression, given in `Options::loss`: what a row with the response y costs at the
+/// linear predictor η. It must be convex and differentiable in η. Selection and standard errors read it as
+/// −log L up to a constant, so divide residuals by their scale. docs/library.md has an example.
+class Loss {
+ public:
+  virtual ~Loss() = default;
+
+  [[nodiscard]] virtual double value(double y, double eta) const noexcept = 0;
+  /// The derivative of `value` in η.
+  [[nodiscard]] virtual double slope(double y, double eta) const noexcept = 0;
+  /// The second derivative or, where that vanishes, the least curvature of a parabola that touches the loss
+  /// at η and lies above it. It must be positive.
+  [[nodiscard]] virtual double curvature(double y, double eta) const noexcept = 0;
+  /// A bound on how fast the logarithm of `curvature` changes with η, which limits the length of a step: 1
+  /// for the logistic and Poisson losses, and 0 if `curvature` is always that of a parabola above the loss.
+  [[nodiscard]] virtual double steepness() const noexcept { return 1; }
+  /// The response that is expected at η, for `predict`.
+  [[nodiscard]] virtual double mean(double eta) const noexcept { return eta; }
+};
+
+}  // namespace pairfuse

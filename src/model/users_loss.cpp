@@ -1,0 +1,80 @@
+#include "model/users_loss.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "model/regression.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+class UsersFamily : public Family {
+ public:
+  explicit UsersFamily(std::shared_ptr<const Loss> loss) : loss_(std::move(loss)) {}
+
+  void losses(const FamilyRows& rows, const double* /*saturated*/, double* loss) const override {
+    for (std::size_t row = 0; row < rows.count; ++row) loss[row] = loss_->value(rows.y[row], rows.eta[row]);
+  }
+  void moments(const FamilyRows& rows, double* residual, double* variance) const override {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      residual[row] = -loss_->slope(rows.y[row], rows.eta[row]);
+      variance[row] = loss_->curvature(rows.y[row], rows.eta[row]);
+    }
+  }
+  [[nodiscard]] double saturated(double /*y*/) const override { return 0; }
+  [[nodiscard]] double likelihood_constant(double /*y*/, double /*trials*/) const override { return 0; }
+  [[nodiscard]] bool has_dual() const override { return false; }
+  [[nodiscard]] double steepness() const override { return loss_->steepness(); }
+  [[nodiscard]] bool raises_variance(double /*eta*/, double /*move*/) const override { return true; }
+  [[nodiscard]] double depth(double /*eta*/) const override { return 0; }
+  [[nodiscard]] std::optional<double> divergence(double /*eta*/, double /*variance*/,
+                                                 double /*move*/) const override {
+    return std::nullopt;
+  }
+
+ private:
+  std::shared_ptr<const Loss> loss_;
+};
+
+/// What is wrong with the loss between two values of η, or nothing.
+std::string_view fault(const Loss& loss, double y, double low, double high) {
+  const double before = loss.value(y, low);
+  const double after = loss.value(y, high);
+  const double least_rise = loss.slope(y, low) * (high - low);
+  const double most_rise = loss.slope(y, high) * (high - low);
+  const double curvature = loss.curvature(y, low);
+  if (!std::isfinite(before + after + least_rise + most_rise + curvature)) return "it is not finite";
+  if (curvature <= 0) return "its curvature is not positive";
+  const double rounding = 1e-10 * (std::abs(before) + std::abs(after) + 1);
+  if (after - before < least_rise - rounding || after - before > most_rise + rounding)
+    return "it is not convex, or its slope is not its derivative";
+  return {};
+}
+
+}  // namespace
+
+ModelType choose_model(std::string_view name, const std::shared_ptr<const Loss>& loss) {
+  if (!loss) return find_model(name);
+  return {{"loss", Outcome::response, no_objection},
+          [loss](const Rows& rows, const ModelSettings& settings) {
+            return std::make_unique<Regression>(rows, settings, std::make_unique<UsersFamily>(loss));
+          },
+          [loss](double eta) { return loss->mean(eta); }};
+}
+
+void check_loss(const Loss& loss, const Rows& rows) {
+  constexpr std::size_t kRowsTried = 100;
+  if (!(loss.steepness() >= 0 && std::isfinite(loss.steepness())))
+    throw InputError("the loss's steepness must be finite and not negative");
+  for (std::size_t row = 0; row < rows.y.rows(); row += 1 + rows.y.rows() / kRowsTried) {
+    for (const double eta : {-1.0, 0.0, 1.0}) {
+      const std::string_view cause = fault(loss, rows.y[row][0], eta, eta + 0.01);
+      if (!cause.empty())
+        throw InputError(fmt::format("the loss at y = {} and η = {}: {}", rows.y[row][0], eta, cause));
+    }
+  }
+}
+
+}  // namespace pairfuse
