@@ -8,6 +8,7 @@
 #include "cli/fit_request.hpp"
 #include "cli/job.hpp"
 #include "cli/progress.hpp"
+#include "io/report/report.hpp"
 #include "io/result_file.hpp"
 #include "io/result_tables.hpp"
 #include "io/summary.hpp"
@@ -108,7 +109,8 @@ std::string closing_lines(const Communicator& comm, const FitRequest& request, c
                          result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
   }
   if (ran_out_of_time(result)) lines += "A checkpoint is kept: give --resume to go on.\n";
-  return lines + fmt::format("The results are in {}; units.csv has each unit's cluster.\n", request.out);
+  return lines + fmt::format("The results are in {}; {}units.csv has each unit's cluster.\n", request.out,
+                             request.options.select == "none" ? "" : "open report.html first; ");
 }
 
 }  // namespace
@@ -152,6 +154,12 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   write_tables(comm, folder, input.names, result, request.options.trace);
   facts.write_seconds = clock.lap();
   facts.write_communication = comm.traffic().seconds;
+  if (request.options.select != "none") {
+    write_report(comm, folder.staged("report.html"),
+                 {words, request.files, request.options, input.names, result, facts});
+    facts.write_seconds += clock.lap();
+    facts.write_communication = comm.traffic().seconds;
+  }
   write_summary(comm, folder.staged("summary.json"), result, facts);
   folder.commit(ran_out_of_time(result));
 

@@ -5,6 +5,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "io/output_file.hpp"
+#include "io/shell_words.hpp"
 #include "io/simulation_files.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
@@ -21,7 +22,7 @@ std::string fit_options(const Simulated& data, bool as_table, const std::string&
   if (rows.z.columns() > 0) options += " --response y --shared z0";
   for (std::size_t k = 0; k < rows.x.columns(); ++k)
     options += fmt::format("{}x{}", k == 0 ? " --varying " : ",", k);
-  return data.problem.edges ? options + " --graph " + edge_path : options;
+  return data.problem.edges ? options + " --graph " + shell_word(edge_path) : options;
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
   file.commit();
   if (comm.rank() == 0 && !quiet) {
     fmt::print("Wrote {} units in {} group(s). To fit them:\n  pairfuse fit {} {} --truth truth --out DIR\n",
-               simulation.units, simulation.groups, out, fit_options(data, as_table, edge_path));
+               simulation.units, simulation.groups, shell_word(out), fit_options(data, as_table, edge_path));
   }
   return kDone;
 }

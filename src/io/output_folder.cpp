@@ -17,8 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kResultFiles{"result.h5", "units.csv", "clusters.csv",
-                                  "path.csv",  "trace.csv", "summary.json"};
+constexpr std::array kResultFiles{"result.h5", "units.csv",   "clusters.csv", "path.csv",
+                                  "trace.csv", "report.html", "summary.json"};
 
 }  // namespace
 

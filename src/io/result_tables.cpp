@@ -6,7 +6,6 @@
 #include "io/csv_writer.hpp"
 
 namespace pairfuse {
-namespace {
 
 std::string flag_names(std::uint8_t flags) {
   constexpr std::array<std::pair<UnitFlag, std::string_view>, 3> kNames{
@@ -19,6 +18,8 @@ std::string flag_names(std::uint8_t flags) {
   }
   return names;
 }
+
+namespace {
 
 CsvWriter units_table(const Communicator& comm, const UnitNames& names, const Result& result) {
   std::vector<std::string> header{"unit", "cluster"};

@@ -6,6 +6,9 @@
 
 namespace pairfuse {
 
+/// The bits of `UnitFlag` as units.csv names them.
+std::string flag_names(std::uint8_t flags);
+
 /// Collective. Stages units.csv and path.csv, and clusters.csv and trace.csv where there is a refit or a
 /// trace.
 void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names,

@@ -54,25 +54,34 @@ Json compared_entry(const Compared& row) {
 }
 
 /// Checkpoints count as writing.
-Json phases_entry(double read, const Seconds& seconds, double write) {
-  return {{"read", read},           {"graph", seconds.graph},   {"partition", seconds.partition},
-          {"solve", seconds.solve}, {"select", seconds.select}, {"write", write + seconds.checkpoint}};
+PhaseSeconds by_phase(double read, const Seconds& seconds, double write) {
+  return {read, seconds.graph, seconds.partition, seconds.solve, seconds.select, write + seconds.checkpoint};
 }
 
-Json seconds_entry(Seconds seconds, const RunFacts& facts) {
-  // Freeing the solver's memory comes after its last phase, and is counted with it.
-  seconds.select = facts.fit_seconds - seconds.graph - seconds.partition - seconds.solve - seconds.checkpoint;
-  return phases_entry(facts.read_seconds, seconds, facts.write_seconds);
+Json phases_entry(const PhaseSeconds& seconds) {
+  Json entry = Json::object();
+  for (std::size_t k = 0; k < kPhases.size(); ++k) entry[std::string(kPhases[k])] = seconds[k];
+  return entry;
 }
 
 /// Collective. A list by rank for each phase.
 Json communication_entry(const Communicator& comm, const Result& result, const RunFacts& facts) {
-  Json phases = phases_entry(facts.read_communication, result.communication, facts.write_communication);
+  Json phases = phases_entry(communication_seconds(result, facts));
   for (Json& phase : phases) phase = comm.gather_all(std::vector{phase.get<double>()});
   return phases;
 }
 
 }  // namespace
+
+PhaseSeconds phase_seconds(Seconds seconds, const RunFacts& facts) {
+  // Freeing the solver's memory comes after its last phase, and is counted with it.
+  seconds.select = facts.fit_seconds - seconds.graph - seconds.partition - seconds.solve - seconds.checkpoint;
+  return by_phase(facts.read_seconds, seconds, facts.write_seconds);
+}
+
+PhaseSeconds communication_seconds(const Result& result, const RunFacts& facts) {
+  return by_phase(facts.read_communication, result.communication, facts.write_communication);
+}
 
 std::string json_text(const std::string& text) { return dumped(text, -1); }
 
@@ -98,7 +107,7 @@ void write_summary(const Communicator& comm, const std::string& path, const Resu
                {"selected", selected_entry(result)},
                {"baseline", result.comparison.empty() ? Json() : compared_entry(result.comparison.back())},
                {"comparison", Json::array()},
-               {"seconds", seconds_entry(result.seconds, facts)},
+               {"seconds", phases_entry(phase_seconds(result.seconds, facts))},
                {"communication_seconds", communication_entry(comm, result, facts)},
                {"peak_rss_bytes", comm.gather_all(std::vector{peak_resident_bytes()})},
                {"halo_bytes", comm.gather_all(std::vector{result.halo_bytes})},

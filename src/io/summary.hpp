@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -21,6 +23,15 @@ struct RunFacts {
   /// Each option's name and value, as JSON.
   std::vector<std::pair<std::string, std::string>> options;
 };
+
+inline constexpr std::array<std::string_view, 6> kPhases{"read",  "graph",  "partition",
+                                                         "solve", "select", "write"};
+using PhaseSeconds = std::array<double, kPhases.size()>;
+
+/// This rank's seconds in each phase, which add up to the run.
+PhaseSeconds phase_seconds(Seconds seconds, const RunFacts& facts);
+/// The part of each that went to messages, and to waiting for other ranks.
+PhaseSeconds communication_seconds(const Result& result, const RunFacts& facts);
 
 /// A text as a JSON string.
 std::string json_text(const std::string& text);
