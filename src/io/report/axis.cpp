@@ -4,24 +4,27 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "io/report/markup.hpp"
 
 namespace pairfuse::report {
 namespace {
 
-std::pair<double, double> extent(std::vector<double> values, bool positive) {
+/// The finite values in rising order, or a 1 if there are none.
+std::vector<double> usable(std::vector<double> values, bool positive) {
   std::erase_if(values, [&](double value) { return !std::isfinite(value) || (positive && value <= 0); });
-  if (values.empty()) return {1, 1};
-  return {std::ranges::min(values), std::ranges::max(values)};
+  if (values.empty()) return {1};
+  std::ranges::sort(values);
+  return values;
 }
 
-/// With the digits that tell it from a neighbour this far away.
-std::string tick_text(double value, double step) {
-  if (value == 0) return "0";
-  if (step >= 1 && std::abs(value) < 1e9) return grouped(std::llround(value));
-  const int digits = 2 + static_cast<int>(std::log10(std::abs(value) / step));
-  return fmt::format("{}{:.{}g}", value < 0 ? "−" : "", std::abs(value), digits);
+/// Where a value lies on a logarithmic axis, in powers of ten.
+double decades_along(const Axis& axis, double value) {
+  const double power = std::log10(value);
+  double along = power;
+  for (const auto& [from, to] : axis.cuts) along -= std::clamp(power - from, 0.0, to - from);
+  return along;
 }
 
 Axis with_even_ticks(Axis axis, double least_step = 0) {
@@ -32,7 +35,7 @@ Axis with_even_ticks(Axis axis, double least_step = 0) {
   const double step = power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
   for (int k = 0; k <= kMostSteps; ++k) {
     const double value = (std::ceil(axis.low / step) + k) * step;
-    if (value <= axis.high) axis.ticks.emplace_back(value, tick_text(value, step));
+    if (value <= axis.high) axis.ticks.emplace_back(value, rounded(value, step));
   }
   return axis;
 }
@@ -40,7 +43,7 @@ Axis with_even_ticks(Axis axis, double least_step = 0) {
 }  // namespace
 
 Axis Axis::linear(std::string title, const std::vector<double>& values) {
-  const auto [least, most] = extent(values, false);
+  const auto [least, most] = std::ranges::minmax(usable(values, false));
   const bool is_flat = most - least <= 1e-12 * std::abs(most) + 1e-300;
   const double room = is_flat ? std::max(0.05 * std::abs(most), 0.5) : 0.05 * (most - least);
   return with_even_ticks({std::move(title), least - room, most + room});
@@ -51,22 +54,35 @@ Axis Axis::from_zero(std::string title, double most, bool is_count) {
 }
 
 Axis Axis::logarithmic(std::string title, const std::vector<double>& values) {
-  const auto [least, most] = extent(values, true);
-  const double decades = std::log10(most) - std::log10(least);
+  constexpr double kLongestStretch = 5;
+  const std::vector<double> sorted = usable(values, true);
+  Axis axis{std::move(title), sorted.front(), sorted.back(), {}, true};
+  for (std::size_t k = 1; k < sorted.size(); ++k) {
+    const double from = std::log10(sorted[k - 1]);
+    const double to = std::log10(sorted[k]);
+    if (to - from > kLongestStretch) axis.cuts.emplace_back(from + 1.2, to - 1.2);
+  }
+  const double decades = axis.decades();
   const double room = std::pow(10, std::max(0.04 * decades, (1 - decades) / 2));
-  Axis axis{std::move(title), least / room, most * room, {}, true};
-  const int stride = 1 + static_cast<int>(decades / 7);
-  for (int power = static_cast<int>(std::floor(std::log10(axis.low))); power <= std::log10(axis.high);
+  axis.low /= room;
+  axis.high = std::min(axis.high * room, std::numeric_limits<double>::max());
+  const int stride = 1 + static_cast<int>(decades / 8);
+  for (int power = static_cast<int>(std::floor(std::log10(sorted[0]))) - 1; power <= std::log10(axis.high);
        ++power) {
-    for (const double digit : {1, 2, 5}) {
+    const bool is_cut = std::ranges::any_of(
+        axis.cuts, [&](const auto& cut) { return power > cut.first && power < cut.second; });
+    for (const int digit : {1, 2, 5}) {
       const double value = digit * std::pow(10, power);
-      if (value >= axis.low && value <= axis.high && power % stride == 0 && (digit == 1 || decades < 2.5))
-        axis.ticks.emplace_back(value, tick_text(value, value));
+      if (is_cut || value < axis.low || value > axis.high || power % stride != 0 ||
+          (digit > 1 && decades > 2.5))
+        continue;
+      axis.ticks.emplace_back(value,
+                              std::abs(power) < 4 ? rounded(value) : fmt::format("{}e{}", digit, power));
     }
   }
   if (std::ranges::count(values, 0) > 0) {
     axis.low /= std::pow(10, 0.15 * std::max(decades, 1.0));
-    axis.ticks.emplace_back(0, "0");
+    axis.ticks.emplace(axis.ticks.begin(), 0, "0");
   }
   return axis;
 }
@@ -83,9 +99,11 @@ Axis Axis::reversed() const {
   return axis;
 }
 
+double Axis::decades() const { return decades_along(*this, high) - decades_along(*this, low); }
+
 double Axis::share(double value) const {
-  const double along = is_logarithmic ? (std::log(value) - std::log(low)) / (std::log(high) - std::log(low))
-                                      : (value - low) / (high - low);
+  const auto place = [&](double at) { return is_logarithmic ? decades_along(*this, at) : at; };
+  const double along = (place(value) - place(low)) / (place(high) - place(low));
   return std::isnan(along) ? 0 : std::clamp(along, 0.0, 1.0);
 }
 

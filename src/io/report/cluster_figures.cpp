@@ -24,8 +24,8 @@ std::string heat(double strength) {
 
 std::string interval(double estimate, double error) {
   if (!std::isfinite(error)) return rounded(estimate) + " (no interval)";
-  return fmt::format("{} ({} to {})", rounded(estimate), rounded(estimate - kReach * error),
-                     rounded(estimate + kReach * error));
+  return fmt::format("{} ({} to {})", rounded(estimate, error), rounded(estimate - kReach * error, error),
+                     rounded(estimate + kReach * error, error));
 }
 
 std::string interval_plot(const Digest& digest, std::size_t term) {
@@ -79,16 +79,13 @@ std::string shared_estimates(const Result& result) {
 std::string cluster_sizes(const Digest& digest) {
   const Clusters& clusters = digest.clusters;
   if (clusters.count == 1) return "";
-  Plot plot(
-      Axis::slots("cluster", std::ranges::max(clusters.numbers) < 1000 ? clusters.names(clusters.shown())
-                                                                       : Cells(clusters.shown())),
-      Axis::from_zero("units", static_cast<double>(clusters.sizes[0])));
-  const std::size_t room = 64 / clusters.shown();
+  Plot plot(Axis::slots("cluster", clusters.names(clusters.shown())),
+            Axis::from_zero("units", static_cast<double>(clusters.sizes[0])));
   for (std::size_t k = 0; k < clusters.shown(); ++k) {
     const Spot top{static_cast<double>(k), static_cast<double>(clusters.sizes[k])};
     plot.box({top.x - 0.38, 0}, {top.x + 0.38, top.y}, colour(k),
              fmt::format("Cluster {}: {}", clusters.numbers[k], counted(clusters.sizes[k], "unit")));
-    if (grouped(clusters.sizes[0]).size() <= room) plot.text(top, grouped(clusters.sizes[k]), -8);
+    if (plot.fits_slot(grouped(clusters.sizes[0]))) plot.text(top, grouped(clusters.sizes[k]), -8);
   }
   const Global others = clusters.count - static_cast<Global>(clusters.shown());
   const Global left = digest.result.units - std::reduce(clusters.sizes.begin(), clusters.sizes.end());
@@ -106,22 +103,29 @@ std::string heat_map(const Digest& digest) {
   if (columns == 1) return "";
   std::vector<std::size_t> features = profiles.ranking();
   features.resize(std::min(features.size(), kMostRows));
-  Cells names;
+  // The first row has the clusters' colours.
+  Cells names{"cluster"};
   for (const std::size_t feature : features) names.push_back(label(profiles.name(feature), 28));
   Cells headings = digest.clusters.names(columns);
   headings.emplace_back("average");
-  const auto rows = static_cast<double>(features.size());
+  const auto rows = static_cast<double>(names.size());
   Plot plot(
-      Axis::slots("cluster", headings), Axis::slots("", names).reversed(),
-      {std::min(kPageWidth, 280 + 80 * static_cast<double>(columns)), 48 + (rows > 8 ? 19 : 28) * rows});
+      Axis::slots("", Cells(headings.size())), Axis::slots("", names).reversed(),
+      {std::min(kPageWidth, 280 + 80 * static_cast<double>(columns)), 32 + (rows > 8 ? 19 : 28) * rows});
+  for (std::size_t k = 0; k < headings.size(); ++k) {
+    const auto x = static_cast<double>(k);
+    plot.text({x, 0}, headings[k], -3);
+    if (k < columns) plot.box({x - 0.49, 0.25}, {x + 0.49, 0.42}, colour(k));
+  }
   for (std::size_t row = 0; row < features.size(); ++row) {
-    const auto y = static_cast<double>(row);
+    const auto y = static_cast<double>(row + 1);
     for (std::size_t k = 0; k < columns; ++k) {
       const auto x = static_cast<double>(k);
       const double strength = profiles.contrast(k, features[row]) / kFullColour;
+      const std::string value = profiles.value(k, features[row]);
       plot.box({x - 0.49, y - 0.47}, {x + 0.49, y + 0.47}, heat(strength),
-               fmt::format("Cluster {}, {}", headings[k], names[row]));
-      plot.text({x, y}, profiles.value(k, features[row]), 0, std::abs(strength) > 0.65 ? "#fff" : kInk);
+               fmt::format("Cluster {}, {}: {}", headings[k], names[row + 1], value));
+      if (plot.fits_slot(value)) plot.text({x, y}, value, 0, std::abs(strength) > 0.6 ? "#fff" : kInk);
     }
     plot.text({static_cast<double>(columns), y}, profiles.average(features[row]));
   }

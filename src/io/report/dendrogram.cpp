@@ -11,9 +11,10 @@ namespace {
 
 /// Short enough to stand under a leaf.
 std::string brief(Global size) {
-  if (size < 10000) return grouped(size);
-  return size < 999500 ? fmt::format("{}k", (size + 500) / 1000)
-                       : fmt::format("{:.3g}M", static_cast<double>(size) / 1e6);
+  const auto units = static_cast<double>(size);
+  if (size < 1000) return std::to_string(size);
+  if (size < 9950) return fmt::format("{:.2g}k", units / 1e3);
+  return size < 999500 ? fmt::format("{:.0f}k", units / 1e3) : fmt::format("{:.3g}M", units / 1e6);
 }
 
 /// A bar under a leaf, divided as its units are among the clusters.
@@ -44,7 +45,7 @@ std::string dendrogram(const Digest& digest) {
   }
   Axis lambdas = Axis::logarithmic("λ", heights);
   const double foot = lambdas.low;
-  lambdas.low *= std::pow(lambdas.low / lambdas.high, 0.06);
+  lambdas.low /= std::pow(10, 0.06 * lambdas.decades());
   Plot plot(Axis::slots("units in the branch", sizes), lambdas, {kPageWidth, 320});
 
   const double last_lambda = digest.result.fits.back().lambda;
@@ -58,17 +59,25 @@ std::string dendrogram(const Digest& digest) {
     }
     const Spot left = tops[branch.sides->first];
     const Spot right = tops[branch.sides->second];
-    const std::vector<Spot> arch{left, {left.x, branch.height}, {right.x, branch.height}, right};
-    branch.height > last_lambda ? plot.dashes(arch, kInk) : plot.line(arch, kInk, 1.2);
+    if (branch.height > last_lambda) {
+      plot.dashes({left, {left.x, branch.height}, {right.x, branch.height}, right}, kInk);
+    } else {
+      for (const std::size_t side : {branch.sides->first, branch.sides->second}) {
+        const double share =
+            static_cast<double>(branches[side].size) / static_cast<double>(digest.result.units);
+        plot.line({tops[side], {tops[side].x, branch.height}, {(left.x + right.x) / 2, branch.height}}, kInk,
+                  1 + std::round(10 * share) / 2);
+      }
+    }
     tops.push_back({(left.x + right.x) / 2, branch.height});
   }
   const bool has_members = !branches[0].members.empty();
-  std::string caption =
-      (has_members ? digest.clusters.legend() : "") + "Branches join at the λ that fuses them";
+  std::string caption = (has_members ? digest.clusters.legend() : "") +
+                        "Branches join at the λ that fuses them, and thicken with their units";
   caption += std::ranges::max(heights) > last_lambda ? "; dashed ones never fuse on this path." : ".";
   if (has_members) caption += " The bars show the reported clusters of a branch's units.";
   if (in_leaves < digest.result.units) {
-    caption += fmt::format(" Smaller branches, with {} in all, are left out.",
+    caption += fmt::format(" Smaller branches, with {} in all, join along these and are not drawn.",
                            counted(digest.result.units - in_leaves, "unit"));
   }
   return figure("dendrogram", "The fusion tree", plot.svg("A dendrogram of the largest merges"), caption,

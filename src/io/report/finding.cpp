@@ -9,7 +9,7 @@
 namespace pairfuse::report {
 namespace {
 
-constexpr std::size_t kMostDescribed = 5;
+constexpr std::size_t kMostDescribed = 6;
 
 std::string warning(const Result& result) {
   const Global short_fits =
@@ -45,8 +45,7 @@ std::string sizes_in_words(const Digest& digest) {
   const std::string origin = !selected.fit             ? "The groups were given, and only refitted. "
                              : digest.options.clusters ? "The number of clusters was given. "
                                                        : "";
-  if (clusters.count == 1)
-    return origin.empty() ? "No split into groups scored better than one model for all. " : origin;
+  if (clusters.count == 1) return origin.empty() ? "No distinct groups were found. " : origin;
   if (clusters.smallest == clusters.sizes[0])
     return fmt::format("{}Each has {}. ", origin, counted(clusters.smallest, "unit"));
   return fmt::format("{}The largest has {} and {}. ", origin, counted(clusters.sizes[0], "unit"),
@@ -54,44 +53,53 @@ std::string sizes_in_words(const Digest& digest) {
                                              : "the smallest " + grouped(clusters.smallest));
 }
 
-/// The features in which a cluster stands out most, or the leading ones of a lone cluster.
+std::string feature_in_words(const Digest& digest, std::size_t feature) {
+  const std::string name = label(digest.profiles.name(feature));
+  if (digest.profiles.are_shares()) return fmt::format("share of <q>{}</q>", name);
+  if (digest.options.model == "means") return fmt::format("mean of <q>{}</q>", name);
+  return name == "intercept" ? name : fmt::format("slope on <q>{}</q>", name);
+}
+
+std::string common_traits(const Digest& digest) {
+  constexpr std::size_t kMostTraits = 4;
+  std::vector<std::string> phrases;
+  for (const std::size_t feature : digest.profiles.ranking()) {
+    if (phrases.size() == kMostTraits) break;
+    phrases.push_back(
+        fmt::format("the {} is {}", feature_in_words(digest, feature), digest.profiles.value(0, feature)));
+  }
+  return listed(phrases);
+}
+
+/// The features in which a cluster stands out most. One without a finite estimate stands out most of all.
 std::string traits(const Digest& digest, std::size_t cluster) {
+  constexpr std::size_t kMostTraits = 2;
   constexpr double kLeastContrast = 0.1;
   const Profiles& profiles = digest.profiles;
-  const bool is_alone = digest.clusters.count == 1;
   std::vector<std::size_t> features = profiles.ranking();
-  if (!is_alone) {
-    std::erase_if(features, [&](std::size_t feature) {
-      return std::abs(profiles.contrast(cluster, feature)) < kLeastContrast;
-    });
-    std::ranges::stable_sort(features, {}, [&](std::size_t feature) {
-      return -static_cast<float>(profiles.salience(cluster, feature));
-    });
-  }
-  features.resize(std::min<std::size_t>(features.size(), is_alone ? 4 : 2));
-  const bool are_slopes = digest.options.model != "means" && !profiles.are_shares();
+  std::ranges::stable_sort(features, {}, [&](std::size_t feature) {
+    return std::pair(profiles.has_value(cluster, feature),
+                     -static_cast<float>(profiles.salience(cluster, feature)));
+  });
   std::vector<std::string> phrases;
-  for (const std::size_t feature : features) {
-    const std::string& name = profiles.name(feature);
-    const std::string what = are_slopes && name == "intercept"
-                                 ? name
-                                 : fmt::format("{}<q>{}</q>",
-                                               profiles.are_shares() ? "share of "
-                                               : are_slopes          ? "slope on "
-                                                                     : "",
-                                               label(name));
-    phrases.push_back(is_alone
-                          ? fmt::format("the {} is {}", what, profiles.value(cluster, feature))
-                          : fmt::format("a {} {} ({} against {})",
-                                        profiles.contrast(cluster, feature) > 0 ? "higher" : "lower", what,
-                                        profiles.value(cluster, feature), profiles.average(feature)));
+  for (std::size_t k = 0; k < features.size() && phrases.size() < kMostTraits; ++k) {
+    const std::size_t feature = features[k];
+    const double contrast = profiles.contrast(cluster, feature);
+    if (!profiles.has_value(cluster, feature)) {
+      phrases.push_back(fmt::format("no finite or unique {}", feature_in_words(digest, feature)));
+    } else if (std::abs(contrast) >= kLeastContrast) {
+      phrases.push_back(fmt::format("a {} {} ({} against {})", contrast > 0 ? "higher" : "lower",
+                                    feature_in_words(digest, feature), profiles.value(cluster, feature),
+                                    profiles.average(feature)));
+    }
   }
   return phrases.empty() ? "no value that stands out" : listed(phrases);
 }
 
 std::string differences(const Digest& digest) {
   const Clusters& clusters = digest.clusters;
-  if (clusters.count == 1) return paragraph(fmt::format("In that model, {}.", traits(digest, 0)));
+  if (clusters.count == 1)
+    return paragraph(fmt::format("For all of them together, {}.", common_traits(digest)));
   const std::size_t described = std::min(clusters.shown(), kMostDescribed);
   std::string html = paragraph(fmt::format("{} with the average unit{}:",
                                            clusters.count > static_cast<Global>(described)
@@ -130,11 +138,16 @@ std::string finding(const Digest& digest) {
     remarks += fmt::format("Against the true groups, the adjusted Rand index is {:.3f}. ",
                            result.agreement->adjusted_rand_index);
   }
-  if (digest.flagged.units > 0) {
-    remarks += fmt::format("{} {} <a href=\"#flagged\">flagged</a>. ", counted(digest.flagged.units, "unit"),
-                           digest.flagged.units == 1 ? "is" : "are");
-  }
-  return html + paragraph(remarks + "Each unit's cluster is in <code>units.csv</code>.");
+  const auto [isolated, unbounded, in_unbounded] = digest.flagged.counts;
+  std::vector<std::string> flags;
+  if (isolated > 0) flags.push_back(counted(isolated, "unit") + " with no edge");
+  if (unbounded > 0)
+    flags.push_back(counted(unbounded, "unit") + " whose own data would make a coefficient infinite");
+  if (!flags.empty()) remarks += fmt::format("<a href=\"#flagged\">Flagged</a>: {}. ", listed(flags));
+  html += paragraph(remarks + "Each unit's cluster is in <code>units.csv</code>.");
+  for (const std::string& note : digest.facts.notes)
+    html += fmt::format("<p class=\"source\">{}</p>\n", label(note, 500));
+  return html;
 }
 
 }  // namespace pairfuse::report

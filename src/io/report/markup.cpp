@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -42,11 +43,13 @@ std::string counted(Global count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }
 
-std::string rounded(double value) {
+std::string rounded(double value, double scale) {
   if (!std::isfinite(value)) return "–";
   const double size = std::abs(value);
-  if (size >= 999.5 && size < 1e12) return grouped(std::llround(value));
-  return fmt::format("{}{:.3g}", value < 0 ? "−" : "", size);
+  if (size < 1e-9 * scale) return "0";
+  const double digits = scale > 0 ? std::clamp(2 + std::floor(std::log10(size / scale)), 3.0, 15.0) : 3;
+  if (size >= std::pow(10, digits) - 0.5 && size < 1e12) return grouped(std::llround(value));
+  return fmt::format("{}{:.{}g}", value < 0 ? "−" : "", size, static_cast<int>(digits));
 }
 
 std::string percent(double share) {

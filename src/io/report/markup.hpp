@@ -16,8 +16,8 @@ std::string label(std::string_view text, std::size_t most = 40);
 /// With commas between the thousands.
 std::string grouped(Global count);
 std::string counted(Global count, std::string_view noun);
-/// To three digits, or to a whole number if that has more.
-std::string rounded(double value);
+/// To three digits, or to more if it takes them to show a whole number, or differences as small as `scale`.
+std::string rounded(double value, double scale = 0);
 std::string percent(double share);
 /// "a, b and c".
 std::string listed(const std::vector<std::string>& items);

@@ -64,7 +64,7 @@ std::string criterion(const Digest& digest) {
   if (unscored == std::ssize(scores)) return "";
   const std::optional<double> refit = is_modified ? std::nullopt : result.selected.bic;
   Plot plot = curve(result, Axis::linear(name, with(scores, refit)), scores);
-  if (refit) plot.mark_y(*refit, "the clusters reported, refitted: " + rounded(*refit));
+  if (refit) plot.mark_y(*refit, "reported: " + rounded(*refit));
   mark_selected(plot, result);
   std::string caption = "Lower is better.";
   if (unscored > 0) caption += " Fits with too many clusters have no score.";
@@ -153,12 +153,17 @@ std::string convergence(const Digest& digest) {
                     std::string(name(fit.status))});
   }
   const Global proven = std::ranges::count(result.fits, GapKind::duality, &Fit::gap_kind);
+  const std::string meaning =
+      proven == std::ssize(gaps) ? "a proven bound on the relative error"
+      : proven == 0
+          ? "an estimate of the relative error, from the KKT conditions"
+          : fmt::format(
+                "a proven bound on the relative error in {} of the fits, and an estimate in the others",
+                proven);
   return figure("gaps", "Distance from the optimum", errors.svg("The relative gap against λ"),
-                fmt::format(
-                    "The gap is a proven bound in {} of {}{}.{}{}", proven, counted(std::ssize(gaps), "fit"),
-                    proven < std::ssize(gaps) ? "; otherwise it is an estimate, from the KKT conditions" : "",
-                    stops_on_gap ? "" : " This method stops on its residuals, not on the gap.",
-                    stopped_key(result))) +
+                fmt::format("The gap is {}.{}{}", meaning,
+                            stops_on_gap ? "" : " This method stops on its residuals, not on the gap.",
+                            stopped_key(result))) +
          figure("iterations", "Iterations", work.svg("Iterations against λ"),
                 fmt::format("Of the {} method.{}", escaped(digest.options.method), stopped_key(result))) +
          folded_away("All fits as a table", table(rows));

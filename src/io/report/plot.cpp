@@ -9,16 +9,23 @@ namespace pairfuse::report {
 namespace {
 
 constexpr double kLine = 16;
+constexpr std::string_view kMark = R"( class="mark")";
 
-/// About how many pixels the longest tick takes. Characters of three bytes or more are mostly wide ones.
+/// About how many pixels the markup takes. Characters of the East Asian scripts are wide.
+double width_of(std::string_view text) {
+  double width = 0;
+  bool in_entity = false;
+  for (const unsigned char byte : text) {
+    if (!in_entity && (byte & 0xC0U) != 0x80U) width += byte >= 0xE3 ? 12 : 7;
+    in_entity = byte == '&' || (in_entity && byte != ';');
+  }
+  return width;
+}
+
 double widest_tick(const Axis& axis) {
   double widest = 0;
-  for (const auto& [value, text] : axis.ticks) {
-    double width = 0;
-    for (const unsigned char byte : text) width += byte >= 0xE3 ? 12 : (byte & 0xC0U) == 0x80U ? 0 : 6.8;
-    widest = std::max(widest, width);
-  }
-  return std::min(widest, 340.0);
+  for (const auto& [value, text] : axis.ticks) widest = std::max(widest, width_of(text));
+  return widest;
 }
 
 std::string words_at(double x, double y, std::string_view anchor, std::string_view words,
@@ -48,6 +55,10 @@ Plot::Plot(Axis x, Axis y, Size size)
 void Plot::keep_proportions() {
   const double ratio = ((x_.high - x_.low) / (right_ - left_)) / ((y_.high - y_.low) / (bottom_ - top_));
   widen(ratio > 1 ? y_ : x_, std::max(ratio, 1 / ratio));
+}
+
+bool Plot::fits_slot(std::string_view words) const {
+  return width_of(words) * 11 / 12 <= (right_ - left_) / (x_.high - x_.low);
 }
 
 std::string Plot::outline(const std::vector<Spot>& spots) const {
@@ -91,26 +102,33 @@ void Plot::text(Spot at, std::string_view words, double below, std::string_view 
 void Plot::mark_x(double x, std::string_view words) {
   dashes({{x, y_.low}, {x, y_.high}}, kInk);
   const bool has_room = x_.share(x) < 0.6;
-  marks_ += words_at(across(x) + (has_room ? 5 : -5), top_ + 8, has_room ? "start" : "end", words,
-                     R"( class="mark")");
+  marks_ += words_at(across(x) + (has_room ? 5 : -5), top_ + 8, has_room ? "start" : "end", words, kMark);
 }
 
 void Plot::mark_y(double y, std::string_view words) {
   dashes({{x_.low, y}, {x_.high, y}}, kInk);
-  marks_ += words_at(left_ + 5, down(y) + (y_.share(y) < 0.9 ? -9 : 10), "start", words, R"( class="mark")");
+  marks_ += words_at(left_ + 5, down(y) + (y_.share(y) < 0.9 ? -9 : 10), "start", words, kMark);
 }
 
 std::string Plot::frame() const {
   std::string grid;
   std::string words;
+  double taken = 0;
   for (const auto& [value, text] : x_.ticks) {
     if (x_.has_grid) grid += fmt::format("M{:.1f} {:.1f}V{:.1f}", across(value), top_, bottom_);
+    const double half = width_of(text) / 2;
+    if (across(value) - half < taken || across(value) + half > size_.width) continue;
+    taken = across(value) + half + 4;
     words += words_at(across(value), bottom_ + 11, "middle", text);
   }
   for (const auto& [value, text] : y_.ticks) {
     if (y_.has_grid) grid += fmt::format("M{:.1f} {:.1f}H{:.1f}", left_, down(value), right_);
     words += words_at(left_ - 6, down(value), "end", text);
   }
+  for (const auto& [from, to] : x_.cuts)
+    words += words_at(across(std::pow(10, from)), bottom_, "middle", "//", kMark);
+  for (const auto& [from, to] : y_.cuts)
+    words += words_at(left_, down(std::pow(10, from)), "middle", "≈", kMark);
   words += words_at((left_ + right_) / 2, size_.height - 10, "middle", x_.title);
   words += words_at(-(top_ + bottom_) / 2, 8, "middle", y_.title, " transform=\"rotate(-90)\"");
   return fmt::format(

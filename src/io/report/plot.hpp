@@ -33,6 +33,9 @@ class Plot {
   /// Widens one of two linear axes, so that a distance looks the same along both.
   void keep_proportions();
 
+  /// True if `text` has room for these words in one unit of the x axis.
+  [[nodiscard]] bool fits_slot(std::string_view words) const;
+
   void line(const std::vector<Spot>& spots, std::string_view stroke, double width = 1.6, double opacity = 1);
   void dashes(const std::vector<Spot>& spots, std::string_view stroke);
   void dots(const std::vector<Spot>& spots, std::string_view fill, double diameter = 6, double opacity = 1);

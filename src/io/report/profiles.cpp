@@ -79,10 +79,12 @@ std::vector<std::size_t> Profiles::leading_terms(std::size_t most) const {
   return terms;
 }
 
-std::string Profiles::text(double value) const { return are_shares_ ? percent(value) : rounded(value); }
+std::string Profiles::text(double value, std::size_t feature) const {
+  return are_shares_ ? percent(value) : rounded(value, spreads_[feature] / 2);
+}
 
 std::string Profiles::value(std::size_t cluster, std::size_t feature) const {
-  return has_value(cluster, feature) ? text(values_[cluster][feature]) : "open";
+  return has_value(cluster, feature) ? text(values_[cluster][feature], feature) : "open";
 }
 
 double Profiles::contrast(std::size_t cluster, std::size_t feature) const {

@@ -19,7 +19,7 @@ class Profiles {
 
   /// A cluster's value, and the mean over the units of the clusters shown, as text.
   [[nodiscard]] std::string value(std::size_t cluster, std::size_t feature) const;
-  [[nodiscard]] std::string average(std::size_t feature) const { return text(averages_[feature]); }
+  [[nodiscard]] std::string average(std::size_t feature) const { return text(averages_[feature], feature); }
   /// How far the value is above the average: in doublings of a share, or else in standard deviations of the
   /// units' own estimates. It is 0 for a coefficient that is open.
   [[nodiscard]] double contrast(std::size_t cluster, std::size_t feature) const;
@@ -27,12 +27,12 @@ class Profiles {
   [[nodiscard]] double salience(std::size_t cluster, std::size_t feature) const;
   /// True if the cluster's data do not pin the term down, as on the way to infinity.
   [[nodiscard]] bool is_open(std::size_t cluster, std::size_t term) const;
-
- private:
-  [[nodiscard]] std::string text(double value) const;
   [[nodiscard]] bool has_value(std::size_t cluster, std::size_t feature) const {
     return are_shares_ || !is_open(cluster, feature);
   }
+
+ private:
+  [[nodiscard]] std::string text(double value, std::size_t feature) const;
 
   bool are_shares_;
   std::vector<std::string> names_;

@@ -20,7 +20,7 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <style>
 body { font: 15px/1.5 system-ui, sans-serif; color: #1f2933; background: #fff; max-width: 984px;
        margin: 24px auto; padding: 0 20px; overflow-wrap: anywhere; print-color-adjust: exact; }
-h1 { font-size: 28px; line-height: 1.2; margin: 4px 0 10px; }
+h1 { font-size: 28px; line-height: 1.2; margin: 8px 0 10px; }
 h2 { font-size: 20px; margin: 26px 0 0; padding-top: 10px; border-top: 1px solid #d9dee4; }
 h3 { font-size: 15px; margin: 0 0 4px; }
 p, ul { margin: 8px 0; }
@@ -44,6 +44,8 @@ table { border-collapse: collapse; margin: 8px 0; font-size: 14px; font-variant-
         overflow-wrap: normal; }
 th, td { text-align: left; padding: 3px 22px 3px 0; border-bottom: 1px solid #e6e9ed; }
 pre { background: #f3f5f7; padding: 10px 14px; margin: 8px 0; white-space: pre-wrap; box-sizing: border-box; }
+code { white-space: nowrap; }
+pre span { display: inline-block; }
 summary { cursor: pointer; color: #0b5c8f; }
 </style>
 )";

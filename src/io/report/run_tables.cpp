@@ -13,7 +13,9 @@
 namespace pairfuse::report {
 namespace {
 
-std::string or_dash(std::optional<double> value) { return rounded(value.value_or(std::nan(""))); }
+std::string or_dash(std::optional<double> value, double grain) {
+  return rounded(std::round(value.value_or(std::nan("")) / grain) * grain);
+}
 
 double total(const RankUse& use) { return std::reduce(use.seconds.begin(), use.seconds.end()); }
 
@@ -25,8 +27,8 @@ std::string baseline(const Digest& digest) {
   const std::vector<Compared> alone{{"reported", digest.clusters.count, selected.bic, selected.silhouettes}};
   std::vector<Cells> rows{{"Partition", "Clusters", "BIC", "Silhouette", "Yen's silhouette"}};
   for (const Compared& row : result.comparison.empty() ? alone : result.comparison) {
-    rows.push_back({escaped(row.name), grouped(row.clusters), or_dash(row.bic),
-                    or_dash(row.silhouettes.rousseeuw), or_dash(row.silhouettes.paper)});
+    rows.push_back({escaped(row.name), grouped(row.clusters), or_dash(row.bic, 0.1),
+                    or_dash(row.silhouettes.rousseeuw, 0.001), or_dash(row.silhouettes.paper, 0.001)});
   }
   return figure(
       "scores", result.comparison.empty() ? "Scores" : "Against the baseline", table(rows),
@@ -100,18 +102,18 @@ std::string time_by_rank(const Digest& digest) {
 }
 
 std::string command(const Digest& digest) {
-  constexpr std::size_t kLongestNote = 1000;
   std::string line = digest.ranks.size() > 1 ? fmt::format("mpirun -n {} pairfuse fit", digest.ranks.size())
                                              : "pairfuse fit";
-  for (const std::string& word : digest.words) line += ' ' + shell_word(word);
-  std::string html =
-      fmt::format("<pre>{}</pre>\n", escaped(line)) +
+  // A span keeps a word from being broken at its dashes.
+  for (const std::string& word : digest.words)
+    line += fmt::format(" <span>{}</span>", escaped(shell_word(word)));
+  const std::string html =
+      fmt::format("<pre>{}</pre>\n", line) +
       paragraph("Run it in the same folder, with another <code>--out</code> or with <code>--force</code>.");
-  for (const std::string& note : digest.facts.notes) html += paragraph(label(note, kLongestNote));
   std::vector<Cells> rows{{"Option", "Value"}};
   for (const auto& [option, value] : digest.facts.options) {
     if (value != "null" && value != "\"\"" && value != "[]")
-      rows.push_back({escaped(option), label(value, kLongestNote)});
+      rows.push_back({escaped(option), label(value, 1000)});
   }
   return html + folded_away("All settings, with defaults and those from a configuration file", table(rows));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/names.hpp"
 #include "base/random.hpp"
@@ -25,6 +26,16 @@ Column column_of(const Matrix& rows, std::size_t column, std::string_view name) 
 }
 
 double squares(const std::vector<double>& values) { return dot(values.data(), values.data(), values.size()); }
+
+/// As an intercept and a slope are when the covariate lies far from 0.
+bool are_collinear(Column a, Column b) {
+  for (std::vector<double>* values : {&a.values, &b.values}) {
+    const double mean = std::reduce(values->begin(), values->end()) / static_cast<double>(values->size());
+    for (double& value : *values) value -= mean;
+  }
+  return std::abs(dot(a.values.data(), b.values.data(), a.values.size())) >
+         0.98 * std::sqrt(squares(a.values)) * std::sqrt(squares(b.values));
+}
 
 /// The scores along the direction of most variance, by power iteration. That direction is taken out of
 /// `points`.
@@ -56,10 +67,10 @@ std::array<Column, 2> principal_components(Matrix points) {
     add_scaled(mean.data(), 1 / static_cast<double>(points.rows()), points[row], mean.size());
   for (std::size_t row = 0; row < points.rows(); ++row) add_scaled(points[row], -1, mean.data(), mean.size());
   const double total = std::max(squares(points.values()), 1e-300);
-  std::array<Column, 2> components{Column{"first", {}}, Column{"second", {}}};
+  std::array<Column, 2> components{Column{"component 1", {}}, Column{"component 2", {}}};
   for (auto& [title, values] : components) {
     values = take_component(points);
-    title += fmt::format(" component ({} of the variance)", percent(squares(values) / total));
+    title += fmt::format(" ({} of variance)", percent(squares(values) / total));
   }
   return components;
 }
@@ -118,13 +129,19 @@ std::string projection(const Digest& digest) {
   const auto column = [&](std::size_t k) { return column_of(sample.estimates, k, terms[k]); };
   std::string meaning = digest.options.model == "means" ? "A dot is a unit's values"
                         : !digest.profiles.are_shares() ? "A dot is a unit's own estimate"
-                        : terms.size() > 2              ? "A dot is a unit's shares against the reference"
+                        : terms.size() > 2              ? "A dot is a unit's mix of categories"
                                                         : "A dot is a unit's own log-odds";
   std::string svg;
-  if (terms.size() > 2) {
-    const auto [first, second] = principal_components(sample.points);
+  const bool is_regression = digest.options.model != "means" && !digest.profiles.are_shares();
+  if (terms.size() > 2 || (terms.size() == 2 && is_regression && are_collinear(column(0), column(1)))) {
+    Matrix points = sample.points;
+    // Roots even out the noise in shares of different sizes.
+    if (digest.profiles.are_shares())
+      std::ranges::transform(points.values(), points.values().begin(),
+                             [](double share) { return std::sqrt(share); });
+    const auto [first, second] = principal_components(std::move(points));
     svg = scatter(digest, first, second, false);
-    meaning += ", on their two principal components";
+    meaning += ", on the first two principal components";
   } else {
     svg = terms.size() == 1 ? strips(digest, column(0)) : scatter(digest, column(0), column(1), false);
   }
