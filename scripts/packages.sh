@@ -11,6 +11,8 @@ test_packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pytest-xdist
 # For the tests of the job scripts, which start a Slurm of their own.
 # shellcheck disable=SC2034
 cluster_packages=(slurmctld slurmd slurm-client munge iproute2)
+# shellcheck disable=SC2034
+packaging_packages=(dpkg-dev file)
 
 # Installs those of the given packages that are missing or, without the right to, names them and fails.
 require_packages() {

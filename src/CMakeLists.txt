@@ -7,11 +7,14 @@ target_include_directories(pairfuse PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
                                     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(pairfuse SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR} ${PTSCOTCH_INCLUDE_DIR})
 target_compile_features(pairfuse PUBLIC cxx_std_20)
-target_link_libraries(pairfuse PUBLIC MPI::MPI_CXX PRIVATE ${PTSCOTCH_LIBRARY} fmt::fmt hwy::hwy $<BUILD_INTERFACE:Eigen3::Eigen>)
+target_link_libraries(pairfuse PUBLIC MPI::MPI_CXX PRIVATE ${pairfuse_private_targets} $<BUILD_INTERFACE:Eigen3::Eigen>)
 set_source_files_properties(api/fit.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_VERSION="${PROJECT_VERSION}")
-if(TARGET PkgConfig::IGRAPH)
-  target_link_libraries(pairfuse PRIVATE PkgConfig::IGRAPH)
+if(pairfuse_with_igraph)
   set_source_files_properties(select/communities.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_IGRAPH)
+endif()
+
+if(NOT PAIRFUSE_PROGRAM)
+  return()
 endif()
 
 file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS io/*.cpp)

@@ -1,0 +1,22 @@
+# What a program needs to link the static library. Both the build and the installed package read this file, with
+# pairfuse_find_mode set to REQUIRED or QUIET. Each library is found, and added to the two lists.
+
+find_package(MPI ${pairfuse_find_mode} COMPONENTS CXX)
+find_package(fmt ${pairfuse_find_mode})
+find_package(hwy 1.0 ${pairfuse_find_mode})
+find_library(PTSCOTCH_LIBRARY ptscotch)
+if(PTSCOTCH_LIBRARY AND NOT TARGET pairfuse::ptscotch)
+  add_library(pairfuse::ptscotch UNKNOWN IMPORTED)
+  set_target_properties(pairfuse::ptscotch PROPERTIES IMPORTED_LOCATION ${PTSCOTCH_LIBRARY})
+endif()
+set(pairfuse_private_targets pairfuse::ptscotch fmt::fmt hwy::hwy)
+set(pairfuse_debian_packages libopenmpi-dev libfmt-dev libhwy-dev libptscotch-dev)
+
+if(pairfuse_with_igraph)
+  find_package(PkgConfig ${pairfuse_find_mode})
+  if(PkgConfig_FOUND)
+    pkg_check_modules(IGRAPH ${pairfuse_find_mode} IMPORTED_TARGET igraph>=0.10)
+  endif()
+  list(APPEND pairfuse_private_targets PkgConfig::IGRAPH)
+  list(APPEND pairfuse_debian_packages libigraph-dev pkg-config)
+endif()

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Tries the three ways to get pairfuse, outside the checkout: cmake --install, the Debian package and FetchContent.
+# It needs a finished build, changes nothing on the system, and fetches the last commit.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/packages.sh
+require_packages git "${packaging_packages[@]}"
+allow_mpi_as_root
+checkout=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+# The command must find the three groups that were simulated.
+expect_groups() {
+  mpirun -n 2 --oversubscribe "$@" | tee output
+  grep -Eq '(Found|converged:) 3 clusters' output
+}
+
+build_project() {
+  cmake -G Ninja --log-level=WARNING -S "$1" -B "$2" "${@:3}"
+  cmake --build "$2" >log || { cat log && false; }
+}
+
+try_prefix() {
+  "$1/bin/pairfuse" simulate counts --out counts.csv --force --quiet
+  expect_groups "$1/bin/pairfuse" fit counts.csv --model multinomial --unit unit --out result --force
+  test -s result/report.html
+  build_project "$1/share/doc/pairfuse/examples/huber" "$1-example" -DCMAKE_PREFIX_PATH="$1"
+  grep -qF "pairfuse_DIR:PATH=$1/" "$1-example/CMakeCache.txt"
+  expect_groups "$1-example/huber"
+}
+
+echo "== cmake --install"
+cmake --install "$checkout/build" --prefix "$scratch/prefix" >log
+try_prefix "$scratch/prefix"
+
+echo "== The library leaves MPI's life, the terminal, signals and the process to its caller"
+nm --undefined-only --format=just-symbols "$(find prefix -name libpairfuse.a)" >symbols
+grep -qx MPI_Allreduce symbols
+if grep -Ex 'MPI_(Init|Init_thread|Finalize|Abort)|ompi_mpi_comm_world|_?exit|signal|sigaction|std(out|err)|(__)?v?printf(_chk)?|puts|_ZSt4c(out|err|log)|_ZN3fmt.*vprint.*' symbols; then
+  exit 1
+fi
+
+echo "== The Debian package"
+cpack --config "$checkout/build/CPackConfig.cmake" -B "$scratch/package" >log
+dpkg-deb --field package/pairfuse_*.deb Depends | grep hdf5
+dpkg-deb --extract package/pairfuse_*.deb unpacked
+try_prefix "$scratch/unpacked/usr"
+
+echo "== FetchContent"
+cp -r "$checkout/tests/install" parent
+build_project parent parent-build -DPAIRFUSE_URL="file://$checkout" \
+  -DPAIRFUSE_COMMIT="$(git -C "$checkout" rev-parse HEAD)"
+expect_groups parent-build/huber/huber
+echo "All three work."

@@ -1,0 +1,25 @@
+# A project that gets pairfuse by FetchContent, from PAIRFUSE_URL at PAIRFUSE_COMMIT. See scripts/check_install.sh.
+cmake_minimum_required(VERSION 3.25)
+project(parent LANGUAGES CXX)
+enable_testing()
+
+set(settings CMAKE_BUILD_TYPE CMAKE_CXX_FLAGS CMAKE_CXX_STANDARD CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+foreach(setting IN LISTS settings)
+  set(before_${setting} "${${setting}}")
+endforeach()
+
+include(FetchContent)
+FetchContent_Declare(pairfuse GIT_REPOSITORY ${PAIRFUSE_URL} GIT_TAG ${PAIRFUSE_COMMIT})
+FetchContent_MakeAvailable(pairfuse)
+add_subdirectory(${pairfuse_SOURCE_DIR}/examples/huber huber)
+
+foreach(setting IN LISTS settings)
+  if(NOT "${${setting}}" STREQUAL "${before_${setting}}")
+    message(FATAL_ERROR "pairfuse changed ${setting}")
+  endif()
+endforeach()
+get_target_property(own_flags huber COMPILE_OPTIONS)
+get_target_property(passed_flags pairfuse INTERFACE_COMPILE_OPTIONS)
+if(own_flags OR passed_flags OR TARGET pairfuse_tests OR TARGET pairfuse_cli)
+  message(FATAL_ERROR "pairfuse added flags or targets that were not asked for")
+endif()
