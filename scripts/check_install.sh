@@ -36,9 +36,12 @@ cmake --install "$checkout/build" --prefix "$scratch/prefix" >log
 try_prefix "$scratch/prefix"
 
 echo "== The library leaves MPI's life, the terminal, signals and the process to its caller"
-nm --undefined-only --format=just-symbols "$(find prefix -name libpairfuse.a)" >symbols
-grep -qx MPI_Allreduce symbols
-if grep -Ex 'MPI_(Init|Init_thread|Finalize|Abort)|ompi_mpi_comm_world|_?exit|signal|sigaction|std(out|err)|(__)?v?printf(_chk)?|puts|_ZSt4c(out|err|log)|_ZN3fmt.*vprint.*' symbols; then
+nm --undefined-only --print-file-name "$(find prefix -name libpairfuse.a)" >symbols
+grep -q ' MPI_Allreduce$' symbols
+forbidden='MPI_(Init|Init_thread|Finalize|Abort)|ompi_mpi_comm_world|_?exit|signal|sigaction'
+forbidden+='|std(out|err)|(__)?v?printf(_chk)?|puts|_ZSt4c(out|err|log)|_ZN3fmt.*vprint.*'
+# nanoflann prints a line before it throws std::bad_alloc.
+if grep -E " ($forbidden)$" symbols | grep -v 'neighbour_index.* stderr$'; then
   exit 1
 fi
 

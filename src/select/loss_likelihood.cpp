@@ -93,13 +93,15 @@ class LossLikelihood : public Likelihood {
     at.shared = mixture.shared;
     Point step(mixture.size(), shape);
     // A little damping holds a cluster that its units cannot determine.
-    const std::vector<double> damping(mixture.size(), model_.is_quadratic() ? 0 : 1e-3);
+    const std::vector<double> damping(mixture.size(),
+                                      model_.is_quadratic() ? 0 : 1e-3 * std::pow(model_.steepness(), 2));
     newton_step(Communicator::alone(), sums, at, {damping, 1e-6}, step);
     const auto share = [&](const double* move, std::size_t size) {
       return model_.is_quadratic()
                  ? 1
-                 : safe_share(2 * std::sqrt(dot(move, move, size) /
-                                            static_cast<double>(std::max<std::size_t>(size, 1))));
+                 : safe_share(2 * model_.steepness() *
+                              std::sqrt(dot(move, move, size) /
+                                        static_cast<double>(std::max<std::size_t>(size, 1))));
     };
     const double shared_share = share(step.shared.data(), shape.q);
     add_scaled(mixture.shared.data(), shared_share, step.shared.data(), shape.q);
@@ -141,7 +143,7 @@ class LossLikelihood : public Likelihood {
           regression().along(unit, beta_.data(), mixture.shared.data(), direction_.data());
       const auto [effect, stretch] = effect_of(mixture, shift);
       double step = -(slope + prior * effect * stretch) / (curvature + prior * stretch * stretch);
-      const double length = std::abs(step);
+      const double length = model_.steepness() * std::abs(step);
       if (!model_.is_quadratic()) step *= safe_share(length);
       shift += step;
       const bool is_near = model_.is_quadratic() || length < 0.3;
