@@ -32,7 +32,7 @@ std::string assurance(const Digest& digest) {
   if (fits.empty()) return "The refit converged.";
   const bool proven = std::ranges::count(fits, GapKind::kkt, &Fit::gap_kind) == 0;
   const double gap = std::max(std::ranges::max_element(fits, {}, &Fit::gap)->gap, 0.0);
-  return fmt::format("The run converged: the relative error of {} is {} to be at most {}.",
+  return fmt::format("The run converged: in {}, the objective's relative error is {} to be at most {}.",
                      fits.size() == 1 ? "its fit" : fmt::format("each of its {} fits", fits.size()),
                      proven ? "proven" : "estimated",
                      // Rounded up, as a bound must be.
