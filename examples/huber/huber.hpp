@@ -17,8 +17,11 @@ class Huber : public pairfuse::Loss {
   double slope(double y, double eta) const noexcept override {
     return std::clamp((eta - y) / scale_, -corner_, corner_) / scale_;
   }
-  // The second derivative vanishes in the tails, so this is the parabola that lies above the loss.
   double curvature(double y, double eta) const noexcept override {
+    return std::abs(eta - y) / scale_ <= corner_ ? 1 / (scale_ * scale_) : 0;
+  }
+  // That vanishes in the tails, so the solver steps by a parabola that lies above the loss.
+  double step_curvature(double y, double eta) const noexcept override {
     return corner_ / std::max(std::abs(eta - y) / scale_, corner_) / (scale_ * scale_);
   }
   double steepness() const noexcept override { return 0; }

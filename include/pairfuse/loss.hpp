@@ -12,11 +12,15 @@ class Loss {
   [[nodiscard]] virtual double value(double y, double eta) const noexcept = 0;
   /// The derivative of `value` in η.
   [[nodiscard]] virtual double slope(double y, double eta) const noexcept = 0;
-  /// The second derivative or, where that vanishes, the least curvature of a parabola that touches the loss
-  /// at η and lies above it. It must be positive.
+  /// The second derivative, for standard errors.
   [[nodiscard]] virtual double curvature(double y, double eta) const noexcept = 0;
-  /// A bound on how fast the logarithm of `curvature` changes with η, which limits the length of a step: 1
-  /// for the logistic and Poisson losses, and 0 if `curvature` is always that of a parabola above the loss.
+  /// The curvature that the solver steps by, which must be positive. If the second derivative can vanish,
+  /// give that of a parabola which touches the loss at η and lies above it.
+  [[nodiscard]] virtual double step_curvature(double y, double eta) const noexcept {
+    return curvature(y, eta);
+  }
+  /// A bound on how fast the logarithm of `step_curvature` changes with η, which limits the length of a step:
+  /// 1 for the logistic and Poisson losses. With parabolas above the loss, every step is safe, and 0 will do.
   [[nodiscard]] virtual double steepness() const noexcept { return 1; }
   /// The response that is expected at η, for `predict`.
   [[nodiscard]] virtual double mean(double eta) const noexcept { return eta; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -82,6 +83,8 @@ class Model {
   virtual bool is_unbounded(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/) const {
     return false;
   }
+  /// For standard errors, the same losses with their true curvature, if this model's expansion overstates it.
+  [[nodiscard]] virtual std::unique_ptr<Model> with_exact_curvature() const { return nullptr; }
   /// Each unit's minimiser of `loss`, where it has a closed form.
   [[nodiscard]] virtual std::optional<Point> closed_form() const { return std::nullopt; }
 
@@ -89,6 +92,7 @@ class Model {
   Model(std::size_t units, const Shape& shape, const Ridge& ridge)
       : units_(units), shape_(shape), ridge_(ridge) {}
 
+  [[nodiscard]] const Ridge& ridge() const { return ridge_; }
   /// Adds the expansion of `loss` to a zeroed one.
   virtual void expand_loss(const Point& at, Quadratic& expansion) const = 0;
   [[nodiscard]] virtual std::optional<double> loss_dual_gap(const Point& /*at*/,

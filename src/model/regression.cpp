@@ -39,6 +39,12 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
   whitened_.resize(2 * longest * (shape().p + shape().q + 1));
 }
 
+std::unique_ptr<Model> Regression::with_exact_curvature() const {
+  std::unique_ptr<const Family> exact = family_->with_exact_curvature();
+  if (!exact) return nullptr;
+  return std::make_unique<Regression>(rows_, ModelSettings{ridge(), correlation_}, std::move(exact));
+}
+
 std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
   std::vector<double> gram(free * free);
   for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {

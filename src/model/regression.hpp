@@ -32,6 +32,8 @@ class Family {
   [[nodiscard]] virtual bool is_quadratic() const { return false; }
   /// False if `moments` may overstate b''(η), or `divergence` is unknown.
   [[nodiscard]] virtual bool has_dual() const { return true; }
+  /// The same family with the true b''(η), if `moments` may overstate it.
+  [[nodiscard]] virtual std::unique_ptr<const Family> with_exact_curvature() const { return nullptr; }
   /// A bound on how fast the logarithm of the variance changes with η.
   [[nodiscard]] virtual double steepness() const { return 1; }
   /// True if e^η is the rate of a count.
@@ -60,6 +62,7 @@ class Regression : public Model {
   [[nodiscard]] bool is_singular(std::size_t unit) const override { return singular_[unit]; }
   bool is_unbounded(std::size_t unit, const double* beta, const double* shared) const override;
 
+  [[nodiscard]] std::unique_ptr<Model> with_exact_curvature() const override;
   [[nodiscard]] double rank(std::size_t unit) const override { return ranks_[unit]; }
 
   /// The unit's loss, and its first two derivatives as β moves in this direction.

@@ -12,7 +12,9 @@ namespace {
 
 class UsersFamily : public Family {
  public:
-  explicit UsersFamily(std::shared_ptr<const Loss> loss) : loss_(std::move(loss)) {}
+  using Curve = decltype(&Loss::curvature);
+
+  UsersFamily(std::shared_ptr<const Loss> loss, Curve curve) : loss_(std::move(loss)), curve_(curve) {}
 
   void losses(const FamilyRows& rows, const double* /*saturated*/, double* loss) const override {
     for (std::size_t row = 0; row < rows.count; ++row) loss[row] = loss_->value(rows.y[row], rows.eta[row]);
@@ -20,12 +22,15 @@ class UsersFamily : public Family {
   void moments(const FamilyRows& rows, double* residual, double* variance) const override {
     for (std::size_t row = 0; row < rows.count; ++row) {
       residual[row] = -loss_->slope(rows.y[row], rows.eta[row]);
-      variance[row] = loss_->curvature(rows.y[row], rows.eta[row]);
+      variance[row] = (*loss_.*curve_)(rows.y[row], rows.eta[row]);
     }
   }
   [[nodiscard]] double saturated(double /*y*/) const override { return 0; }
   [[nodiscard]] double likelihood_constant(double /*y*/, double /*trials*/) const override { return 0; }
   [[nodiscard]] bool has_dual() const override { return false; }
+  [[nodiscard]] std::unique_ptr<const Family> with_exact_curvature() const override {
+    return std::make_unique<UsersFamily>(loss_, &Loss::curvature);
+  }
   [[nodiscard]] double steepness() const override { return loss_->steepness(); }
   [[nodiscard]] bool raises_variance(double /*eta*/, double /*move*/) const override { return true; }
   [[nodiscard]] double depth(double /*eta*/) const override { return 0; }
@@ -36,6 +41,7 @@ class UsersFamily : public Family {
 
  private:
   std::shared_ptr<const Loss> loss_;
+  Curve curve_;
 };
 
 /// What is wrong with the loss between two values of η, or nothing.
@@ -45,8 +51,11 @@ std::string_view fault(const Loss& loss, double y, double low, double high) {
   const double least_rise = loss.slope(y, low) * (high - low);
   const double most_rise = loss.slope(y, high) * (high - low);
   const double curvature = loss.curvature(y, low);
-  if (!std::isfinite(before + after + least_rise + most_rise + curvature)) return "it is not finite";
-  if (curvature <= 0) return "its curvature is not positive";
+  const double step_curvature = loss.step_curvature(y, low);
+  if (!std::isfinite(before + after + least_rise + most_rise + curvature + step_curvature))
+    return "it is not finite";
+  if (curvature < 0) return "its curvature is negative";
+  if (step_curvature <= 0) return "its step_curvature is not positive";
   const double rounding = 1e-10 * (std::abs(before) + std::abs(after) + 1);
   if (after - before < least_rise - rounding || after - before > most_rise + rounding)
     return "it is not convex, or its slope is not its derivative";
@@ -59,7 +68,8 @@ ModelType choose_model(std::string_view name, const std::shared_ptr<const Loss>&
   if (!loss) return find_model(name);
   return {{"loss", Outcome::response, no_objection},
           [loss](const Rows& rows, const ModelSettings& settings) {
-            return std::make_unique<Regression>(rows, settings, std::make_unique<UsersFamily>(loss));
+            return std::make_unique<Regression>(rows, settings,
+                                                std::make_unique<UsersFamily>(loss, &Loss::step_curvature));
           },
           [loss](double eta) { return loss->mean(eta); }};
 }

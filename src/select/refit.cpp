@@ -39,6 +39,7 @@ class Influence {
         leverage_(refit.clusters.parts, p_ * q_),
         psi_squares_(q_ * q_) {
     model.expand(at_, expansion_);
+    if (model.steepness() == 0) row_variance_ = comm.sum(model.sums().observations) / total_curvature();
     const Quadratic shares = quadratic_of_shifts(expansion_, at_, refit.clusters);
     schur_inverse_ = schur_complement(comm, shares);
     // An absorbed covariate's variance comes out huge, as it should, rather than negative.
@@ -84,11 +85,18 @@ class Influence {
   }
 
  private:
+  [[nodiscard]] double total_curvature() const {
+    double total = 0;
+    for (std::size_t node = 0; node < expansion_.nodes(); ++node)
+      total += DenseForm(p_).mean(expansion_.curvature(node));
+    return comm_.sum(total);
+  }
+
   /// Where the data leave a term open, the scores vanish too, and only the model-based error shows it.
-  static double choose(bool sandwich, double sandwich_variance, double model_variance, double dispersion,
-                       double size) {
+  [[nodiscard]] double choose(bool sandwich, double sandwich_variance, double model_variance,
+                              double dispersion, double size) const {
     constexpr double kUndetermined = 1e6;
-    const bool use_sandwich = sandwich && model_variance < kUndetermined * size * size;
+    const bool use_sandwich = sandwich && model_variance < kUndetermined * row_variance_ * size * size;
     return std::sqrt(std::max(use_sandwich ? sandwich_variance : dispersion * model_variance, 0.0));
   }
 
@@ -144,6 +152,7 @@ class Influence {
   Matrix model_based_;  // a'H⁻¹a
   Matrix leverage_;     // w
   std::vector<double> psi_squares_;
+  double row_variance_ = 1;  // A user's loss on residuals has a scale of its own.
 };
 
 }  // namespace
@@ -213,7 +222,8 @@ Grouped steadied(const Communicator& comm, const Model& model, const Point& pool
 
 StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design,
                                const Grouped& refit, double dispersion) {
-  return Influence(comm, model, design, refit).errors(dispersion);
+  const std::unique_ptr<Model> exact = model.with_exact_curvature();
+  return Influence(comm, exact ? *exact : model, design, refit).errors(dispersion);
 }
 
 }  // namespace pairfuse

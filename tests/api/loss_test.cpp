@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "../../examples/huber/huber.hpp"
 #include "base/vectors.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 constexpr double kCorner = 1.345;
 
-/// Every tenth row is a gross outlier, if asked for.
+/// Every tenth row is off by `outlier`. Without a share, all units.
 Simulated panel(const std::string& design, Global units, const Ownership* share, double outlier) {
   Simulation simulation;
   simulation.design = design;
@@ -23,11 +24,13 @@ Simulated panel(const std::string& design, Global units, const Ownership* share,
   return data;
 }
 
-Result fit_panel(const std::string& design, Global units, double outlier, const Options& options) {
+Result fit_panel(const std::string& design, Global units, double outlier, const Options& options,
+                 double scale = 1) {
   const Communicator comm = world();
   const Ownership share = uneven_shares(comm, units);
   Simulated data = panel(design, units, &share, outlier);
   data.problem.truth = data.truth;
+  for (double& y : data.problem.rows.y.values()) y *= scale;
   return fit(comm.handle(), std::move(data.problem), options);
 }
 
@@ -119,6 +122,40 @@ TEST(UsersLoss, HuberFindsTheGroupsThatOutliersHideFromLeastSquares) {
   EXPECT_GT(robust.agreement.value_or(Agreement()).adjusted_rand_index, 0.9);
   EXPECT_NEAR(robust.selected.estimate.shared[0], 0.5, 3 * robust.selected.shared_std_errors[0]);
   EXPECT_LT(robust.selected.shared_std_errors[0], 0.05);
+  options.loss = std::make_shared<Huber>(1e5);
+  EXPECT_EQ(fit_panel("gaussian", 90, 40, options, 1e5).selected.estimate.labels,
+            robust.selected.estimate.labels);
+}
+
+TEST(UsersLoss, HuberLocationHasTheSandwichErrorAtAnyScale) {
+  constexpr Global kUnits = 30;
+  const Rows whole = panel("gaussian", kUnits, nullptr, 30).problem.rows;
+  const Communicator comm = world();
+  const Ownership share = uneven_shares(comm, kUnits);
+  for (const double scale : {1e-4, 1.0, 1e5}) {
+    Rows rows = panel("gaussian", kUnits, &share, 30).problem.rows;
+    Problem problem;
+    problem.rows.starts = rows.starts;
+    problem.rows.y = rows.y;
+    for (double& y : problem.rows.y.values()) y *= scale;
+    problem.groups.emplace(share.owned(), 0);
+    Options options;
+    options.loss = std::make_shared<Huber>(scale);
+    const Selection selected = fit(comm.handle(), problem, options).selected;
+    const double location = gather_estimate(comm, selected.estimate)[0][0] / scale;
+
+    std::vector<double> scores(kUnits);
+    double inside = 0;
+    for (std::size_t unit = 0; unit < scores.size(); ++unit) {
+      for (std::size_t row = whole.first(unit); row < whole.first(unit + 1); ++row) {
+        scores[unit] += std::clamp(whole.y[row][0] - location, -kCorner, kCorner);
+        inside += std::abs(whole.y[row][0] - location) <= kCorner ? 1 : 0;
+      }
+    }
+    EXPECT_NEAR(std::reduce(scores.begin(), scores.end()), 0, 1e-3);
+    EXPECT_NEAR(comm.gather_all(selected.std_errors.values())[0] / scale,
+                std::sqrt(dot(scores.data(), scores.data(), kUnits)) / inside, 1e-6);
+  }
 }
 
 struct Counts : Loss {
