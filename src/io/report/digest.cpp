@@ -74,8 +74,9 @@ Digest::Digest(const Communicator& comm, const FinishedRun& run)
       labels(collect(comm, result.selected.estimate.labels, result.sample.units)),
       branches(outline_tree(comm, result, clusters)),
       flagged(find_flagged(comm, result.selected, names)),
-      ranks(comm.gather_all(std::vector<RankUse>{
-          {phase_seconds(result.seconds, facts), peak_resident_bytes(), result.halo_bytes}})) {
+      ranks(comm.gather_all(
+          std::vector<RankUse>{{phase_seconds(result.seconds, facts), communication_seconds(result, facts),
+                                peak_resident_bytes(), result.halo_bytes}})) {
   for (const Global label : labels) positions.push_back(clusters.position(label));
   if (!files.roles.coordinates.empty())
     coordinates = collect(comm, result.places, result.sample.units, files.roles.coordinates.size());

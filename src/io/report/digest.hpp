@@ -27,6 +27,7 @@ struct Flagged {
 
 struct RankUse {
   PhaseSeconds seconds;
+  PhaseSeconds communication;
   Global peak_bytes;
   Global halo_bytes;
 };

@@ -77,7 +77,7 @@ std::string time_by_rank(const Digest& digest) {
     rows[0].emplace_back(kPhases[phase]);
     keys += swatch(colour(phase), kPhases[phase]) + " ";
   }
-  rows[0].insert(rows[0].end(), {"Peak memory, MB", "Sent per sweep, kB"});
+  rows[0].insert(rows[0].end(), {"Of all, in messages", "Peak memory, MB", "Sent per sweep, kB"});
   for (std::size_t k = 0; k < shown.size(); ++k) {
     const RankUse& use = digest.ranks[shown[k]];
     const auto y = static_cast<double>(k);
@@ -88,14 +88,17 @@ std::string time_by_rank(const Digest& digest) {
       start += use.seconds[phase];
       row.push_back(fmt::format("{:.3f} s", use.seconds[phase]));
     }
+    row.push_back(fmt::format("{:.3f} s", std::reduce(use.communication.begin(), use.communication.end())));
     row.push_back(rounded(static_cast<double>(use.peak_bytes) / 1e6));
     row.push_back(rounded(static_cast<double>(use.halo_bytes) / 1e3));
   }
+  const std::string_view resumed =
+      digest.result.resumed_fits ? " The run was resumed, and its earlier parts are not counted." : "";
   return figure(
              "phases", fmt::format("{} s on {}", rounded(longest), counted(std::ssize(digest.ranks), "rank")),
              plot.svg("Seconds by phase and rank"),
              fmt::format(
-                 "{}<br/>Wall-clock time up to this page, with waiting for other ranks.{}", keys,
+                 "{}<br/>Wall-clock time up to this page, with waiting for other ranks.{}{}", keys, resumed,
                  shown.size() < digest.ranks.size() ? fmt::format(" {} ranks are shown.", shown.size()) : ""),
              true) +
          folded_away("Time and memory as a table", table(rows));
