@@ -34,4 +34,8 @@ class Random {
   std::uint64_t state_;
 };
 
+/// A unit's lot in (0, 1), by which samples of units are drawn. Its stream is not that of `Random(seed,
+/// unit)`, from which `simulate` makes the unit: a sample would then hold only the first group.
+inline double lot_of(std::uint64_t seed, std::uint64_t unit) { return Random(~seed, unit).uniform(); }
+
 }  // namespace pairfuse

@@ -7,6 +7,7 @@
 
 #include "base/random.hpp"
 #include "model/rows.hpp"
+#include "pairfuse/loss.hpp"
 
 namespace pairfuse {
 namespace {
@@ -36,6 +37,10 @@ std::string fingerprint(const Options& options) {
     lines += fmt::format("--{} {}\n", name, text);
   };
   add("model", options.model);
+  // A user's loss is known by a few of its values.
+  for (int y = 0; y < 3; ++y)
+    add(fmt::format("loss-at-{}", y),
+        options.loss ? static_cast<float>(options.loss->value(y * y, -0.5)) : 0);
   add("reference", options.reference);
   add("intercept", options.intercept);
   add("ridge", options.ridge);

@@ -135,7 +135,7 @@ class Assigner {
     std::transform_inclusive_scan(loads_.begin(), loads_.end(), room.begin(), std::plus<>(),
                                   [&](double load) { return std::max(mean - load, 0.0); });
     for (std::size_t unit = 0; unit < ranks.size(); ++unit) {
-      Random random(round, units_.global(unit));
+      Random random(scramble(round), units_.global(unit));
       // A unit that moves brings the work of its cut edges too.
       constexpr double kShareMoved = 0.7;
       if (!is_light(unit) ||

@@ -50,7 +50,7 @@ Matrix rows_of(const Matrix& points, const std::vector<Local>& listed) {
 std::vector<Local> drawn(const std::vector<Global>& ids, Global units, double size, std::uint64_t stream) {
   std::vector<Local> taken;
   for (Local k = 0; k < ids.size(); ++k) {
-    if (Random(stream, ids[k]).uniform() * static_cast<double>(units) < size) taken.push_back(k);
+    if (lot_of(stream, ids[k]) * static_cast<double>(units) < size) taken.push_back(k);
   }
   return taken;
 }

@@ -69,7 +69,7 @@ std::optional<double> rousseeuw_silhouette(const Communicator& comm, const Parti
   std::vector<double> values;
   std::vector<Global> names;
   for (std::size_t node = 0; node < unit_of_node.size(); ++node) {
-    if (Random(seed, unit_of_node[node]).uniform() >= share) continue;
+    if (lot_of(seed, unit_of_node[node]) >= share) continue;
     values.insert(values.end(), points[node], points[node] + p);
     names.push_back(part_name[clusters.part_of[node]]);
   }

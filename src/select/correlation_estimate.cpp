@@ -107,7 +107,7 @@ double pilot_correlation(const Ownership& nodes, const Communicator& comm, const
       loss_likelihood(comm, model, {own, variance}, options.intercept == "varying");
   std::vector<Local> sample;
   for (Local node = 0; node < model.units(); ++node) {
-    if (Random(options.seed, unit_of_node[node]).uniform() * static_cast<double>(nodes.total()) < kPilotUnits)
+    if (lot_of(options.seed, unit_of_node[node]) * static_cast<double>(nodes.total()) < kPilotUnits)
       sample.push_back(node);
   }
   const MixtureFit fit(comm, *likelihood, std::move(sample),

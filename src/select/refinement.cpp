@@ -109,7 +109,7 @@ class Refiner {
   [[nodiscard]] std::vector<Local> drawn(double from, double to, bool inside = true) const {
     std::vector<Local> units;
     for (Local node = 0; node < model_.units(); ++node) {
-      const double draw = Random(problem_.options.seed, problem_.unit_of_node[node]).uniform();
+      const double draw = lot_of(problem_.options.seed, problem_.unit_of_node[node]);
       if (draw < searched_share_ && (draw >= from && draw < to) == inside) units.push_back(node);
     }
     return units;

@@ -138,3 +138,11 @@ def test_communities_follow_fused_edges_and_the_baseline_keeps_groups_apart(fit,
 def test_taiwan_by_bic_beats_the_paper(fit, shared_data):
     roles = "--model multinomial --unit town --time year --category cause --count count --select bic"
     assert fit(shared_data / "taiwan" / "deaths.csv", roles, ranks=2).summary["selected"]["bic"] <= 102_000
+
+
+def test_the_sample_that_is_searched_is_unrelated_to_the_simulation_with_the_same_seed(run, fit, tmp_path):
+    data = tmp_path / "points.h5"
+    assert run("simulate", "points", "--units", 40000, "--groups", 6, "--seed", 1, "--out", data).returncode == 0
+    selected = fit(data, "--path 4 --seed 1 --truth truth").summary["selected"]
+    assert selected["clusters"] == 6
+    assert selected["silhouette"] > 0.5
