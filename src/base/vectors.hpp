@@ -40,6 +40,13 @@ std::array<double, kSize> scratch_row(std::integral_constant<std::size_t, kSize>
   return {};
 }
 
+inline std::size_t squared(std::size_t size) { return size * size; }
+template <std::size_t kSize>
+std::integral_constant<std::size_t, kSize * kSize> squared(
+    std::integral_constant<std::size_t, kSize> /*size*/) {
+  return {};
+}
+
 /// Calls `body(size)` with small sizes as compile-time constants, so that loops over a row unroll.
 template <class Body>
 decltype(auto) with_size(std::size_t size, Body&& body) {

@@ -4,45 +4,24 @@
 #include <Eigen/Core>
 
 namespace pairfuse {
-namespace {
 
-template <int kSize>
-void invert_sized(const double* matrix, Eigen::Index size, double shift, double* inverse) {
-  using Square = Eigen::Matrix<double, kSize, kSize>;
-  constexpr double kSmallest = 1e-150;
-  const Square given = Eigen::Map<const Square>(matrix, size, size);
-  Eigen::Map<Square> out(inverse, size, size);
+void invert(const double* matrix, std::size_t size, double shift, double* inverse) {
+  const auto order = static_cast<Eigen::Index>(size);
+  const Eigen::MatrixXd given = Eigen::Map<const Eigen::MatrixXd>(matrix, order, order);
+  Eigen::Map<Eigen::MatrixXd> out(inverse, order, order);
   // Rounding can leave a singular matrix slightly indefinite; more damping then mends it.
   constexpr int kAttempts = 6;
   double damping = kDamping;
   for (int attempt = 0; attempt < kAttempts; ++attempt, damping *= 1e3) {
-    Square damped = given;
-    damped.diagonal().array() = given.diagonal().array().abs() * (1 + damping) + (shift + kSmallest);
-    const Eigen::LLT<Eigen::Ref<Square>> factor(damped);
+    Eigen::MatrixXd factored = given;
+    for (Eigen::Index k = 0; k < order; ++k) factored(k, k) = damped(given(k, k), damping, shift);
+    const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> factor(factored);
     if (factor.info() != Eigen::Success) continue;
     out.setIdentity();
-    for (Eigen::Index column = 0; column < size; ++column) factor.solveInPlace(out.col(column));
+    for (Eigen::Index column = 0; column < order; ++column) factor.solveInPlace(out.col(column));
     return;
   }
   out.setZero();
-}
-
-}  // namespace
-
-void invert(const double* matrix, std::size_t size, double shift, double* inverse) {
-  const auto order = static_cast<Eigen::Index>(size);
-  switch (size) {
-    case 0:
-      return;
-    case 1:
-      return invert_sized<1>(matrix, order, shift, inverse);
-    case 2:
-      return invert_sized<2>(matrix, order, shift, inverse);
-    case 3:
-      return invert_sized<3>(matrix, order, shift, inverse);
-    default:
-      return invert_sized<Eigen::Dynamic>(matrix, order, shift, inverse);
-  }
 }
 
 std::vector<double> inverse_cholesky(const std::vector<double>& matrix, std::size_t size) {

@@ -60,9 +60,10 @@ class RankOneForm {
   std::vector<double> factors_;
 };
 
+template <class Size>
 class DenseForm {
  public:
-  explicit DenseForm(std::size_t size) : p(size), inverse_(size * size) {}
+  explicit DenseForm(Size size) : p(size), inverse_(scratch_row(squared(size))) {}
 
   double mean(const double* h) const {
     double trace = 0;
@@ -76,10 +77,10 @@ class DenseForm {
   void solve(const double* in, double* out) const { multiply(inverse_.data(), in, out); }
   [[nodiscard]] const double* factors() const { return inverse_.data(); }
 
-  std::size_t p;
+  Size p;
 
  private:
-  std::vector<double> inverse_;
+  decltype(scratch_row(squared(Size()))) inverse_;
 };
 
 /// Calls `body(form)` with the form of this shape.
@@ -90,7 +91,7 @@ void with_form(const Shape& shape, Body&& body) {
   } else if (shape.curvature == Curvature::rank_one) {
     body(RankOneForm(shape.p));
   } else {
-    body(DenseForm(shape.p));
+    with_size(shape.p, [&](auto p) { body(DenseForm(p)); });
   }
 }
 

@@ -7,6 +7,11 @@
 #include "model/dense.hpp"
 
 namespace pairfuse {
+namespace {
+
+constexpr std::size_t kBlockRows = 512;
+
+}  // namespace
 
 Regression::Regression(const Rows& rows, const ModelSettings& settings, std::unique_ptr<const Family> family)
     : Model(rows.units(), {rows.x.columns(), rows.z.columns(), Curvature::dense}, settings.ridge),
@@ -17,6 +22,7 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
   std::size_t longest = 0;
   for (std::size_t unit = 0; unit < units(); ++unit) {
     longest = std::max(longest, rows.first(unit + 1) - rows.first(unit));
+    double squares = 0;
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
       const double trials = value_or(rows.trials, row, 1);
       const double weight = value_or(rows.weights, row, 1);
@@ -28,14 +34,18 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
       sums_.likelihood_constant += weight * family_->likelihood_constant(rows.y[row][0], trials);
       sums_.observations += weights_[row] > 0 ? 1 : 0;
       sums_.trials += weights_[row];
+      squares = std::max(squares,
+                         dot(rows.x[row], rows.x[row], shape().p) + dot(rows.z[row], rows.z[row], shape().q));
     }
+    longest_row_.push_back(std::sqrt(squares));
     singular_.push_back(rank_of(unit, unridged) < unridged);
     sums_.spare_values -=
         ranks_.emplace_back(singular_[unit] || has_ridge() ? rank_of(unit, shape().p) : shape().p);
   }
   sums_.values = sums_.observations;
   sums_.spare_values += sums_.values;
-  for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_}) scratch->resize(longest);
+  for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_})
+    scratch->resize(kBlockRows + longest);
   whitened_.resize(2 * longest * (shape().p + shape().q + 1));
 }
 
@@ -56,52 +66,67 @@ std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
   return free - dependent_columns(std::move(gram), diagonal).size();
 }
 
-void Regression::predict(std::size_t unit, const double* beta, const double* shared,
-                         std::vector<double>& out) const {
-  const std::size_t first = rows_.first(unit);
-  const std::size_t count = rows_.first(unit + 1) - first;
+template <class Visit>
+void Regression::for_blocks(const Point& at, Visit visit) const {
+  for (std::size_t first = 0, end = 0; first < units(); first = end) {
+    while (end < units() && rows_.first(end) - rows_.first(first) < kBlockRows) ++end;
+    visit(Block{first, end, at.beta[first], at.shared.data()});
+  }
+}
+
+void Regression::predict(const Block& block, std::vector<double>& out) const {
+  const std::size_t first = rows_.first(block.first);
+  const std::size_t stride = shape().stride();
+  double* __restrict sums = out.data();
   with_size(shape().p, [&](auto p) {
-    for (std::size_t row = 0; row < count; ++row) out[row] = dot(rows_.x[first + row], beta, p);
+    const double* x = rows_.x[first];
+    for (std::size_t unit = block.first, row = 0; unit < block.end; ++unit) {
+      const double* beta = block.beta + (unit - block.first) * stride;
+      for (const std::size_t end = rows_.first(unit + 1) - first; row < end; ++row)
+        sums[row] = dot(x + row * p, beta, p);
+    }
   });
   if (shape().q == 0) return;
   with_size(shape().q, [&](auto q) {
-    for (std::size_t row = 0; row < count; ++row) out[row] += dot(rows_.z[first + row], shared, q);
+    const double* z = rows_.z[first];
+    const std::size_t count = rows_.first(block.end) - first;
+    for (std::size_t row = 0; row < count; ++row) sums[row] += dot(z + row * q, block.shared, q);
   });
 }
 
-FamilyRows Regression::find_eta(std::size_t unit, const double* beta, const double* shared) const {
-  const std::size_t first = rows_.first(unit);
-  const std::size_t count = rows_.first(unit + 1) - first;
-  predict(unit, beta, shared, eta_);
+FamilyRows Regression::find_eta(const Block& block) const {
+  const std::size_t first = rows_.first(block.first);
+  const std::size_t count = rows_.first(block.end) - first;
+  predict(block, eta_);
   if (!rows_.offset.empty()) add_scaled(eta_.data(), 1, rows_.offset.data() + first, count);
   return {count, eta_.data(), y_.data() + first};
 }
 
-std::size_t Regression::find_moments(std::size_t unit, const double* beta, const double* shared) const {
-  const FamilyRows rows = find_eta(unit, beta, shared);
+std::size_t Regression::find_moments(const Block& block) const {
+  const FamilyRows rows = find_eta(block);
   family_->moments(rows, residual_.data(), variance_.data());
   return rows.count;
 }
 
-std::size_t Regression::find_whitened(std::size_t unit, const double* beta, const double* shared) const {
-  const std::size_t count = find_moments(unit, beta, shared);
+std::size_t Regression::find_whitened(std::size_t unit, std::size_t place) const {
+  const std::size_t count = rows_.first(unit + 1) - rows_.first(unit);
   const std::size_t first = rows_.first(unit);
   const std::size_t p = shape().p;
   const std::size_t q = shape().q;
   const std::size_t width = p + q + 1;
   for (std::size_t row = 0; row < count; ++row) {
-    const double variance = variance_[row] + kLeastCurvature;
+    const double variance = variance_[place + row] + kLeastCurvature;
     const double scale = std::sqrt(weights_[first + row] * variance);
     double* out = &whitened_[row * width];
     for (std::size_t k = 0; k < p; ++k) out[k] = scale * rows_.x[first + row][k];
     for (std::size_t k = 0; k < q; ++k) out[p + k] = scale * rows_.z[first + row][k];
-    out[p + q] = scale * residual_[row] / variance;
+    out[p + q] = scale * residual_[place + row] / variance;
   }
-  if (correlation_.is_identity() || count < 2) return count;
+  if (count < 2) return count;
   // Rows whose variances differ greatly cannot be strongly correlated, and equations that say they are can
   // lack a solution. The unit's equations then fade into those of independence: rows of both kinds, with
   // shared weight.
-  const auto [least, most] = std::minmax_element(variance_.data(), variance_.data() + count);
+  const auto [least, most] = std::minmax_element(&variance_[place], &variance_[place] + count);
   const double trust = !fades_ ? 1
                                : std::min(1.0, family_->widest_safe_ratio() * (*least + kLeastCurvature) /
                                                    (*most + kLeastCurvature));
@@ -114,17 +139,27 @@ std::size_t Regression::find_whitened(std::size_t unit, const double* beta, cons
   return trust < 1 ? 2 * count : count;
 }
 
-double Regression::unit_loss(std::size_t unit, const double* beta, const double* shared) const {
-  const std::size_t first = rows_.first(unit);
-  const FamilyRows rows = find_eta(unit, beta, shared);
+double Regression::block_loss(const Block& block) const {
+  const std::size_t first = rows_.first(block.first);
+  const FamilyRows rows = find_eta(block);
   family_->losses(rows, saturated_.data() + first, residual_.data());
   return dot(weights_.data() + first, residual_.data(), rows.count);
+}
+
+double Regression::unit_loss(std::size_t unit, const double* beta, const double* shared) const {
+  return block_loss({unit, unit + 1, beta, shared});
+}
+
+double Regression::loss(const Point& at) const {
+  double sum = 0;
+  for_blocks(at, [&](const Block& block) { sum += block_loss(block); });
+  return sum;
 }
 
 std::array<double, 3> Regression::along(std::size_t unit, const double* beta, const double* shared,
                                         const double* direction) const {
   const double* weights = weights_.data() + rows_.first(unit);
-  const FamilyRows rows = find_eta(unit, beta, shared);
+  const FamilyRows rows = find_eta({unit, unit + 1, beta, shared});
   family_->losses(rows, saturated_.data() + rows_.first(unit), move_.data());
   family_->moments(rows, residual_.data(), variance_.data());
   std::array<double, 3> sums{dot(weights, move_.data(), rows.count), 0, 0};
@@ -140,7 +175,50 @@ std::array<double, 3> Regression::along(std::size_t unit, const double* beta, co
 
 void Regression::find_products(std::size_t unit, const double* beta, const double* shared,
                                double* products) const {
-  const std::size_t count = find_whitened(unit, beta, shared);
+  find_moments({unit, unit + 1, beta, shared});
+  sum_products(unit, 0, products);
+}
+
+void Regression::sum_products(std::size_t unit, std::size_t place, double* products) const {
+  if (!correlation_.is_identity()) return sum_correlated_products(unit, place, products);
+  const std::size_t first = rows_.first(unit);
+  const std::size_t count = rows_.first(unit + 1) - first;
+  const double* weights = &weights_[first];
+  const std::size_t width = shape().p + shape().q + 1;
+  // One term's products with a table's columns, and its score.
+  const auto sum_term = [&](const double* term, std::size_t spacing, const double* table, auto columns,
+                            double* out) {
+    auto sums = scratch_row(columns);
+    double score = 0;
+    for (std::size_t row = 0; row < count; ++row) {
+      const double weighted = weights[row] * term[row * spacing];
+      add_scaled(sums.data(), weighted * (variance_[place + row] + kLeastCurvature), table + row * columns,
+                 columns);
+      score += weighted * residual_[place + row];
+    }
+    copy_row(out, sums.data(), columns);
+    return score;
+  };
+  const auto [p, q, form] = shape();
+  with_size(p, [&](auto columns) {
+    for (std::size_t a = 0; a + 1 < width; ++a) {
+      const bool is_shared = a >= columns;
+      products[(a + 1) * width - 1] =
+          sum_term(is_shared ? rows_.z[first] + (a - columns) : rows_.x[first] + a,
+                   is_shared ? rows_.z.columns() : columns, rows_.x[first], columns, products + a * width);
+    }
+  });
+  for (std::size_t j = 0; j < q; ++j) {
+    double* row = products + (p + j) * width;
+    for (std::size_t a = 0; a < p; ++a) products[a * width + p + j] = row[a];
+    with_size(q, [&, after = row + p](auto columns) {
+      sum_term(rows_.z[first] + j, columns, rows_.z[first], columns, after);
+    });
+  }
+}
+
+void Regression::sum_correlated_products(std::size_t unit, std::size_t place, double* products) const {
+  const std::size_t count = find_whitened(unit, place);
   with_size(shape().p + shape().q, [&](auto terms) {
     const std::size_t width = terms + 1;
     for (std::size_t a = 0; a < terms; ++a) {
@@ -173,15 +251,18 @@ void add_products(const double* products, const double* beta, const double* shar
 void Regression::expand_loss(const Point& at, Quadratic& expansion) const {
   const std::size_t terms = shape().p + shape().q;
   std::vector<double> products(terms * (terms + 1));
-  for (std::size_t unit = 0; unit < units(); ++unit) {
-    find_products(unit, at.beta[unit], at.shared.data(), products.data());
-    add_products(products.data(), at.beta[unit], at.shared.data(), unit, expansion);
-  }
+  for_blocks(at, [&](const Block& block) {
+    find_moments(block);
+    for (std::size_t unit = block.first; unit < block.end; ++unit) {
+      sum_products(unit, rows_.first(unit) - rows_.first(block.first), products.data());
+      add_products(products.data(), at.beta[unit], at.shared.data(), unit, expansion);
+    }
+  });
 }
 
 std::span<const double> Regression::pearson_residuals(std::size_t unit, const double* beta,
                                                       const double* shared) const {
-  const std::size_t count = find_moments(unit, beta, shared);
+  const std::size_t count = find_moments({unit, unit + 1, beta, shared});
   for (std::size_t row = 0; row < count; ++row) {
     residual_[row] *= std::sqrt(weights_[rows_.first(unit) + row] / (variance_[row] + kLeastCurvature));
   }
@@ -189,30 +270,34 @@ std::span<const double> Regression::pearson_residuals(std::size_t unit, const do
 }
 
 std::optional<double> Regression::loss_dual_gap(const Point& at, const Point& step) const {
-  double gap = 0;
-  for (std::size_t unit = 0; unit < units(); ++unit) {
-    const std::size_t count = find_moments(unit, at.beta[unit], at.shared.data());
-    predict(unit, step.beta[unit], step.shared.data(), move_);
-    for (std::size_t row = 0; row < count; ++row) {
-      const double weight = weights_[rows_.first(unit) + row];
+  std::optional<double> gap = 0;
+  for_blocks(at, [&](const Block& block) {
+    if (!gap) return;
+    const std::size_t count = find_moments(block);
+    predict({block.first, block.end, step.beta[block.first], step.shared.data()}, move_);
+    for (std::size_t row = 0; gap && row < count; ++row) {
+      const double weight = weights_[rows_.first(block.first) + row];
       if (weight == 0) continue;
       const std::optional<double> divergence = family_->divergence(eta_[row], variance_[row], move_[row]);
-      if (!divergence) return std::nullopt;
-      gap += weight * *divergence;
+      gap = divergence ? std::optional(*gap + weight * *divergence) : std::nullopt;
     }
-  }
+  });
   return gap;
 }
 
 double Regression::reach(std::size_t unit, const double* beta, const double* shared, const double* step,
                          const double* shared_step) const {
   if (is_quadratic() || steepness() == 0) return 0;
+  // Most steps are so short that a rough bound will do.
+  const double bound = steepness() * longest_row_[unit] *
+                       std::sqrt(dot(step, step, shape().p) + dot(shared_step, shared_step, shape().q));
+  if (bound <= 1) return bound;
   // A move that lowers the variance is safe; it counts a little, so that no step is wild.
   constexpr double kSafeMoveShare = 0.05;
   // Further out than this, a row has too little weight for its moves to matter.
   constexpr double kNegligibleDepth = 30;
-  const std::size_t count = find_eta(unit, beta, shared).count;
-  predict(unit, step, shared_step, move_);
+  const std::size_t count = find_eta({unit, unit + 1, beta, shared}).count;
+  predict({unit, unit + 1, step, shared_step}, move_);
   double most = 0;
   for (std::size_t row = 0; row < count; ++row) {
     const double size = std::abs(move_[row]);
@@ -227,7 +312,7 @@ double Regression::reach(std::size_t unit, const double* beta, const double* sha
 
 bool Regression::is_unbounded(std::size_t unit, const double* beta, const double* shared) const {
   if (steepness() == 0) return false;
-  const std::size_t count = find_moments(unit, beta, shared);
+  const std::size_t count = find_moments({unit, unit + 1, beta, shared});
   return std::any_of(variance_.data(), variance_.data() + count,
                      [](double variance) { return variance < kVanished; });
 }

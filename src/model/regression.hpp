@@ -8,7 +8,7 @@
 
 namespace pairfuse {
 
-/// One unit's rows, with y per trial.
+/// A run of rows, with y per trial.
 struct FamilyRows {
   std::size_t count = 0;
   const double* eta = nullptr;
@@ -54,6 +54,7 @@ class Regression : public Model {
  public:
   Regression(const Rows& rows, const ModelSettings& settings, std::unique_ptr<const Family> family);
 
+  [[nodiscard]] double loss(const Point& at) const override;
   double unit_loss(std::size_t unit, const double* beta, const double* shared) const override;
   [[nodiscard]] bool is_quadratic() const override { return family_->is_quadratic(); }
   [[nodiscard]] bool has_dual() const override { return family_->has_dual() && correlation_.is_identity(); }
@@ -86,14 +87,31 @@ class Regression : public Model {
   void expand_loss(const Point& at, Quadratic& expansion) const override;
   [[nodiscard]] std::optional<double> loss_dual_gap(const Point& at, const Point& step) const override;
 
-  /// x'β + z'γ for the unit's rows.
-  void predict(std::size_t unit, const double* beta, const double* shared, std::vector<double>& out) const;
+  /// Units in a row, whose coefficients are rows of a Point. The scratch arrays begin at the first one's
+  /// first row.
+  struct Block {
+    std::size_t first;
+    std::size_t end;
+    const double* beta;
+    const double* shared;
+  };
+
+  /// Calls `visit(block)` on runs of units that are long enough for vector code, and short enough for the
+  /// cache.
+  template <class Visit>
+  void for_blocks(const Point& at, Visit visit) const;
+  /// x'β + z'γ for the block's rows.
+  void predict(const Block& block, std::vector<double>& out) const;
   /// Fills `eta_`.
-  FamilyRows find_eta(std::size_t unit, const double* beta, const double* shared) const;
+  FamilyRows find_eta(const Block& block) const;
   /// Fills `eta_`, `residual_` and `variance_`, and returns the row count.
-  std::size_t find_moments(std::size_t unit, const double* beta, const double* shared) const;
+  std::size_t find_moments(const Block& block) const;
+  [[nodiscard]] double block_loss(const Block& block) const;
+  /// `find_products` for a unit whose moments have been found, from this place in the scratch arrays on.
+  void sum_products(std::size_t unit, std::size_t place, double* products) const;
+  void sum_correlated_products(std::size_t unit, std::size_t place, double* products) const;
   /// Fills `whitened_` with rows (x, z, residual) whose products give the information and the score.
-  std::size_t find_whitened(std::size_t unit, const double* beta, const double* shared) const;
+  std::size_t find_whitened(std::size_t unit, std::size_t place) const;
   /// The rank of the first `free` columns of the unit's x.
   [[nodiscard]] std::size_t rank_of(std::size_t unit, std::size_t free) const;
 
@@ -107,6 +125,7 @@ class Regression : public Model {
   std::vector<double> times_;
   std::vector<bool> singular_;
   std::vector<double> ranks_;
+  std::vector<double> longest_row_;  // Per unit: the largest norm of an (x, z).
   mutable std::vector<double> eta_, move_, residual_, variance_, whitened_;
 };
 

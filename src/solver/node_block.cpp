@@ -85,12 +85,19 @@ void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, co
   std::vector<double> right = shared_right_;
   for (std::size_t j = 0; j < q; ++j) right[j] += shared_damping_[j] * shared[j];
   with_size(shape_.p, [&](auto p) {
-    auto pull = scratch_row(p);
-    for (std::size_t node = 0; node < count_; ++node) {
-      for (std::size_t k = 0; k < p; ++k)
-        pull[k] = static_cast<double>(stiffness_[node]) * beta[node * stride + k] - force[node * stride + k];
-      const Real* follow = &solver_[(node * (p + q) + p) * stride];
-      for (std::size_t j = 0; j < q; ++j) right[j] -= dot(follow + j * stride, pull.data(), p);
+    // A run of nodes stays in the cache for all shared coefficients, and each sum in registers.
+    constexpr std::size_t kRun = 128;
+    for (std::size_t first = 0; first < count_; first += kRun) {
+      for (std::size_t j = 0; j < q; ++j) {
+        auto sums = scratch_row(p);
+        for (std::size_t node = first; node < std::min(first + kRun, count_); ++node) {
+          const Real* follow = &solver_[(node * (p + q) + p + j) * stride];
+          const double stiffness = stiffness_[node];
+          for (std::size_t k = 0; k < p; ++k)
+            sums[k] += follow[k] * (stiffness * beta[node * stride + k] - force[node * stride + k]);
+        }
+        for (const double sum : sums) right[j] -= sum;
+      }
     }
   });
   comm.sum(right);
