@@ -98,13 +98,21 @@ double move_safely(const Communicator& comm, const Model& model, const Partition
     longest = std::max(longest, reach[part]);
   }
   if (model.shape().q > 0) {
-    // Shared coefficients tie all the moves together.
-    longest = comm.max(longest);
-    std::ranges::fill(reach, longest);
-    add_scaled(at.shared.data(), safe_share(longest), step.shared.data(), model.shape().q);
-  } else if (together != nullptr) {
-    together->groups.combine(reach, 1, [](double a, double b) { return std::max(a, b); });
+    // No part moves further than γ does. Among many units one is always wild, and it must not hold γ back.
+    double of_shared = comm.max(longest);
+    if (safe_share(of_shared) < 1) {
+      const std::vector<double> still(model.shape().p);
+      double alone = 0;
+      for (std::size_t node = 0; node < model.units(); ++node)
+        alone = std::max(
+            alone, model.reach(node, at.beta[node], at.shared.data(), still.data(), step.shared.data()));
+      of_shared = std::min(of_shared, comm.max(alone));
+    }
+    for (double& value : reach) value = std::max(value, of_shared);
+    add_scaled(at.shared.data(), safe_share(of_shared), step.shared.data(), model.shape().q);
   }
+  if (together != nullptr && !model.is_quadratic())
+    together->groups.combine(reach, 1, [](double a, double b) { return std::max(a, b); });
   for (std::size_t node = 0; node < model.units(); ++node) {
     add_scaled(at.beta[node], safe_share(reach[part_of(node)]), step.beta[part_of(node)], model.shape().p);
   }
