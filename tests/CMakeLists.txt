@@ -11,3 +11,6 @@ add_mpi_test(pairfuse_tests 1 2 3 7)
 
 add_executable(pairfuse_sweep_bench bench/sweep_bench.cpp)
 target_link_libraries(pairfuse_sweep_bench PRIVATE pairfuse_io benchmark::benchmark)
+
+add_executable(pairfuse_library_bench bench/library_bench.cpp)
+target_link_libraries(pairfuse_library_bench PRIVATE pairfuse_io)
