@@ -5,7 +5,6 @@
 #include "select/agreement.hpp"
 #include "select/kmle.hpp"
 #include "select/refit.hpp"
-#include "solver/estimates.hpp"
 
 namespace pairfuse {
 
@@ -62,8 +61,8 @@ void Reporter::report_refit(const SelectionProblem& problem, const Grouped& refi
   selected.error_kinds = publisher.per_cluster(errors.kinds);
   selected.shared_std_errors = errors.shared;
   if (problem.shape().curvature == Curvature::dense) {
-    const Point pooled = pooled_fit(problem.comm(), fusion_.graph.nodes(), model);
-    selected.steadied = clustering(publisher, steadied(problem.comm(), model, pooled, refit)).coefficients;
+    selected.steadied =
+        clustering(publisher, steadied(problem.comm(), model, fusion_.pooled(), refit)).coefficients;
   }
   report_units(refit);
 }
@@ -89,9 +88,8 @@ void Reporter::report_units(const Grouped& estimate) {
 
   std::vector<std::uint8_t> unbounded(clusters.parts);
   std::vector<std::uint8_t> flags(model.units());
-  const Point own = model.is_quadratic() ? Point() : fusion_.own();
-  for (std::size_t node = 0; node < flags.size() && !model.is_quadratic(); ++node) {
-    if (!model.is_unbounded(node, own.beta[node], own.shared.data())) continue;
+  for (std::size_t node = 0; node < flags.size(); ++node) {
+    if (!fusion_.runs_off[node]) continue;
     flags[node] = kNoFiniteEstimate;
     const Local part = clusters.part_of[node];
     if (model.is_unbounded(node, estimate.coefficients[part], estimate.shared.data()))

@@ -7,7 +7,6 @@
 #include "select/linkage.hpp"
 #include "select/refinement.hpp"
 #include "select/regions.hpp"
-#include "solver/estimates.hpp"
 
 namespace pairfuse {
 namespace {
@@ -51,8 +50,7 @@ Choice from_tree(const SelectionProblem& problem, const Matrix& tree, bool is_us
 
 Grouped labelled(const Fusion& fusion, const std::vector<Global>& labels) {
   const Ownership& nodes = fusion.graph.nodes();
-  return {partition_by_label(fusion.comm(), nodes, labels), pooled_fit(fusion.comm(), nodes, fusion.model),
-          fusion.model.shape()};
+  return {partition_by_label(fusion.comm(), nodes, labels), fusion.pooled(), fusion.model.shape()};
 }
 
 Choice choose_partition(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {

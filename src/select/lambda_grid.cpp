@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "model/forms.hpp"
-#include "solver/estimates.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -70,12 +69,8 @@ double LambdaGrid::first() const {
   const double typical = bounds(alone).typical;
   if (!(typical > 0)) return 1;
   // At a tiny λ, units without a finite estimate lie far out, where sweeps are slow and show nothing new.
-  bool runs_off = false;
-  if (!fusion_.model.is_quadratic()) {
-    const Point own = fusion_.own();
-    for (std::size_t node = 0; node < graph.owned() && !runs_off; ++node)
-      runs_off = fusion_.model.is_unbounded(node, own.beta[node], own.shared.data());
-  }
+  const bool runs_off =
+      std::find(fusion_.runs_off.begin(), fusion_.runs_off.end(), true) != fusion_.runs_off.end();
   return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2,
                            (fusion_.comm().any(runs_off) ? 1e-3 : 1e-5) * typical, concave_end_ / 30}),
                  2);

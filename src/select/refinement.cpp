@@ -9,7 +9,6 @@
 #include "select/cluster_table.hpp"
 #include "select/search.hpp"
 #include "select/shapes.hpp"
-#include "solver/estimates.hpp"
 
 namespace pairfuse {
 namespace {
@@ -132,7 +131,7 @@ class Refiner {
   /// One cluster, and the large clusters of the fits on the path that make the best mixtures.
   std::vector<Mixture> seeds() {
     constexpr std::size_t kSeedsKept = 2;
-    const Point pooled = pooled_fit(problem_.comm(), problem_.fusion.graph.nodes(), model_);
+    const Point pooled = problem_.fusion.pooled();
     const Mixture one = one_cluster(problem_.comm(), problem_.fusion.graph.nodes(), problem_.shape(), pooled);
     const auto fitted = [&](std::size_t size, const std::vector<Local>& labels) {
       // Fusion shrinks centres together and may leave some infinitely far, so they are fitted afresh.

@@ -66,9 +66,12 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
   return fits;
 }
 
+bool are_own_fits_finite(const Model& model) {
+  return model.is_quadratic() && model.shape().curvature != Curvature::dense;
+}
+
 Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model) {
-  if (model.is_quadratic() && model.shape().curvature != Curvature::dense)
-    return own_fits(comm, nodes, model);
+  if (are_own_fits_finite(model)) return own_fits(comm, nodes, model);
   return shrunken_fits(comm, model, pooled_fit(comm, nodes, model));
 }
 

@@ -16,6 +16,9 @@ Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& mo
 /// Each unit's fit, drawn toward the pooled fit by the weight of about one observation.
 Point shrunken_fits(const Communicator& comm, const Model& model, const Point& pooled);
 
+/// True for means, whose own fits need no drawing in.
+bool are_own_fits_finite(const Model& model);
+
 /// The values themselves for means; otherwise fits drawn toward the pooled fit by one observation's weight.
 Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model);
 

@@ -69,7 +69,7 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
       connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })) {
   if (!model.is_quadratic()) {
     // A coefficient can be infinite only for a whole component, so this start is already far out along it.
-    pooled_by_component_ = pooled_fit(comm(), graph.nodes(), model);
+    pooled_by_component_ = pooled();
     minimise(comm(), model, &connected, pooled_by_component_);
     fused_objective = comm().sum(model.objective(pooled_by_component_));
   }
@@ -88,12 +88,29 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   bool singular_here = false;
   for (std::size_t unit = 0; unit < model.units(); ++unit) singular_here |= model.is_singular(unit);
   is_singular = comm().any(singular_here) || absorbs_shared(comm(), expansion);
+  runs_off.resize(model.units());
+  for (std::size_t unit = 0; unit < model.units() && !model.is_quadratic(); ++unit)
+    runs_off[unit] = model.is_unbounded(unit, own_fit.beta[unit], own_fit.shared.data());
   has_closed_form_ = model.shape().curvature == Curvature::isotropic && !model.has_ridge();
   if (!has_closed_form_) own_ = std::move(own_fit);
 }
 
+Point Fusion::pooled() const {
+  const std::size_t stride = model.shape().stride();
+  if (!pooled_) {
+    const Point fit = pooled_fit(comm(), graph.nodes(), model);
+    pooled_.emplace(1, model.shape()).shared = fit.shared;
+    if (model.units() > 0) copy_row(pooled_->beta[0], fit.beta[0], stride);
+  }
+  Point point(model.units(), model.shape());
+  point.shared = pooled_->shared;
+  for (std::size_t unit = 0; unit < model.units(); ++unit)
+    copy_row(point.beta[unit], pooled_->beta[0], stride);
+  return point;
+}
+
 const Point& Fusion::shrunken() const {
-  if (!shrunken_) shrunken_ = finite_estimates(comm(), graph.nodes(), model);
+  if (!shrunken_) shrunken_ = are_own_fits_finite(model) ? own() : shrunken_fits(comm(), model, pooled());
   return *shrunken_;
 }
 

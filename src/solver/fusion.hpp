@@ -23,6 +23,8 @@ struct Fusion {
   [[nodiscard]] Point own() const { return has_closed_form_ ? model.closed_form().value_or(Point()) : own_; }
   /// Where the default method starts, and where `expansion` was taken.
   [[nodiscard]] Point start() const { return model.is_quadratic() ? own() : pooled_by_component_; }
+  /// Collective the first time. The fit with one set of coefficients, in every node's row.
+  [[nodiscard]] Point pooled() const;
   /// Collective the first time. The own fits drawn a little toward the pooled fit, and so always finite.
   [[nodiscard]] const Point& shrunken() const;
   /// Stands in for the curvature of a node that has next to none.
@@ -46,11 +48,14 @@ struct Fusion {
   double spread = 0;
   /// Some direction of the coefficients leaves the loss unchanged, so that the dual bound is not finite.
   bool is_singular = false;
+  /// Per node: on its own rows, a coefficient would be infinite.
+  std::vector<bool> runs_off;
 
  private:
   bool has_closed_form_ = false;  // The own fits are then found again when needed, rather than kept.
   Point own_;
   Point pooled_by_component_;
+  mutable std::optional<Point> pooled_;  // One row of it.
   mutable std::optional<Point> shrunken_;
 };
 

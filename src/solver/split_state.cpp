@@ -25,8 +25,7 @@ SplitState::SplitState(const Fusion& problem, const Options& options, double aut
   const bool concave = fusion.penalty.type->concave;
   at.shared = shrunken.shared;
   for (std::size_t node = 0; node < model.units(); ++node) {
-    const bool has_own =
-        !model.is_singular(node) && !model.is_unbounded(node, own.beta[node], own.shared.data());
+    const bool has_own = !model.is_singular(node) && !fusion.runs_off[node];
     copy_row(at.beta[node], (has_own && !concave && model.shape().q == 0 ? own : shrunken).beta[node],
              model.shape().p);
   }
