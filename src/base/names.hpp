@@ -9,7 +9,11 @@ namespace pairfuse {
 /// Without letter case (of ASCII letters) and outer spaces.
 std::string folded(std::string_view text);
 
-std::string_view trimmed(std::string_view text);
+inline std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+  while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
+  return text;
+}
 
 /// A user's text for a message: in quotes, shortened, and with control characters made visible.
 std::string in_quotes(std::string_view text);

@@ -159,7 +159,7 @@ struct Arguments::Parser {
   }
 
   void read_config() {
-    TextFile file(config, *encoding);
+    TextFile file(config, {*encoding});
     if (file.size() > kLongestLine)
       throw InputError(
           fmt::format("{}: a configuration file may have {} bytes at most", config, kLongestLine));

@@ -51,10 +51,22 @@ void declare_solver(Arguments& arguments, Options& options) {
   arguments.flag("--trace", options.trace, "Write trace.csv, a row per iteration");
 }
 
+/// Names must be spelt as the tables' cells are.
+void compose_names(ColumnRoles& roles, Options& options) {
+  for (std::string* name :
+       {&roles.time, &roles.category, &roles.count, &roles.response, &roles.event, &roles.offset,
+        &roles.trials, &roles.weights, &roles.groups, &roles.truth, &options.reference})
+    *name = composed(*name);
+  for (auto* names : {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates})
+    std::ranges::transform(*names, names->begin(), composed);
+}
+
 }  // namespace
 
 void declare_text_format(Arguments& arguments, TextFormat& format, std::string& decimal) {
-  arguments.add("--encoding", format.encoding, "NAME", "Of text files (default: UTF-8)");
+  arguments.add("--encoding", format.encoding.name, "NAME", "Of text files (default: UTF-8)");
+  arguments.add("--graph-encoding", format.edge_encoding, "NAME",
+                "Of the edge file (default: as --encoding)");
   arguments.add("--decimal", decimal, "MARK", "point or comma (default: as the numbers show)");
   arguments.toggle("--header", format.header, "Whether the table names its columns (default: as it shows)");
 }
@@ -77,7 +89,7 @@ void FitRequest::declare(Arguments& arguments) {
   arguments.add("--checkpoint-every", options.checkpoints.every, "SECONDS",
                 "How often to save the work (default: 600)");
   arguments.flag("--quiet", quiet, "Print errors only");
-  arguments.allow_config(files.format.encoding);
+  arguments.allow_config(files.format.encoding.name);
   declare_text_format(arguments, files.format, decimal_);
   declare_columns(arguments, files.roles);
   declare_model(arguments, options);
@@ -117,6 +129,7 @@ void FitRequest::finish(const Arguments& arguments) {
   if (out.empty()) throw InputError("--out needs a folder's name");
   if (arguments.given("--lambda") && arguments.given("--path"))
     throw InputError("give --lambda or --path, not both");
+  compose_names(files.roles, options);
   files.format.decimal_mark = decimal_mark(decimal_);
   // What is neither a file nor looks like one is taken for a misspelt graph, and so gets a suggestion.
   const bool is_file = std::filesystem::exists(graph_) ||

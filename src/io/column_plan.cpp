@@ -99,12 +99,13 @@ ColumnPlan::Columns ColumnPlan::all() const {
 }
 
 ColumnPlan::Columns ColumnPlan::unclaimed(const Table& table) const {
-  const Columns claimed = all();
+  Columns claimed = all();
+  std::ranges::sort(claimed);
   Columns columns;
   for (std::size_t column = 0; column < table.names().size(); ++column) {
     const std::string name = folded(table.names()[column]);
     const bool row_names = column == 0 && (name.empty() || name == "rownames" || name == "unnamed: 0");
-    if (!row_names && std::ranges::count(claimed, column) == 0) columns.push_back(column);
+    if (!row_names && !std::ranges::binary_search(claimed, column)) columns.push_back(column);
   }
   return columns;
 }

@@ -10,6 +10,7 @@
 #include "base/buckets.hpp"
 #include "base/names.hpp"
 #include "io/numbers.hpp"
+#include "io/text_numbering.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -32,8 +33,18 @@ Evidence evidence_of(std::string_view cell) {
   return with_point ? kPoint : kUnmarked;
 }
 
-char find_decimal_mark(const Table& table, const std::vector<std::size_t>& columns) {
+/// `plain` has the columns' cells as programs write numbers, or NaN.
+char find_decimal_mark(const Table& table, const std::vector<std::size_t>& columns,
+                       const std::vector<std::vector<double>>& plain) {
   if (table.format().decimal_mark != 0) return table.format().decimal_mark;
+  const char delimiter = table.dialect().delimiter;
+  bool all_plain = delimiter != ';';
+  for (std::size_t k = 0; all_plain && k < columns.size(); ++k) {
+    for (std::size_t row = 0; all_plain && row < table.rows(); ++row)
+      all_plain = !std::isnan(plain[k][row]) || is_missing(table.cells(columns[k])[row]);
+  }
+  if (table.comm().all(all_plain)) return '.';
+
   std::array<Global, kEvidenceKinds> counts{};
   for (const std::size_t column : columns) {
     for (std::size_t row = 0; row < table.rows(); ++row) ++counts[evidence_of(table.cells(column)[row])];
@@ -41,7 +52,6 @@ char find_decimal_mark(const Table& table, const std::vector<std::size_t>& colum
   table.comm().sum(counts);
   if (counts[kPoint] + counts[kComma] > 0) return counts[kComma] > counts[kPoint] ? ',' : '.';
   // Commas between fields rule out decimal commas in practice, and semicolons suggest them.
-  const char delimiter = table.dialect().delimiter;
   const bool unclear = (counts[kEitherWithComma] > 0 && (delimiter != ',' || counts[kUnmarked] == 0)) ||
                        (counts[kEitherWithPoint] > 0 && delimiter == ';');
   table.comm().together([&] {
@@ -61,11 +71,8 @@ char find_decimal_mark(const Table& table, const std::vector<std::size_t>& colum
 
 double number_at(const Table& table, std::size_t row, std::size_t column, char decimal_mark) {
   const std::string_view cell = table.cells(column)[row];
-  std::optional<double> value = decimal_mark == '.' ? plain_number(cell) : std::nullopt;
-  if (!value) {
-    if (is_missing(cell)) return std::nan("");
-    value = shown_number(cell, decimal_mark);
-  }
+  if (is_missing(cell)) return std::nan("");
+  const std::optional<double> value = shown_number(cell, decimal_mark);
   if (!value) {
     table.refuse(
         row, column,
@@ -81,8 +88,8 @@ double number_at(const Table& table, std::size_t row, std::size_t column, char d
 /// Refuses a row that is called a total and, in some column, is the sum of the other rows.
 void refuse_totals(const Table& table, const std::vector<std::size_t>& columns,
                    const std::vector<std::vector<double>>& numbers) {
-  const std::optional<std::size_t> row = table.row_called_total();
-  if (!table.comm().any(row.has_value()) || table.comm().count(table.rows()) < 3) return;
+  const std::vector<std::size_t> rows = table.rows_called_total();
+  if (!table.comm().any(!rows.empty()) || table.comm().count(table.rows()) < 3) return;
   std::vector<double> sums(columns.size());
   for (std::size_t k = 0; k < columns.size(); ++k) {
     for (const double value : numbers[k]) sums[k] += std::isnan(value) ? 0 : value;
@@ -90,10 +97,12 @@ void refuse_totals(const Table& table, const std::vector<std::size_t>& columns,
   table.comm().sum(sums);
   table.comm().together([&] {
     constexpr double kRounding = 1e-3;
-    for (std::size_t k = 0; row && k < columns.size(); ++k) {
-      const double total = numbers[k][*row];
-      if (std::abs(sums[k] - 2 * total) < kRounding * std::abs(total))
-        table.refuse(*row, columns[k], "this row is the total of the others; delete it");
+    for (const std::size_t row : rows) {
+      for (std::size_t k = 0; k < columns.size(); ++k) {
+        const double total = numbers[k][row];
+        if (std::abs(sums[k] - 2 * total) < kRounding * std::abs(total))
+          table.refuse(row, columns[k], "this row is the total of the others; delete it");
+      }
     }
   });
 }
@@ -119,12 +128,12 @@ void refuse_two_spellings(const Table& table, std::size_t column, const Labels& 
 
 /// Unset if the column is not mostly dates.
 std::optional<std::vector<double>> read_dates(const Table& table, std::size_t column) {
-  const Labels labels = distinct_cells(table.cells(column));
+  const DistinctCells labels = distinct_cells(table.cells(column));
   std::vector<DateReadings> dates;
   enum { kCells, kDates, kNotDayFirst, kNotMonthFirst, kDiffering, kTallies };
   std::array<Global, kTallies> counts{};
-  for (const std::string& cell : labels.names) {
-    const DateReadings& date = dates.emplace_back(read_date(cell));
+  for (std::size_t label = 0; label < labels.names.size(); ++label) {
+    const DateReadings& date = dates.emplace_back(read_date(labels.names[label]));
     const bool valid = date.day_first || date.month_first;
     counts[kDates] += valid ? 1 : 0;
     counts[kNotDayFirst] += valid && !date.day_first ? 1 : 0;
@@ -158,20 +167,10 @@ std::optional<std::vector<double>> read_dates(const Table& table, std::size_t co
 
 }  // namespace
 
-Labels distinct_cells(const Cells& cells) {
-  Labels labels;
-  labels.of_row.resize(cells.size());
-  std::unordered_map<std::string_view, Local> positions;
-  for (std::size_t row = 0; row < cells.size(); ++row) {
-    if (row > 0 && cells[row] == cells[row - 1]) {
-      labels.of_row[row] = labels.of_row[row - 1];
-      continue;
-    }
-    const auto [entry, is_new] = positions.try_emplace(cells[row], static_cast<Local>(labels.names.size()));
-    if (is_new) labels.names.emplace_back(cells[row]);
-    labels.of_row[row] = entry->second;
-  }
-  return labels;
+DistinctCells distinct_cells(const Texts& cells) {
+  TextNumbering numbering;
+  std::vector<Local> of_row = numbering.add(cells);
+  return {std::move(numbering).texts(), std::move(of_row)};
 }
 
 Labels read_labels(const Table& table, std::size_t column, std::size_t most, std::string_view role) {
@@ -181,29 +180,24 @@ Labels read_labels(const Table& table, std::size_t column, std::size_t most, std
     throw InputError(fmt::format("{}, column {}: it has more than {} different values, the limit for {}",
                                  table.path(), in_quotes(table.names()[column]), most, role));
   };
-  const Labels mine = distinct_cells(table.cells(column));
+  const DistinctCells mine = distinct_cells(table.cells(column));
   require_few(mine.names.size());
-  Cells gathered;
-  for (const std::string& name : comm.gather_all(mine.names)) gathered.push_back(name);
-  const std::size_t first_of_mine = gathered.size();
-  for (const std::string& name : mine.names) gathered.push_back(name);
-  Labels all = distinct_cells(gathered);
-  require_few(all.names.size());
-  all.of_row = take_rows(std::span(all.of_row).subspan(first_of_mine), mine.of_row);
+  TextNumbering numbering;
+  numbering.add(Texts(comm.gather_all(mine.names.strings())));
+  require_few(numbering.size());
+  Labels all{{}, take_rows(numbering.find(mine.names), mine.of_row)};
+  all.names = std::move(numbering).texts().strings();
   comm.together([&] { refuse_two_spellings(table, column, all); });
   return all;
 }
 
 bool is_numeric(const Table& table, std::size_t column) {
+  const std::vector<double>& plain = table.plain_numbers(column);
   Global lead = 0;
-  const auto rows = static_cast<Global>(table.rows());
-  const bool alone = table.comm().size() == 1;
-  // On one rank, the count can stop once the remaining cells cannot turn it.
-  for (Global row = 0; row < rows && !(alone && std::abs(lead) > rows - row); ++row) {
-    const std::string_view cell = table.cells(column)[row];
-    if (plain_number(cell)) {
+  for (std::size_t row = 0; row < plain.size(); ++row) {
+    if (!std::isnan(plain[row])) {
       ++lead;
-    } else if (!is_missing(cell)) {
+    } else if (const std::string_view cell = table.cells(column)[row]; !is_missing(cell)) {
       // An accountant's (1.5) is not read, but its column must be refused rather than taken for text.
       const bool bracketed = cell.starts_with('(') && cell.ends_with(')');
       lead += looks_numeric(bracketed ? cell.substr(1, cell.size() - 2) : cell) ? 1 : -1;
@@ -214,12 +208,20 @@ bool is_numeric(const Table& table, std::size_t column) {
 }
 
 std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns) {
-  const char decimal_mark = find_decimal_mark(table, columns);
-  std::vector<std::vector<double>> numbers(columns.size(), std::vector<double>(table.rows()));
+  std::vector<std::vector<double>> numbers(columns.size());
+  for (std::size_t k = 0; k < columns.size(); ++k) numbers[k] = table.take_plain_numbers(columns[k]);
+  const char decimal_mark = find_decimal_mark(table, columns, numbers);
+  const auto is_read = [&](double plain) { return decimal_mark == '.' && std::isfinite(plain); };
+  std::vector<std::size_t> unread;
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    if (!std::ranges::all_of(numbers[k], is_read)) unread.push_back(k);
+  }
+  // Row by row, so that the first bad cell is named on any number of ranks.
   table.comm().together([&] {
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      for (std::size_t k = 0; k < columns.size(); ++k)
-        numbers[k][row] = number_at(table, row, columns[k], decimal_mark);
+      for (const std::size_t k : unread) {
+        if (!is_read(numbers[k][row])) numbers[k][row] = number_at(table, row, columns[k], decimal_mark);
+      }
     }
   });
   refuse_totals(table, columns, numbers);

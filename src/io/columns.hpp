@@ -10,14 +10,18 @@
 namespace pairfuse {
 
 /// This rank's distinct cells in the order of their first rows, and each row's position among them.
+struct DistinctCells {
+  Texts names;
+  std::vector<Local> of_row;
+};
+DistinctCells distinct_cells(const Texts& cells);
+
 struct Labels {
   std::vector<std::string> names;
   std::vector<Local> of_row;
 };
-Labels distinct_cells(const Cells& cells);
-
-/// The same over all ranks, and alike on all. Refuses more than `most` labels; `role` says what they are for.
-/// Also refuses two words that differ only in letter case or a final full stop.
+/// Distinct cells over all ranks, and alike on all. Refuses more than `most` labels; `role` says what they
+/// are for. Also refuses two words that differ only in letter case or a final full stop.
 Labels read_labels(const Table& table, std::size_t column, std::size_t most, std::string_view role);
 
 /// True if most of the cells that are not missing are numbers.

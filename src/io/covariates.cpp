@@ -15,21 +15,17 @@
 namespace pairfuse {
 namespace {
 
-/// Each row as 0 or 1, if all the labels are words for yes and no.
-std::optional<std::vector<double>> as_truths(const Labels& labels) {
-  std::vector<double> truths;
-  for (const std::string& name : labels.names) {
-    const std::optional<bool> truth = truth_value(name);
-    if (!truth) return std::nullopt;
-    truths.push_back(*truth ? 1 : 0);
-  }
-  return take_rows(truths, labels.of_row);
+bool are_truths(const Labels& labels) {
+  return std::ranges::all_of(labels.names,
+                             [](const std::string& name) { return truth_value(name).has_value(); });
 }
 
-std::vector<double> indicator(const Labels& labels, std::size_t level) {
-  std::vector<double> values(labels.of_row.size());
-  std::ranges::transform(labels.of_row, values.begin(), [&](Local label) { return label == level ? 1 : 0; });
-  return values;
+/// 1 in the rows whose label counts, and 0 in the others.
+template <class Counts>
+std::vector<double> indicator(const Labels& labels, Counts counts) {
+  std::vector<double> values(labels.names.size());
+  std::ranges::transform(labels.names, values.begin(), counts);
+  return take_rows(values, labels.of_row);
 }
 
 /// Refuses the first row with the rarest of three or more labels.
@@ -51,11 +47,15 @@ void require_two_labels(const Table& table, std::size_t column, const Labels& la
 
 }  // namespace
 
-std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column,
-                                      std::vector<std::string>& base_levels) {
+Dummies read_dummies(const Table& table, std::size_t column, std::vector<std::string>& base_levels) {
   const std::string& name = table.names()[column];
   const Labels labels = read_labels(table, column, kMostDummyLevels, "a text covariate");
-  if (std::optional<std::vector<double>> truths = as_truths(labels)) return {{name, std::move(*truths)}};
+  std::vector<Local> dummy_of(labels.names.size(), kNoLocal);
+  if (are_truths(labels)) {
+    std::ranges::transform(labels.names, dummy_of.begin(),
+                           [](const std::string& word) { return truth_value(word) == true ? 0 : kNoLocal; });
+    return {{name}, take_rows(dummy_of, labels.of_row)};
+  }
   if (labels.names.size() == 1) {
     throw InputError(fmt::format("{}, column {}: it is {} in every row, so it is collinear with an intercept",
                                  table.path(), in_quotes(name), in_quotes(labels.names[0])));
@@ -64,20 +64,20 @@ std::vector<NamedColumn> read_dummies(const Table& table, std::size_t column,
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t level) -> const std::string& { return labels.names[level]; });
   base_levels.push_back(fmt::format("{}={}", name, labels.names[order[0]]));
-  std::vector<NamedColumn> dummies;
+  std::vector<std::string> names;
   for (const std::size_t level : std::span(order).subspan(1)) {
-    dummies.push_back({fmt::format("{}={}", name, labels.names[level]), indicator(labels, level)});
+    dummy_of[level] = static_cast<Local>(names.size());
+    names.push_back(fmt::format("{}={}", name, labels.names[level]));
   }
-  return dummies;
+  return {std::move(names), take_rows(dummy_of, labels.of_row)};
 }
 
 std::vector<double> read_events(const Table& table, std::size_t column, const std::string& event) {
   const Labels labels = read_labels(table, column, kMostDummyLevels, "a response that is not numbers");
-  std::optional<std::vector<double>> truths = as_truths(labels);
-  if (truths && (event.empty() || truth_value(event))) {
-    if (truth_value(event) == false)
-      std::ranges::transform(*truths, truths->begin(), [](double truth) { return 1 - truth; });
-    return std::move(*truths);
+  if (are_truths(labels) && (event.empty() || truth_value(event))) {
+    return indicator(labels, [&](const std::string& name) {
+      return truth_value(name) == truth_value(event).value_or(true);
+    });
   }
   require_two_labels(table, column, labels);
   if (event.empty()) {
@@ -86,7 +86,7 @@ std::vector<double> read_events(const Table& table, std::size_t column, const st
                                  in_quotes(labels.names.front()), in_quotes(labels.names.back())));
   }
   require_choice("--event", event, labels.names);
-  return indicator(labels, std::ranges::find(labels.names, event) - labels.names.begin());
+  return indicator(labels, [&](const std::string& name) { return name == event; });
 }
 
 }  // namespace pairfuse

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 
 #include "base/names.hpp"
@@ -51,10 +52,9 @@ Reading read_with(const std::string& path, std::string_view head, bool whole, ch
       reading.lines.push_back({record.line, {record.fields.begin(), record.fields.end()}});
   });
   try {
-    constexpr std::size_t kPiece = 4096;
-    for (; !head.empty() && reading.lines.size() < kLinesExamined;
-         head.remove_prefix(std::min(kPiece, head.size()))) {
-      parser.feed(head.substr(0, kPiece));
+    for (std::size_t piece = 4096; !head.empty() && reading.lines.size() < kLinesExamined; piece *= 2) {
+      parser.feed(head.substr(0, piece));
+      head.remove_prefix(std::min(piece, head.size()));
     }
     if (whole && head.empty()) parser.finish();
   } catch (const InputError&) {
@@ -103,10 +103,10 @@ Reading best_reading(const std::string& path, std::string_view head, bool whole)
 }
 
 bool has_names(const Line& line, const std::vector<std::string>& wanted) {
-  return !wanted.empty() && std::ranges::all_of(wanted, [&](const std::string& name) {
-    return std::ranges::any_of(line.fields,
-                               [&](const std::string& field) { return folded(field) == folded(name); });
-  });
+  std::set<std::string> names;
+  for (const std::string& field : line.fields) names.insert(folded(field));
+  return !wanted.empty() &&
+         std::ranges::all_of(wanted, [&](const std::string& name) { return names.contains(folded(name)); });
 }
 
 bool is_word(const std::string& cell) { return !is_missing(cell) && !looks_numeric(cell); }
@@ -233,7 +233,7 @@ Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
                     "or --no-header",
                     path, line.number));
   }
-  Dialect dialect{reading.delimiter, line.number, {}, *has_header};
+  Dialect dialect{reading.delimiter, line.number, {}, *has_header, {}};
   if (*has_header) {
     ++dialect.first_line;
     dialect.names = line.fields;
@@ -247,6 +247,10 @@ Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
   } else {
     for (std::size_t column = 1; column <= reading.width; ++column)
       dialect.names.push_back(fmt::format("V{}", column));
+  }
+  constexpr std::size_t kSample = 20;
+  for (Line& row : std::span(reading.lines).subspan(first + (*has_header ? 1 : 0))) {
+    if (dialect.first_rows.size() < kSample) dialect.first_rows.push_back(std::move(row.fields));
   }
   return dialect;
 }

@@ -6,11 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "io/text_file.hpp"
+
 namespace pairfuse {
 
 /// What the user says about how text files are written.
 struct TextFormat {
-  std::string encoding = "UTF-8";
+  Encoding encoding;
+  std::string edge_encoding;   ///< Empty: the same.
   std::optional<bool> header;  ///< Unset: found from the first lines.
   char decimal_mark = 0;       ///< 0: found from the numbers.
 };
@@ -21,6 +24,7 @@ struct Dialect {
   std::uint64_t first_line = 1;    ///< Records before this line are titles, comments or the header.
   std::vector<std::string> names;  ///< V1, V2, … if there is no header.
   bool has_header = false;
+  std::vector<std::vector<std::string>> first_rows;  ///< A few, as a sample.
 };
 
 /// Reads the layout off a file's first lines. `whole` says that `head` is all of it. `wanted` are column

@@ -59,37 +59,71 @@ EdgeColumns find_columns(const Table& table) {
   return columns;
 }
 
+/// Whether a first line of 0,1 or 0,1,2 is pandas' names for the columns. As it is also how a sorted list of
+/// edges begins, it counts as an edge unless the rows below are unlike it.
+bool starts_with_default_names(const Table& table, bool names_a_unit) {
+  const std::vector<std::string>& first = table.names();
+  const bool weighted = first == std::vector<std::string>{"0", "1", "2"};
+  if (!weighted && first != std::vector<std::string>{"0", "1"}) return false;
+  const std::vector<std::vector<std::string>>& below = table.dialect().first_rows;
+  const auto all_have_a_point = [&](std::size_t column) {
+    return !below.empty() && std::ranges::all_of(below, [&](const std::vector<std::string>& row) {
+      return column < row.size() && row[column].find('.') != std::string::npos;
+    });
+  };
+  if (!names_a_unit || all_have_a_point(0)) return true;
+
+  constexpr std::size_t kRowsForAPattern = 10;
+  if (table.dialect().delimiter != ',' || below.size() < kRowsForAPattern) return false;
+  const bool sorted = std::ranges::is_sorted(
+      below, {}, [](const std::vector<std::string>& row) { return plain_number(row[0]).value_or(0); });
+  const bool adjoins = std::ranges::find_first_of(below[0], std::span(first).first(2)) != below[0].end();
+  if ((sorted || adjoins) && !(weighted && all_have_a_point(2))) return false;
+  throw InputError(
+      fmt::format("{}, line {}: this could be an edge or pandas' default column names; begin the file with "
+                  "the line from,to{}, above it or in its place",
+                  table.path(), table.dialect().first_line - 1, weighted ? ",weight" : ""));
+}
+
 /// The first line is a header if it names no unit where its ends should be, and is not numbers.
-bool starts_with_header(const Communicator& comm, const InputFiles& files, const UnitNames& names) {
-  TextFormat format = files.format;
+bool starts_with_header(const Communicator& comm, const std::string& path, TextFormat format,
+                        const UnitNames& names) {
   format.header = true;
-  const Table table(comm, files.edges, format, {});
+  const Table table(comm, path, format, {});
   const std::vector<std::string>& first = table.names();
   if (first.size() < 2 || first[0].empty()) return true;
-  const std::vector<Global> found = names.find({first[0], first[1]});
-  return std::ranges::count(found, UnitNames::kUnknown) == 2 && !looks_numeric(first[0]) &&
-         !looks_numeric(first[1]);
+  const std::vector<Global> found = names.find(Texts(std::vector{first[0], first[1]}));
+  const bool names_a_unit = std::ranges::count(found, UnitNames::kUnknown) < 2;
+  return (!names_a_unit && !looks_numeric(first[0]) && !looks_numeric(first[1])) ||
+         starts_with_default_names(table, names_a_unit);
 }
 
 /// R writes the id 100000 as 1e+05, NumPy as 1.0e+05 and pandas, at times, as 100000.0. Other names stay as
 /// they are.
-std::string as_integer(const std::string& name) {
+std::string as_integer(std::string_view name) {
   const std::optional<double> number =
       name.find_first_of(".+") == std::string::npos ? std::nullopt : plain_number(name);
   return number && *number == std::floor(*number) && std::abs(*number) < 1e15 ? fmt::format("{:.0f}", *number)
-                                                                              : name;
+                                                                              : std::string(name);
 }
 
-std::vector<Global> units_in(const Table& table, std::size_t column, const UnitNames& names) {
-  Labels labels = distinct_cells(table.cells(column));
-  std::vector<Global> units = names.find(labels.names);
-  if (table.comm().any(std::ranges::count(units, UnitNames::kUnknown) > 0)) {
+/// Sets one end of each edge. In batches, so that the ids are in memory once.
+void find_ends(const Table& table, std::size_t column, const UnitNames& names, Global Edge::*end,
+               std::vector<Edge>& edges) {
+  constexpr std::size_t kBatch = 1 << 16;
+  for (std::size_t first = 0; table.comm().any(first < edges.size()); first += kBatch) {
+    Texts ids;
+    for (std::size_t row = first; row < std::min(first + kBatch, edges.size()); ++row)
+      ids.push_back(table.cells(column)[row]);
+    const std::vector<Global> units = names.find(ids);
+    Texts integers;
     for (std::size_t k = 0; k < units.size(); ++k) {
-      if (units[k] == UnitNames::kUnknown) labels.names[k] = as_integer(labels.names[k]);
+      if (units[k] == UnitNames::kUnknown) integers.push_back(as_integer(ids[k]));
     }
-    units = names.find(labels.names);
+    const std::vector<Global> others = names.find(std::move(integers));
+    for (std::size_t k = 0, other = 0; k < units.size(); ++k)
+      edges[first + k].*end = units[k] == UnitNames::kUnknown ? others[other++] : units[k];
   }
-  return take_rows(units, labels.of_row);
 }
 
 /// networkx ends each line with the edge's attributes, such as {} or {'weight': np.float64(0.5), 'kind':
@@ -101,7 +135,7 @@ std::string_view weight_among_attributes(std::string_view cell) {
   if (key == std::string_view::npos) return "1";
   cell = trimmed(cell.substr(key + kKey.size()));
   // A weight in quotes is kept up to its second quote, to be refused as text.
-  cell = cell.substr(0, cell.find_first_of(",')}", 1));
+  cell = cell.substr(0, cell.find_first_of(" ,')}", 1));
   return cell.starts_with("np.") ? cell.substr(cell.find('(') + 1) : cell;
 }
 
@@ -152,17 +186,18 @@ void read_edge_file(const Communicator& comm, const InputFiles& files, Input& in
     return;
   }
   TextFormat format = files.format;
-  format.header = starts_with_header(comm, files, input.names);
+  if (!format.edge_encoding.empty()) format.encoding.name = format.edge_encoding;
+  format.encoding.option = "--graph-encoding";
+  format.header = starts_with_header(comm, files.edges, format, input.names);
   Table table(comm, files.edges, format, {});
   const EdgeColumns columns = find_columns(table);
   const std::size_t weight = columns.weight.value_or(columns.to);
   table.load({columns.from, columns.to, weight});
-  const std::vector<Global> from = units_in(table, columns.from, input.names);
-  const std::vector<Global> to = units_in(table, columns.to, input.names);
-  const std::vector<double> weights =
-      columns.weight ? read_weights(table, weight) : std::vector<double>(table.rows(), 1);
+  const std::vector<double> weights = columns.weight ? read_weights(table, weight) : std::vector<double>();
   std::vector<Edge> edges(table.rows());
-  for (std::size_t row = 0; row < edges.size(); ++row) edges[row] = {from[row], to[row], weights[row]};
+  for (std::size_t row = 0; row < weights.size(); ++row) edges[row].weight = weights[row];
+  find_ends(table, columns.from, input.names, &Edge::from, edges);
+  find_ends(table, columns.to, input.names, &Edge::to, edges);
   const auto describe = [&](std::size_t row, const Edge& edge) {
     const std::size_t column = edge.from == UnitNames::kUnknown ? columns.from : columns.to;
     return StrayEnd{std::string(table.cells(column)[row]), table.place(row, column)};

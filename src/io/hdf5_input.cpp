@@ -159,8 +159,7 @@ class ProblemFile {
     if (names.are_numbers()) {
       for (Global& end : ends) end = end >= 0 && end < names.units().total() ? end : UnitNames::kUnknown;
     } else {
-      const std::vector<Global> units = names.find(distinct_names(ends));
-      ends = take_rows(units, ends);
+      ends = names.find(as_texts(ends));
     }
     for (std::size_t k = 0; k < edges.size(); ++k)
       edges[k] = {ends[2 * k], ends[2 * k + 1], value_or(weights, k, 1)};

@@ -115,11 +115,11 @@ class NewTable {
       }
       const std::size_t at = column(*text);
       const std::string prefix = names[k].substr(0, trimmed(*text).size() + 1);
-      const Labels labels = distinct_cells(table_.cells(at));
+      const DistinctCells labels = distinct_cells(table_.cells(at));
       for (std::size_t row = 0, checked = 0; row < table_.rows(); ++row) {
-        const std::string& level = labels.names[labels.of_row[row]];
+        const std::string_view level = labels.names[labels.of_row[row]];
         if (labels.of_row[row] == checked && ++checked > 0 &&
-            std::ranges::count(levels, prefix + level) == 0) {
+            std::ranges::count(levels, prefix + std::string(level)) == 0) {
           table_.refuse(row, at, fmt::format("the fit had no level {}", in_quotes(level)));
         }
         values[row][k] = std::string_view(names[k]).substr(prefix.size()) == level ? 1 : 0;
@@ -225,7 +225,7 @@ FileRows read_hdf5_rows(const StoredResult& result, const ModelType& type, const
   file.unit_of_row.resize(count);
   std::iota(file.unit_of_row.begin(), file.unit_of_row.end(), 0);
   if (file.has_names) file.unit_of_row = data.integers("unit", 0, count);
-  file.names = distinct_names(file.unit_of_row);
+  file.names = distinct_names(file.unit_of_row).strings();
   return file;
 }
 
@@ -253,7 +253,7 @@ std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> n
     if (known_as[unit] < 0) names.push_back(new_names[unit]), new_unit.push_back(static_cast<Global>(unit));
   }
   std::vector<Global> numbers;
-  Input input{{}, UnitNames(alone, names, numbers), 0, {}, {}};
+  Input input{{}, UnitNames(alone, Texts(names), numbers), 0, {}, {}};
   if (input.names.units().owned() != names.size())
     throw InputError("--graph needs units that have names, in the fit and in the new data");
   require_readable(files.edges);
@@ -289,7 +289,8 @@ NewData read_new_data(const StoredResult& result, const InputFiles& files) {
 
   std::vector<Global> numbers;
   if (file.has_names && result.flag("model", "named_units"))
-    data.units.known_as = UnitNames(Communicator::alone(), result.texts("units"), numbers).find(data.names);
+    data.units.known_as =
+        UnitNames(Communicator::alone(), Texts(result.texts("units")), numbers).find(Texts(data.names));
   if (!files.edges.empty())
     data.units.edges = read_links(files, result.texts("units"), data.names, data.units.known_as);
   return data;

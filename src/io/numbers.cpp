@@ -15,6 +15,8 @@ namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
+bool is_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
+
 bool strip(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -83,7 +85,8 @@ std::optional<double> date_in(std::string cell, std::span<const char* const> for
 bool is_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 12> kMarks{"",    ".",   "NA",   "NaN",  "nan",  "NAN",
                                                     "N/A", "n/a", "#N/A", "NULL", "null", "<NA>"};
-  return cell.size() <= 4 && std::ranges::find(kMarks, cell) != kMarks.end();
+  if (cell.size() > 4 || (!cell.empty() && is_digit(cell.back()))) return false;
+  return std::ranges::find(kMarks, cell) != kMarks.end();
 }
 
 std::optional<double> plain_number(std::string_view cell) {
@@ -113,6 +116,9 @@ std::optional<double> written_number(std::string_view cell, char decimal_mark) {
 }
 
 std::optional<double> shown_number(std::string_view cell, char decimal_mark) {
+  if (const double value = short_decimal(cell, decimal_mark); !std::isnan(value)) return value;
+  // Words are many, and of them only "inf" and "infinity" are numbers.
+  if (!cell.empty() && is_letter(cell[0]) && cell[0] != 'i' && cell[0] != 'I') return std::nullopt;
   // Moving the point in the text rounds once; dividing by 100 would round twice.
   if (strip_last(cell, "%")) return written_number(std::string(cell) + "e-2", decimal_mark);
   for (const std::string_view currency : {"$", "€", "£", "¥"}) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <csv.h>
-
+#include <array>
 #include <cstdint>
-#include <exception>
+#include <deque>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -11,44 +10,45 @@
 
 namespace pairfuse {
 
-/// A line of a table that is not blank. Fields have no outer spaces.
+/// A line of a table that is not blank. Fields have no outer spaces, and their accents are composed.
 struct Record {
   std::uint64_t line = 0;  ///< Where it begins, from 1.
   std::vector<std::string_view> fields;
 };
 
-/// Splits text, given in pieces, into records. A delimiter of ' ' stands for any run of spaces and tabs.
-/// An unquoted Python dictionary at the end of a line, as networkx writes it, is one field.
+/// Splits text, given in pieces and without NULs, into records. Quotes work as in RFC 4180, but one that
+/// neither begins nor ends a field is an ordinary letter. A delimiter of ' ' stands for any run of spaces and
+/// tabs. An unquoted Python dictionary at the end of a line, as networkx writes it, is one field.
 class RecordParser {
  public:
   RecordParser(std::string path, char delimiter, std::function<void(const Record&)> on_record);
-  ~RecordParser();
-  RecordParser(const RecordParser&) = delete;
-  RecordParser& operator=(const RecordParser&) = delete;
 
   /// Throws InputError for a line that is too long, and whatever `on_record` throws.
   void feed(std::string_view text);
   /// Also throws for a quote that is never closed.
   void finish();
 
+  /// How many lines have ended.
+  [[nodiscard]] std::uint64_t lines() const { return record_.line - 1; }
+
  private:
-  static void on_field(void* text, std::size_t length, void* self);
-  static void on_end(int terminator, void* self);
+  [[nodiscard]] bool ends_field(char letter) const { return stops_[static_cast<unsigned char>(letter)]; }
+  [[nodiscard]] const char* skip_blanks(const char* at) const;
+  /// These add fields to the record, and return where they stopped, or null if the text ended first.
+  const char* split_line(const char* at);
+  const char* split_quoted(const char* quote);
   void join_attributes();
-  void end_record();
-  void parse(std::string_view text);
+  void tidy_beyond_ascii();
+  void require_short(std::size_t bytes) const;
 
   std::string path_;
-  bool by_blanks_;
+  char delimiter_;
+  std::array<bool, 256> stops_{};
   std::function<void(const Record&)> on_record_;
-  csv_parser parser_{};
-  std::string letters_;
-  std::vector<std::size_t> ends_;
-  Record record_;
-  std::uint64_t line_ = 1;
-  std::size_t open_bytes_ = 0;  // Fed since a record last ended.
-  bool after_return_ = false;
-  std::exception_ptr failure_;  // An exception must not pass through libcsv's C frames.
+  std::string text_;  // Begins with the record that the last piece left unfinished.
+  Record record_{1, {}};
+  std::deque<std::string> rewritten_;  // The record's fields that differ from their text.
+  std::uint64_t quoted_breaks_ = 0;
 };
 
 }  // namespace pairfuse

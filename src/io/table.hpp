@@ -4,27 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/texts.hpp"
 #include "io/dialect.hpp"
+#include "io/records.hpp"
 #include "parallel/communicator.hpp"
 
 namespace pairfuse {
-
-/// Many short texts, stored end to end.
-class Cells {
- public:
-  void push_back(std::string_view cell) {
-    letters_ += cell;
-    ends_.push_back(letters_.size());
-  }
-  [[nodiscard]] std::size_t size() const { return ends_.size() - 1; }
-  std::string_view operator[](std::size_t row) const {
-    return {letters_.data() + ends_[row], ends_[row + 1] - ends_[row]};
-  }
-
- private:
-  std::string letters_;
-  std::vector<std::size_t> ends_{0};
-};
 
 /// A text table, of which each rank holds a run of rows. Errors are InputError, on all ranks together.
 class Table {
@@ -49,12 +34,15 @@ class Table {
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return dialect_.names; }
   [[nodiscard]] std::size_t rows() const { return lines_.size(); }
-  [[nodiscard]] const Cells& cells(std::size_t column) const { return cells_[column]; }
+  [[nodiscard]] const Texts& cells(std::size_t column) const { return cells_[column]; }
+  /// A column's cells as `plain_number` reads them, or NaN. They are kept, since finding out whether a column
+  /// is numeric is most of reading it.
+  [[nodiscard]] const std::vector<double>& plain_numbers(std::size_t column) const;
+  /// The same, to keep.
+  [[nodiscard]] std::vector<double> take_plain_numbers(std::size_t column) const;
 
-  /// This rank's last row, if it begins with a word such as "Total".
-  [[nodiscard]] std::optional<std::size_t> row_called_total() const {
-    return !lines_.empty() && lines_.back() == total_line_ ? std::optional(rows() - 1) : std::nullopt;
-  }
+  /// This rank's rows that begin with a word such as "Total".
+  [[nodiscard]] std::vector<std::size_t> rows_called_total() const;
 
   /// The file, line and column of a cell.
   [[nodiscard]] std::string place(std::size_t row, std::size_t column) const;
@@ -62,15 +50,20 @@ class Table {
   [[noreturn]] void refuse(std::size_t row, std::size_t column, std::string_view cause) const;
 
  private:
-  void read_share(const std::vector<std::size_t>& columns);
+  void add_row(const Record& record, const std::vector<std::size_t>& columns);
+  void parse_share(TextFile& file, std::uint64_t end, RecordParser& parser);
+  bool read_share_alone(const std::vector<std::size_t>& columns);
+  void read_share_in_context(const std::vector<std::size_t>& columns);
+  void clear();
 
   Communicator comm_;
   std::string path_;
   TextFormat format_;
   Dialect dialect_;
-  std::vector<Cells> cells_;
+  std::vector<Texts> cells_;
   std::vector<std::uint64_t> lines_;
-  std::uint64_t total_line_ = 0;
+  std::vector<std::uint64_t> total_lines_;
+  mutable std::vector<std::vector<double>> plain_numbers_;
 };
 
 }  // namespace pairfuse

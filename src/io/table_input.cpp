@@ -16,36 +16,52 @@
 #include "io/numbers.hpp"
 #include "io/unit_columns.hpp"
 #include "pairfuse/error.hpp"
+#include "parallel/memory.hpp"
 
 namespace pairfuse {
 namespace {
 
-Matrix as_matrix(std::size_t rows, const std::vector<NamedColumn>& columns, std::vector<std::string>& names) {
-  Matrix matrix(rows, columns.size());
-  for (std::size_t k = 0; k < columns.size(); ++k) {
-    names.push_back(columns[k].name);
-    for (std::size_t row = 0; row < rows; ++row) matrix[row][k] = columns[k].values[row];
+/// Sets columns from pairs of a position and values, a few rows at a time so that they stay in the cache.
+void set_columns(Matrix& matrix, const std::vector<std::pair<std::size_t, const double*>>& columns) {
+  constexpr std::size_t kRows = 128;
+  for (std::size_t first = 0; first < matrix.rows(); first += kRows) {
+    const std::size_t end = std::min(first + kRows, matrix.rows());
+    for (const auto& [position, values] : columns) {
+      for (std::size_t row = first; row < end; ++row) matrix[row][position] = values[row];
+    }
   }
-  return matrix;
+}
+
+/// How many different times the units have, in all.
+std::size_t count_observations(const Rows& rows) {
+  std::size_t observations = 0;
+  std::vector<double> times;
+  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
+    times.clear();
+    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row)
+      times.push_back(value_or(rows.time, row, 0));
+    std::ranges::sort(times);
+    observations += std::unique(times.begin(), times.end()) - times.begin();
+  }
+  return observations;
 }
 
 /// One row per unit and time, from rows that each hold a category and its count. Repeated rows add up.
-void widen(Rows& rows, std::size_t categories) {
+void widen(Rows& rows, Matrix counts) {
   Rows wide;
   wide.starts.push_back(0);
-  std::vector<double> counts;
   std::size_t observations = 0;
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     std::map<double, std::size_t> observation_at;
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
       const auto [entry, is_new] = observation_at.try_emplace(value_or(rows.time, row, 0), observations);
-      if (is_new) counts.resize(++observations * categories);
-      counts[entry->second * categories + static_cast<std::size_t>(rows.y[row][0])] +=
+      if (is_new) ++observations;
+      counts[entry->second][static_cast<std::size_t>(rows.y[row][0])] +=
           rows.y[row][1] * value_or(rows.weights, row, 1);
     }
     wide.starts.push_back(observations);
   }
-  wide.y = Matrix(observations, categories, std::move(counts));
+  wide.y = std::move(counts);
   rows = std::move(wide);
 }
 
@@ -77,7 +93,8 @@ class TableReader {
     if (units.grouped || comm_.any(table_.rows() != units.names.units().owned())) {
       group_rows(comm_, units.names.units(), units.of_row, problem.rows);
     }
-    if (plan_.category) widen(problem.rows, problem.y_names.size());
+    if (plan_.category)
+      widen(problem.rows, zeros_if_room(count_observations(problem.rows), problem.y_names.size()));
     return {std::move(problem), std::move(units.names), rows_read, std::move(notes_),
             std::move(base_levels_)};
   }
@@ -88,6 +105,7 @@ class TableReader {
     ColumnPlan::Columns columns = plan_.all();
     const ColumnPlan::Columns unclaimed = choose ? plan_.unclaimed(table_) : ColumnPlan::Columns();
     columns.insert(columns.end(), unclaimed.begin(), unclaimed.end());
+    require_few_values();
     table_.load(columns);
     if (!choose || comm_.count(table_.rows()) == 0) return;
 
@@ -95,6 +113,7 @@ class TableReader {
     for (const std::size_t column : unclaimed) {
       if (!is_numeric(table_, column)) continue;
       plan_.values.push_back(column);
+      require_few_values();
       chosen.push_back(in_quotes(table_.names()[column]));
     }
     if (chosen.empty())
@@ -107,18 +126,37 @@ class TableReader {
                                  plan_.values.size(), fmt::join(chosen, ", ")));
   }
 
+  void require_few_values() const {
+    if (plan_.values.size() <= kMostCoefficients) return;
+    throw InputError(fmt::format("{}: the columns to fit are over the limit of {} coefficients per unit",
+                                 table_.path(), kMostCoefficients));
+  }
+
+  /// Dummies and absent categories can make a matrix far larger than its file.
+  [[nodiscard]] Matrix zeros_if_room(std::size_t rows, std::size_t columns) const {
+    constexpr double kGibibyte = 1 << 30;
+    const Global all_rows = comm_.count(rows);
+    const double needed = sizeof(double) * static_cast<double>(all_rows) * static_cast<double>(columns);
+    if (const double present = total_memory(comm_); needed > present) {
+      throw InputError(fmt::format("{}: {} rows of {} numbers need {:.1f} GiB, but this job has {:.1f} GiB",
+                                   table_.path(), all_rows, columns, needed / kGibibyte,
+                                   present / kGibibyte));
+    }
+    Matrix zeros;
+    comm_.together([&] { zeros = Matrix(rows, columns); });
+    return zeros;
+  }
+
   /// A regression drops the rows that lack a value.
   std::vector<Local> complete_rows() {
     const ColumnPlan::Columns needed = plan_.needed_by_rows();
     if (model_.outcome != Outcome::response) {
       for (const std::size_t column : needed) require_filled(table_, column, "every row needs one");
     }
-    std::vector<Local> kept;
-    for (Local row = 0; row < table_.rows(); ++row) {
-      if (std::ranges::none_of(needed,
-                               [&](std::size_t column) { return is_missing(table_.cells(column)[row]); }))
-        kept.push_back(row);
-    }
+    std::vector<Local> kept(table_.rows());
+    std::iota(kept.begin(), kept.end(), 0);
+    for (const std::size_t column : needed)
+      std::erase_if(kept, [&cells = table_.cells(column)](Local row) { return is_missing(cells[row]); });
     if (comm_.count(kept.size()) == 0) {
       for (const std::size_t column : needed)
         require_filled(table_, column, "every row of the table lacks some value, so none is left to fit");
@@ -150,16 +188,41 @@ class TableReader {
     for (std::size_t k = 0; k < numeric.size(); ++k) numbers_[numeric[k]] = std::move(numbers[k]);
   }
 
-  std::vector<NamedColumn> expand(const ColumnPlan::Columns& columns) {
-    std::vector<NamedColumn> expanded;
-    for (const std::size_t column : columns) {
-      if (numbers_.contains(column)) {
-        expanded.push_back({table_.names()[column], numbers_.at(column)});
-      } else {
-        std::ranges::move(read_dummies(table_, column, base_levels_), std::back_inserter(expanded));
+  /// Turns the covariates that are not numbers into dummies.
+  void read_all_dummies() {
+    std::size_t terms = 0;
+    for (const ColumnPlan::Columns* covariates : {&plan_.varying, &plan_.shared}) {
+      for (const std::size_t column : *covariates) {
+        if (!numbers_.contains(column)) dummies_[column] = read_dummies(table_, column, base_levels_);
+        terms += numbers_.contains(column) ? 1 : dummies_[column].names.size();
+        if (terms <= kMostRegressionTerms) continue;
+        throw InputError(fmt::format("{}, column {}: with it, the regression is over the limit of {} terms",
+                                     table_.path(), in_quotes(table_.names()[column]), kMostRegressionTerms));
       }
     }
-    return expanded;
+  }
+
+  Matrix as_matrix(const ColumnPlan::Columns& columns, std::vector<std::string>& names) const {
+    std::vector<std::pair<std::size_t, const double*>> numeric;
+    std::vector<std::pair<std::size_t, const Dummies*>> texts;
+    for (const std::size_t column : columns) {
+      if (numbers_.contains(column)) {
+        numeric.emplace_back(names.size(), numbers_.at(column).data());
+        names.push_back(table_.names()[column]);
+      } else {
+        const Dummies& dummies = dummies_.at(column);
+        texts.emplace_back(names.size(), &dummies);
+        names.insert(names.end(), dummies.names.begin(), dummies.names.end());
+      }
+    }
+    Matrix matrix = zeros_if_room(table_.rows(), names.size());
+    set_columns(matrix, numeric);
+    for (const auto& [first, dummies] : texts) {
+      for (std::size_t row = 0; row < matrix.rows(); ++row) {
+        if (dummies->of_row[row] != kNoLocal) matrix[row][first + dummies->of_row[row]] = 1;
+      }
+    }
+    return matrix;
   }
 
   template <class Objection>
@@ -203,16 +266,18 @@ class TableReader {
     for (const std::size_t column : outcomes) {
       if (model_.outcome == Outcome::categories)
         require_filled(table_, column, "write 0 for a count of none");
+      if (model_.objection == no_objection) continue;
       check(column,
             [&](double y, std::size_t row) { return model_.objection(y, value_or(rows.trials, row, 1)); });
     }
     if (plan_.category) {
       read_long_counts(problem);
     } else {
-      rows.y = as_matrix(table_.rows(), expand(outcomes), problem.y_names);
+      rows.y = as_matrix(outcomes, problem.y_names);
     }
-    rows.x = as_matrix(table_.rows(), expand(plan_.varying), problem.x_names);
-    rows.z = as_matrix(table_.rows(), expand(plan_.shared), problem.z_names);
+    read_all_dummies();
+    rows.x = as_matrix(plan_.varying, problem.x_names);
+    rows.z = as_matrix(plan_.shared, problem.z_names);
   }
 
   /// As numbers, 20240131 and 20240201 would be 70 apart, and 202412 and 202501 would be 89.
@@ -243,12 +308,11 @@ class TableReader {
       positions.push_back(
           static_cast<double>(std::ranges::lower_bound(problem.y_names, name) - problem.y_names.begin()));
     }
-    std::vector<std::string> unused;
-    problem.rows.y =
-        as_matrix(table_.rows(),
-                  {{"", take_rows(positions, categories.of_row)},
-                   {"", plan_.count ? numbers_.at(*plan_.count) : std::vector<double>(table_.rows(), 1)}},
-                  unused);
+    const std::vector<double> category = take_rows(positions, categories.of_row);
+    const std::vector<double> count =
+        plan_.count ? numbers_.at(*plan_.count) : std::vector<double>(table_.rows(), 1);
+    problem.rows.y = Matrix(table_.rows(), 2);
+    set_columns(problem.rows.y, {{0, category.data()}, {1, count.data()}});
   }
 
   const Communicator& comm_;
@@ -258,6 +322,7 @@ class TableReader {
   Table table_;
   ColumnPlan plan_;
   std::map<std::size_t, std::vector<double>> numbers_;
+  std::map<std::size_t, Dummies> dummies_;
   std::vector<std::string> notes_;
   std::vector<std::string> base_levels_;
 };

@@ -2,13 +2,16 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <memory>
 
 #include "base/names.hpp"
+#include "io/limits.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -21,18 +24,44 @@ void require_readable(const std::string& path) {
   }
 }
 
-TextFile::TextFile(const std::string& path, const std::string& encoding) : path_(path), encoding_(encoding) {
+std::string composed(std::string_view text) {
+  utf8proc_uint8_t* letters = nullptr;
+  const utf8proc_ssize_t length =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &letters,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<void, void (*)(void*)> owner(letters, std::free);
+  return length < 0 ? std::string(text) : std::string(letters, letters + length);
+}
+
+TextFile::TextFile(const std::string& path, Encoding encoding) : path_(path), encoding_(std::move(encoding)) {
   require_readable(path);
   file_.open(path, std::ios::binary);
   size_ = std::filesystem::file_size(path);
-  converter_ = iconv_open("UTF-8", encoding.c_str());
+  converter_ = iconv_open("UTF-8", encoding_.name.c_str());
   if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-    throw InputError(
-        fmt::format("--encoding: {} is unknown; `iconv --list` shows the names", in_quotes(encoding)));
+    throw InputError(fmt::format("{}: {} is unknown; `iconv --list` shows the names", encoding_.option,
+                                 in_quotes(encoding_.name)));
   }
 }
 
 TextFile::~TextFile() { iconv_close(converter_); }
+
+bool TextFile::is_utf8() const {
+  return folded(encoding_.name) == "utf-8" || folded(encoding_.name) == "utf8";
+}
+
+std::uint64_t TextFile::seek_line(std::uint64_t byte) {
+  file_.seekg(static_cast<std::streamoff>(byte));
+  at_start_ = byte == 0;
+  position_ = byte;
+  for (bool found = at_start_; !found && position_ < size_; ++position_) {
+    if (position_ - byte > kLongestLine) throw InputError(fmt::format("{}: a line is too long", path_));
+    const int letter = file_.get();
+    found = letter == '\n' || (letter == '\r' && file_.peek() != '\n');
+  }
+  file_.clear();
+  return position_;
+}
 
 std::string_view TextFile::read(std::size_t bytes) {
   bytes = std::min<std::uint64_t>(bytes, size_ - position_);
@@ -66,9 +95,9 @@ std::string_view TextFile::read(std::size_t bytes) {
 
 void TextFile::refuse(std::string_view decoded) const {
   throw InputError(
-      fmt::format("{}, line {}: this is not {} text; name the file's encoding with --encoding, such as "
+      fmt::format("{}, line {}: this is not {} text; name the file's encoding with {}, such as "
                   "windows-1252 or utf-16",
-                  path_, lines_ + std::ranges::count(decoded, '\n') + 1, encoding_));
+                  path_, lines_ + std::ranges::count(decoded, '\n') + 1, encoding_.name, encoding_.option));
 }
 
 }  // namespace pairfuse

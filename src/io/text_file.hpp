@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <fstream>
 #include <string>
@@ -12,16 +13,35 @@ namespace pairfuse {
 /// Throws InputError unless the path names a regular file that can be read.
 void require_readable(const std::string& path);
 
+/// Unicode's form NFC, in which é is one character whether it was saved as one or as two.
+std::string composed(std::string_view text);
+/// False if `composed` is sure to change nothing: combining marks begin at U+0300.
+inline bool may_compose(std::string_view text) {
+  return std::ranges::any_of(text, [](char letter) { return static_cast<unsigned char>(letter) >= 0xCC; });
+}
+
+struct Encoding {
+  std::string name = "UTF-8";
+  std::string option = "--encoding";  ///< What sets it, for messages.
+};
+
 /// A file's text as UTF-8 without a byte-order mark, a piece at a time. Errors are InputError.
 class TextFile {
  public:
-  TextFile(const std::string& path, const std::string& encoding);
+  TextFile(const std::string& path, Encoding encoding);
   ~TextFile();
   TextFile(const TextFile&) = delete;
   TextFile& operator=(const TextFile&) = delete;
 
   /// Decodes up to `bytes` more of the file. The text lasts until the next call.
   std::string_view read(std::size_t bytes);
+
+  /// Whether reading can begin in the middle. In other encodings, a byte's meaning may depend on earlier
+  /// ones.
+  [[nodiscard]] bool is_utf8() const;
+  /// For UTF-8, before any `read`: goes past the first line end from this byte on, and returns where that is.
+  /// Byte 0 begins a line by itself.
+  std::uint64_t seek_line(std::uint64_t byte);
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
@@ -30,7 +50,7 @@ class TextFile {
   [[noreturn]] void refuse(std::string_view decoded) const;
 
   std::string path_;
-  std::string encoding_;
+  Encoding encoding_;
   std::ifstream file_;
   iconv_t converter_;
   std::uint64_t size_ = 0;

@@ -49,8 +49,9 @@ RowUnits find_units(const Table& table, const std::vector<std::size_t>& key, con
     return {UnitNames(comm, count), std::move(of_row), false};
   }
   for (const std::size_t column : key) require_named(table, column, "unit");
-  Cells names;
-  for (std::size_t k = 0; k < count; ++k) {
+  const bool as_they_stand = key.size() == 1 && count == table.rows();
+  Texts names;
+  for (std::size_t k = 0; !as_they_stand && k < count; ++k) {
     const std::size_t row = rows != nullptr ? (*rows)[k] : k;
     if (key.size() == 1) {
       names.push_back(table.cells(key[0])[row]);
@@ -58,7 +59,7 @@ RowUnits find_units(const Table& table, const std::vector<std::size_t>& key, con
       names.push_back(key.empty() ? std::to_string(lines.global(row)) : composite_name(table, key, row));
     }
   }
-  Labels labels = distinct_cells(names);
+  DistinctCells labels = distinct_cells(as_they_stand ? table.cells(key[0]) : names);
   std::vector<Global> numbers;
   UnitNames units(comm, std::move(labels.names), numbers);
   return {std::move(units), take_rows(numbers, labels.of_row), true};
@@ -86,7 +87,7 @@ Matrix read_coordinates(const Table& table, const std::vector<std::size_t>& colu
 
 std::vector<Global> read_groups(const Table& table, std::size_t column, const RowUnits& units) {
   require_named(table, column, "group");
-  Labels labels = distinct_cells(table.cells(column));
+  DistinctCells labels = distinct_cells(table.cells(column));
   std::vector<Global> numbers;
   const UnitNames group_names(table.comm(), std::move(labels.names), numbers);
   const Ownership& ownership = units.names.units();

@@ -16,63 +16,68 @@
 namespace pairfuse {
 namespace {
 
-Route route_by_hash(const Communicator& comm, const std::vector<std::string>& names) {
+Route route_by_hash(const Communicator& comm, const Texts& names) {
   std::vector<int> ranks(names.size());
   for (std::size_t k = 0; comm.size() > 1 && k < names.size(); ++k) {
-    ranks[k] = static_cast<int>(std::hash<std::string>()(names[k]) % comm.size());
+    ranks[k] =
+        static_cast<int>(static_cast<std::uint32_t>(std::hash<std::string_view>()(names[k])) % comm.size());
   }
   return {comm, ranks};
 }
 
+/// Marks where each of the numbers 0, 1, … first appears.
+std::vector<std::uint8_t> first_appearances(const std::vector<Local>& numbers) {
+  std::vector<std::uint8_t> is_first(numbers.size());
+  for (std::size_t k = 0, next = 0; k < numbers.size(); next += is_first[k++])
+    is_first[k] = numbers[k] == next ? 1 : 0;
+  return is_first;
+}
+
 }  // namespace
 
-UnitNames::UnitNames(const Communicator& comm, std::vector<std::string> names, std::vector<Global>& numbers)
+UnitNames::UnitNames(const Communicator& comm, Texts names, std::vector<Global>& numbers)
     : comm_(comm), units_(comm, 0), are_numbers_(false) {
   // Names arrive in rank order, so the first to arrive is the first in the input.
   const Route route = route_by_hash(comm, names);
-  std::vector<Global*> entries;
-  std::vector<std::uint8_t> is_first;
-  directory_.reserve(route.arrivals());
-  for (std::string& name : route.forward(names)) {
-    const auto [entry, is_new] = directory_.try_emplace(std::move(name), kUnknown);
-    entries.push_back(&entry->second);
-    is_first.push_back(is_new ? 1 : 0);
-  }
-  is_first = route.backward(std::move(is_first));
+  const std::vector<Local> entries = directory_.add(route.forward(names));
+  const std::vector<std::uint8_t> is_first = route.backward(first_appearances(entries));
 
   const Ownership firsts(comm, std::ranges::count(is_first, 1));
-  std::vector<Global> first_numbers;
+  std::vector<Local> first_names;
+  first_names.reserve(firsts.owned());
   numbers.assign(names.size(), kUnknown);
-  for (std::size_t k = 0; k < names.size(); ++k) {
+  for (Local k = 0; k < names.size(); ++k) {
     if (is_first[k] == 0) continue;
-    numbers[k] = first_numbers.emplace_back(firsts.global(names_.size()));
-    names_.push_back(std::move(names[k]));
+    numbers[k] = firsts.global(first_names.size());
+    first_names.push_back(k);
   }
-  numbers = route.forward(std::move(numbers));
-  for (std::size_t k = 0; k < numbers.size(); ++k)
-    numbers[k] = *entries[k] = std::max(*entries[k], numbers[k]);
-  numbers = route.backward(std::move(numbers));
-
   units_ = Ownership::even(comm, firsts.total());
-  names_ = Route(comm, units_, first_numbers).forward(std::move(names_));
+  if (first_names.size() < names.size()) names = names.take(first_names);
+  names_ = Route(comm, units_, take_rows(numbers, first_names)).forward(std::move(names));
+
+  directory_units_.assign(directory_.size(), kUnknown);
+  numbers = route.forward(std::move(numbers));
+  for (std::size_t k = 0; k < numbers.size(); ++k) {
+    Global& unit = directory_units_[entries[k]];
+    numbers[k] = unit = std::max(unit, numbers[k]);
+  }
+  numbers = route.backward(std::move(numbers));
 }
 
-std::vector<Global> UnitNames::find(const std::vector<std::string>& names) const {
+std::vector<Global> UnitNames::find(Texts names) const {
   std::vector<Global> found;
+  found.reserve(names.size());
   if (are_numbers_) {
-    for (const std::string& name : names) {
+    for (std::size_t k = 0; k < names.size(); ++k) {
       Global number = kUnknown;
-      const bool whole =
-          std::from_chars(name.data(), name.data() + name.size(), number).ptr == name.data() + name.size();
+      const bool whole = std::from_chars(names[k].begin(), names[k].end(), number).ptr == names[k].end();
       found.push_back(whole && number >= 0 && number < units_.total() ? number : kUnknown);
     }
     return found;
   }
   const Route route = route_by_hash(comm_, names);
-  for (const std::string& name : route.forward(names)) {
-    const auto entry = directory_.find(name);
-    found.push_back(entry == directory_.end() ? kUnknown : entry->second);
-  }
+  for (const Local entry : directory_.find(route.forward(std::move(names))))
+    found.push_back(entry == kNoLocal ? kUnknown : directory_units_[entry]);
   return route.backward(std::move(found));
 }
 
@@ -116,12 +121,19 @@ std::string UnitNames::diagnose(const std::string& unknown) const {
                       : "";
 }
 
-std::vector<std::string> distinct_names(std::vector<Global>& ids) {
+Texts as_texts(const std::vector<Global>& ids) {
+  Texts names;
+  for (const Global id : ids) {
+    const fmt::format_int digits(id);
+    names.push_back({digits.data(), digits.size()});
+  }
+  return names;
+}
+
+Texts distinct_names(std::vector<Global>& ids) {
   Numbering numbering;
   for (Global& id : ids) id = numbering(id);
-  std::vector<std::string> names;
-  for (const Global id : numbering.keys()) names.push_back(std::to_string(id));
-  return names;
+  return as_texts(numbering.keys());
 }
 
 void group_rows(const Communicator& comm, const Ownership& units, const std::vector<Global>& unit_of_row,

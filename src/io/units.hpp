@@ -2,9 +2,9 @@
 
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "io/text_numbering.hpp"
 #include "pairfuse/problem.hpp"
 #include "parallel/ownership.hpp"
 
@@ -21,17 +21,17 @@ class UnitNames {
 
   /// `names` are the distinct names on this rank, in the order in which they appear; ranks hold the input in
   /// order. Sets `numbers` to the unit of each.
-  UnitNames(const Communicator& comm, std::vector<std::string> names, std::vector<Global>& numbers);
+  UnitNames(const Communicator& comm, Texts names, std::vector<Global>& numbers);
 
   [[nodiscard]] const Ownership& units() const { return units_; }
   [[nodiscard]] bool are_numbers() const { return are_numbers_; }
   /// Of an owned unit.
   [[nodiscard]] std::string name(std::size_t unit) const {
-    return are_numbers_ ? std::to_string(units_.global(unit)) : names_[unit];
+    return are_numbers_ ? std::to_string(units_.global(unit)) : std::string(names_[unit]);
   }
 
   /// The unit with each name, or kUnknown.
-  [[nodiscard]] std::vector<Global> find(const std::vector<std::string>& names) const;
+  [[nodiscard]] std::vector<Global> find(Texts names) const;
   /// The names of a few units, which all ranks ask for alike.
   [[nodiscard]] std::vector<std::string> names_of(const std::vector<Global>& units) const;
   /// For a name that all ranks pass alike and `find` does not know: what probably went wrong, or nothing.
@@ -41,12 +41,14 @@ class UnitNames {
   Communicator comm_;
   Ownership units_;
   bool are_numbers_ = true;
-  std::vector<std::string> names_;
-  std::unordered_map<std::string, Global> directory_;  // Each name is on the rank that its hash picks.
+  Texts names_;
+  TextNumbering directory_;  // Each name is on the rank that its hash picks.
+  std::vector<Global> directory_units_;
 };
 
+Texts as_texts(const std::vector<Global>& ids);
 /// The distinct ids as text. Each id is replaced by its position among them.
-std::vector<std::string> distinct_names(std::vector<Global>& ids);
+Texts distinct_names(std::vector<Global>& ids);
 
 /// Collective. Takes each row to its unit's rank, and puts a unit's rows together in their order. `rows` has
 /// no `starts` yet, and `unit_of_row` a unit for each row.

@@ -46,33 +46,19 @@ Matrix Route::forward(Matrix rows) const {
   return {arrivals(), columns, forward(std::move(rows.values()), columns)};
 }
 
-std::vector<std::string> Route::forward(std::vector<std::string> texts) const {
+Texts Route::forward(Texts texts) const {
   if (stays_) return texts;
-  std::vector<std::size_t> lengths(texts.size());
-  std::ranges::transform(texts, lengths.begin(), &std::string::size);
-  lengths = forward(std::move(lengths));
+  std::vector<std::size_t> starts(texts.size());
+  for (std::size_t k = 0; k < starts.size(); ++k) starts[k] = texts[k].size();
+  starts = forward(std::move(starts));
+  starts.insert(starts.begin(), 0);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
-  std::string out;
-  std::vector<std::size_t> out_starts{0};
-  std::vector<std::size_t> in_starts{0};
-  for (int rank = 0; rank < comm_.size(); ++rank) {
-    for (std::size_t sent = departure_starts_[rank]; sent < departure_starts_[rank + 1]; ++sent) {
-      out += texts[order_.empty() ? sent : order_[sent]];
-    }
-    out_starts.push_back(out.size());
-    in_starts.push_back(std::reduce(lengths.data() + arrival_starts_[rank],
-                                    lengths.data() + arrival_starts_[rank + 1], in_starts.back()));
-  }
-  std::string in(in_starts.back(), '\0');
-  exchange(out.data(), out_starts, in.data(), in_starts, 1);
-
-  texts.clear();
-  std::size_t at = 0;
-  for (const std::size_t length : lengths) {
-    texts.push_back(in.substr(at, length));
-    at += length;
-  }
-  return texts;
+  if (!order_.empty()) texts = texts.take(order_);
+  Buffer<char> letters(starts.back());
+  exchange(texts.letters(), take_rows(texts.starts(), departure_starts_), letters.data(),
+           take_rows(starts, arrival_starts_), 1);
+  return {std::move(letters), std::move(starts)};
 }
 
 void Route::exchange(const void* out, const std::vector<std::size_t>& out_starts, void* in,

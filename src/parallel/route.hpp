@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/buckets.hpp"
+#include "base/texts.hpp"
 #include "pairfuse/matrix.hpp"
 #include "parallel/communicator.hpp"
 #include "parallel/ownership.hpp"
@@ -22,6 +23,7 @@ class Route {
 
   template <class T>
   [[nodiscard]] std::vector<T> forward(std::vector<T> items, std::size_t width = 1) const {
+    static_assert(std::is_trivially_destructible_v<T>, "items travel as bytes; send strings as Texts");
     if (!order_.empty()) items = take_rows(items, order_, width);
     if (stays_) return items;
     std::vector<T> arrived(arrivals() * width);
@@ -29,7 +31,7 @@ class Route {
     return arrived;
   }
   [[nodiscard]] Matrix forward(Matrix rows) const;
-  [[nodiscard]] std::vector<std::string> forward(std::vector<std::string> texts) const;
+  [[nodiscard]] Texts forward(Texts texts) const;
 
   /// Takes an answer per arrival back to the item's place.
   template <class T>

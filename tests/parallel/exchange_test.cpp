@@ -21,7 +21,7 @@ TEST(Route, DeliversInSourceOrderAndBringsAnswersBack) {
   }
   const Route route(comm, destinations);
   const std::vector<Global> arrived = route.forward(items);
-  const std::vector<std::string> arrived_texts = route.forward(texts);
+  const std::vector<std::string> arrived_texts = route.forward(Texts(texts)).strings();
   EXPECT_TRUE(std::ranges::is_sorted(arrived));
   for (std::size_t k = 0; k < arrived.size(); ++k) {
     EXPECT_EQ((7 * (arrived[k] % 1000) + arrived[k] / 1000) % comm.size(), comm.rank());
