@@ -11,7 +11,16 @@
 
 #include "base/stopwatch.hpp"
 
-#if defined(__GLIBC__) && defined(MADV_POPULATE_WRITE) && !defined(__SANITIZE_ADDRESS__)
+// AddressSanitizer brings its own allocator. GCC and clang announce it differently.
+#if defined(__SANITIZE_ADDRESS__)
+#define PAIRFUSE_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define PAIRFUSE_SANITIZED
+#endif
+#endif
+
+#if defined(__GLIBC__) && defined(MADV_POPULATE_WRITE) && !defined(PAIRFUSE_SANITIZED)
 
 namespace pairfuse {
 namespace {
