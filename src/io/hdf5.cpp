@@ -8,18 +8,45 @@
 #include <cstring>
 
 #include "base/files.hpp"
+#include "base/names.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
 
-hid_t open_file(const std::string& path) { return H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT); }
-
-hid_t create_file(const Communicator& comm, const std::string& path) {
-  const Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS), H5Pclose);
+Hdf5Id file_access(const Communicator& comm) {
+  const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
   // Starting MPI-IO takes longer than writing a small result.
   if (comm.size() > 1) H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
-  return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access);
+  return {access, H5Pclose};
+}
+
+Hdf5Id collective_transfer(const Communicator& comm) {
+  const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
+  if (comm.size() > 1) H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
+  return {transfer, H5Pclose};
+}
+
+hid_t open_file(const Communicator& comm, const std::string& path) {
+  return H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(comm));
+}
+
+hid_t create_file(const Communicator& comm, const std::string& path) {
+  return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access(comm));
+}
+
+std::string why_unreadable(hid_t dataset) {
+  const Hdf5Id creation(H5Dget_create_plist(dataset), H5Pclose);
+  for (int k = 0; k < H5Pget_nfilters(creation); ++k) {
+    std::array<char, 32> name{};
+    const H5Z_filter_t filter =
+        H5Pget_filter2(creation, k, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
+    if (H5Zfilter_avail(filter) > 0) continue;
+    return fmt::format(
+        "it is compressed with the filter {} ({}), whose HDF5 plugin is not installed; save it with gzip",
+        in_quotes(name.data()), filter);
+  }
+  return "it cannot be read: it does not hold numbers, or is damaged";
 }
 
 /// Selects a run of rows in a dataset's space, and returns a space for them in memory.
@@ -45,8 +72,9 @@ hid_t native(Global /*value*/) { return H5T_NATIVE_INT64; }
 
 bool is_hdf5(const std::string& path) { return H5Fis_hdf5(path.c_str()) > 0; }
 
-Hdf5Reader::Hdf5Reader(const std::string& path) : path_(path), file_(open_file(path), H5Fclose) {
-  if (file_ < 0)
+Hdf5Reader::Hdf5Reader(const std::string& path, Communicator comm)
+    : comm_(std::move(comm)), path_(path), file_(open_file(comm_, path), H5Fclose) {
+  if (comm_.any(file_ < 0))
     throw InputError(fmt::format(
         "{}: the HDF5 file cannot be opened; it may be cut short, or still open for writing", path));
 }
@@ -68,19 +96,29 @@ std::vector<std::size_t> Hdf5Reader::shape(const std::string& name) const {
           extent.begin() + std::max(0, H5Sget_simple_extent_dims(space, extent.data(), nullptr))};
 }
 
+std::size_t Hdf5Reader::chunk_rows(const std::string& name) const {
+  const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  const Hdf5Id creation(H5Dget_create_plist(dataset), H5Pclose);
+  std::array<hsize_t, H5S_MAX_RANK> extent{1};
+  if (H5Pget_nfilters(creation) > 0) H5Pget_chunk(creation, extent.size(), extent.data());
+  return extent[0];
+}
+
 template <class T>
 std::vector<T> Hdf5Reader::read(const std::string& name, hid_t type, std::size_t first, std::size_t count,
                                 std::size_t per_value) const {
-  if (count == 0) return {};
+  if (comm_.all(count == 0)) return {};
   const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
   const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
   const Hdf5Id memory(select_rows(space, first, count), H5Sclose);
-  std::vector<T> values(std::max<hssize_t>(H5Sget_simple_extent_npoints(memory), 0) * per_value);
-  if (!values.empty() && H5Dread(dataset, type, memory, space, H5P_DEFAULT, values.data()) < 0) {
-    refuse(name,
-           "it cannot be read: it does not hold numbers, is damaged, or is compressed with a filter other "
-           "than gzip or szip");
-  }
+  std::vector<T> values;
+  comm_.together(
+      [&] { values.resize(std::max<hssize_t>(H5Sget_simple_extent_npoints(memory), 0) * per_value); });
+  if (comm_.all(values.empty())) return {};
+  T nothing{};
+  const bool failed = H5Dread(dataset, type, memory, space, collective_transfer(comm_),
+                              values.empty() ? &nothing : values.data()) < 0;
+  if (comm_.any(failed)) refuse(name, why_unreadable(dataset));
   return values;
 }
 
@@ -94,10 +132,13 @@ std::vector<Global> Hdf5Reader::integers(const std::string& name, std::size_t fi
   const Hdf5Id type(H5Dget_type(dataset), H5Tclose);
   const bool may_overflow = H5Tget_size(type) >= sizeof(Global) && H5Tget_sign(type) == H5T_SGN_NONE;
   if (H5Tget_class(type) != H5T_INTEGER || may_overflow) {
-    for (const double value : numbers(name, first, count)) {
-      if (value != std::floor(value) || std::abs(value) >= 0x1p63)
-        refuse(name, fmt::format("{} is not a whole number below 2^63", value));
-    }
+    const std::vector<double> values = numbers(name, first, count);
+    comm_.together([&] {
+      for (const double value : values) {
+        if (value != std::floor(value) || std::abs(value) >= 0x1p63)
+          refuse(name, fmt::format("{} is not a whole number below 2^63", value));
+      }
+    });
   }
   return read<Global>(name, H5T_NATIVE_INT64, first, count, 1);
 }
@@ -166,8 +207,7 @@ void Hdf5Writer::write_rows(const std::string& name, hid_t type, std::size_t row
   // A collective write to a dataset of size zero fails.
   if (extent[0] * extent[1] == 0) return;
   reserve_up_to(static_cast<Global>(H5Dget_offset(dataset) + H5Dget_storage_size(dataset)));
-  const Hdf5Id transfer(H5Pcreate(H5P_DATASET_XFER), H5Pclose);
-  if (comm_.size() > 1) H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
+  const Hdf5Id transfer = collective_transfer(comm_);
   const char nothing = 0;
   in_batches(comm_, rows, kBatchBytes / (extent[1] * H5Tget_size(type)) + 1,
              [&](std::size_t first, std::size_t count) {

@@ -42,13 +42,15 @@ class Hdf5Id {
   int (*close_)(std::int64_t);
 };
 
-/// Each rank reads on its own. Errors are InputError, on the ranks where they happen.
+/// Opening and reading are collective over `comm`, and their errors are InputError on all its ranks together.
 class Hdf5Reader {
  public:
-  explicit Hdf5Reader(const std::string& path);
+  explicit Hdf5Reader(const std::string& path, Communicator comm = Communicator::alone());
 
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] std::vector<std::size_t> shape(const std::string& name) const;
+  /// How many rows are compressed together, and so are best read together.
+  [[nodiscard]] std::size_t chunk_rows(const std::string& name) const;
 
   /// Rows `first` up to `first + count`, converted from any numeric type. Integers must be whole.
   [[nodiscard]] std::vector<double> numbers(const std::string& name, std::size_t first,
@@ -67,6 +69,7 @@ class Hdf5Reader {
   std::vector<T> read(const std::string& name, std::int64_t type, std::size_t first, std::size_t count,
                       std::size_t per_value) const;
 
+  Communicator comm_;
   std::string path_;
   Hdf5Id file_;
 };

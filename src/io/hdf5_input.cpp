@@ -17,69 +17,68 @@
 namespace pairfuse {
 namespace {
 
+/// All ranks see the same shapes, so they refuse a wrong one together.
 class ProblemFile {
  public:
   ProblemFile(const Communicator& comm, const InputFiles& files, const Options& options)
-      : comm_(comm), files_(files), model_(find_model(options.model)), memory_(total_memory(comm)) {
-    comm.together([&] {
-      file_.emplace(files.data);
-      const std::vector<std::size_t> shape = file_->shape("y");
-      if (shape.empty() || shape[0] == 0) file_->refuse("y", "it has no rows");
-      count_ = shape[0];
-    });
+      : comm_(comm),
+        files_(files),
+        model_(find_model(options.model)),
+        memory_(total_memory(comm)),
+        file_(files.data, comm) {
+    const std::vector<std::size_t> shape = file_.shape("y");
+    if (shape.empty() || shape[0] == 0) file_.refuse("y", "it has no rows");
+    count_ = shape[0];
   }
 
   Input read(bool with_edges) {
     const Ownership share = Ownership::even(comm_, static_cast<Global>(count_));
     Problem problem;
-    std::vector<Global> ids;
-    comm_.together([&] {
-      read_rows(share, problem.rows);
-      if (file_->has("unit")) ids = integer_column("unit", share);
-    });
+    read_rows(share, problem.rows);
     Input input{std::move(problem), UnitNames(comm_, share.owned()), share.total(), {}, {}};
-    if (file_->has("unit")) {
+    if (file_.has("unit")) {
+      std::vector<Global> ids = integer_column("unit", share);
       std::vector<Global> numbers;
       input.names = UnitNames(comm_, distinct_names(ids), numbers);
       ids = take_rows(numbers, ids);
       group_rows(comm_, input.names.units(), ids, input.problem.rows);
     }
     if (!files_.roles.groups.empty())
-      input.problem.groups = read_groups(files_.roles.groups, input.names.units());
+      input.problem.groups = integer_column(files_.roles.groups, input.names.units());
     if (!files_.roles.truth.empty())
-      input.problem.truth = read_groups(files_.roles.truth, input.names.units());
-    if (with_edges && file_->has("edges")) read_edges(input);
+      input.problem.truth = integer_column(files_.roles.truth, input.names.units());
+    if (with_edges && file_.has("edges")) read_edges(input);
     return input;
   }
 
  private:
   /// The number of columns, after checking the shape.
   std::size_t width(const std::string& name, std::size_t rows, std::size_t most_columns) const {
-    const std::vector<std::size_t> shape = file_->shape(name);
+    const std::vector<std::size_t> shape = file_.shape(name);
     const std::size_t columns = shape.size() == 2 ? shape[1] : 1;
     if (shape.empty() || shape.size() > 2 || shape[0] != rows || columns > most_columns) {
-      const std::vector<std::size_t> y_shape = file_->shape("y");
+      const std::vector<std::size_t> y_shape = file_.shape("y");
       const bool transposed = (shape.size() == 2 && shape[1] == rows) ||
                               (!shape.empty() && y_shape.size() == 2 && shape[0] == y_shape[1]);
-      file_->refuse(name,
-                    fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}",
-                                fmt::join(shape, ", "), rows, most_columns,
-                                transposed ? "; R writes matrices transposed, so save t(x)" : ""));
+      file_.refuse(name,
+                   fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}",
+                               fmt::join(shape, ", "), rows, most_columns,
+                               transposed ? "; R writes matrices transposed, so save t(x)" : ""));
     }
     if (8 * static_cast<double>(rows) * static_cast<double>(columns) > memory_)
-      file_->refuse(name, "it is larger than this job's memory");
+      file_.refuse(name, "it is larger than this job's memory");
     return columns;
   }
 
   Matrix matrix(const std::string& name, const Ownership& share, std::size_t most_columns) const {
-    if (!file_->has(name)) return {share.owned(), 0};
+    if (!file_.has(name)) return {share.owned(), 0};
     const std::size_t columns = width(name, share.total(), most_columns);
-    return {share.owned(), columns, file_->numbers(name, share.first(), share.owned())};
+    return {share.owned(), columns, file_.numbers(name, share.first(), share.owned())};
   }
 
   std::vector<Global> integer_column(const std::string& name, const Ownership& share) const {
-    if (width(name, share.total(), 1) == 0) file_->refuse(name, "it has no column");
-    return file_->integers(name, share.first(), share.owned());
+    if (width(name, share.total(), 1) == 0) file_.refuse(name, "it has no column");
+    return file_.integers(name, share.first(), share.owned());
   }
 
   void read_rows(const Ownership& share, Rows& rows) const {
@@ -93,83 +92,91 @@ class ProblemFile {
       rows.trials = std::move(matrix("trials", share, 1).values());
     }
     rows.weights = std::move(matrix("row_weights", share, 1).values());
+    comm_.together([&] { check_outcomes(share, rows); });
+  }
+
+  void check_outcomes(const Ownership& share, const Rows& rows) const {
     for (std::size_t row = 0; row < share.owned(); ++row) {
       for (std::size_t k = 0; k < rows.y.columns(); ++k) {
         const double y = rows.y[row][k];
         const std::string_view cause =
             std::isinf(y) ? "a value must be finite" : model_.objection(y, value_or(rows.trials, row, 1));
         if (!cause.empty())
-          file_->refuse("y",
-                        fmt::format("row {}, column {}: {}, but this is {}", share.global(row), k, cause, y));
+          file_.refuse("y",
+                       fmt::format("row {}, column {}: {}, but this is {}", share.global(row), k, cause, y));
       }
     }
-  }
-
-  /// A dataset with a label per unit.
-  std::vector<Global> read_groups(const std::string& name, const Ownership& units) const {
-    std::vector<Global> groups;
-    comm_.together([&] { groups = integer_column(name, units); });
-    return groups;
   }
 
   void read_edges(Input& input) const {
-    std::size_t count = 0;
-    comm_.together([&] {
-      const std::vector<std::size_t> shape = file_->shape("edges");
-      count = shape.empty() ? 1 : shape[0];
-      if (count > 0 && (shape.size() != 2 || shape[1] != 2)) {
-        file_->refuse("edges",
-                      fmt::format("its shape is [{}], but it should be [edges, 2]{}", fmt::join(shape, ", "),
-                                  count == 2 ? "; R writes matrices transposed, so save t(x)" : ""));
-      }
-    });
+    const std::vector<std::size_t> shape = file_.shape("edges");
+    const std::size_t count = shape.empty() ? 1 : shape[0];
+    if (count > 0 && (shape.size() != 2 || shape[1] != 2)) {
+      file_.refuse("edges",
+                   fmt::format("its shape is [{}], but it should be [edges, 2]{}", fmt::join(shape, ", "),
+                               count == 2 ? "; R writes matrices transposed, so save t(x)" : ""));
+    }
     require_room(comm_, static_cast<double>(count), 1);
     const Ownership share = Ownership::even(comm_, static_cast<Global>(count));
-    std::vector<Edge> edges(share.owned());
-    // In batches, so that the edges are in memory once.
-    constexpr std::size_t kBatch = 1 << 16;
-    for (std::size_t done = 0; comm_.any(done < edges.size()); done += kBatch) {
-      const std::size_t first = std::min(done, edges.size());
-      read_batch(input.names, count, share.first() + first,
-                 std::span(edges).subspan(first, std::min(kBatch, edges.size() - first)));
-    }
+    const bool weighted = count > 0 && file_.has("weights") && width("weights", count, 1) == 1;
+    std::vector<Edge> edges;
+    comm_.together([&] { edges.resize(share.owned()); });
+    in_batches("edges", share, edges,
+               [&](std::size_t first, std::span<Edge> batch) { read_ends(input.names, first, batch); });
+    if (weighted)
+      in_batches("weights", share, edges,
+                 [&](std::size_t first, std::span<Edge> batch) { read_weights(first, batch); });
     const auto describe = [&](std::size_t row, const Edge& edge) {
       const Global id =
-          file_->integers("edges", share.global(row), 1)[edge.from == UnitNames::kUnknown ? 0 : 1];
+          Hdf5Reader(files_.data)
+              .integers("edges", share.global(row), 1)[edge.from == UnitNames::kUnknown ? 0 : 1];
       return StrayEnd{std::to_string(id),
                       fmt::format("{}, dataset /edges, row {}", files_.data, share.global(row))};
     };
     settle_unknown_ends(comm_, files_, std::move(edges), describe, input);
   }
 
-  void read_batch(const UnitNames& names, std::size_t total, std::size_t first, std::span<Edge> edges) const {
-    std::vector<Global> ends;
-    std::vector<double> weights;
-    comm_.together([&] {
-      ends = file_->integers("edges", first, edges.size());
-      if (file_->has("weights") && width("weights", total, 1) == 1)
-        weights = file_->numbers("weights", first, edges.size());
-      for (std::size_t k = 0; k < weights.size(); ++k) {
-        if (weights[k] >= 0 && std::isfinite(weights[k])) continue;
-        file_->refuse("weights",
-                      fmt::format("row {}: a weight must be finite and not negative, but this is {}",
-                                  first + k, weights[k]));
-      }
-    });
+  /// So that the edges are in memory once. R compresses a dataset as one chunk, which a smaller batch would
+  /// expand again and again.
+  template <class Read>
+  void in_batches(const std::string& name, const Ownership& share, std::span<Edge> edges,
+                  Read read_batch) const {
+    const std::size_t batch = std::max<std::size_t>(1 << 17, file_.chunk_rows(name));
+    for (std::size_t done = 0; comm_.any(done < edges.size());) {
+      const std::size_t count = std::min(batch, edges.size() - done);
+      read_batch(share.global(done), edges.subspan(done, count));
+      done += count;
+    }
+  }
+
+  void read_ends(const UnitNames& names, std::size_t first, std::span<Edge> edges) const {
+    std::vector<Global> ends = file_.integers("edges", first, edges.size());
     if (names.are_numbers()) {
       for (Global& end : ends) end = end >= 0 && end < names.units().total() ? end : UnitNames::kUnknown;
     } else {
       ends = names.find(as_texts(ends));
     }
-    for (std::size_t k = 0; k < edges.size(); ++k)
-      edges[k] = {ends[2 * k], ends[2 * k + 1], value_or(weights, k, 1)};
+    for (std::size_t k = 0; k < edges.size(); ++k) edges[k] = {ends[2 * k], ends[2 * k + 1]};
+  }
+
+  void read_weights(std::size_t first, std::span<Edge> edges) const {
+    const std::vector<double> weights = file_.numbers("weights", first, edges.size());
+    comm_.together([&] {
+      for (std::size_t k = 0; k < weights.size(); ++k) {
+        edges[k].weight = weights[k];
+        if (weights[k] >= 0 && std::isfinite(weights[k])) continue;
+        file_.refuse("weights",
+                     fmt::format("row {}: a weight must be finite and not negative, but this is {}",
+                                 first + k, weights[k]));
+      }
+    });
   }
 
   const Communicator& comm_;
   const InputFiles& files_;
   const ModelType& model_;
   double memory_;
-  std::optional<Hdf5Reader> file_;
+  Hdf5Reader file_;
   std::size_t count_ = 0;
 };
 
