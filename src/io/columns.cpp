@@ -194,7 +194,10 @@ Labels read_labels(const Table& table, std::size_t column, std::size_t most, std
 bool is_numeric(const Table& table, std::size_t column) {
   const std::vector<double>& plain = table.plain_numbers(column);
   Global lead = 0;
-  for (std::size_t row = 0; row < plain.size(); ++row) {
+  // On one rank, the count can stop once the remaining cells cannot turn it.
+  const bool alone = table.comm().size() == 1;
+  for (Global row = 0; row < std::ssize(plain) && !(alone && std::abs(lead) > std::ssize(plain) - row);
+       ++row) {
     if (!std::isnan(plain[row])) {
       ++lead;
     } else if (const std::string_view cell = table.cells(column)[row]; !is_missing(cell)) {

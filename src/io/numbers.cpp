@@ -15,7 +15,12 @@ namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-bool is_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
+/// Rules out most words at once: of them, only "inf" and "infinity" are numbers.
+bool is_no_number(std::string_view cell) {
+  if (cell.empty()) return true;
+  const auto first = static_cast<char>(cell[0] | ' ');
+  return first >= 'a' && first <= 'z' && first != 'i';
+}
 
 bool strip(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -90,6 +95,7 @@ bool is_missing(std::string_view cell) {
 }
 
 std::optional<double> plain_number(std::string_view cell) {
+  if (is_no_number(cell)) return std::nullopt;
   double value = 0;
   const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
   if (end != cell.end() || error == std::errc::invalid_argument) return std::nullopt;
@@ -117,8 +123,7 @@ std::optional<double> written_number(std::string_view cell, char decimal_mark) {
 
 std::optional<double> shown_number(std::string_view cell, char decimal_mark) {
   if (const double value = short_decimal(cell, decimal_mark); !std::isnan(value)) return value;
-  // Words are many, and of them only "inf" and "infinity" are numbers.
-  if (!cell.empty() && is_letter(cell[0]) && cell[0] != 'i' && cell[0] != 'I') return std::nullopt;
+  if (is_no_number(cell)) return std::nullopt;
   // Moving the point in the text rounds once; dividing by 100 would round twice.
   if (strip_last(cell, "%")) return written_number(std::string(cell) + "e-2", decimal_mark);
   for (const std::string_view currency : {"$", "€", "£", "¥"}) {

@@ -15,6 +15,16 @@
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
+namespace {
+
+/// A 32-bit count vectorises better than std::count's.
+std::uint32_t count_lines(std::string_view piece) {
+  std::uint32_t lines = 0;
+  for (const char letter : piece) lines += letter == '\n' ? 1 : 0;
+  return lines;
+}
+
+}  // namespace
 
 void require_readable(const std::string& path) {
   if (access(path.c_str(), R_OK) != 0) throw InputError(fmt::format("{}: {}", path, std::strerror(errno)));
@@ -82,7 +92,7 @@ std::string_view TextFile::read(std::size_t bytes) {
   if (failed && (errno != EINVAL || position_ == size_)) refuse(text);
   if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) refuse(text.substr(0, nul));
   raw_.erase(0, raw_.size() - in_left);
-  lines_ += std::ranges::count(text, '\n');
+  lines_ += count_lines(text);
 
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (at_start_ && text.starts_with(kByteOrderMark)) {
@@ -97,7 +107,7 @@ void TextFile::refuse(std::string_view decoded) const {
   throw InputError(
       fmt::format("{}, line {}: this is not {} text; name the file's encoding with {}, such as "
                   "windows-1252 or utf-16",
-                  path_, lines_ + std::ranges::count(decoded, '\n') + 1, encoding_.name, encoding_.option));
+                  path_, lines_ + count_lines(decoded) + 1, encoding_.name, encoding_.option));
 }
 
 }  // namespace pairfuse
