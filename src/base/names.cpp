@@ -47,7 +47,8 @@ std::string in_quotes(std::string_view text) {
   return shown + "'";
 }
 
-std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
+std::string suggestion(std::string_view name, const std::vector<std::string>& known,
+                       std::string_view otherwise) {
   const std::string wanted = folded(name.substr(0, kLongestShown));
   const std::string* nearest = nullptr;
   std::size_t least = std::min<std::size_t>(wanted.size() / 2, 3) + 1;
@@ -59,6 +60,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
     }
   }
   if (nearest != nullptr) return fmt::format("did you mean {}?", in_quotes(*nearest));
+  if (!otherwise.empty()) return std::string(otherwise);
 
   constexpr std::size_t kMostListed = 12;
   std::vector<std::string> listed;

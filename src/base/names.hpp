@@ -18,8 +18,9 @@ inline std::string_view trimmed(std::string_view text) {
 /// A user's text for a message: in quotes, shortened, and with control characters made visible.
 std::string in_quotes(std::string_view text);
 
-/// For the end of a message: the known name that was probably meant, or else a list of them.
-std::string suggestion(std::string_view name, const std::vector<std::string>& known);
+/// For the end of a message: the known name that was probably meant, or else `otherwise` or a list of them.
+std::string suggestion(std::string_view name, const std::vector<std::string>& known,
+                       std::string_view otherwise = {});
 
 /// Throws InputError unless `value` is among the option's `known` values.
 void require_choice(std::string_view option, std::string_view value, const std::vector<std::string>& known);

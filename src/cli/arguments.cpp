@@ -121,12 +121,34 @@ struct Arguments::Parser {
     return entries.emplace_back(Entry{option, name, {}, [&value] { return as_json(value); }});
   }
 
-  [[nodiscard]] std::vector<std::string> names() const {
-    std::vector<std::string> all;
+  [[nodiscard]] std::string advice(const std::string& unknown) const {
+    std::vector<std::string> names;
     for (const CLI::Option* option : app.get_options()) {
-      for (const std::string& name : option->get_lnames()) all.push_back("--" + name);
+      for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
     }
-    return all;
+    return suggestion(unknown, names, fmt::format("see {} --help", app.get_name()));
+  }
+
+  /// CLI11's own text shows required arguments as optional, and a negation as --no-name{false}.
+  [[nodiscard]] std::string help() const {
+    std::string usage;
+    std::string options;
+    std::string heading;
+    for (const Entry& entry : entries) {
+      const std::string placeholder = entry.option->get_type_name();
+      std::string form = entry.name + (placeholder.empty() ? "" : " " + placeholder);
+      if (entry.is_required) usage += " " + form;
+      for (const std::string& negation : entry.option->get_fnames()) form += ", --" + negation;
+      if (entry.option->get_group() != heading) {
+        heading = entry.option->get_group();
+        options += fmt::format("\n{}:\n", heading);
+      }
+      constexpr std::size_t kColumn = 25;
+      if (form.size() > kColumn) form += fmt::format("\n  {:{}}", "", kColumn);
+      options += fmt::format("  {:{}} {}\n", form, kColumn, entry.option->get_description());
+    }
+    return fmt::format("{}\n\nUsage: {}{} [options]\n{}\n{}\n", app.get_description(), app.get_name(), usage,
+                       options, app.get_footer());
   }
 
   void refuse_extras() const {
@@ -136,24 +158,27 @@ struct Arguments::Parser {
       throw InputError(fmt::format("{} was not expected; a list is written with commas and no spaces",
                                    in_quotes(extras[0])));
     const std::string name = extras[0].substr(0, extras[0].find('='));
-    throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), suggestion(name, names())));
+    throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), advice(name)));
   }
 
   void configure(const CLI::ConfigItem& item) {
     std::string name = "--" + folded(item.name.starts_with("--") ? item.name.substr(2) : item.name);
     std::ranges::replace(name, '_', '-');
     const CLI::Option* option = app.get_option_no_throw(name);
-    const auto entry = std::ranges::find(entries, option, &Entry::option);
+    const auto entry = std::ranges::find_if(entries, [&](const Entry& known) {
+      return known.option == option || "--" + folded(known.name) == name;
+    });
     if (entry == entries.end())
-      throw InputError(
-          fmt::format("{} is not an option; {}", in_quotes(item.name), suggestion(name, names())));
-    if (option->count() > 0) return;
+      throw InputError(fmt::format(
+          "{} is not an option; {}", in_quotes(item.name),
+          name.find_first_of(": ") != std::string::npos ? "write each line as name = value" : advice(name)));
+    if (entry->option->count() > 0) return;
     if (std::ranges::count(configured, entry->name) > 0)
       throw InputError(fmt::format("{} is set twice", in_quotes(item.name)));
     // A list stays one value here, as on the command line.
     const std::string value = fmt::format("{}", fmt::join(item.inputs, entry->is_list ? "," : " "));
     if (value.empty()) throw InputError(fmt::format("{} has no value", in_quotes(item.name)));
-    const bool is_negation = name != entry->name;
+    const bool is_negation = entry->option->check_fname(name.substr(2));
     entry->set(is_negation ? (truth_of(name, value) ? "false" : "true") : value);
     configured.push_back(entry->name);
   }
@@ -201,7 +226,6 @@ struct Arguments::Parser {
 Arguments::Arguments(const std::string& command, const std::string& description, const std::string& examples)
     : parser_(std::make_unique<Parser>()) {
   parser_->app.name("pairfuse " + command)->description(description)->footer(examples)->allow_extras();
-  parser_->app.get_formatter()->column_width(32);
 }
 
 Arguments::~Arguments() = default;
@@ -255,7 +279,7 @@ std::optional<std::string> Arguments::parse(std::vector<std::string> words) {
     }
     if (!parser_->config.empty()) parser_->read_config();
   } catch (const CLI::CallForHelp&) {
-    return parser_->app.help();
+    return parser_->help();
   } catch (const CLI::Error& error) {
     throw InputError(error.what());
   }

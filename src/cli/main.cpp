@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/names.hpp"
@@ -29,16 +30,26 @@ void print_usage(std::FILE* stream) {
       stream,
       "pairfuse finds which units behave alike.\n\nUsage: [mpirun -n RANKS] pairfuse COMMAND [options]\n\n");
   for (const Command& command : kCommands) fmt::print(stream, "  {:10}{}\n", command.name, command.purpose);
-  fmt::print(stream, "\nSee pairfuse COMMAND --help for a command's options, and pairfuse --version.\n");
+  fmt::print(stream, R"(
+To try it:
+  pairfuse fit points.csv --out points
+
+Exit status: 0 done, 2 bad input, 3 not converged, 75 stopped after a checkpoint, 1 anything else.
+See pairfuse COMMAND --help for a command's options, and pairfuse --version.
+)");
 }
 
 int dispatch(const Communicator& comm, const std::vector<std::string>& words) {
   const bool speaks = comm.rank() == 0;
-  if (words.empty() || words[0] == "--help" || words[0] == "-h") {
+  const bool asks_for_help =
+      !words.empty() && (words[0] == "--help" || words[0] == "-h" || words[0] == "help");
+  if (asks_for_help && words.size() > 1)
+    return find_named(kCommands, "the command", words[1]).run(comm, {"--help"});
+  if (asks_for_help || words.empty()) {
     if (speaks) print_usage(words.empty() ? stderr : stdout);
     return words.empty() ? kBadInput : kDone;
   }
-  if (words[0] == "--version") {
+  if (std::ranges::count(words, "--version") > 0) {
     if (speaks) fmt::print("pairfuse {}\n", version());
     return kDone;
   }
