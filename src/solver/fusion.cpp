@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "model/dense.hpp"
 #include "model/forms.hpp"
 #include "solver/estimates.hpp"
 #include "solver/newton.hpp"
@@ -80,7 +81,9 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
 
   const Moments moments = moments_of(comm(), expansion, first);
   mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
-  const double rounding = 1e-13 * moments.scatter + 1e-20 * moments.squares;
+  // A factored curvature is damped, which leaves an error even where there is nothing to fuse.
+  const double least_share = model.shape().curvature == Curvature::isotropic ? 1e-20 : 0.01 * kDamping;
+  const double rounding = 1e-13 * moments.scatter + least_share * moments.squares;
   least_scale = std::max(
       model.is_quadratic() ? rounding : rounding + 1e-4 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
   spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
