@@ -20,7 +20,7 @@ endif()
 file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS io/*.cpp)
 add_library(pairfuse_io STATIC ${io_sources} parallel/session.cpp)
 target_include_directories(pairfuse_io PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(pairfuse_io PUBLIC pairfuse fmt::fmt PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${UTF8PROC_LIBRARY})
+target_link_libraries(pairfuse_io PUBLIC pairfuse fmt::fmt PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${LZF_LIBRARY} ${UTF8PROC_LIBRARY})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(pairfuse_cli ${cli_sources})

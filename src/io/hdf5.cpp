@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "base/names.hpp"
+#include "io/lzf_filter.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -43,8 +44,8 @@ std::string why_unreadable(hid_t dataset) {
         H5Pget_filter2(creation, k, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
     if (H5Zfilter_avail(filter) > 0) continue;
     return fmt::format(
-        "it is compressed with the filter {} ({}), whose HDF5 plugin is not installed; save it with gzip",
-        in_quotes(name.data()), filter);
+        "it is compressed with filter {} {}, whose HDF5 plugin is not installed; save it with gzip", filter,
+        in_quotes(name.data()));
   }
   return "it cannot be read: it does not hold numbers, or is damaged";
 }
@@ -65,6 +66,7 @@ void start_hdf5() {
   H5dont_atexit();
   // Failures become one message of ours, in place of HDF5's stack on every rank.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  register_lzf_filter();
 }
 
 hid_t native(double /*value*/) { return H5T_NATIVE_DOUBLE; }
