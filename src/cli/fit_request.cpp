@@ -6,6 +6,7 @@
 
 #include "base/names.hpp"
 #include "graph/builder.hpp"
+#include "io/spelling.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {

@@ -90,11 +90,18 @@ ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
   return columns;
 }
 
-ColumnPlan::Columns ColumnPlan::all() const {
+ColumnPlan::Columns ColumnPlan::maybe_numbers() const {
   Columns columns = needed_by_rows();
-  for (const Columns* list : {&unit, &values, &coordinates})
+  for (const Columns* list : {&values, &coordinates})
     columns.insert(columns.end(), list->begin(), list->end());
-  append(columns, {category, count, groups, truth});
+  append(columns, {count});
+  return columns;
+}
+
+ColumnPlan::Columns ColumnPlan::all() const {
+  Columns columns = maybe_numbers();
+  columns.insert(columns.end(), unit.begin(), unit.end());
+  append(columns, {category, groups, truth});
   return columns;
 }
 

@@ -22,6 +22,8 @@ struct ColumnPlan {
 
   /// The columns that a row of a regression cannot do without.
   [[nodiscard]] Columns needed_by_rows() const;
+  /// All but those that are always names.
+  [[nodiscard]] Columns maybe_numbers() const;
   [[nodiscard]] Columns all() const;
   /// The columns that could be values: those with no role, but not row names.
   [[nodiscard]] Columns unclaimed(const Table& table) const;

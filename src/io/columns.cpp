@@ -10,6 +10,7 @@
 #include "base/buckets.hpp"
 #include "base/names.hpp"
 #include "io/numbers.hpp"
+#include "io/spelling.hpp"
 #include "io/text_numbering.hpp"
 #include "pairfuse/error.hpp"
 
@@ -33,15 +34,13 @@ Evidence evidence_of(std::string_view cell) {
   return with_point ? kPoint : kUnmarked;
 }
 
-/// `plain` has the columns' cells as programs write numbers, or NaN.
-char find_decimal_mark(const Table& table, const std::vector<std::size_t>& columns,
-                       const std::vector<std::vector<double>>& plain) {
-  if (table.format().decimal_mark != 0) return table.format().decimal_mark;
+char find_decimal_mark(const Table& table, const std::vector<std::size_t>& columns) {
   const char delimiter = table.dialect().delimiter;
   bool all_plain = delimiter != ';';
   for (std::size_t k = 0; all_plain && k < columns.size(); ++k) {
+    const std::vector<double>& plain = table.plain_numbers(columns[k]);
     for (std::size_t row = 0; all_plain && row < table.rows(); ++row)
-      all_plain = !std::isnan(plain[k][row]) || is_missing(table.cells(columns[k])[row]);
+      all_plain = !std::isnan(plain[row]) || is_missing(table.cells(columns[k])[row]);
   }
   if (table.comm().all(all_plain)) return '.';
 
@@ -115,7 +114,7 @@ void refuse_two_spellings(const Table& table, std::size_t column, const Labels& 
     const std::string& name = labels.names[label];
     if (name.size() <= 2 || truth_value(name)) continue;
     const auto [first, is_new] =
-        first_spelling.try_emplace(folded(name.substr(0, name.find_last_not_of('.') + 1)), label);
+        first_spelling.try_emplace(caseless(name.substr(0, name.find_last_not_of('.') + 1)), label);
     if (is_new) continue;
     const auto row =
         static_cast<std::size_t>(std::ranges::find(labels.of_row, label) - labels.of_row.begin());
@@ -210,10 +209,16 @@ bool is_numeric(const Table& table, std::size_t column) {
   return lead > 0;
 }
 
+void settle_decimal_mark(Table& table, std::vector<std::size_t> columns) {
+  if (table.format().decimal_mark != 0) return;
+  std::erase_if(columns, [&](std::size_t column) { return !is_numeric(table, column); });
+  table.set_decimal_mark(find_decimal_mark(table, columns));
+}
+
 std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns) {
   std::vector<std::vector<double>> numbers(columns.size());
   for (std::size_t k = 0; k < columns.size(); ++k) numbers[k] = table.take_plain_numbers(columns[k]);
-  const char decimal_mark = find_decimal_mark(table, columns, numbers);
+  const char decimal_mark = table.format().decimal_mark;
   const auto is_read = [&](double plain) { return decimal_mark == '.' && std::isfinite(plain); };
   std::vector<std::size_t> unread;
   for (std::size_t k = 0; k < columns.size(); ++k) {

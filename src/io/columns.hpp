@@ -27,7 +27,10 @@ Labels read_labels(const Table& table, std::size_t column, std::size_t most, std
 /// True if most of the cells that are not missing are numbers.
 bool is_numeric(const Table& table, std::size_t column);
 
-/// A column of numbers each, with NaN for a missing cell. The columns share one decimal mark. A cell that is
+/// Finds the table's one decimal mark from those of these columns that are numeric, unless the user gave it.
+void settle_decimal_mark(Table& table, std::vector<std::size_t> columns);
+
+/// A column of numbers each, with NaN for a missing cell. The decimal mark must be settled. A cell that is
 /// not a finite number is refused, and so is a row of totals.
 std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns);
 

@@ -12,6 +12,7 @@
 #include "io/limits.hpp"
 #include "io/numbers.hpp"
 #include "io/records.hpp"
+#include "io/spelling.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -37,6 +38,7 @@ struct Reading {
   std::vector<Line> lines;
   std::size_t width = 0;    // The commonest number of fields.
   std::size_t support = 0;  // The lines that have it.
+  std::string failure;      // What ended the reading early.
 };
 
 bool is_comment(const Line& line, std::size_t width) {
@@ -46,7 +48,8 @@ bool is_comment(const Line& line, std::size_t width) {
 }
 
 Reading read_with(const std::string& path, std::string_view head, bool whole, char delimiter) {
-  Reading reading{delimiter, {}};
+  Reading reading;
+  reading.delimiter = delimiter;
   RecordParser parser(path, delimiter, [&](const Record& record) {
     if (reading.lines.size() < kLinesExamined)
       reading.lines.push_back({record.line, {record.fields.begin(), record.fields.end()}});
@@ -57,9 +60,9 @@ Reading read_with(const std::string& path, std::string_view head, bool whole, ch
       head.remove_prefix(std::min(piece, head.size()));
     }
     if (whole && head.empty()) parser.finish();
-  } catch (const InputError&) {
+  } catch (const InputError& error) {
     // Quotes may pair up under another delimiter; under the chosen one, reading the table reports this.
-    if (reading.lines.empty() && delimiter == ',' && !whole) throw;
+    reading.failure = error.what();
   }
   std::map<std::size_t, std::size_t> counts;
   for (const Line& line : reading.lines) {
@@ -103,10 +106,10 @@ Reading best_reading(const std::string& path, std::string_view head, bool whole)
 }
 
 bool has_names(const Line& line, const std::vector<std::string>& wanted) {
+  if (wanted.empty()) return false;
   std::set<std::string> names;
-  for (const std::string& field : line.fields) names.insert(folded(field));
-  return !wanted.empty() &&
-         std::ranges::all_of(wanted, [&](const std::string& name) { return names.contains(folded(name)); });
+  for (const std::string& field : line.fields) names.insert(caseless(field));
+  return std::ranges::all_of(wanted, [&](const std::string& name) { return names.contains(caseless(name)); });
 }
 
 bool is_word(const std::string& cell) { return !is_missing(cell) && !looks_numeric(cell); }
@@ -197,7 +200,9 @@ std::size_t first_table_line(const Reading& reading, const std::vector<std::stri
 Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
                      const std::vector<std::string>& wanted, std::optional<bool> header) {
   Reading reading = best_reading(path, head, whole);
-  if (reading.lines.empty()) throw InputError(fmt::format("{}: the file holds no table", path));
+  if (reading.lines.empty())
+    throw InputError(reading.failure.empty() ? fmt::format("{}: the file holds no table", path)
+                                             : reading.failure);
   if (reading.width == 0) reading.width = reading.lines.back().fields.size();
   if (reading.width > kMostColumns) {
     throw InputError(
@@ -223,6 +228,7 @@ Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
       looks_numeric(
           fmt::format("{}", fmt::join(reading.lines[1].fields, std::string(1, reading.delimiter))))) {
     reading = read_with(path, head, whole, '\t');
+    if (reading.lines.empty()) throw InputError(reading.failure);
     first = 0;
     has_header = decide();
   }
@@ -234,22 +240,22 @@ Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
                     path, line.number));
   }
   Dialect dialect{reading.delimiter, line.number, {}, *has_header, {}};
+  const std::span<Line> rows = std::span(reading.lines).subspan(first + (*has_header ? 1 : 0));
+  const bool trailing_delimiter = reading.width > 1 && std::ranges::all_of(rows, [](const Line& row) {
+                                    return row.fields.back().empty();
+                                  });
   if (*has_header) {
     ++dialect.first_line;
     dialect.names = line.fields;
     if (line.fields.size() > reading.width) dialect.names.resize(std::max(reading.width, line.extent()));
-    if (line.fields.size() + 1 == reading.width) {
-      const bool trailing_delimiter =
-          std::ranges::all_of(std::span(reading.lines).subspan(first + 1),
-                              [](const Line& row) { return row.fields.back().empty(); });
-      if (!trailing_delimiter) dialect.names.insert(dialect.names.begin(), "");
-    }
+    if (line.fields.size() + 1 == reading.width && !trailing_delimiter)
+      dialect.names.insert(dialect.names.begin(), "");
   } else {
-    for (std::size_t column = 1; column <= reading.width; ++column)
+    for (std::size_t column = 1; column <= reading.width - (trailing_delimiter ? 1 : 0); ++column)
       dialect.names.push_back(fmt::format("V{}", column));
   }
   constexpr std::size_t kSample = 20;
-  for (Line& row : std::span(reading.lines).subspan(first + (*has_header ? 1 : 0))) {
+  for (Line& row : rows) {
     if (dialect.first_rows.size() < kSample) dialect.first_rows.push_back(std::move(row.fields));
   }
   return dialect;

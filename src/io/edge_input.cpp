@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
-#include "base/buckets.hpp"
 #include "base/names.hpp"
 #include "io/columns.hpp"
 #include "io/numbers.hpp"
@@ -17,6 +15,13 @@ namespace {
 
 bool has_unknown_end(const Edge& edge) {
   return edge.from == UnitNames::kUnknown || edge.to == UnitNames::kUnknown;
+}
+
+bool is_blank(const std::string& path, const Encoding& encoding) {
+  constexpr std::size_t kLongestBlank = 4096;
+  TextFile file(path, encoding);
+  return file.size() <= kLongestBlank &&
+         file.read(file.size()).find_first_not_of(" \t\r\n") == std::string::npos;
 }
 
 struct EdgeColumns {
@@ -143,6 +148,7 @@ std::vector<double> read_weights(Table& table, std::size_t column) {
   if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}')))
     table.rewrite(column, weight_among_attributes);
   require_filled(table, column, "every edge needs a weight");
+  settle_decimal_mark(table, {column});
   std::vector<double> weights = std::move(read_numbers(table, {column})[0]);
   table.comm().together([&] {
     for (std::size_t row = 0; row < weights.size(); ++row) {
@@ -180,14 +186,16 @@ void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std:
 }
 
 void read_edge_file(const Communicator& comm, const InputFiles& files, Input& input) {
-  // A graph with no edges may well be saved as an empty file.
-  if (comm.all(std::filesystem::file_size(files.edges) == 0)) {
-    input.problem.edges.emplace();
-    return;
-  }
   TextFormat format = files.format;
   if (!format.edge_encoding.empty()) format.encoding.name = format.edge_encoding;
   format.encoding.option = "--graph-encoding";
+  // A graph with no edges may well be saved as an empty file.
+  bool blank = false;
+  comm.together([&] { blank = is_blank(files.edges, format.encoding); });
+  if (comm.all(blank)) {
+    input.problem.edges.emplace();
+    return;
+  }
   format.header = starts_with_header(comm, files.edges, format, input.names);
   Table table(comm, files.edges, format, {});
   const EdgeColumns columns = find_columns(table);

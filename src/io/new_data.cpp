@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "base/buckets.hpp"
 #include "base/names.hpp"
@@ -12,6 +13,7 @@
 #include "io/covariates.hpp"
 #include "io/edge_input.hpp"
 #include "io/numbers.hpp"
+#include "io/spelling.hpp"
 #include "io/text_file.hpp"
 #include "io/unit_columns.hpp"
 #include "model/rows.hpp"
@@ -41,6 +43,14 @@ std::vector<std::string> outcome_names(const StoredResult& result, const ModelTy
   return names;
 }
 
+/// Where the level begins in a dummy's name, column=level. The fit's table may have spelt the column
+/// otherwise.
+std::size_t level_start(const std::string& term, const std::string& column) {
+  std::size_t start = 0;
+  for (auto signs = std::ranges::count(column, '='); signs >= 0; --signs) start = term.find('=', start) + 1;
+  return start;
+}
+
 class NewTable {
  public:
   NewTable(const StoredResult& result, const ModelType& type, const InputFiles& files)
@@ -51,6 +61,13 @@ class NewTable {
     std::vector<std::size_t> all(table_.names().size());
     std::iota(all.begin(), all.end(), 0);
     table_.load(all);
+    for (const std::string& name : table_.names()) names_.insert(caseless(name));
+    std::vector<std::string> used = outcome_names(result, type);
+    used.insert(used.end(), {roles_.count, roles_.offset, roles_.trials, roles_.weights});
+    for (const auto* list : {&roles_.varying, &roles_.shared, &roles_.coordinates})
+      used.insert(used.end(), list->begin(), list->end());
+    std::erase_if(used, [&](const std::string& name) { return name.empty() || !has(name); });
+    settle_decimal_mark(table_, columns(used));
   }
 
   FileRows read() {
@@ -78,10 +95,7 @@ class NewTable {
   }
 
  private:
-  [[nodiscard]] bool has(const std::string& name) const {
-    return std::ranges::any_of(table_.names(),
-                               [&](const std::string& other) { return folded(other) == folded(name); });
-  }
+  [[nodiscard]] bool has(const std::string& name) const { return names_.contains(caseless(name)); }
   [[nodiscard]] std::size_t column(const std::string& name) const {
     return table_.find(name, "which the fit used");
   }
@@ -105,7 +119,7 @@ class NewTable {
     covariates.insert(covariates.end(), roles_.shared.begin(), roles_.shared.end());
     for (std::size_t k = 0; k < names.size(); ++k) {
       const auto text = std::ranges::find_if(covariates, [&](const std::string& name) {
-        return folded(names[k]).starts_with(fmt::format("{}=", folded(name)));
+        return caseless(names[k]).starts_with(caseless(name) + "=");
       });
       if (text == covariates.end()) {
         set_column(values, k,
@@ -114,7 +128,7 @@ class NewTable {
         continue;
       }
       const std::size_t at = column(*text);
-      const std::string prefix = names[k].substr(0, trimmed(*text).size() + 1);
+      const std::string prefix = names[k].substr(0, level_start(names[k], *text));
       const DistinctCells labels = distinct_cells(table_.cells(at));
       for (std::size_t row = 0, checked = 0; row < table_.rows(); ++row) {
         const std::string_view level = labels.names[labels.of_row[row]];
@@ -148,6 +162,7 @@ class NewTable {
     if (!roles_.trials.empty()) rows.trials = filled(column(roles_.trials));
     if (roles_.event.empty() && is_numeric(table_, at))
       return set_column(rows.y, 0, read_numbers(table_, {at})[0]);
+    std::string_view other_label;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
       const std::string_view cell = table_.cells(at)[row];
       const std::optional<bool> truth = truth_value(cell);
@@ -155,6 +170,13 @@ class NewTable {
       if (roles_.event.empty() && !truth)
         table_.refuse(row, at, fmt::format("{} is neither a number nor yes or no", in_quotes(cell)));
       const bool by_truth = truth && (roles_.event.empty() || truth_value(roles_.event));
+      if (!by_truth && cell != roles_.event && cell != other_label) {
+        if (!other_label.empty() || caseless(cell) == caseless(roles_.event))
+          table_.refuse(row, at,
+                        fmt::format("{} is neither the event {} nor the one other label", in_quotes(cell),
+                                    in_quotes(roles_.event)));
+        other_label = cell;
+      }
       rows.y[row][0] =
           (by_truth ? truth == truth_value(roles_.event).value_or(true) : cell == roles_.event) ? 1 : 0;
     }
@@ -177,6 +199,7 @@ class NewTable {
   const ModelType& type_;
   ColumnRoles roles_;
   Table table_;
+  std::set<std::string> names_;
 };
 
 FileRows read_hdf5_rows(const StoredResult& result, const ModelType& type, const std::string& path) {
@@ -190,7 +213,12 @@ FileRows read_hdf5_rows(const StoredResult& result, const ModelType& type, const
       data.refuse(name, fmt::format("its shape is [{}], but the fit needs [{}, {}]", fmt::join(shape, ", "),
                                     count, columns));
     }
-    return data.numbers(name, 0, count);
+    std::vector<double> values = data.numbers(name, 0, count);
+    const auto bad = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
+    if (name != "y" && bad != values.end())
+      data.refuse(name, fmt::format("row {}: a value must be finite, but this is {}",
+                                    (bad - values.begin()) / columns, *bad));
+    return values;
   };
   const auto terms = [&](const std::string& name, const std::vector<std::string>& names) {
     const std::size_t lead = !names.empty() && names[0] == "intercept" ? 1 : 0;

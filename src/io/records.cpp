@@ -6,7 +6,7 @@
 
 #include "base/names.hpp"
 #include "io/limits.hpp"
-#include "io/text_file.hpp"
+#include "io/spelling.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -48,8 +48,10 @@ const char* RecordParser::skip_blanks(const char* at) const {
 
 const char* RecordParser::split_quoted(const char* quote) {
   bool doubled = false;
+  bool stray = false;
+  std::uint64_t breaks = 0;
   for (const char* at = quote + 1; *at != '\0'; ++at) {
-    if (*at == '\n') ++quoted_breaks_;
+    if (*at == '\n') ++breaks;
     if (*at != '"') continue;
     if (at[1] == '"') {
       doubled = true;
@@ -57,7 +59,14 @@ const char* RecordParser::split_quoted(const char* quote) {
       continue;
     }
     const char* next = delimiter_ == ' ' ? at + 1 : skip_blanks(at + 1);
-    if (!ends_field(*next)) continue;
+    if (!ends_field(*next)) {
+      stray = true;
+      continue;
+    }
+    if (*next == '\0') break;
+    // Such a field has run on to the quotes of a later row.
+    if (stray && breaks > 0) refuse_open_quote();
+    quoted_breaks_ += breaks;
     const std::string_view field = trimmed({quote + 1, at});
     record_.fields.push_back(doubled ? rewritten_.emplace_back(undoubled(field)) : field);
     return next;
@@ -128,8 +137,11 @@ void RecordParser::feed(std::string_view text) {
 void RecordParser::finish() {
   // Outside quotes, a line end closes the last record.
   if (!text_.empty()) feed("\n");
-  if (!text_.empty())
-    throw InputError(fmt::format("{}, line {}: a quote is not closed", path_, record_.line));
+  if (!text_.empty()) refuse_open_quote();
+}
+
+void RecordParser::refuse_open_quote() const {
+  throw InputError(fmt::format("{}, line {}: a quote is not closed", path_, record_.line));
 }
 
 }  // namespace pairfuse

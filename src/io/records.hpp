@@ -17,8 +17,9 @@ struct Record {
 };
 
 /// Splits text, given in pieces and without NULs, into records. Quotes work as in RFC 4180, but one that
-/// neither begins nor ends a field is an ordinary letter. A delimiter of ' ' stands for any run of spaces and
-/// tabs. An unquoted Python dictionary at the end of a line, as networkx writes it, is one field.
+/// neither begins nor ends a field of one line is an ordinary letter. A delimiter of ' ' stands for any run
+/// of spaces and tabs. An unquoted Python dictionary at the end of a line, as networkx writes it, is one
+/// field.
 class RecordParser {
  public:
   RecordParser(std::string path, char delimiter, std::function<void(const Record&)> on_record);
@@ -40,6 +41,7 @@ class RecordParser {
   void join_attributes();
   void tidy_beyond_ascii();
   void require_short(std::size_t bytes) const;
+  [[noreturn]] void refuse_open_quote() const;
 
   std::string path_;
   char delimiter_;

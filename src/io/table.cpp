@@ -11,6 +11,7 @@
 #include "base/names.hpp"
 #include "io/limits.hpp"
 #include "io/numbers.hpp"
+#include "io/spelling.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/ownership.hpp"
 
@@ -58,14 +59,15 @@ void Table::clear() {
 }
 
 std::size_t Table::find(const std::string& name, std::string_view option) const {
-  const std::string wanted = folded(name);
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> alike;
-  for (std::size_t column = 0; column < names().size(); ++column) {
-    if (names()[column] == name) exact.push_back(column);
-    if (names()[column].size() == wanted.size() && folded(names()[column]) == wanted) alike.push_back(column);
-  }
-  const std::vector<std::size_t>& found = exact.empty() ? alike : exact;
+  std::vector<std::size_t> found;
+  const auto find_all = [&](auto matches) {
+    for (std::size_t column = 0; column < names().size(); ++column) {
+      if (matches(names()[column])) found.push_back(column);
+    }
+  };
+  find_all([&](const std::string& other) { return other == name; });
+  if (found.empty())
+    find_all([wanted = caseless(name)](const std::string& other) { return caseless(other) == wanted; });
   if (found.empty()) {
     throw InputError(fmt::format("{}: no column is named {} ({}); {}", path_, in_quotes(name), option,
                                  suggestion(name, names())));

@@ -23,6 +23,7 @@ class Table {
 
   /// Collective. Reads the cells of these columns.
   void load(const std::vector<std::size_t>& columns);
+  void set_decimal_mark(char mark) { format_.decimal_mark = mark; }
   /// Keeps the listed rows of this rank.
   void keep_rows(const std::vector<Local>& rows);
   /// Replaces each cell of a column.

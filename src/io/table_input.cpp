@@ -79,6 +79,7 @@ class TableReader {
     load();
     const Global rows_read = comm_.count(table_.rows());
     if (rows_read == 0) throw InputError(fmt::format("{}: the table has no rows", table_.path()));
+    settle_decimal_mark(table_, plan_.maybe_numbers());
     std::vector<Local> kept = complete_rows();
     // In the user's graph, a unit that has lost all its rows still joins its neighbours.
     const bool keep_empty_units = !files_.edges.empty();
@@ -173,7 +174,6 @@ class TableReader {
     if (plan_.truth) problem.truth = read_groups(table_, *plan_.truth, units);
   }
 
-  /// Reads all the numeric columns in one go, as they share a decimal mark.
   void read_all_numbers() {
     ColumnPlan::Columns numeric = plan_.values;
     for (const ColumnPlan::Column& column : {plan_.count, plan_.offset, plan_.trials, plan_.weights}) {

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <memory>
 
 #include "base/names.hpp"
 #include "io/limits.hpp"
@@ -32,15 +30,6 @@ void require_readable(const std::string& path) {
     throw InputError(
         fmt::format("{}: not a regular file; every rank reads it, so a folder or a pipe will not do", path));
   }
-}
-
-std::string composed(std::string_view text) {
-  utf8proc_uint8_t* letters = nullptr;
-  const utf8proc_ssize_t length =
-      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &letters,
-                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  const std::unique_ptr<void, void (*)(void*)> owner(letters, std::free);
-  return length < 0 ? std::string(text) : std::string(letters, letters + length);
 }
 
 TextFile::TextFile(const std::string& path, Encoding encoding) : path_(path), encoding_(std::move(encoding)) {

@@ -2,7 +2,6 @@
 
 #include <iconv.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <fstream>
 #include <string>
@@ -12,13 +11,6 @@ namespace pairfuse {
 
 /// Throws InputError unless the path names a regular file that can be read.
 void require_readable(const std::string& path);
-
-/// Unicode's form NFC, in which é is one character whether it was saved as one or as two.
-std::string composed(std::string_view text);
-/// False if `composed` is sure to change nothing: combining marks begin at U+0300.
-inline bool may_compose(std::string_view text) {
-  return std::ranges::any_of(text, [](char letter) { return static_cast<unsigned char>(letter) >= 0xCC; });
-}
 
 struct Encoding {
   std::string name = "UTF-8";

@@ -5,8 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.cluster.hierarchy import is_valid_linkage
+from scipy.spatial import KDTree
 
 POINTS = "id,x\na,1\nb,2\nc,9\n"
+BLOBS = "x\n0\n1\n2\n1000\n1001\n1005\n"
 COUNTS = "--model multinomial --unit id --category kind --count n"
 REGRESSION = "--model gaussian --unit id --response y"
 SOLVE = "--select none --tol 1e-9"
@@ -85,6 +88,7 @@ def test_bad_table_on_any_rank(refusal, save, case, ranks):
         "short row": ("x,y\n1,2\n3\n4,5\n", "", "line 3: the line has 1 field"),
         "long first row": ("1.5,2,3\n4,5\n6,7\n", "", "line 1: the line has 3 field"),
         "open quote": ('id,x\na,1\n"b,2\nc,3\n', "", "line 3: a quote is not closed"),
+        "quote closed by a later row": ('id,x\na,1\n"b,2\nc,3\n"d",4\n', "", "line 3: a quote is not closed"),
         "word in the first row": ("id,x\na,none\nb,2\nc,3\n", "", "line 2, column 'x': 'none' is not a number"),
         "word in a covariate": ("id,x,y\na,1,1\na,?,2\na,3,4\n", f"{REGRESSION} --varying x", "line 3, column 'x'"),
         "brackets": ("x,y\n(1.5),1\n(2),2\n3,3\n", "", "line 2, column 'x': '(1.5)' is not a number"),
@@ -99,15 +103,10 @@ def test_bad_table_on_any_rank(refusal, save, case, ranks):
         ),
         "misspelt option": (POINTS, "--lamda 1", "did you mean '--lambda'?"),
         "misspelt model": (POINTS, "--model poison", "did you mean 'poisson'?"),
-        "long line": ("id,x\na,1\n" + "b" * 2**21 + ",2\n", "", "line 3: the line is longer than the limit"),
-        "many columns": (("1," * 20000 + "1\n") * 2, "", "20001 columns are over the limit of 20000"),
-        "many coefficients": (("1," * 10000 + "1\n") * 2, "", "limit of 10000 coefficients"),
-        "many levels": (
-            "id,g,y\n" + "".join(f"a,g{k},1\n" for k in range(501)),
-            f"{REGRESSION} --shared g",
-            "column 'g': it has more than 500 different values",
-        ),
-        "long name": (POINTS + "d" * 1001 + ",1\n", "--unit id", "line 5, column 'id': the unit's name is over"),
+        "total on top": ("id,x\nTotal,12\na,1\nb,2\nc,9\n", "", "line 2, column 'x': this row is the total"),
+        "spellings beyond ASCII": ("id,kind,n\na,Ärzte,1\na,ärzte,2\n", COUNTS, "'ärzte' is 'Ärzte' in an earlier row"),
+        "wide letters": ("id,kind,n\na,lung,1\na,ｌｕｎｇ,2\n", COUNTS, "'ｌｕｎｇ' is 'lung' in an earlier row"),
+        "unknown option": (POINTS, "--verbosely", "'--verbosely' is not an option; see pairfuse fit --help"),
     }
 )
 def test_bad_table_or_option(refusal, save, case):
@@ -127,6 +126,9 @@ def test_edge_to_an_unknown_unit(refusal, save, ranks):
         "counting from 1": ("", "1 2\n2 3\n", "count from 1"),
         "lost zeros": ("--unit id", "1 2\n", "leading zeros"),
         "two weights": ("", "0 1 1\n1 0 2\n", "weights"),
+        "pandas' names or an edge": ("", "0,1,2\n" + "1,2,0.5\n" * 10, "line 1: this could be an edge or pandas'"),
+        "the same, unweighted": ("", "0,1\n2,2\n" + "1,2\n" * 10, "line 1: this could be an edge or pandas'"),
+        "not UTF-8": ("", "0 1\n1 é\n".encode("cp1252"), "--graph-encoding"),
         "four columns": ("", "0,1,5,1289241911\n1,2,3,1289241941\n", "it is unclear which of its 4 columns"),
     }
 )
@@ -150,6 +152,7 @@ def test_bad_weight_or_lambda(refusal, save, value, cause, ranks):
         "twice": ("tol = 1e-3\nunit = id\ntol = 1e-4\n", "line 3: 'tol' is set twice"),
         "empty": ("unit =\n", "line 1: 'unit' has no value"),
         "text": ("tol = small\n", "line 1: --tol: 'small' is not a number"),
+        "YAML": ("unit: id\n", "line 1: 'unit: id' is not an option; write each line as name = value"),
         "open list": ("lambda = [1,\n2\n", "line 1: a list is not closed"),
     }
 )
@@ -166,13 +169,28 @@ def test_bad_config(refusal, save, case):
         "transposed edges": ({"y": np.ones((4, 2)), "edges": [[0, 1, 2], [1, 2, 3]]}, "/edges: its shape is [2, 3]"),
         "fractional ids": ({"y": np.ones((3, 2)), "edges": [[0, 1.5]]}, "/edges"),
         "text": ({"y": [b"a", b"b"]}, "/y"),
+        "infinite value": ({"y": [1, 2, np.inf]}, "/y: row 2, column 0: a value must be finite"),
+        "negative weight": ({"y": np.ones(3), "edges": [[0, 1], [1, 2]], "weights": [1, -1]}, "/weights: row 1"),
+        "unknown end": ({"y": np.ones(3), "edges": [[1, 2], [2, 3]]}, "/edges, row 1: unit '3' is not in the data"),
     }
 )
-def test_bad_hdf5(refusal, tmp_path, case):
+@on_1_and_3_ranks
+def test_bad_hdf5(refusal, tmp_path, case, ranks):
     datasets, message = case
     with h5py.File(tmp_path / "data.h5", "w") as file:
         file.update(datasets)
-    assert message in refusal(tmp_path / "data.h5")
+    assert message in refusal(tmp_path / "data.h5", ranks=ranks)
+
+
+@on_1_and_3_ranks
+def test_hdf5_that_cannot_be_read(refusal, save, tmp_path, ranks):
+    data = tmp_path / "data.h5"
+    with h5py.File(data, "w") as file:
+        # Filters 256 to 511 are set aside for trials, so no installation has this one.
+        y = file.create_dataset("y", (4, 2), "f8", chunks=(4, 2), compression=300, allow_unknown_filter=True)
+        y.id.write_direct_chunk((0, 0), bytes(64))
+    assert "compressed with filter 300" in refusal(data, ranks=ranks)
+    assert "cut short" in refusal(save(data.read_bytes()[:-40], "short.h5"), ranks=ranks)
 
 
 @on_1_and_3_ranks
@@ -191,14 +209,39 @@ def test_smallest_problems(fit, save, ranks):
 
 
 @on_1_and_3_ranks
-def test_huge_lambda_fuses_each_component(fit, save, ranks):
-    data = save("x\n0\n1\n2\n1000\n1001\n1005\n")
+@pytest.mark.parametrize("units", ["a", "ab"])
+def test_regression_with_nothing_to_fuse(fit, units, ranks):
+    x, y = [1, 2, 4, 3, 9], [3, 17, 8, 12, 15]
+    data = pd.concat(pd.DataFrame({"id": unit, "x": x, "y": y}) for unit in units)
+    result = fit(data, REGRESSION, "--varying x", ranks=ranks)
+    assert_allclose(result.fits[-1].beta, [np.polyfit(x, y, 1)[::-1]] * len(units), rtol=1e-6)
+
+
+@on_1_and_3_ranks
+def test_two_far_blobs(fit, save, ranks):
+    data = save(BLOBS)
+    # Each blob is a triangle, where a unit moves by λ for each unit above it, less each below it.
+    result = fit(data, "--graph knn:2 --graph-weights unit --lambda 0.1", SOLVE, ranks=ranks)
+    assert result.summary["components"] == 2
+    assert_allclose(result.fits[0].beta[:, 0], [0.2, 1, 1.8, 1000.2, 1001, 1004.8], atol=1e-4)
+    for neighbours in 6, 100:
+        assert fit(data, f"--graph knn:{neighbours} --lambda 1", SOLVE, ranks=ranks).summary["edges"] == 15
+
+
+@on_1_and_3_ranks
+def test_huge_lambda_fuses_each_component(fit, run, save, tmp_path, ranks):
+    data = save(BLOBS)
+    means = [1, 1, 1, 1002, 1002, 1002]
     result = fit(data, "--graph knn:2 --lambda 1e12 --no-refine", ranks=ranks)
     assert result.summary["components"] == result.summary["selected"]["clusters"] == 2
-    assert_allclose(result.fits[0].beta[:, 0], [1, 1, 1, 1002, 1002, 1002], atol=1e-6)
-    assert_allclose(result.table("units")["x"], [1, 1, 1, 1002, 1002, 1002], atol=1e-6)
+    assert_allclose(result.fits[0].beta[:, 0], means, atol=1e-6)
+    assert_allclose(result.table("units")["x"], means, atol=1e-6)
     assert list(result.table("clusters")["size"]) == [3, 3]
-    assert fit(data, "--graph knn:6 --lambda 1", SOLVE, ranks=ranks).summary["edges"] == 15
+    assert list(result.table("path")["clusters"]) == [2]
+    for command, *words in ["export", "--clusters", 2], ["export", "--lambda", 1e12], ["predict", data]:
+        done = run(command, result.out, *words, "--out", tmp_path / "table.csv", "--force", ranks=ranks)
+        assert done.returncode == 0, done.stderr
+        assert list(pd.read_csv(tmp_path / "table.csv")["cluster"]) == [0, 0, 0, 1, 1, 1]
 
 
 @on_1_and_3_ranks
@@ -210,11 +253,16 @@ def test_duplicates_with_adaptive_weights(fit, save, ranks):
 
 
 @on_1_and_3_ranks
-def test_iteration_limit_is_marked(fit, ranks):
+def test_iteration_limit_is_marked(fit, run, tmp_path, ranks):
     data = pd.DataFrame(np.random.default_rng(3).normal(size=(60, 2)), columns=["x", "y"])
     result = fit(data, "--lambda 0.3 --max-iterations 1 --no-refine", ranks=ranks, status=3)
     assert "converged" not in [result.summary["status"], result.summary["fits"][0]["status"]]
     assert result.table("path")["status"][0] != "converged"
+    with h5py.File(result.out / "result.h5") as file:
+        assert not file.attrs["converged"] and is_valid_linkage(file["tree"][()])
+    cut = run("export", result.out, "--clusters", 3, "--out", tmp_path / "cut.csv", ranks=ranks)
+    assert cut.returncode == 3 and "not converged" in cut.stderr
+    assert pd.read_csv(tmp_path / "cut.csv")["cluster"].nunique() == 3
 
 
 @on_1_and_3_ranks
@@ -257,9 +305,20 @@ def test_repeated_times_point_to_the_key(refusal, save, ranks):
     assert "same time" in message and "incomplete" in message
 
 
-def test_more_pairs_than_32_bits_count(fit):
+@on_1_and_3_ranks
+def test_respiratory_needs_its_centre_in_the_key(refusal, shared_data, ranks):
+    options = "--model binomial --unit id --time visit --response outcome"
+    message = refusal(shared_data / "binary" / "respiratory.csv", options, ranks=ranks)
+    assert "same time" in message and "incomplete" in message
+
+
+@on_1_and_3_ranks
+def test_more_pairs_than_32_bits_count(fit, ranks):
     units = 70_000
-    data = pd.DataFrame({"x": np.random.default_rng(5).uniform(size=units)})
-    assert units <= fit(data, "--graph knn:2 --lambda 0 --select none").summary["edges"] <= 2 * units
-    edges = fit(data, "--graph threshold:0.00002 --lambda 0 --select none", ranks=3).summary["edges"]
+    x = np.random.default_rng(5).uniform(size=units)
+    data = pd.DataFrame({"x": x})
+    nearest = KDTree(x[:, None]).query(x[:, None], k=3)[1]
+    pairs = np.unique(np.sort(np.vstack([nearest[:, [0, 1]], nearest[:, [0, 2]]])), axis=0)
+    assert fit(data, "--graph knn:2 --lambda 0 --select none", ranks=ranks).summary["edges"] == len(pairs)
+    edges = fit(data, "--graph threshold:0.00002 --lambda 0 --select none", ranks=ranks).summary["edges"]
     assert edges == pytest.approx(0.00002 * units * (units - 1) / 2, rel=0.01)

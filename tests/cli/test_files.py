@@ -1,5 +1,11 @@
 """Files as people, spreadsheets and other programs save them give the clean file's result."""
 
+import csv
+import io
+import json
+import re
+import unicodedata
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -47,6 +53,7 @@ def cases(table):
         "write.table": "name x y\n" + "".join(f'"{k}" {line}\n' for k, line in enumerate(SPACED.splitlines()[1:])),
         "comma after the header": "name,x,y,\n" + BODY,
         "comma after the rows": "name,x,y\n" + BODY.replace("\n", ",\n"),
+        "accents as marks of their own": unicodedata.normalize("NFD", CLEAN),
         "header as a comment": "# " + SPACED,
     }
 )
@@ -70,6 +77,22 @@ def test_ranks_split_a_file_anywhere(fit, save, ranks, line_end, encoding):
     assert_allclose(result.fits[0].beta[:, 0], values, rtol=1e-12)
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(("delimiter", "line_end"), [(",", "\r\n"), (";", "\r"), ("\t", "\n"), (" ", "\n")])
+def test_what_pythons_csv_module_writes(fit, save, delimiter, line_end, ranks):
+    # Long enough to be read in several pieces, which end anywhere in a record.
+    random = np.random.default_rng(6)
+    names = [f"{''.join(letters)}{k}" for k, letters in enumerate(random.choice(list('"é,;x'), size=(9000, 6)))]
+    values = random.normal(size=len(names)) * 10.0 ** random.integers(-8, 8, size=len(names))
+    values[::2] = values[::2].round(4)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=line_end, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([("name", "x"), *zip(names, values.tolist(), strict=True)])
+    result = fit(save(text.getvalue()), "--unit name", OWN, ranks=ranks)
+    assert result.dataset("units") == names
+    assert_allclose(result.fits[0].beta[:, 0], values, rtol=1e-12, atol=1e-9)
+
+
 @cases(
     {
         "no header": ("1.5,.25\n2,3\n", "", ["V1", "V2"], [[1.5, 0.25], [2, 3]]),
@@ -78,6 +101,9 @@ def test_ranks_split_a_file_anywhere(fit, save, ranks, line_end, encoding):
         "a column called #": ("#,x\n1,5\n2,7\n", "", ["#", "x"], [[1, 5], [2, 7]]),
         "--decimal comma": ("a;b\n1.234;2\n5;6\n", "--decimal comma", ["a", "b"], [[1234, 2], [5, 6]]),
         "--no-header": ("Site 1,1\nSite 2,2\n", "--no-header", ["V2"], [[1], [2]]),
+        "no header, and a comma after the rows": ("1.5,2,\n3,4,\n", "", ["V1", "V2"], [[1.5, 2], [3, 4]]),
+        "letter case beyond ASCII": ("ANNÉE,x\n1,2\n3,4\n", "--columns anne\u0301e", ["ANNÉE"], [[1], [3]]),
+        "the mark of another column": ("a;b\n1.234;0.5\n5;6\n", "--coordinates a", ["b"], [[0.5], [6]]),
         "a unit called Total": ("id,x\nBP,1\nShell,2\nTotal,7\n", "", ["x"], [[1], [2], [7]]),
     }
 )
@@ -152,7 +178,10 @@ EDGE_LISTS = {
     "savetxt": ("1.000e+00 2.000e+00\n2.000e+00 1.000e+05\n", PLAIN),
     "named columns": ("weight,target,source\n0.5,2.0,1.0\n1,100000.0,2.0\n", WEIGHTED),
     "repeats and loops": ("1,2\n2,1\n1,2\n2,2\n100000,2\n", PLAIN),
+    "tabs after the rows": ("1\t2\t\n2\t100000\t\n", PLAIN),
+    "pandas, an array of floats": ("0,1,2\n1.0,2.0,0.5\n2.0,100000.0,1.0\n", WEIGHTED),
     "no edges": ("from,to\n", {}),
+    "a blank file": ("\n", {}),
 }
 
 
@@ -171,6 +200,22 @@ def test_edge_lists(fit, save, kind, ranks):
     assert edges_of(result) == expected
 
 
+def test_a_first_line_of_0_and_1(fit, save):
+    chain = [(k, k + 1) for k in range(19)]
+    options = "--unit id --lambda 0 --select none --graph"
+    as_an_edge = save("".join(f"{a},{b}\n" for a, b in chain), "edges.csv")
+    assert list(edges_of(fit(pd.DataFrame({"id": range(20), "x": range(20)}), options, as_an_edge))) == chain
+    as_names = save((pd.DataFrame(chain) + 100).to_csv(index=False), "edges.csv")
+    assert list(edges_of(fit(pd.DataFrame({"id": range(100, 120), "x": range(20)}), options, as_names))) == chain
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_files_that_differ_in_encoding_and_accents(fit, save, ranks):
+    edges = save(unicodedata.normalize("NFD", "Zürich,Bern\n"), "edges.csv")
+    options = "--unit name --encoding utf-16 --graph-encoding utf-8 --lambda 0 --select none --graph"
+    assert edges_of(fit(save(CLEAN, encoding="utf-16"), options, edges, ranks=ranks)) == {(0, 1): 1}
+
+
 def test_dropped_edges_are_counted(fit, save):
     edges = save("a b\nb b\nb z\n", "edges.txt")
     result = fit(save("id,x\na,1\nb,2\n"), "--unit id --lambda 0 --select none --drop-unknown-edges --graph", edges)
@@ -179,17 +224,35 @@ def test_dropped_edges_are_counted(fit, save):
     assert "Dropped 1 self-loop" in result.stdout + result.stderr
 
 
-@pytest.mark.parametrize(("kind", "ranks"), [("u1", 1), (">i2", 1), ("u8", 1), ("f2", 1), ("f4", 3), (">f8", 1)])
-def test_hdf5_of_any_numeric_type(fit, tmp_path, kind, ranks):
+@pytest.mark.parametrize(
+    ("kind", "compression", "ranks"),
+    [
+        *((kind, "gzip", 1) for kind in ["u1", ">i2", "u8", "f2", ">f8"]),
+        *(("f4", compression, 3) for compression in ["gzip", None]),
+        *(("i8", compression, 3) for compression in ["gzip", None]),
+    ],
+)
+def test_hdf5_of_any_numeric_type(fit, tmp_path, kind, compression, ranks):
     y = np.random.default_rng(2).integers(0, 100, size=(6, 2))
     datasets = {"y": y, "unit": [7, 3, 5, 7, 3, 5], "edges": [[7, 3], [3, 5]], "weights": [2, 1]}
     with h5py.File(tmp_path / "data.h5", "w") as file:
         for name, values in datasets.items():
-            file.create_dataset(name, data=np.array(values, dtype=kind), compression="gzip", shuffle=True)
+            file.create_dataset(
+                name, data=np.array(values, dtype=kind), compression=compression, shuffle=bool(compression)
+            )
     result = fit(tmp_path / "data.h5", "--lambda 0 --select none", ranks=ranks)
     assert result.dataset("units") == ["7", "3", "5"]
     assert_allclose(result.fits[0].beta, (y[:3] + y[3:]) / 2)
     assert edges_of(result) == {(0, 1): 2, (1, 2): 1}
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_hdf5_compressed_with_lzf(fit, tmp_path, ranks):
+    # h5py stores a chunk as it is unless LZF makes it smaller.
+    y = np.arange(2000.0).reshape(-1, 2) % 7
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        assert file.create_dataset("y", data=y, chunks=(300, 2), compression="lzf").id.get_storage_size() < y.nbytes / 2
+    assert_allclose(fit(tmp_path / "data.h5", OWN, ranks=ranks).fits[0].beta, y, atol=1e-9)
 
 
 @cases(
@@ -207,13 +270,57 @@ def test_config_files(fit, save, case):
     assert result.summary["edges"] == 6
 
 
-REAL_FILES = {
-    "points/wine.csv": (178, 14),
-    "points/letter-recognition.data": (20000, 16),
-    "counts/2016_US_County_Level_Presidential_Results.csv": (3141, 8),
-}
+def test_a_config_file_can_say_everything(run, save, tmp_path):
+    save(CLEAN, encoding="utf-16")
+    save("data = data.csv\nout = results\nencoding = utf-16\nunit = name\nlambda = 0\nno-refine\n", "options.txt")
+    done = run("fit", "--config", "options.txt", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert list(pd.read_csv(tmp_path / "results" / "units.csv")["unit"]) == NAMES
+    assert json.loads((tmp_path / "results" / "summary.json").read_text())["options"]["refine"] is False
 
 
-@pytest.mark.parametrize("name", REAL_FILES)
-def test_real_files_as_published(fit, shared_data, name):
-    assert fit(shared_data / name, OWN).fits[0].beta.shape == REAL_FILES[name]
+def test_help_and_version(run):
+    assert re.fullmatch(r"pairfuse \d+\.\d+\.\d+\n", run("--version", ranks=2).stdout)
+    text = run("fit", "--help", ranks=2).stdout
+    assert text == run("help", "fit").stdout
+    for part in (
+        "Usage: pairfuse fit DATA --out DIR [options]\n",
+        "\nGraph:\n",
+        "--refine, --no-refine ",
+        "\nExamples:\n",
+    ):
+        assert text.count(part) == 1
+
+
+def test_real_tables_are_read_as_pandas_reads_them(fit, shared_data):
+    paths = [path for path in sorted(shared_data.glob("*/*")) if path.suffix in (".csv", ".data")]
+    assert paths
+    for path in paths:
+        table = pd.read_csv(path, header=None if path.name == "wine.csv" else 0, thousands=",")
+        for name in table.columns[[str(cell).endswith("%") for cell in table.iloc[0]]]:
+            table[name] = table[name].str.rstrip("%").astype(float) / 100
+        values = table.drop(columns=["rownames", "Unnamed: 0"], errors="ignore").select_dtypes("number").to_numpy(float)
+        result = fit(path, OWN, status=0 if values.size else 2)
+        if values.size:
+            read = np.where(np.isnan(values), np.nan, result.fits[0].beta)
+            assert_allclose(read, values, rtol=1e-9, atol=1e-7, err_msg=path.name)
+        else:
+            assert "no column of numbers" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("data", "edges", "unit"),
+    [
+        ("graphs/chameleon_target.csv", "graphs/chameleon_edges.csv", "id"),
+        ("graphs/la_road_speed_day1.csv", "graphs/la_road_edges.csv", "sensor"),
+        ("counts/us_county_votes.csv", "counts/us_county_edges_all.csv", "fips"),
+    ],
+)
+def test_real_edge_files(fit, shared_data, data, edges, unit):
+    options = f"--unit {unit} --drop-unknown-edges --lambda 0 --select none --graph"
+    result = fit(shared_data / data, options, shared_data / edges)
+    units = result.dataset("units")
+    known = set(units)
+    pairs = map(frozenset, pd.read_csv(shared_data / edges, dtype=str).iloc[:, :2].to_numpy())
+    expected = {pair for pair in pairs if len(pair & known) == 2}
+    assert {frozenset([units[a], units[b]]) for a, b in edges_of(result)} == expected

@@ -1,5 +1,6 @@
 """Prediction for known units, for new units with their own rows, and for new units among neighbours."""
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,3 +72,37 @@ def test_a_cluster_whose_covariate_hardly_varies_is_not_extrapolated(fit, predic
     result = fit(table, "--model gaussian --response y --varying x --coordinates east --groups side", ranks=ranks)
     assert result.table("units").x.abs().max() > 20
     assert predict(result, pd.DataFrame({"east": [0.5], "x": [2.0]})).fitted[0] == pytest.approx(2, abs=0.4)
+
+
+@pytest.fixture
+def doses(fit):
+    """A fit in which y is dose + 2 age, and 5 more at the côte."""
+    table = pd.DataFrame(
+        {"id": "é", "dose": [1, 2, 4, 3, 9], "age": [1, 5, 2, 2, 3], "site": ["alp", "côte"] * 2 + ["alp"]}
+    )
+    table["y"] = table.dose + 2 * table.age + 5 * (table.site == "côte")
+    return fit(table, "--model gaussian --unit id --response y --varying dose,age,site")
+
+
+def test_new_rows_as_a_spreadsheet_saves_them(doses, run, tmp_path):
+    # Only the dose shows that the point in the age groups thousands.
+    (tmp_path / "new.txt").write_text("New rows\r\nID\tSite\tDose\tAge\r\ne\u0301\tco\u0302te\t0,5\t1.000\r\n", "utf-8")
+    done = run("predict", doses.out, tmp_path / "new.txt", "--out", tmp_path / "p.csv")
+    assert done.returncode == 0, done.stderr
+    [row] = pd.read_csv(tmp_path / "p.csv").itertuples()
+    assert (row.source, row.fitted) == ("known", pytest.approx(2005.5, rel=1e-4))
+
+
+def test_a_new_covariate_that_is_not_finite_is_named(doses, run, tmp_path):
+    with h5py.File(tmp_path / "new.h5", "w") as file:
+        file["x"] = [[1, 2, 0], [1, np.nan, 0]]
+    done = run("predict", doses.out, tmp_path / "new.h5", "--out", tmp_path / "p.csv")
+    assert done.returncode == 2 and "/x: row 1: a value must be finite" in done.stderr
+
+
+def test_a_misspelt_event_is_not_taken_for_the_other_label(fit, run, tmp_path):
+    table = pd.DataFrame({"id": "a", "y": ["sick", "well", "well"]})
+    result = fit(table, "--model binomial --unit id --response y --event sick")
+    (tmp_path / "new.csv").write_text("id,y\nb,well\nb,Sick\n")
+    done = run("predict", result.out, tmp_path / "new.csv", "--header", "--out", tmp_path / "p.csv")
+    assert done.returncode == 2 and "line 3, column 'y': 'Sick' is neither the event" in done.stderr
