@@ -14,3 +14,11 @@ target_link_libraries(pairfuse_sweep_bench PRIVATE pairfuse_io benchmark::benchm
 
 add_executable(pairfuse_library_bench bench/library_bench.cpp)
 target_link_libraries(pairfuse_library_bench PRIVATE pairfuse_io)
+
+add_subdirectory(fuzz)
+
+add_library(pairfuse_keep_plugins OBJECT EXCLUDE_FROM_ALL sanitize/keep_plugins.cpp)
+if(PAIRFUSE_SANITIZE)
+  target_link_libraries(pairfuse_io INTERFACE $<TARGET_OBJECTS:pairfuse_keep_plugins>)
+  add_dependencies(pairfuse_io pairfuse_keep_plugins)
+endif()

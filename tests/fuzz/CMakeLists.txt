@@ -1,0 +1,23 @@
+option(PAIRFUSE_FUZZ "Build a libFuzzer program from each tests/fuzz/*_fuzz.cpp; needs clang" OFF)
+
+file(GLOB harnesses CONFIGURE_DEPENDS *_fuzz.cpp)
+if(NOT PAIRFUSE_FUZZ)
+  # Never built: it gives clang-tidy the harnesses' flags.
+  add_library(pairfuse_harnesses OBJECT EXCLUDE_FROM_ALL harness.cpp ${harnesses})
+  target_link_libraries(pairfuse_harnesses PRIVATE pairfuse_io)
+  return()
+endif()
+
+set(cli ${PROJECT_SOURCE_DIR}/src/cli)
+add_library(pairfuse_harness OBJECT harness.cpp ${cli}/arguments.cpp ${cli}/fit_request.cpp)
+target_link_libraries(pairfuse_harness PUBLIC pairfuse_io CLI11::CLI11)
+target_compile_options(pairfuse_harness PUBLIC -fsanitize=fuzzer-no-link)
+target_compile_options(pairfuse_io PRIVATE -fsanitize=fuzzer-no-link)
+target_link_options(pairfuse_io INTERFACE -fsanitize=fuzzer-no-link)
+
+foreach(source IN LISTS harnesses)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE pairfuse_harness)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()

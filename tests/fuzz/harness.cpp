@@ -1,0 +1,38 @@
+#include "harness.hpp"
+
+#include <sys/mman.h>
+
+#include <fstream>
+#include <map>
+
+#include "pairfuse/error.hpp"
+
+namespace pairfuse::fuzz {
+
+std::string as_file(const std::string& name, std::string_view bytes) {
+  static std::map<std::string, std::string> paths;
+  std::string& path = paths[name];
+  if (path.empty()) path = "/proc/self/fd/" + std::to_string(memfd_create(name.c_str(), 0));
+  expect((std::ofstream(path, std::ios::binary) << bytes << std::flush).good(), "the input can be saved");
+  return path;
+}
+
+void expect(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(std::string("it does not hold that ") + promise);
+}
+
+}  // namespace pairfuse::fuzz
+
+extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  static const pairfuse::MpiSession session(*argc, *argv);
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  try {
+    pairfuse::fuzz::read_fuzzed(pairfuse::Communicator::alone(), {bytes, size});
+  } catch (const pairfuse::InputError& refusal) {
+    pairfuse::fuzz::expect(*refusal.what() != '\0', "a refusal has a message");
+  }
+  return 0;
+}

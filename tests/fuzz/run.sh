@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Fuzzes one reader: tests/fuzz/run.sh table|edges|config [SECONDS]. An input that fails is left in
+# build-sanitize/fuzz, beside the corpus.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source tests/sanitize/environment.sh
+
+name=${1:?name a harness: tests/fuzz/NAME_fuzz.cpp}
+tests/sanitize/build.sh "${name}_fuzz"
+folders=("build-sanitize/fuzz/$name")
+mkdir -p "${folders[0]}"
+[[ ! -d tests/fuzz/seeds/$name ]] || folders+=("tests/fuzz/seeds/$name")
+OMPI_MCA_ess_singleton_isolated=1 "build-sanitize/bin/${name}_fuzz" -max_total_time="${2:-600}" -timeout=20 \
+  -print_final_stats=1 -artifact_prefix="${folders[0]}-" "${folders[@]}"
