@@ -36,6 +36,20 @@ hid_t create_file(const Communicator& comm, const std::string& path) {
   return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access(comm));
 }
 
+/// The integer that stands for R's NA in this dataset, if one does.
+std::optional<Global> mark_of_missing(hid_t dataset) {
+  const Hdf5Id type(H5Dget_type(dataset), H5Tclose);
+  const std::size_t bytes = H5Tget_size(type);
+  if (H5Tget_class(type) == H5T_ENUM) {
+    std::uint8_t member = 0;
+    if (bytes == 1 && H5Tenum_valueof(type, "NA", &member) >= 0) return member;
+  } else if (H5Tget_class(type) == H5T_INTEGER) {
+    if (bytes == 4) return std::numeric_limits<std::int32_t>::min();
+    if (bytes == 1 && H5Aexists(dataset, "rhdf5-NA.OK") > 0) return std::numeric_limits<std::int8_t>::min();
+  }
+  return std::nullopt;
+}
+
 std::string why_unreadable(hid_t dataset) {
   const Hdf5Id creation(H5Dget_create_plist(dataset), H5Pclose);
   for (int k = 0; k < H5Pget_nfilters(creation); ++k) {
@@ -125,7 +139,11 @@ std::vector<T> Hdf5Reader::read(const std::string& name, hid_t type, std::size_t
 }
 
 std::vector<double> Hdf5Reader::numbers(const std::string& name, std::size_t first, std::size_t count) const {
-  return read<double>(name, H5T_NATIVE_DOUBLE, first, count, 1);
+  std::vector<double> values = read<double>(name, H5T_NATIVE_DOUBLE, first, count, 1);
+  const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  if (const std::optional<Global> missing = mark_of_missing(dataset))
+    std::ranges::replace(values, static_cast<double>(*missing), std::nan(""));
+  return values;
 }
 
 std::vector<Global> Hdf5Reader::integers(const std::string& name, std::size_t first,
@@ -142,7 +160,10 @@ std::vector<Global> Hdf5Reader::integers(const std::string& name, std::size_t fi
       }
     });
   }
-  return read<Global>(name, H5T_NATIVE_INT64, first, count, 1);
+  std::vector<Global> values = read<Global>(name, H5T_NATIVE_INT64, first, count, 1);
+  const std::optional<Global> missing = mark_of_missing(dataset);
+  if (missing && comm_.any(std::ranges::count(values, *missing) > 0)) refuse(name, "a value is missing (NA)");
+  return values;
 }
 
 std::vector<std::string> Hdf5Reader::texts(const std::string& name, std::size_t first,

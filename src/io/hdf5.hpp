@@ -52,7 +52,8 @@ class Hdf5Reader {
   /// How many rows are compressed together, and so are best read together.
   [[nodiscard]] std::size_t chunk_rows(const std::string& name) const;
 
-  /// Rows `first` up to `first + count`, converted from any numeric type. Integers must be whole.
+  /// Rows `first` up to `first + count`, converted from any numeric type. R's NA is NaN; integers must be
+  /// whole.
   [[nodiscard]] std::vector<double> numbers(const std::string& name, std::size_t first,
                                             std::size_t count) const;
   [[nodiscard]] std::vector<Global> integers(const std::string& name, std::size_t first,

@@ -10,6 +10,7 @@
 #include "io/column_plan.hpp"
 #include "io/edge_input.hpp"
 #include "io/hdf5.hpp"
+#include "model/rows.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
 #include "parallel/route.hpp"
@@ -36,18 +37,17 @@ class ProblemFile {
     Problem problem;
     read_rows(share, problem.rows);
     Input input{std::move(problem), UnitNames(comm_, share.owned()), share.total(), {}, {}};
-    if (file_.has("unit")) {
-      std::vector<Global> ids = integer_column("unit", share);
-      std::vector<Global> numbers;
-      input.names = UnitNames(comm_, distinct_names(ids), numbers);
-      ids = take_rows(numbers, ids);
-      group_rows(comm_, input.names.units(), ids, input.problem.rows);
-    }
+    const bool has_edges = with_edges && file_.has("edges");
+    // A unit that has lost all its rows stays if the edges or a dataset of groups count on it.
+    find_units(
+        share,
+        has_edges || !files_.edges.empty() || !files_.roles.groups.empty() || !files_.roles.truth.empty(),
+        input);
     if (!files_.roles.groups.empty())
       input.problem.groups = integer_column(files_.roles.groups, input.names.units());
     if (!files_.roles.truth.empty())
       input.problem.truth = integer_column(files_.roles.truth, input.names.units());
-    if (with_edges && file_.has("edges")) read_edges(input);
+    if (has_edges) read_edges(input);
     return input;
   }
 
@@ -106,6 +106,50 @@ class ProblemFile {
                        fmt::format("row {}, column {}: {}, but this is {}", share.global(row), k, cause, y));
       }
     }
+  }
+
+  /// A regression drops the rows that lack a value.
+  std::vector<Local> complete_rows(Rows& rows) const {
+    std::vector<Local> kept(rows.y.rows());
+    std::iota(kept.begin(), kept.end(), 0);
+    if (model_.outcome != Outcome::response) return kept;
+    const auto drop_from = [&](std::span<const double> values, std::size_t width) {
+      std::erase_if(kept, [&](Local row) {
+        return std::ranges::any_of(values.subspan(row * width, width),
+                                   [](double value) { return std::isnan(value); });
+      });
+    };
+    for_each_field(
+        rows, [&](const Matrix& matrix) { drop_from(matrix.values(), matrix.columns()); },
+        [&](const std::vector<double>& column) { drop_from(column, column.empty() ? 0 : 1); });
+    return kept;
+  }
+
+  void find_units(const Ownership& share, bool keep_empty_units, Input& input) const {
+    Rows& rows = input.problem.rows;
+    const std::vector<Local> kept = complete_rows(rows);
+    const Global dropped = comm_.count(share.owned() - kept.size());
+    if (dropped == share.total()) file_.refuse("y", "every row lacks some value, so none is left to fit");
+    if (dropped == 0 && !file_.has("unit")) return;
+    if (dropped > 0) {
+      input.notes.push_back(note_on_dropped_rows(dropped));
+      reorder_rows(rows, kept);
+    }
+    std::vector<Global> units;
+    if (file_.has("unit")) {
+      units = integer_column("unit", share);
+    } else {
+      units.resize(share.owned());
+      std::iota(units.begin(), units.end(), share.first());
+    }
+    if (dropped > 0 && !keep_empty_units) units = take_rows(units, kept);
+    if (file_.has("unit") || !keep_empty_units) {
+      std::vector<Global> numbers;
+      input.names = UnitNames(comm_, distinct_names(units), numbers);
+      units = take_rows(numbers, units);
+    }
+    if (dropped > 0 && keep_empty_units) units = take_rows(units, kept);
+    group_rows(comm_, input.names.units(), units, rows);
   }
 
   void read_edges(Input& input) const {

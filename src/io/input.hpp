@@ -48,6 +48,10 @@ struct Input {
   std::vector<std::string> base_levels;
 };
 
+inline std::string note_on_dropped_rows(Global count) {
+  return "Dropped " + std::to_string(count) + " row(s) with a missing value.";
+}
+
 /// Collective. Reads a table or an HDF5 file, and the edge file if there is one. Errors are InputError.
 Input read_input(const Communicator& comm, const InputFiles& files, const Options& options);
 

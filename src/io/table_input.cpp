@@ -163,7 +163,7 @@ class TableReader {
         require_filled(table_, column, "every row of the table lacks some value, so none is left to fit");
     }
     if (const Global dropped = comm_.count(table_.rows() - kept.size()); dropped > 0) {
-      notes_.push_back(fmt::format("Dropped {} row(s) with a missing value.", dropped));
+      notes_.push_back(note_on_dropped_rows(dropped));
     }
     return kept;
   }

@@ -169,6 +169,7 @@ def test_bad_config(refusal, save, case):
         "transposed edges": ({"y": np.ones((4, 2)), "edges": [[0, 1, 2], [1, 2, 3]]}, "/edges: its shape is [2, 3]"),
         "fractional ids": ({"y": np.ones((3, 2)), "edges": [[0, 1.5]]}, "/edges"),
         "text": ({"y": [b"a", b"b"]}, "/y"),
+        "R's NA as an id": ({"y": np.ones(3), "unit": np.int32([1, 2, -(2**31)])}, "/unit: a value is missing"),
         "infinite value": ({"y": [1, 2, np.inf]}, "/y: row 2, column 0: a value must be finite"),
         "negative weight": ({"y": np.ones(3), "edges": [[0, 1], [1, 2]], "weights": [1, -1]}, "/weights: row 1"),
         "unknown end": ({"y": np.ones(3), "edges": [[1, 2], [2, 3]]}, "/edges, row 1: unit '3' is not in the data"),

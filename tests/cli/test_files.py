@@ -247,6 +247,32 @@ def test_hdf5_of_any_numeric_type(fit, tmp_path, kind, compression, ranks):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(
+    ("kind", "missing"),
+    [("f8", np.nan), ("i4", -(2**31)), ("i1", -128), (h5py.enum_dtype({"FALSE": 0, "TRUE": 1, "NA": 2}, "u1"), 2)],
+    ids=["double", "integer", "logical", "enumeration"],
+)
+def test_missing_values_as_r_writes_them(fit, tmp_path, kind, missing, ranks):
+    data = tmp_path / "data.h5"
+    with h5py.File(data, "w") as file:
+        file.create_dataset("y", data=[1, 1, missing, 0, 0, 1, 0, missing], dtype=kind).attrs["rhdf5-NA.OK"] = 1
+        file["unit"] = [1, 2, 1, 2, 1, 2, 2, 2]
+    assert_allclose(fit(data, OWN, ranks=ranks).fits[0].beta[:, 0], [0.5, 0.5])
+    result = fit(data, "--model binomial", OWN, ranks=ranks)
+    assert_allclose(result.fits[0].beta[:, 0], [0, 0], atol=1e-4)
+    assert "Dropped 2 row" in result.stdout
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_an_hdf5_unit_without_a_complete_row_stays_only_in_a_given_graph(fit, tmp_path, ranks):
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        file.update({"y": [1, np.nan, 9], "edges": [[0, 1]]})
+    result = fit(tmp_path / "data.h5", "--model gaussian --lambda 1 --select none", ranks=ranks)
+    assert_allclose(result.fits[0].beta[:, 0], [1, 1, 9], atol=1e-3)
+    assert fit(tmp_path / "data.h5", "--model gaussian", OWN, ranks=ranks).dataset("units") == ["0", "2"]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
 def test_hdf5_compressed_with_lzf(fit, tmp_path, ranks):
     # h5py stores a chunk as it is unless LZF makes it smaller.
     y = np.arange(2000.0).reshape(-1, 2) % 7
