@@ -116,10 +116,9 @@ std::string as_integer(std::string_view name) {
 void find_ends(const Table& table, std::size_t column, const UnitNames& names, Global Edge::*end,
                std::vector<Edge>& edges) {
   constexpr std::size_t kBatch = 1 << 16;
-  for (std::size_t first = 0; table.comm().any(first < edges.size()); first += kBatch) {
+  in_batches(table.comm(), edges.size(), kBatch, [&](std::size_t first, std::size_t count) {
     Texts ids;
-    for (std::size_t row = first; row < std::min(first + kBatch, edges.size()); ++row)
-      ids.push_back(table.cells(column)[row]);
+    for (std::size_t row = first; row < first + count; ++row) ids.push_back(table.cells(column)[row]);
     const std::vector<Global> units = names.find(ids);
     Texts integers;
     for (std::size_t k = 0; k < units.size(); ++k) {
@@ -128,7 +127,7 @@ void find_ends(const Table& table, std::size_t column, const UnitNames& names, G
     const std::vector<Global> others = names.find(std::move(integers));
     for (std::size_t k = 0, other = 0; k < units.size(); ++k)
       edges[first + k].*end = units[k] == UnitNames::kUnknown ? others[other++] : units[k];
-  }
+  });
 }
 
 /// networkx ends each line with the edge's attributes, such as {} or {'weight': np.float64(0.5), 'kind':

@@ -165,11 +165,13 @@ class ProblemFile {
     const bool weighted = count > 0 && file_.has("weights") && width("weights", count, 1) == 1;
     std::vector<Edge> edges;
     comm_.together([&] { edges.resize(share.owned()); });
-    in_batches("edges", share, edges,
-               [&](std::size_t first, std::span<Edge> batch) { read_ends(input.names, first, batch); });
-    if (weighted)
-      in_batches("weights", share, edges,
-                 [&](std::size_t first, std::span<Edge> batch) { read_weights(first, batch); });
+    in_batches(comm_, edges.size(), batch_of("edges"), [&](std::size_t first, std::size_t length) {
+      read_ends(input.names, share.global(first), std::span(edges).subspan(first, length));
+    });
+    in_batches(comm_, weighted ? edges.size() : 0, batch_of("weights"),
+               [&](std::size_t first, std::size_t length) {
+                 read_weights(share.global(first), std::span(edges).subspan(first, length));
+               });
     const auto describe = [&](std::size_t row, const Edge& edge) {
       const Global id =
           Hdf5Reader(files_.data)
@@ -180,17 +182,10 @@ class ProblemFile {
     settle_unknown_ends(comm_, files_, std::move(edges), describe, input);
   }
 
-  /// So that the edges are in memory once. R compresses a dataset as one chunk, which a smaller batch would
+  /// Batches keep the edges in memory once. R compresses a dataset as one chunk, which a smaller batch would
   /// expand again and again.
-  template <class Read>
-  void in_batches(const std::string& name, const Ownership& share, std::span<Edge> edges,
-                  Read read_batch) const {
-    const std::size_t batch = std::max<std::size_t>(1 << 17, file_.chunk_rows(name));
-    for (std::size_t done = 0; comm_.any(done < edges.size());) {
-      const std::size_t count = std::min(batch, edges.size() - done);
-      read_batch(share.global(done), edges.subspan(done, count));
-      done += count;
-    }
+  [[nodiscard]] std::size_t batch_of(const std::string& name) const {
+    return std::max<std::size_t>(1 << 17, file_.chunk_rows(name));
   }
 
   void read_ends(const UnitNames& names, std::size_t first, std::span<Edge> edges) const {

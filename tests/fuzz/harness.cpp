@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 
+#include "io/hdf5.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse::fuzz {
@@ -24,6 +25,7 @@ void expect(bool holds, const char* promise) {
 }  // namespace pairfuse::fuzz
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  pairfuse::start_hdf5();
   static const pairfuse::MpiSession session(*argc, *argv);
   return 0;
 }
