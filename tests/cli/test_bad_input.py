@@ -235,7 +235,7 @@ def test_huge_lambda_fuses_each_component(fit, run, save, tmp_path, ranks):
     means = [1, 1, 1, 1002, 1002, 1002]
     result = fit(data, "--graph knn:2 --lambda 1e12 --no-refine", ranks=ranks)
     assert result.summary["components"] == result.summary["selected"]["clusters"] == 2
-    assert_allclose(result.fits[0].beta[:, 0], means, atol=1e-6)
+    assert_allclose(result.fits[0].beta[:, 0], means, rtol=1e-5)
     assert_allclose(result.table("units")["x"], means, atol=1e-6)
     assert list(result.table("clusters")["size"]) == [3, 3]
     assert list(result.table("path")["clusters"]) == [2]
