@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "base/names.hpp"
-#include "model/rows.hpp"
+#include "base/rows.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "base/random.hpp"
-#include "model/rows.hpp"
+#include "base/rows.hpp"
 #include "pairfuse/loss.hpp"
 
 namespace pairfuse {

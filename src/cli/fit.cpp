@@ -48,6 +48,20 @@ std::string counted(Global count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::vector<std::string> notes_on(const Input& input, const Result& result) {
+  std::vector<std::string> notes = input.notes;
+  notes.insert(notes.end(), result.notes.begin(), result.notes.end());
+  if (result.self_loops > 0)
+    notes.push_back(fmt::format("Dropped {}.", counted(result.self_loops, "self-loop")));
+  if (result.knn_recall) {
+    notes.push_back(
+        fmt::format("The search for neighbours was approximate, and found {:.1f}% of a sample's; "
+                    "--knn-recall 1 makes it exact.",
+                    100 * *result.knn_recall));
+  }
+  return notes;
+}
+
 /// Collective.
 std::string sizes_in_words(const Communicator& comm, std::vector<Global> sizes) {
   constexpr std::size_t kMostShown = 8;
@@ -139,16 +153,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.fit_seconds = clock.lap();
 
   facts.options = arguments.values();
-  facts.notes = input.notes;
-  facts.notes.insert(facts.notes.end(), result.notes.begin(), result.notes.end());
-  if (result.self_loops > 0)
-    facts.notes.push_back(fmt::format("Dropped {}.", counted(result.self_loops, "self-loop")));
-  if (result.knn_recall) {
-    facts.notes.push_back(
-        fmt::format("The search for neighbours was approximate, and found {:.1f}% of a sample's; "
-                    "--knn-recall 1 makes it exact.",
-                    100 * *result.knn_recall));
-  }
+  facts.notes = notes_on(input, result);
   write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input,
                     result);
   write_tables(comm, folder, input.names, result, request.options.trace);

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "base/names.hpp"
-#include "graph/builder.hpp"
 #include "io/spelling.hpp"
+#include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -135,7 +135,7 @@ void FitRequest::finish(const Arguments& arguments) {
   // What is neither a file nor looks like one is taken for a misspelt graph, and so gets a suggestion.
   const bool is_file = std::filesystem::exists(graph_) ||
                        graph_.substr(0, graph_.find(':')).find_first_of("./") != std::string::npos;
-  (is_file && !GraphSpec::is_built_in(graph_) ? files.edges : options.graph) = graph_;
+  (is_file && !is_built_in_graph(graph_) ? files.edges : options.graph) = graph_;
   validate(options);
 }
 

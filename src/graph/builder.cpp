@@ -14,6 +14,7 @@
 #include "graph/knn.hpp"
 #include "graph/threshold.hpp"
 #include "pairfuse/error.hpp"
+#include "parallel/memory.hpp"
 
 namespace pairfuse {
 namespace {

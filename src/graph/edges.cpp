@@ -86,16 +86,4 @@ Global canonicalise(const Communicator& comm, const Ownership& units, std::vecto
   return comm.count(loops);
 }
 
-void require_room(const Communicator& comm, double edges, std::size_t stride) {
-  constexpr double kGibibyte = 1 << 30;
-  const double needed = edges * (60 + 8 * static_cast<double>(stride));
-  const double present = total_memory(comm);
-  if (needed <= present && edges / comm.size() < std::numeric_limits<std::int32_t>::max() / 2.0) return;
-  throw InputError(
-      fmt::format("a graph of {:.0f} edges needs about {:.1f} GiB, and at most 10^9 edges to a rank; this "
-                  "job has {:.1f} GiB "
-                  "and {} rank(s). Use a sparser graph, such as --graph knn:10, or more nodes",
-                  edges, needed / kGibibyte, present / kGibibyte, comm.size()));
-}
-
 }  // namespace pairfuse

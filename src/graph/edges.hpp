@@ -11,7 +11,4 @@ namespace pairfuse {
 /// Returns how many self-loops were dropped. Throws InputError for an edge that makes no sense.
 Global canonicalise(const Communicator& comm, const Ownership& units, std::vector<Edge>& edges);
 
-/// Collective. Refuses a graph of this many edges that could not be solved in the memory there is.
-void require_room(const Communicator& comm, double edges, std::size_t stride);
-
 }  // namespace pairfuse

@@ -47,7 +47,4 @@ class Layout {
   Buffer<double> weights_;
 };
 
-/// Collective. Sends each unit's rows to the rank given for it.
-Rows send_units(const Communicator& comm, Rows rows, const std::vector<int>& ranks);
-
 }  // namespace pairfuse

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "graph/edges.hpp"
+#include "parallel/memory.hpp"
 
 namespace pairfuse {
 namespace {

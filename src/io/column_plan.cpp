@@ -10,7 +10,7 @@
 namespace pairfuse {
 namespace {
 
-void check_roles(const ColumnRoles& roles, const ModelType& model) {
+void check_roles(const ColumnRoles& roles, const ModelInfo& model) {
   const auto only_if = [&](bool suits, std::string_view option, bool given) {
     if (given && !suits) throw InputError(fmt::format("{} does not apply to --model {}", option, model.name));
   };
@@ -42,7 +42,7 @@ void append(ColumnPlan::Columns& to, std::initializer_list<ColumnPlan::Column> c
 
 }  // namespace
 
-ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const ModelType& model) {
+ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const ModelInfo& model) {
   check_roles(roles, model);
   const auto one = [&](const std::string& name, std::string_view option) {
     return name.empty() ? Column() : table.find(name, option);

@@ -5,7 +5,7 @@
 
 #include "io/input.hpp"
 #include "io/table.hpp"
-#include "model/registry.hpp"
+#include "pairfuse/catalogue.hpp"
 
 namespace pairfuse {
 
@@ -15,7 +15,7 @@ struct ColumnPlan {
   using Columns = std::vector<std::size_t>;
 
   /// Throws InputError if the roles do not suit the model, or name a column that the table lacks.
-  ColumnPlan(const Table& table, const ColumnRoles& roles, const ModelType& model);
+  ColumnPlan(const Table& table, const ColumnRoles& roles, const ModelInfo& model);
 
   /// Every column name that the roles mention.
   static std::vector<std::string> names_in(const ColumnRoles& roles);

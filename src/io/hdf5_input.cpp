@@ -6,11 +6,11 @@
 #include <numeric>
 
 #include "base/buckets.hpp"
-#include "graph/edges.hpp"
+#include "base/rows.hpp"
 #include "io/column_plan.hpp"
 #include "io/edge_input.hpp"
 #include "io/hdf5.hpp"
-#include "model/rows.hpp"
+#include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
 #include "parallel/route.hpp"
@@ -24,7 +24,7 @@ class ProblemFile {
   ProblemFile(const Communicator& comm, const InputFiles& files, const Options& options)
       : comm_(comm),
         files_(files),
-        model_(find_model(options.model)),
+        model_(describe_model(options.model)),
         memory_(total_memory(comm)),
         file_(files.data, comm) {
     const std::vector<std::size_t> shape = file_.shape("y");
@@ -213,7 +213,7 @@ class ProblemFile {
 
   const Communicator& comm_;
   const InputFiles& files_;
-  const ModelType& model_;
+  const ModelInfo& model_;
   double memory_;
   Hdf5Reader file_;
   std::size_t count_ = 0;

@@ -9,6 +9,7 @@
 
 #include "base/buckets.hpp"
 #include "base/names.hpp"
+#include "base/rows.hpp"
 #include "io/columns.hpp"
 #include "io/covariates.hpp"
 #include "io/edge_input.hpp"
@@ -16,7 +17,7 @@
 #include "io/spelling.hpp"
 #include "io/text_file.hpp"
 #include "io/unit_columns.hpp"
-#include "model/rows.hpp"
+#include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -36,7 +37,7 @@ void set_column(Matrix& matrix, std::size_t column, const std::vector<double>& v
 }
 
 /// The columns of y, as a model takes them.
-std::vector<std::string> outcome_names(const StoredResult& result, const ModelType& type) {
+std::vector<std::string> outcome_names(const StoredResult& result, const ModelInfo& type) {
   if (type.outcome == Outcome::response) return {result.text("model/response")};
   std::vector<std::string> names = result.texts("terms");
   if (type.outcome == Outcome::categories) names.push_back(result.text("model/reference"));
@@ -53,7 +54,7 @@ std::size_t level_start(const std::string& term, const std::string& column) {
 
 class NewTable {
  public:
-  NewTable(const StoredResult& result, const ModelType& type, const InputFiles& files)
+  NewTable(const StoredResult& result, const ModelInfo& type, const InputFiles& files)
       : result_(result),
         type_(type),
         roles_(result.roles()),
@@ -196,13 +197,13 @@ class NewTable {
   }
 
   const StoredResult& result_;
-  const ModelType& type_;
+  const ModelInfo& type_;
   ColumnRoles roles_;
   Table table_;
   std::set<std::string> names_;
 };
 
-FileRows read_hdf5_rows(const StoredResult& result, const ModelType& type, const std::string& path) {
+FileRows read_hdf5_rows(const StoredResult& result, const ModelInfo& type, const std::string& path) {
   const Hdf5Reader data(path);
   const std::vector<std::size_t> first_shape = data.shape(data.has("y") ? "y" : data.has("x") ? "x" : "z");
   const std::size_t count = first_shape.empty() ? 0 : first_shape[0];
@@ -258,7 +259,7 @@ FileRows read_hdf5_rows(const StoredResult& result, const ModelType& type, const
 }
 
 /// Takes the weight off the rows whose outcome is unknown, and refuses those whose outcome is impossible.
-void weigh_rows(const std::string& path, const ModelType& type, Rows& rows) {
+void weigh_rows(const std::string& path, const ModelInfo& type, Rows& rows) {
   rows.weights.resize(rows.y.rows(), 1);
   for (std::size_t row = 0; row < rows.y.rows(); ++row) {
     for (double& y : std::span(rows.y[row], rows.y.columns())) {
@@ -297,7 +298,7 @@ std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> n
 }  // namespace
 
 NewData read_new_data(const StoredResult& result, const InputFiles& files) {
-  const ModelType& type = find_model(result.text("model/name"));
+  const ModelInfo& type = describe_model(result.text("model/name"));
   require_readable(files.data);
   FileRows file =
       is_hdf5(files.data) ? read_hdf5_rows(result, type, files.data) : NewTable(result, type, files).read();

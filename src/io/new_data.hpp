@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/stored_result.hpp"
-#include "select/prediction.hpp"
+#include "pairfuse/prediction.hpp"
 
 namespace pairfuse {
 

@@ -9,12 +9,14 @@
 
 #include "base/buckets.hpp"
 #include "base/names.hpp"
+#include "base/rows.hpp"
 #include "io/column_plan.hpp"
 #include "io/columns.hpp"
 #include "io/covariates.hpp"
 #include "io/limits.hpp"
 #include "io/numbers.hpp"
 #include "io/unit_columns.hpp"
+#include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
 
@@ -71,7 +73,7 @@ class TableReader {
       : comm_(comm),
         files_(files),
         options_(options),
-        model_(find_model(options.model)),
+        model_(describe_model(options.model)),
         table_(comm, files.data, files.format, ColumnPlan::names_in(files.roles)),
         plan_(table_, files.roles, model_) {}
 
@@ -266,7 +268,7 @@ class TableReader {
     for (const std::size_t column : outcomes) {
       if (model_.outcome == Outcome::categories)
         require_filled(table_, column, "write 0 for a count of none");
-      if (model_.objection == no_objection) continue;
+      if (model_.outcome == Outcome::values) continue;
       check(column,
             [&](double y, std::size_t row) { return model_.objection(y, value_or(rows.trials, row, 1)); });
     }
@@ -318,7 +320,7 @@ class TableReader {
   const Communicator& comm_;
   const InputFiles& files_;
   const Options& options_;
-  const ModelType& model_;
+  const ModelInfo& model_;
   Table table_;
   ColumnPlan plan_;
   std::map<std::size_t, std::vector<double>> numbers_;

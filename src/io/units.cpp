@@ -8,10 +8,10 @@
 
 #include "base/names.hpp"
 #include "base/numbering.hpp"
-#include "graph/layout.hpp"
+#include "base/rows.hpp"
 #include "io/numbers.hpp"
-#include "model/rows.hpp"
 #include "parallel/route.hpp"
+#include "parallel/send_units.hpp"
 
 namespace pairfuse {
 namespace {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/rows.hpp"
 #include "model/correlation.hpp"
 #include "model/model.hpp"
 #include "pairfuse/catalogue.hpp"
@@ -34,11 +35,6 @@ ModelType multinomial_model();
 ModelType gaussian_model();
 ModelType binomial_model();
 ModelType poisson_model();
-
-/// An entry of an optional column.
-inline double value_or(const std::vector<double>& column, std::size_t row, double absent) {
-  return column.empty() ? absent : column[row];
-}
 
 inline std::string_view no_objection(double /*y*/, double /*trials*/) { return {}; }
 inline std::string_view count_objection(double y, double /*trials*/) {

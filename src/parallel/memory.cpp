@@ -1,9 +1,12 @@
 #include "parallel/memory.hpp"
+#include "pairfuse/error.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -54,6 +57,24 @@ Global peak_resident_bytes() {
     if (word == "VmHWM:") status >> kibibytes;
   }
   return kibibytes * 1024;
+}
+
+void require_room(const Communicator& comm, double edges, std::size_t stride) {
+  constexpr double kGibibyte = 1 << 30;
+  constexpr double kMostEdgesPerRank = 1e9;
+  const double needed = edges * (60 + 8 * static_cast<double>(stride));
+  const double present = total_memory(comm);
+  if (needed > present) {
+    throw InputError(
+        fmt::format("a graph of {:.0f} edges needs about {:.1f} GiB, and this job has {:.1f} GiB. Use a "
+                    "sparser graph, such as --graph knn:10, or more nodes",
+                    edges, needed / kGibibyte, present / kGibibyte));
+  }
+  if (edges > kMostEdgesPerRank * comm.size()) {
+    throw InputError(
+        fmt::format("a graph of {:.0f} edges needs at least {:.0f} ranks, since each takes at most 10^9",
+                    edges, std::ceil(edges / kMostEdgesPerRank)));
+  }
 }
 
 }  // namespace pairfuse

@@ -20,4 +20,9 @@ void reorder_rows(Rows& rows, std::span<const Local> order);
 /// Keeps the listed units, in that order.
 void reorder_units(Rows& rows, std::span<const Local> order);
 
+/// An entry of an optional column.
+inline double value_or(const std::vector<double>& column, std::size_t row, double absent) {
+  return column.empty() ? absent : column[row];
+}
+
 }  // namespace pairfuse

@@ -1,4 +1,4 @@
-#include "model/rows.hpp"
+#include "base/rows.hpp"
 
 #include "base/buckets.hpp"
 
