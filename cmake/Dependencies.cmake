@@ -20,7 +20,6 @@ include(${CMAKE_CURRENT_LIST_DIR}/LinkedLibraries.cmake)
 
 # Headers that only the library's own sources read.
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 find_path(PTSCOTCH_INCLUDE_DIR ptscotch.h PATH_SUFFIXES scotch REQUIRED)
 
 if(PAIRFUSE_PROGRAM)

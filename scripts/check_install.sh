@@ -40,8 +40,7 @@ nm --undefined-only --print-file-name "$(find prefix -name libpairfuse.a)" >symb
 grep -q ' MPI_Allreduce$' symbols
 forbidden='MPI_(Init|Init_thread|Finalize|Abort)|ompi_mpi_comm_world|_?exit|signal|sigaction'
 forbidden+='|std(out|err)|(__)?v?printf(_chk)?|puts|_ZSt4c(out|err|log)|_ZN3fmt.*vprint.*'
-# nanoflann prints a line before it throws std::bad_alloc.
-if grep -E " ($forbidden)$" symbols | grep -v 'neighbour_index.* stderr$'; then
+if grep -E " ($forbidden)$" symbols; then
   exit 1
 fi
 

@@ -5,7 +5,7 @@ add_library(pairfuse STATIC ${library_sources})
 add_library(pairfuse::pairfuse ALIAS pairfuse)
 target_include_directories(pairfuse PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(pairfuse SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR} ${PTSCOTCH_INCLUDE_DIR})
+target_include_directories(pairfuse SYSTEM PRIVATE ${PTSCOTCH_INCLUDE_DIR})
 target_compile_features(pairfuse PUBLIC cxx_std_20)
 target_link_libraries(pairfuse PUBLIC MPI::MPI_CXX PRIVATE ${pairfuse_private_targets} $<BUILD_INTERFACE:Eigen3::Eigen>)
 set_source_files_properties(api/fit.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_VERSION="${PROJECT_VERSION}")

@@ -1,8 +1,8 @@
 #include "graph/assignment.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
-#include <optional>
 
 #include "base/random.hpp"
 #include "graph/bisection.hpp"
@@ -21,7 +21,7 @@ constexpr double kPerMessage = 2;
 // What each method costs for each unit of work, in sweeps (docs/scaling.md).
 constexpr double kBisectionPrice = 2;
 constexpr double kPatchesPrice = 20;
-constexpr double kScotchPrice = 500;
+constexpr double kScotchPrice = 120;  // For each halving of the ranks.
 constexpr double kScotchStart = 2e6;
 
 class Assigner {
@@ -59,11 +59,14 @@ class Assigner {
     const auto patches = static_cast<double>(patch_count(comm_, units_.total()));
     const bool are_units = patches == static_cast<double>(units_.total());
     const double patch_work = are_units ? fair_share_ * comm_.size() : 16 * patches;
-    if (repays(kPatchesPrice * fair_share_ + kScotchStart + kScotchPrice * patch_work)) {
+    const double scotch_price = kScotchPrice * std::log2(comm_.size());
+    // Where most edges are cut, clusters cannot be contracted, and the sweeps grow in number too.
+    const bool is_scattered = !are_units && cost_ > 1.5 * least_cost_;
+    if (is_scattered || repays(kPatchesPrice * fair_share_ + kScotchStart + scotch_price * patch_work)) {
       const Adjacency adjacency(comm_, units_, load_.edges, false);
       consider("patches", ranks_by_patches(comm_, units_, adjacency, work_));
       if (!are_units && scotch_can_take(units_.total(), edges) &&
-          repays(comm_.size() * kScotchStart + kScotchPrice * fair_share_, kScotchGain))
+          repays(comm_.size() * kScotchStart + scotch_price * fair_share_, kScotchGain))
         consider("pt-scotch", scotch_parts(comm_, adjacency, work_, comm_.size()));
     }
     constexpr int kMostEvenings = 4;
@@ -75,7 +78,7 @@ class Assigner {
 
  private:
   /// PT-Scotch removes about this share of what the patches waste.
-  static constexpr double kScotchGain = 0.3;
+  static constexpr double kScotchGain = 0.5;
 
   [[nodiscard]] bool repays(double price, double gain = 1) const {
     return gain * (cost_ - least_cost_) * load_.sweeps > price;

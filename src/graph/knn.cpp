@@ -1,7 +1,6 @@
 #include "graph/knn.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "graph/bisection.hpp"
 #include "graph/cells.hpp"
@@ -42,30 +41,13 @@ class Boxes {
   std::vector<double> bounds_;  // Per rank: the least coordinates, then minus the greatest.
 };
 
-/// Orders points so that those near each other mostly follow each other. Equal ones keep their order.
-void order_by_place(const Matrix& points, std::span<Local> order, std::size_t axis) {
-  constexpr std::size_t kShortRun = 64;
-  const auto middle = order.begin() + std::ssize(order) / 2;
-  if (order.size() <= kShortRun) return std::sort(order.begin(), order.end());
-  std::ranges::nth_element(order, middle, {},
-                           [&](Local point) { return std::pair(points[point][axis], point); });
-  order_by_place(points, {order.begin(), middle}, (axis + 1) % points.columns());
-  order_by_place(points, {middle, order.end()}, (axis + 1) % points.columns());
-}
-
 /// Each rank takes a box of points, and asks those whose boxes come nearer to a point than its last
 /// neighbour.
 NeighbourLists search_exactly(const Communicator& comm, const Ownership& units, const Matrix& points,
                               const ListShape& shape) {
   const Route route(comm, bisect(comm, units, points, {}));
-  Matrix mine = route.forward(points);
-  std::vector<Local> order(mine.rows());
-  std::iota(order.begin(), order.end(), 0);
-  order_by_place(mine, order, 0);
-  mine.values() = take_rows(mine.values(), order, mine.columns());
-  NeighbourLists lists{
-      take_rows(route.forward(units.ids()), order), std::vector<Neighbour>(order.size() * shape.length), {}};
-
+  const Matrix mine = route.forward(points);
+  NeighbourLists lists{route.forward(units.ids()), std::vector<Neighbour>(mine.rows() * shape.length), {}};
   const std::unique_ptr<NeighbourIndex> index = NeighbourIndex::build(mine, lists.ids, shape.copies());
   index->search(mine, lists.nearest);
   const Boxes boxes(comm, mine);

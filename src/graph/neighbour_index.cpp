@@ -1,65 +1,14 @@
 #include "graph/neighbour_index.hpp"
 
 #include <algorithm>
-#include <nanoflann.hpp>
 #include <numeric>
 
 #include "base/numbering.hpp"
 #include "base/random.hpp"
+#include "graph/tree_index.hpp"
 #include "parallel/route.hpp"
 
 namespace pairfuse {
-namespace {
-
-class TreeIndex : public NeighbourIndex {
- public:
-  explicit TreeIndex(Findable points)
-      : points_{std::move(points)}, tree_(static_cast<int>(points_.rows.columns()), points_, {kLeafSize}) {}
-
-  void search(const Matrix& queries, std::span<Neighbour> nearest) const override {
-    for (std::size_t query = 0; query < queries.rows(); ++query) {
-      const std::size_t length = nearest.size() / queries.rows();
-      List list{nearest.subspan(query * length, length), points_};
-      tree_.findNeighbors(list, queries[query], {});
-    }
-  }
-
- private:
-  static constexpr std::size_t kLeafSize = 16;
-
-  /// What nanoflann asks of a data set.
-  struct Points : Findable {
-    [[nodiscard]] std::size_t kdtree_get_point_count() const { return ids.size(); }
-    [[nodiscard]] double kdtree_get_pt(std::size_t point, std::size_t axis) const {
-      return rows[point][axis];
-    }
-    template <class Box>
-    bool kdtree_get_bbox(Box& /*box*/) const {
-      return false;
-    }
-  };
-
-  /// What nanoflann asks of a result set.
-  struct List {
-    std::span<Neighbour> nearest;
-    const Points& points;
-
-    /// A little beyond the last neighbour, so that ties are seen whatever the rounding of the tree's bounds.
-    [[nodiscard]] double worstDist() const {
-      return nearest.back().squared_distance * (1 + 1e-12) + 1e-300;
-    }                                                                          // NOLINT
-    [[nodiscard]] bool addPoint(double squared_distance, Local point) const {  // NOLINT
-      offer(nearest, points.at(point, squared_distance));
-      return true;
-    }
-    [[nodiscard]] static bool full() { return true; }
-  };
-
-  Points points_;
-  nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Points>, Points> tree_;
-};
-
-}  // namespace
 
 Findable::Findable(const Matrix& points, const std::vector<Global>& all_ids, std::size_t copies) {
   const std::size_t width = points.columns();

@@ -81,7 +81,8 @@ Global patch_count(const Communicator& comm, Global units) {
   constexpr Global kMost = 65536;
   const Global wanted =
       std::clamp<Global>(std::max<Global>(128 * Global{comm.size()}, units / 4096), 512, kMost);
-  return units < 8 * wanted ? std::min(units, kMost) : wanted;
+  constexpr Global kFewUnits = 4096;
+  return units <= kFewUnits ? units : std::min(wanted, units / 8);
 }
 
 std::vector<int> ranks_by_patches(const Communicator& comm, const Ownership& units,

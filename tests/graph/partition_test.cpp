@@ -78,7 +78,7 @@ TEST(Partition, SmallComponentsStayWhole) {
 TEST(Partition, DearerMethodsAreKeptForLongerSolves) {
   const Shared grid(kSide * kSide, shuffled_grid(kSide));
   if (grid.comm.size() == 1) GTEST_SKIP();
-  EXPECT_EQ(grid.assigned(1).method, "input order");
+  EXPECT_EQ(grid.assigned(1).method, "patches");
   EXPECT_EQ(grid.assigned(1e9).method, "pt-scotch");
 }
 
