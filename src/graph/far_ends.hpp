@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "base/numbering.hpp"
@@ -13,13 +14,13 @@ namespace pairfuse {
 class FarEnds {
  public:
   FarEnds(const Communicator& comm, const Ownership& units, const std::vector<Edge>& edges)
-      : units_(units), far_(number_far_units(comm, units, edges)), route_(comm, units, far_.keys()) {
-    for (const Global unit : route_.forward(far_.keys())) wanted_.push_back(units.local(unit));
+      : units_(units), far_units_(find_far_units(edges)), route_(comm, units, far_units_) {
+    for (const Global unit : route_.forward(far_units_)) wanted_.push_back(units.local(unit));
   }
 
-  [[nodiscard]] std::size_t slots() const { return units_.owned() + far_.keys().size(); }
+  [[nodiscard]] std::size_t slots() const { return units_.owned() + far_units_.size(); }
   [[nodiscard]] std::size_t slot(Global unit) const {
-    return units_.owns(unit) ? units_.local(unit) : units_.owned() + far_.find(unit);
+    return takes_all_ || units_.owns(unit) ? unit - units_.first() : units_.owned() + far_.find(unit);
   }
 
   template <class T>
@@ -39,18 +40,29 @@ class FarEnds {
   }
 
  private:
-  static Numbering number_far_units(const Communicator& comm, const Ownership& units,
-                                    const std::vector<Edge>& edges) {
-    Numbering far;
-    if (comm.rank() + 1 == comm.size()) return far;  // A `to` end is never on a lower rank.
-    for (const Edge& edge : edges) {
-      if (!units.owns(edge.to)) far(edge.to);
+  /// A `to` end is never on a lower rank. If many edges lead to the higher ones, taking all their units costs
+  /// less than looking each end up.
+  std::vector<Global> find_far_units(const std::vector<Edge>& edges) {
+    constexpr std::size_t kStep = 61;
+    const Global first = units_.global(units_.owned());
+    Global leaving = 0;
+    for (std::size_t e = 0; e < edges.size(); e += kStep) leaving += edges[e].to >= first ? Global{kStep} : 0;
+    takes_all_ = units_.total() - first <= 2 * leaving;
+    if (takes_all_) {
+      std::vector<Global> all(units_.total() - first);
+      std::iota(all.begin(), all.end(), first);
+      return all;
     }
-    return far;
+    for (const Edge& edge : edges) {
+      if (edge.to >= first) far_(edge.to);
+    }
+    return far_.keys();
   }
 
   Ownership units_;
-  Numbering far_;
+  bool takes_all_ = false;
+  Numbering far_;  // Otherwise.
+  std::vector<Global> far_units_;
   Route route_;
   std::vector<Local> wanted_;
 };

@@ -239,6 +239,7 @@ def test_huge_lambda_fuses_each_component(fit, run, save, tmp_path, ranks):
     assert_allclose(result.table("units")["x"], means, atol=1e-6)
     assert list(result.table("clusters")["size"]) == [3, 3]
     assert list(result.table("path")["clusters"]) == [2]
+    assert "2 clusters" in (result.out / "report.html").read_text(encoding="utf-8")
     for command, *words in ["export", "--clusters", 2], ["export", "--lambda", 1e12], ["predict", data]:
         done = run(command, result.out, *words, "--out", tmp_path / "table.csv", "--force", ranks=ranks)
         assert done.returncode == 0, done.stderr
@@ -259,6 +260,7 @@ def test_iteration_limit_is_marked(fit, run, tmp_path, ranks):
     result = fit(data, "--lambda 0.3 --max-iterations 1 --no-refine", ranks=ranks, status=3)
     assert "converged" not in [result.summary["status"], result.summary["fits"][0]["status"]]
     assert result.table("path")["status"][0] != "converged"
+    assert "did not converge" in (result.out / "report.html").read_text(encoding="utf-8")
     with h5py.File(result.out / "result.h5") as file:
         assert not file.attrs["converged"] and is_valid_linkage(file["tree"][()])
     cut = run("export", result.out, "--clusters", 3, "--out", tmp_path / "cut.csv", ranks=ranks)
