@@ -36,7 +36,8 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
   add_beta(1);
   add_duals(1);
   restrict_loss();
-  coarse_.set_quadratic();
+  // The curvatures stay the sums above, since they are the weights by which β is averaged.
+  coarse_.set_linear();
   coarse_.set_base_steps();
 }
 

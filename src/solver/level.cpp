@@ -42,7 +42,7 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
 
 template <class Real>
 void Level<Real>::set_quadratic() {
-  nodes_.set_linear(quadratic);
+  set_linear();
   with_form(quadratic.shape, [&](const auto& form) {
     for (std::size_t node = 0; node < graph.owned(); ++node) {
       curvature[node] =

@@ -43,6 +43,8 @@ class Level {
 
   /// To be called when the quadratic has changed.
   void set_quadratic();
+  /// The same, but for `curvature`.
+  void set_linear() { nodes_.set_linear(quadratic); }
   /// To be called when the capacities have changed.
   void set_base_steps();
   /// Sets the steps for this κ and the edges' states, and measures the iterate.

@@ -138,7 +138,12 @@ class Multilevel : public Solver {
     };
     while (true) {
       const std::int64_t left = monitor_.options().max_iterations - iterations;
-      descent.round(iterations == 0 ? std::min(left, first_round_) : left, after_sweep);
+      // A concave penalty's slopes are taken anew after each round, and it is they that are slow to settle.
+      constexpr std::int64_t kConcaveRound = 12;
+      const std::int64_t longest = iterations == 0                 ? first_round_
+                                   : fusion_.penalty.type->concave ? kConcaveRound
+                                                                   : left;
+      descent.round(std::min(left, longest), after_sweep);
       last_survey_ = descent.survey();
       kappa_ = descent.kappa();
       const double scale = std::max(descent.survey().scale(), fusion_.least_scale);

@@ -58,6 +58,17 @@ void Surrogate<Real>::expand_at_centre() {
   fusion_.model.expand(centre_, expansion_);
   tether_flat_nodes();
   level_.set_quadratic();
+  // A node far out on the wrong side of its rows has a slope but no curvature. Steps scaled by that would
+  // throw it across the data, so the scale is raised to what keeps its move this short.
+  constexpr double kFurthestMove = 10;
+  with_form(expansion_.shape, [&](const auto& form) {
+    auto gradient = scratch_row(form.p);
+    for (std::size_t node = 0; node < expansion_.nodes(); ++node) {
+      node_gradient(form, expansion_, node, centre_.beta[node], centre_.shared, gradient.data());
+      const double least = trust_shift(gradient.data(), form.p, kFurthestMove * fusion_.spread);
+      level_.curvature[node] = std::max(level_.curvature[node], static_cast<Real>(least));
+    }
+  });
 }
 
 template <class Real>
