@@ -41,6 +41,7 @@ class Run {
     solve();
     end_phase(&Seconds::solve);
     select();
+    if (has_freed_graph_) result_.graph = layout_->canonical_edges();
     end_phase(&Seconds::select);
     return std::move(result_);
   }
@@ -86,12 +87,16 @@ class Run {
     release(points_);
     layout_ = Layout::build(comm_, units_, result_.graph, ends, assignment.ranks,
                             2 * shape_.stride() * sizeof(float));
-    problem_.rows = layout_->to_nodes(std::move(problem_.rows));
-    unit_of_node_ = layout_->unit_of_nodes();
+    problem_.rows = layout_->to_nodes(std::move(problem_.rows), assignment.ranks);
     const LocalGraph& graph = layout_->graph();
     result_.cut_edges = comm_.count(graph.edges() - graph.interior()) / 2;
     result_.imbalance = imbalance(graph, problem_.rows);
     result_.partitioner = std::move(assignment.method);
+    // The list of edges is a fifth of the memory, and the layout can give it again: at once if it kept their
+    // order, and otherwise by a sort.
+    const Global worth_freeing = comm_.size() == 1 && layout_->keeps_order() ? 1 << 18 : 1 << 22;
+    has_freed_graph_ = result_.edges > worth_freeing * comm_.size();
+    if (has_freed_graph_) release(result_.graph);
   }
 
   [[nodiscard]] double expected_sweeps() const {
@@ -147,13 +152,14 @@ class Run {
     const std::optional<double> known =
         options_.correlation_value ? options_.correlation_value : checkpointer_.saved_correlation();
     if (known) require_valid_correlation(comm_, *regression, *known);
-    result_.path_correlation =
-        known ? *known
-              : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own, unit_of_node_, options_);
+    result_.path_correlation = known ? *known
+                                     : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own,
+                                                         layout_->unit_of_nodes(), options_);
     regression->set_correlation(*result_.path_correlation);
   }
 
   void select() {
+    unit_of_node_ = layout_->unit_of_nodes();
     const Design& design = prepared_.design;
     result_.terms = design.terms;
     result_.shared_terms = design.shared_terms;
@@ -239,6 +245,7 @@ class Run {
   std::vector<PathFit> path_;
   std::vector<Global> unit_of_node_;
   Result result_;
+  bool has_freed_graph_ = false;
 };
 
 }  // namespace

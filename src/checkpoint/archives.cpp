@@ -70,14 +70,15 @@ bool fits_in(const std::vector<double>& values) {
 
 SavingArchive::SavingArchive(TableWriter& file, const Layout& layout, const Shape& shape)
     : file_(file), graph_(layout.graph()), shape_(shape) {
-  const std::vector<Global> units = graph_.with_ghosts(layout.unit_of_nodes());
+  const std::vector<Global> units = layout.unit_of_nodes();
+  const auto edge_at = layout.edges_between_units();
   file_.write("units", graph_.owned(), 1,
               [&](std::size_t node, double* row) { copy_row(row, &units[node], 1); });
   file_.write("edges", graph_.own_edges(), 3, [&](std::size_t k, double* row) {
-    const std::size_t edge = graph_.own_edge(k);
-    row[0] = static_cast<double>(units[graph_.from()[edge]]);
-    row[1] = static_cast<double>(units[graph_.to()[edge]]);
-    row[2] = layout.weights()[edge];
+    const Edge edge = edge_at(k);
+    row[0] = static_cast<double>(edge.from);
+    row[1] = static_cast<double>(edge.to);
+    row[2] = edge.weight;
   });
 }
 

@@ -85,10 +85,6 @@ void Checkpointer::require_same(const std::string& lines) const {
   if (!difference.empty()) saved_->refuse(difference);
 }
 
-std::string Checkpointer::graph_fingerprint(const Result& result) const {
-  return fingerprint(comm_, result.graph, has_own_weights_);
-}
-
 std::optional<BuiltGraph> Checkpointer::saved_graph(const GraphSpec& spec, const Ownership& units) {
   has_own_weights_ = spec.weights == GraphSpec::Weights::own;
   if (!saved_ || (spec.kind != GraphSpec::Kind::knn && spec.kind != GraphSpec::Kind::threshold))
@@ -109,7 +105,7 @@ std::optional<Global> Checkpointer::attach(const Work& work) {
     if (!std::exchange(is_out_of_time_, is_out_of_time)) save_if(is_out_of_time, settings_.every, work);
   };
   if (!saved_) return std::nullopt;
-  require_same(graph_fingerprint(work.result));
+  require_same(fingerprint(work.layout, has_own_weights_));
   timed([&] { load(*saved_, work); });
   saved_.reset();
   return std::ssize(work.path.fits);
@@ -137,7 +133,7 @@ void Checkpointer::save_if(bool is_due, double after_seconds, const Work& work) 
 void Checkpointer::save(const Work& work) const {
   const Path& path = work.path;
   TableWriter file(comm_, settings_.path);
-  file.text("fingerprint", fingerprint_ + graph_fingerprint(work.result));
+  file.text("fingerprint", fingerprint_ + fingerprint(work.layout, has_own_weights_));
   file.numbers("recall", listed(work.result.knn_recall));
   file.numbers("correlation", listed(work.result.path_correlation));
   const Trace& trace = work.monitor.trace();

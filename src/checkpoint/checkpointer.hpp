@@ -46,7 +46,6 @@ class Checkpointer {
   [[nodiscard]] const Spent& spent() const { return spent_; }
 
  private:
-  [[nodiscard]] std::string graph_fingerprint(const Result& result) const;
   void timed(const std::function<void()>& step);
   void require_same(const std::string& lines) const;
   void save_if(bool is_due, double after_seconds, const Work& work);

@@ -86,13 +86,15 @@ std::string fingerprint(const Communicator& comm, const Ownership& units, const 
   return fmt::format("data {:016x}\n", hash);
 }
 
-std::string fingerprint(const Communicator& comm, const std::vector<Edge>& edges, bool with_weights) {
+std::string fingerprint(const Layout& layout, bool with_weights) {
+  const auto edge_at = layout.edges_between_units();
   std::uint64_t sum = 0;
-  for (const Edge& edge : edges) {
-    sum += scramble(scramble(scramble(edge.from) + edge.to) +
+  for (std::size_t k = 0; k < layout.graph().own_edges(); ++k) {
+    const Edge edge = edge_at(k);
+    sum += scramble(scramble(scramble(std::min(edge.from, edge.to)) + std::max(edge.from, edge.to)) +
                     (with_weights ? std::bit_cast<std::uint64_t>(edge.weight) : 0));
   }
-  return fmt::format("edges {:016x}\n", comm.wrapping_sum(sum));
+  return fmt::format("edges {:016x}\n", layout.graph().comm().wrapping_sum(sum));
 }
 
 std::string first_difference(const std::string& saved, const std::string& now) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "graph/layout.hpp"
 #include "pairfuse/options.hpp"
 #include "pairfuse/problem.hpp"
 #include "parallel/ownership.hpp"
@@ -17,8 +17,8 @@ std::string fingerprint(const Options& options);
 /// Collective. The rows, coordinates and known groups, as the caller gave them.
 std::string fingerprint(const Communicator& comm, const Ownership& units, const Problem& problem);
 
-/// Collective. Canonical edges. Weights that were computed may differ in their last digits, and are left out.
-std::string fingerprint(const Communicator& comm, const std::vector<Edge>& edges, bool with_weights);
+/// Collective. The edges. Weights that were computed may differ in their last digits, and are left out.
+std::string fingerprint(const Layout& layout, bool with_weights);
 
 /// What differs in the lines of `now`, in words, or nothing. Lines that only one side has are no difference,
 /// so that a later release may add options.

@@ -54,21 +54,7 @@ class Assigner {
     consider("input order", in_input_order());
     if (comm_.any(load_.points.columns() > 0) && repays(kBisectionPrice * fair_share_))
       consider("bisection", bisect(comm_, units_, load_.points, work_));
-    // One rank partitions the patches. They touch far fewer others than single units may.
-    const Global edges = comm_.count(load_.edges.size());
-    const auto patches = static_cast<double>(patch_count(comm_, units_.total()));
-    const bool are_units = patches == static_cast<double>(units_.total());
-    const double patch_work = are_units ? fair_share_ * comm_.size() : 16 * patches;
-    const double scotch_price = kScotchPrice * std::log2(comm_.size());
-    // Where most edges are cut, clusters cannot be contracted, and the sweeps grow in number too.
-    const bool is_scattered = !are_units && cost_ > 1.5 * least_cost_;
-    if (is_scattered || repays(kPatchesPrice * fair_share_ + kScotchStart + scotch_price * patch_work)) {
-      const Adjacency adjacency(comm_, units_, load_.edges, false);
-      consider("patches", ranks_by_patches(comm_, units_, adjacency, work_));
-      if (!are_units && scotch_can_take(units_.total(), edges) &&
-          repays(comm_.size() * kScotchStart + scotch_price * fair_share_, kScotchGain))
-        consider("pt-scotch", scotch_parts(comm_, adjacency, work_, comm_.size()));
-    }
+    consider_graph_methods();
     constexpr int kMostEvenings = 4;
     for (int round = 0; round < kMostEvenings && is_uneven(); ++round) {
       if (!consider(best_.method, evened(round))) break;
@@ -82,6 +68,27 @@ class Assigner {
 
   [[nodiscard]] bool repays(double price, double gain = 1) const {
     return gain * (cost_ - least_cost_) * load_.sweeps > price;
+  }
+
+  void consider_graph_methods() {
+    const Global edges = comm_.count(load_.edges.size());
+    const auto units = static_cast<double>(units_.total());
+    // Where a unit's neighbours would fill half a rank, no method cuts much less than another.
+    if (4 * static_cast<double>(edges) * comm_.size() > units * units) return;
+    // One rank partitions the patches. They touch far fewer others than single units may.
+    const auto patches = static_cast<double>(patch_count(comm_, units_.total()));
+    const bool are_units = patches == units;
+    const double patch_work = are_units ? fair_share_ * comm_.size() : 16 * patches;
+    const double scotch_price = kScotchPrice * std::log2(comm_.size());
+    // Where most edges are cut, clusters cannot be contracted, and the sweeps grow in number too.
+    const bool is_scattered = !are_units && cost_ > 1.5 * least_cost_;
+    if (!is_scattered && !repays(kPatchesPrice * fair_share_ + kScotchStart + scotch_price * patch_work))
+      return;
+    const Adjacency adjacency(comm_, units_, load_.edges, false);
+    consider("patches", ranks_by_patches(comm_, units_, adjacency, work_));
+    if (!are_units && scotch_can_take(units_.total(), edges) &&
+        repays(comm_.size() * kScotchStart + scotch_price * fair_share_, kScotchGain))
+      consider("pt-scotch", scotch_parts(comm_, adjacency, work_, comm_.size()));
   }
 
   /// Keeps the assignment if a sweep would be quicker with it. Cut edges are counted on a sample.

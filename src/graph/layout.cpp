@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/rows.hpp"
+#include "graph/edges.hpp"
 #include "graph/ordering.hpp"
 #include "parallel/send_units.hpp"
 
@@ -104,10 +105,9 @@ void renumber_cut(const Communicator& comm, const Ownership& nodes, const Buffer
 
 }  // namespace
 
-Layout::Layout(Ownership units, std::vector<int> ranks, Route route, Buffer<Local> order,
-               Buffer<Local> position, LocalGraph graph, Buffer<double> weights)
+Layout::Layout(Ownership units, Route route, Buffer<Local> order, Buffer<Local> position, LocalGraph graph,
+               Buffer<double> weights)
     : units_(std::move(units)),
-      ranks_(std::move(ranks)),
       route_(std::move(route)),
       order_(std::move(order)),
       position_(std::move(position)),
@@ -130,19 +130,23 @@ Layout Layout::build(const Communicator& comm, const Ownership& units, const std
   for (const CutEdge& edge : mine.cut) weights.push_back(mine.cut_weights[edge.tag]);
   LocalGraph graph(comm, nodes, std::move(mine.interior.from), std::move(mine.interior.to), mine.cut);
   weights.resize(graph.padded_edges(), 0);
-  return {units,
-          ranks,
-          std::move(route),
-          std::move(order),
-          std::move(position),
-          std::move(graph),
-          std::move(weights)};
+  return {
+      units, std::move(route), std::move(order), std::move(position), std::move(graph), std::move(weights)};
 }
 
 std::vector<Global> Layout::unit_of_nodes() const { return to_nodes(units_.ids()); }
 
-Rows Layout::to_nodes(Rows rows) const {
-  rows = send_units(graph_.comm(), std::move(rows), ranks_);
+std::vector<Edge> Layout::canonical_edges() const {
+  const auto edge_at = edges_between_units();
+  std::vector<Edge> edges;
+  edges.reserve(graph_.own_edges());
+  for (std::size_t k = 0; k < graph_.own_edges(); ++k) edges.push_back(edge_at(k));
+  canonicalise(graph_.comm(), units_, edges);
+  return edges;
+}
+
+Rows Layout::to_nodes(Rows rows, const std::vector<int>& ranks) const {
+  rows = send_units(graph_.comm(), std::move(rows), ranks);
   if (!order_.empty()) reorder_units(rows, order_);
   return rows;
 }

@@ -20,13 +20,25 @@ class Layout {
   [[nodiscard]] const Buffer<double>& weights() const { return weights_; }
   [[nodiscard]] const Ownership& units() const { return units_; }
   [[nodiscard]] std::vector<Global> unit_of_nodes() const;
+  /// True if this rank's nodes are in the order of their units.
+  [[nodiscard]] bool keeps_order() const { return order_.empty(); }
+  /// A function that gives the kth of this rank's own edges, between units.
+  [[nodiscard]] auto edges_between_units() const {
+    return [this, units = graph_.with_ghosts(unit_of_nodes())](std::size_t k) {
+      const std::size_t edge = graph_.own_edge(k);
+      return Edge{units[graph_.from()[edge]], units[graph_.to()[edge]], weights_[edge]};
+    };
+  }
+  /// The edges that it was built from.
+  [[nodiscard]] std::vector<Edge> canonical_edges() const;
 
   template <class T>
   [[nodiscard]] std::vector<T> to_nodes(std::vector<T> per_unit, std::size_t width = 1) const {
     per_unit = route_.forward(std::move(per_unit), width);
     return order_.empty() ? per_unit : take_rows(per_unit, order_, width);
   }
-  [[nodiscard]] Rows to_nodes(Rows rows) const;
+  /// `ranks` are those that the layout was built with.
+  [[nodiscard]] Rows to_nodes(Rows rows, const std::vector<int>& ranks) const;
 
   template <class T>
   [[nodiscard]] std::vector<T> to_units(std::vector<T> per_node, std::size_t width = 1) const {
@@ -35,11 +47,10 @@ class Layout {
   }
 
  private:
-  Layout(Ownership units, std::vector<int> ranks, Route route, Buffer<Local> order, Buffer<Local> position,
-         LocalGraph graph, Buffer<double> weights);
+  Layout(Ownership units, Route route, Buffer<Local> order, Buffer<Local> position, LocalGraph graph,
+         Buffer<double> weights);
 
   Ownership units_;
-  std::vector<int> ranks_;
   Route route_;
   Buffer<Local> order_;     // Each node's place among the route's arrivals; empty if that is its number.
   Buffer<Local> position_;  // The inverse.

@@ -31,16 +31,22 @@ class Multinomial : public Model {
   }
 
   double unit_loss(std::size_t unit, const double* beta, const double* /*shared*/) const override {
-    return loss_of(unit, beta, find_shares(beta));
+    return totals_[unit] * find_shares(beta) - dot(counts_[unit], beta, p_) - saturated_[unit];
   }
 
   [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres,
                                   const std::vector<double>& /*shared*/) const override {
     Matrix table(listed.size(), centres.rows());
-    for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
+    // A row per category, so that each unit's pass over the centres is vector code.
+    const std::size_t count = centres.rows();
+    Matrix costs(p_ + 1, count);
+    for (std::size_t centre = 0; centre < count; ++centre) {
       const double normaliser = find_shares(centres[centre]);
-      for (std::size_t k = 0; k < listed.size(); ++k)
-        table[k][centre] = loss_of(listed[k], centres[centre], normaliser);
+      for (std::size_t k = 0; k <= p_; ++k) costs[k][centre] = normaliser - (k < p_ ? centres[centre][k] : 0);
+    }
+    for (std::size_t row = 0; row < listed.size(); ++row) {
+      std::fill_n(table[row], count, -saturated_[listed[row]]);
+      for (std::size_t k = 0; k <= p_; ++k) add_scaled(table[row], counts_[listed[row]][k], costs[k], count);
     }
     return table;
   }
@@ -108,10 +114,6 @@ class Multinomial : public Model {
     copy_row(shares_.data(), beta, p_);
     shares_[p_] = 0;
     return log_sum_exp(shares_);
-  }
-
-  double loss_of(std::size_t unit, const double* beta, double normaliser) const {
-    return totals_[unit] * normaliser - dot(counts_[unit], beta, p_) - saturated_[unit];
   }
 
   void expand_counts(const double* counts, double total, const double* beta, double* linear,

@@ -120,10 +120,12 @@ double LambdaGrid::next(const Start& start, double lambda, const Partition& clus
   const auto count = static_cast<double>(clusters.count);
   // The bound grows as a power of the clusters' size, which says how far it has yet to go.
   const double grown = std::log(start.count / count);
-  const double power =
-      typical > start.typical
-          ? std::clamp(std::log(typical / start.typical) / (std::max(grown, 0.0) + 0.1), 0.0, 0.7)
-          : 0;
+  // Until some have fused, the guess is that of a sparse graph in a few dimensions, and less in a dense one.
+  const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
+  const double degree = 2 * static_cast<double>(fusion_.graph.total_edges()) / nodes;
+  const double guess = 0.35 * (1 - std::log(1 + degree) / std::log(1 + nodes));
+  const double growth = typical > start.typical ? std::log(typical / start.typical) : 0;
+  const double power = std::min((growth + 0.1 * guess) / (std::max(grown, 0.0) + 0.1), 0.7);
   const double end = std::max(
       1.3 * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power), concave_end_);
   const double least_ratio = std::pow(2.0, 1.0 / std::max(left, 12));

@@ -49,9 +49,9 @@ class LossLikelihood : public Likelihood {
 
   void evaluate(const std::vector<Local>& units, Mixture& mixture) const override {
     const std::size_t count = mixture.size();
-    const bool is_warm =
-        mixture.effects.rows() == units.size() && mixture.effects.columns() == count * kNotes;
-    if (!is_warm) mixture.effects = Matrix(units.size(), count * kNotes);
+    const std::size_t noted = has_scatter(mixture) ? count * kNotes : 0;
+    const bool is_warm = mixture.effects.rows() == units.size() && mixture.effects.columns() == noted;
+    if (!is_warm) mixture.effects = Matrix(units.size(), noted);
     if (variance_ > 0)
       mixture.dispersion = mixture.is_loose ? std::max(mixture.dispersion, variance_) : variance_;
     if (mixture.is_loose && has_effect() && mixture.unit_effect == 0) mixture.unit_effect = 0.2 * variance_;
@@ -59,18 +59,21 @@ class LossLikelihood : public Likelihood {
                                       mixture.shared);
     if (mixture.costs.columns() != count) mixture.costs = Matrix(units.size(), count);
     const double log_dispersion = std::log(mixture.dispersion);
+    const bool with_effect = mixture.is_loose && has_effect();
+    const double precision = 1 / mixture.dispersion;
     for (std::size_t k = 0; k < units.size(); ++k) {
-      for (std::size_t cluster = 0; cluster < count; ++cluster) {
-        double* notes = mixture.effects[k] + cluster * kNotes;
-        double& cost = mixture.costs[k][cluster];
-        if (mixture.is_loose && has_effect()) {
-          cost = integrate_shift(units[k], mixture, cluster, is_warm ? 1 : 4, notes);
-        } else {
-          notes[kExcessLoss] = cost - own_losses_[units[k]];
-          cost = notes[kExcessLoss] / mixture.dispersion;
-        }
-        cost += model_.rank(units[k]) * log_dispersion / 2;
-      }
+      const double constant = model_.rank(units[k]) * log_dispersion / 2;
+      double* costs = mixture.costs[k];
+      for (std::size_t cluster = 0; with_effect && cluster < count; ++cluster)
+        costs[cluster] = integrate_shift(units[k], mixture, cluster, is_warm ? 1 : 4,
+                                         mixture.effects[k] + cluster * kNotes) +
+                         constant;
+      if (with_effect) continue;
+      const double own = own_losses_[units[k]];
+      for (std::size_t cluster = 0; cluster < noted / kNotes; ++cluster)
+        mixture.effects[k][cluster * kNotes + kExcessLoss] = costs[cluster] - own;
+      for (std::size_t cluster = 0; cluster < count; ++cluster)
+        costs[cluster] = (costs[cluster] - own) * precision + constant;
     }
   }
 
@@ -157,8 +160,11 @@ class LossLikelihood : public Likelihood {
   }
 
   /// Fixed points of the derivatives in τ and φ, with the shift's share of a degree of freedom moved to τ.
+  /// True if a dispersion or a unit effect is to be estimated.
+  [[nodiscard]] bool has_scatter(const Mixture& mixture) const { return mixture.is_loose || variance_ == 0; }
+
   void update_scatter(const std::vector<Local>& units, Mixture& mixture) const {
-    if (!mixture.is_loose && variance_ > 0) return;
+    if (!has_scatter(mixture)) return;
     struct {
       double shift_squares = 0;
       double shift_freedom = 0;

@@ -27,6 +27,7 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
       quadratic_(contraction_.coarse.owned(), fine.quadratic.shape),
       coarse_(contraction_.coarse, quadratic_,
               {fine.scales.separable, fine.scales.least_curvature, fine.scales.spread, 0, fine.scales.tie}) {
+  // These sums stay, whatever the merged loss has, since they are the weights by which β is averaged.
   for (std::size_t node = 0; node < fine.graph.owned(); ++node)
     coarse_.curvature[contraction_.aggregate_of[node]] += fine.curvature[node];
   std::vector<double> capacity(coarse_.graph.edges());
@@ -36,8 +37,6 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
   add_beta(1);
   add_duals(1);
   restrict_loss();
-  // The curvatures stay the sums above, since they are the weights by which β is averaged.
-  coarse_.set_linear();
   coarse_.set_base_steps();
 }
 

@@ -42,13 +42,26 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
 
 template <class Real>
 void Level<Real>::set_quadratic() {
-  set_linear();
+  has_linear_ = is_prepared_ = false;
   with_form(quadratic.shape, [&](const auto& form) {
     for (std::size_t node = 0; node < graph.owned(); ++node) {
       curvature[node] =
           static_cast<Real>(std::max(form.mean(quadratic.curvature(node)), scales.least_curvature));
     }
   });
+}
+
+template <class Real>
+NodeBlock<Real>& Level<Real>::nodes() {
+  if (!std::exchange(has_linear_, true)) nodes_.set_linear(quadratic);
+  return nodes_;
+}
+
+template <class Real>
+void Level<Real>::release_scratch() {
+  release(lead_);
+  release(nodes_);
+  has_linear_ = is_prepared_ = false;
 }
 
 template <class Real>
@@ -115,7 +128,7 @@ Survey Level<Real>::tune(double kappa) {
     tune_edges(edge_arrays(), begin, end, tuning, survey.edges);
   });
   survey.nodes =
-      nodes_.balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
+      nodes().balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
   survey.travel = gauge_.measure(graph, edge_arrays(), beta.data());
   graph.comm().sum_fields(survey);
   is_prepared_ = false;
@@ -170,7 +183,7 @@ template <class Real>
 void Level<Real>::sweep(bool over_relaxed) {
   const Real relaxation = over_relaxed ? static_cast<Real>(kRelaxation) : 1;
   if (!std::exchange(is_prepared_, true))
-    nodes_.prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
+    nodes().prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
   lead_.resize(beta.size(), 0);
   nodes_.step(graph.comm(), beta.data(), lead_.data(), force.data(), shared, relaxation);
   step_edges(lead_.data(), relaxation);

@@ -43,8 +43,6 @@ class Level {
 
   /// To be called when the quadratic has changed.
   void set_quadratic();
-  /// The same, but for `curvature`.
-  void set_linear() { nodes_.set_linear(quadratic); }
   /// To be called when the capacities have changed.
   void set_base_steps();
   /// Sets the steps for this κ and the edges' states, and measures the iterate.
@@ -59,8 +57,8 @@ class Level {
   void sweep(bool over_relaxed);
   void sweeps(int count);
 
-  /// Frees what the next sweep can make anew.
-  void release_scratch() { release(lead_); }
+  /// Frees what the next sweep or survey can make anew.
+  void release_scratch();
   /// The cost of a sweep, in edges.
   [[nodiscard]] double size() const;
   [[nodiscard]] Piecewise flattened(double gap) const;
@@ -80,6 +78,7 @@ class Level {
   Buffer<Real> force;
 
  private:
+  NodeBlock<Real>& nodes();
   EdgeArrays<Real> edge_arrays();
   /// Sets each base step, and their sums.
   template <class StepOf>
@@ -93,6 +92,7 @@ class Level {
   Buffer<Real> base_sums_;  // Over each node's edges,
   Buffer<Real> node_sums_;  // as is this, of the steps.
   TravelGauge<Real> gauge_;
+  bool has_linear_ = false;   // The node block has the present quadratic.
   bool is_prepared_ = false;  // The nodes' systems are factored for the present steps.
 };
 

@@ -71,7 +71,8 @@ class Multilevel : public Solver {
       solution = descend(*double_, {double_->level(), kappa_}, lambda, iterations);
     }
     // Along a fine path, a λ may need fewer sweeps than a round has.
-    first_round_ = iterations <= first_round_ ? std::max<std::int64_t>(first_round_ / 2, 2) : kWholeRound;
+    first_round_ = std::clamp<std::int64_t>(
+        iterations <= first_round_ ? first_round_ / 2 : iterations * 2 / 3, 2, kWholeRound);
     return std::move(solution.value());
   }
 
@@ -140,9 +141,8 @@ class Multilevel : public Solver {
       const std::int64_t left = monitor_.options().max_iterations - iterations;
       // A concave penalty's slopes are taken anew after each round, and it is they that are slow to settle.
       constexpr std::int64_t kConcaveRound = 12;
-      const std::int64_t longest = iterations == 0                 ? first_round_
-                                   : fusion_.penalty.type->concave ? kConcaveRound
-                                                                   : left;
+      const std::int64_t usual = fusion_.penalty.type->concave ? kConcaveRound : left;
+      const std::int64_t longest = iterations < kWholeRound ? std::max(first_round_, 2 * iterations) : usual;
       descent.round(std::min(left, longest), after_sweep);
       last_survey_ = descent.survey();
       kappa_ = descent.kappa();

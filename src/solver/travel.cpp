@@ -10,8 +10,8 @@ template <class Real>
 Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real>& edges, const Real* beta) {
   // The spacing is odd, to avoid a grid's period, and the sample moves on each time, so that none is
   // overlooked.
-  constexpr std::size_t kLeastSample = 2048;
-  const std::size_t spacing = std::min<std::size_t>(graph.total_edges() / kLeastSample, 60) | 1U;
+  const std::size_t least_sample = 2048 / std::clamp<std::size_t>(edges.stride / 8, 1, 4);
+  const std::size_t spacing = std::min<std::size_t>(graph.total_edges() / least_sample, 60) | 1U;
   Travel travel;
   with_stride(edges.stride, [&](auto stride) {
     const auto for_sample = [&](auto visit) {

@@ -39,7 +39,7 @@ struct Shared {
   }
 
   [[nodiscard]] Layout laid_out(const std::vector<int>& ranks) const {
-    return Layout::build(comm, units, edges, FarEnds(comm, units, edges), ranks, 8);
+    return Layout::build(comm, units, edges, FarEnds(comm, units, edges), ranks, 256);
   }
 
   void expect_quality(const std::vector<int>& ranks, double most_cut, double most_imbalance) const {
@@ -48,7 +48,7 @@ struct Shared {
         std::ranges::count_if(all, [&](const Edge& edge) { return of_unit[edge.from] != of_unit[edge.to]; }),
         most_cut);
     const Layout layout = laid_out(ranks);
-    EXPECT_LE(imbalance(layout.graph(), layout.to_nodes(rows)), most_imbalance);
+    EXPECT_LE(imbalance(layout.graph(), layout.to_nodes(rows, ranks)), most_imbalance);
   }
 
   Communicator comm = world();
@@ -89,6 +89,14 @@ TEST(Partition, AStarIsAsEvenAsItsHubAllows) {
   const Shared star(kUnits, edges);
   // The hub's rank has every edge, at 2 each; a leaf elsewhere costs 7.
   star.expect_quality(star.assigned(3000).ranks, kUnits, std::max(1.1, 1.1 * 2 * star.comm.size() / 9));
+}
+
+TEST(Partition, ALayoutGivesItsEdgesBack) {
+  Shared grid(kSide * kSide, shuffled_grid(kSide));
+  for (Edge& edge : grid.edges) edge.weight = static_cast<double>(edge.from + 3 * edge.to);
+  EXPECT_TRUE(std::ranges::equal(
+      grid.laid_out(grid.assigned(3000).ranks).canonical_edges(), grid.edges,
+      [](const Edge& a, const Edge& b) { return a.from == b.from && a.to == b.to && a.weight == b.weight; }));
 }
 
 TEST(Partition, ASweepSendsWhatTheCutPredicts) {
