@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "base/random.hpp"
 #include "graph/bisection.hpp"
@@ -92,7 +93,9 @@ class Assigner {
   }
 
   /// Keeps the assignment if a sweep would be quicker with it. Cut edges are counted on a sample.
-  bool consider(std::string method, std::vector<int> ranks) {
+  bool consider(std::string method, std::optional<std::vector<int>> offered) {
+    if (!offered) return false;
+    std::vector<int>& ranks = *offered;
     constexpr std::size_t kEdgesSampled = 8192;
     const std::size_t count = comm_.size();
     std::vector<double> loads(count + 1);  // The last entry counts the ends of cut edges.

@@ -85,8 +85,9 @@ Global patch_count(const Communicator& comm, Global units) {
   return units <= kFewUnits ? units : std::min(wanted, units / 8);
 }
 
-std::vector<int> ranks_by_patches(const Communicator& comm, const Ownership& units,
-                                  const Adjacency& adjacency, const std::vector<double>& work) {
+std::optional<std::vector<int>> ranks_by_patches(const Communicator& comm, const Ownership& units,
+                                                 const Adjacency& adjacency,
+                                                 const std::vector<double>& work) {
   constexpr std::size_t kBordersPerPatch = 64;
   const double share =
       static_cast<double>(patch_count(comm, units.total())) / static_cast<double>(units.total());
@@ -125,10 +126,12 @@ std::vector<int> ranks_by_patches(const Communicator& comm, const Ownership& uni
   comm.together([&] {
     if (comm.rank() != 0) return;
     const Communicator alone = Communicator::alone();
-    ranks = scotch_parts(alone, Adjacency(alone, Ownership(alone, loads.size()), edges, true), loads,
-                         comm.size());
+    ranks =
+        scotch_parts(alone, Adjacency(alone, Ownership(alone, loads.size()), edges, true), loads, comm.size())
+            .value_or(ranks);
   });
-  return take_rows(comm.broadcast(std::move(ranks), 0), patch_of);
+  ranks = comm.broadcast(std::move(ranks), 0);
+  return ranks.empty() ? std::nullopt : std::optional(take_rows(ranks, patch_of));
 }
 
 }  // namespace pairfuse

@@ -42,8 +42,8 @@ bool scotch_can_take(Global units, Global edges) {
   return 2 * edges + units < std::numeric_limits<SCOTCH_Num>::max() / 2;
 }
 
-std::vector<int> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
-                              const std::vector<double>& work, int parts) {
+std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
+                                             const std::vector<double>& work, int parts) {
   constexpr double kImbalance = 0.02;
   // Loads are whole numbers, whose sum must not overflow.
   const double scale = std::min(1.0, 1e8 / comm.sum(std::reduce(work.begin(), work.end())));
@@ -71,7 +71,7 @@ std::vector<int> scotch_parts(const Communicator& comm, const Adjacency& adjacen
   Scoped<SCOTCH_Dgraph, SCOTCH_dgraphExit> graph;
   Scoped<SCOTCH_Dgraph, SCOTCH_dgraphExit> bound;
   Scoped<SCOTCH_Strat, SCOTCH_stratExit> strategy;
-  require(graph.started(SCOTCH_dgraphInit(&graph.object, own.handle())));
+  if (!comm.all(graph.started(SCOTCH_dgraphInit(&graph.object, own.handle())))) return std::nullopt;
   require(SCOTCH_dgraphBuild(&graph.object, 0, units, units, starts.data(), nullptr, loads.data(), nullptr,
                              ends, ends, neighbours.data(), nullptr,
                              comm.any(weights.size() > 1) ? weights.data() : nullptr) == 0);
@@ -81,7 +81,7 @@ std::vector<int> scotch_parts(const Communicator& comm, const Adjacency& adjacen
           SCOTCH_stratDgraphMapBuild(&strategy.object, SCOTCH_STRATSPEED, comm.size(), parts, kImbalance) ==
               0);
   require(SCOTCH_dgraphPart(&bound.object, parts, &strategy.object, found.data()) == 0);
-  return {found.begin(), found.end() - 1};
+  return std::vector<int>(found.begin(), found.end() - 1);
 }
 
 }  // namespace pairfuse

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/adjacency.hpp"
@@ -11,7 +12,8 @@ bool scotch_can_take(Global units, Global edges);
 
 /// Collective. PT-Scotch's part for each owned unit, the same in every run. Weights of edges must be whole
 /// numbers.
-std::vector<int> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
-                              const std::vector<double>& work, int parts);
+/// Unset if this build of PT-Scotch wants an MPI that several threads may call, and so refuses to start.
+std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
+                                             const std::vector<double>& work, int parts);
 
 }  // namespace pairfuse

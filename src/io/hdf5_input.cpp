@@ -9,7 +9,7 @@
 #include "base/rows.hpp"
 #include "io/column_plan.hpp"
 #include "io/edge_input.hpp"
-#include "io/hdf5.hpp"
+#include "io/hdf5_reader.hpp"
 #include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/csv_writer.hpp"
-#include "io/hdf5.hpp"
+#include "io/hdf5_writer.hpp"
 #include "io/result_file.hpp"
 
 namespace pairfuse {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/hdf5.hpp"
+#include "io/hdf5_reader.hpp"
 #include "io/input.hpp"
 #include "pairfuse/result.hpp"
 

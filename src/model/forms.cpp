@@ -31,17 +31,4 @@ void add_to_diagonal(const Shape& shape, double* h, double amount, std::size_t f
   for (std::size_t k = first; k < entries; ++k) h[k * spacing] += amount;
 }
 
-std::vector<double> full_hessian(const Shape& shape, const double* h) {
-  std::vector<double> full(shape.p * shape.p);
-  std::vector<double> axis(shape.p);
-  with_form(shape, [&](const auto& form) {
-    for (std::size_t k = 0; k < shape.p; ++k) {
-      axis[k] = 1;
-      form.multiply(h, axis.data(), full.data() + k * shape.p);
-      axis[k] = 0;
-    }
-  });
-  return full;
-}
-
 }  // namespace pairfuse

@@ -132,7 +132,4 @@ std::vector<double> mean_curvatures(const Quadratic& quadratic);
 /// Adds `amount` to the diagonal of a stored Hessian from coefficient `first` on, which is 0 if isotropic.
 void add_to_diagonal(const Shape& shape, double* h, double amount, std::size_t first = 0);
 
-/// The stored Hessian as p × p entries.
-std::vector<double> full_hessian(const Shape& shape, const double* h);
-
 }  // namespace pairfuse

@@ -44,6 +44,7 @@ struct Shared {
 
   void expect_quality(const std::vector<int>& ranks, double most_cut, double most_imbalance) const {
     const std::vector<int> of_unit = comm.gather_all(ranks);
+    ASSERT_EQ(of_unit.size(), units.total());
     EXPECT_LE(
         std::ranges::count_if(all, [&](const Edge& edge) { return of_unit[edge.from] != of_unit[edge.to]; }),
         most_cut);
@@ -63,8 +64,10 @@ TEST(Partition, AShuffledGridIsCutAboutAsStripsWouldCutIt) {
   const double strips = (grid.comm.size() - 1.0) * kSide;
   const Adjacency adjacency(grid.comm, grid.units, grid.edges, false);
   const std::vector<double> work(grid.units.owned(), 9);
-  grid.expect_quality(ranks_by_patches(grid.comm, grid.units, adjacency, work), 1.8 * strips, 1.05);
-  const std::vector<int> by_scotch = scotch_parts(grid.comm, adjacency, work, grid.comm.size());
+  grid.expect_quality(ranks_by_patches(grid.comm, grid.units, adjacency, work).value_or(std::vector<int>()),
+                      1.8 * strips, 1.05);
+  const std::vector<int> by_scotch =
+      scotch_parts(grid.comm, adjacency, work, grid.comm.size()).value_or(std::vector<int>());
   grid.expect_quality(by_scotch, 1.5 * strips, 1.05);
   EXPECT_EQ(scotch_parts(grid.comm, adjacency, work, grid.comm.size()), by_scotch);
   grid.expect_quality(grid.assigned(3000).ranks, 1.8 * strips, 1.05);
