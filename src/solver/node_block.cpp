@@ -81,22 +81,22 @@ template <class Real>
 void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, const Real* force,
                                   std::vector<double>& shared) const {
   const std::size_t q = shape_.q;
-  const std::size_t stride = shape_.stride();
   std::vector<double> right = shared_right_;
   for (std::size_t j = 0; j < q; ++j) right[j] += shared_damping_[j] * shared[j];
-  with_size(shape_.p, [&](auto p) {
-    // A run of nodes stays in the cache for all shared coefficients, and each sum in registers.
-    constexpr std::size_t kRun = 128;
+  const std::size_t p = shape_.p;
+  with_stride(shape_.stride(), [&](auto stride) {
+    // A run of nodes stays in the cache for all shared coefficients.
+    constexpr std::size_t kRun = 64;
+    auto sums = scratch_row(stride);
     for (std::size_t first = 0; first < count_; first += kRun) {
       for (std::size_t j = 0; j < q; ++j) {
-        auto sums = scratch_row(p);
         for (std::size_t node = first; node < std::min(first + kRun, count_); ++node) {
           const Real* follow = &solver_[(node * (p + q) + p + j) * stride];
-          const double stiffness = stiffness_[node];
-          for (std::size_t k = 0; k < p; ++k)
+          const Real stiffness = stiffness_[node];
+          for (std::size_t k = 0; k < stride; ++k)
             sums[k] += follow[k] * (stiffness * beta[node * stride + k] - force[node * stride + k]);
         }
-        for (const double sum : sums) right[j] -= sum;
+        for (double& sum : sums) right[j] -= std::exchange(sum, 0);
       }
     }
   });
