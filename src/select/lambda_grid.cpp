@@ -72,7 +72,7 @@ double LambdaGrid::first() const {
   const bool runs_off =
       std::find(fusion_.runs_off.begin(), fusion_.runs_off.end(), true) != fusion_.runs_off.end();
   return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2,
-                           (fusion_.comm().any(runs_off) ? 1e-3 : 1e-5) * typical, concave_end_ / 30}),
+                           (fusion_.comm().any(runs_off) ? 1e-2 : 1e-5) * typical, concave_end_ / 30}),
                  2);
 }
 

@@ -114,10 +114,8 @@ void Descent<Real>::adapt_kappa() {
   const auto sweeps = static_cast<double>(sweeps_);
   const double response = std::max(0.35 / (1 + sweeps / 500), 0.05);
   const double factor = std::clamp(std::pow(1.5 * travel.dual / travel.primal, response), 0.25, 4.0);
-  // A direction of little curvature may want a tiny κ. An imbalance takes about κ sweeps to die away, so a κ
-  // far beyond the sweeps so far cannot pay.
-  const double least = level_.quadratic.shape.curvature == Curvature::isotropic ? kLeastIsotropicKappa : 1e-6;
-  const double kappa = std::clamp(kappa_ * factor, least, first_kappa_ + 2 * sweeps);
+  // An imbalance takes about κ sweeps to die away, so a κ far beyond the sweeps so far cannot pay.
+  const double kappa = std::clamp(kappa_ * factor, level_.scales.least_kappa, first_kappa_ + 2 * sweeps);
   level_.scale_steps(kappa / kappa_);
   kappa_ = kappa;
 }

@@ -15,7 +15,8 @@ namespace pairfuse {
 struct Scales {
   bool separable = false;
   double least_curvature = 0;
-  double spread = 0;      ///< A typical distance between units' coefficients.
+  double spread = 0;  ///< A typical distance between units' coefficients.
+  double least_kappa = 0;
   double fixed_step = 0;  ///< If not 0, every edge has this step, whatever κ.
   double tie = 0;         ///< Ends this near each other count as fused, whatever their dual.
 };

@@ -4,15 +4,27 @@
 
 #include "base/vectors.hpp"
 #include "model/forms.hpp"
+#include "solver/descent.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
+namespace {
+
+/// A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few units
+/// drift on at any κ, and would draw it down until all other duals stand still.
+double least_kappa(const Model& model) {
+  if (model.shape().curvature == Curvature::isotropic) return kLeastIsotropicKappa;
+  return model.is_quadratic() || model.shape().curvature != Curvature::dense ? 1e-6 : 0.05;
+}
+
+}  // namespace
 
 template <class Real>
 Surrogate<Real>::Surrogate(const Fusion& fusion, double fixed_step)
     : fusion_(fusion),
       level_(fusion.graph, fusion.model.is_quadratic() ? fusion.expansion : expansion_ = fusion.expansion,
-             {fusion.penalty.type->separable, fusion.least_curvature(), fusion.spread, fixed_step}) {
+             {fusion.penalty.type->separable, fusion.least_curvature(), fusion.spread,
+              least_kappa(fusion.model), fixed_step}) {
   // A concave penalty's first slopes need units that lie apart, yet not infinitely.
   const bool concave = fusion.penalty.type->concave;
   Point start = concave ? fusion.shrunken() : fusion.start();

@@ -33,7 +33,7 @@ void time_sweeps(benchmark::State& state, const LocalGraph& graph, const Shape& 
     add_to_diagonal(shape, loss.curvature(node), 1);
   }
   for (std::size_t j = 0; j < shape.q; ++j) loss.shared_curvature[j * shape.q + j] = 1;
-  Level<float> level(graph, loss, {false, 1e-5, 1, 0});
+  Level<float> level(graph, loss, {false, 1e-5, 1});
   std::fill_n(level.capacity.begin(), graph.edges(), 0.5F);
   level.set_quadratic();
   level.set_base_steps();
