@@ -4,7 +4,7 @@
 
 Needs a build with -DPAIRFUSE_TESTS=ON, and an idle machine. Models, penalties and graphs form a Latin square, so that
 every two of them meet once. At the smallest size each case runs through every interface on 1 and 2 ranks. At the others
-it runs with HDF5 on 1 rank, the default cases also through the rest, and dense graphs stop at 2,000 units.
+it runs with HDF5 on 1 rank, the default cases also with CSV and the library on 2, and dense graphs stop at 2,000 units.
 
 A run's work is (edges + units) x coefficients, plus the numbers in its data. Its excess is its seconds per unit of work
 over those of the default run on points, at the same size and rank count.
@@ -122,7 +122,7 @@ class Bench:
             | {"work": (summary["edges"] + units) * about.coefficients + units * about.numbers}
             | {phase: summary["seconds"].get(phase, 0.0) for phase in PHASES}
         )
-        if (interface, ranks, options) == ("csv", 1, ""):
+        if (interface, ranks, options) == ("csv", 2, ""):
             made = ("--out", self.folder / "made.csv", "--force")
             self.command("predict", design, units, interface, out, data, *made)
             self.command("export", design, units, interface, out, "--clusters", 7, *made)
@@ -136,7 +136,7 @@ class Bench:
         if not re.search("--(no-refine|clusters|communities|checkpoint)", options):
             interfaces.append("library")
         ways = [(interface, ranks) for interface in interfaces for ranks in (1, 2)]
-        for interface, ranks in ways if is_smallest else [("h5", 1), ("csv", 1), ("library", 2)][: 1 if options else 3]:
+        for interface, ranks in ways if is_smallest else [("h5", 1), ("csv", 2), ("library", 2)][: 1 if options else 3]:
             self.fit(design, options, units, interface, ranks)
 
 
