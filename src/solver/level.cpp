@@ -1,6 +1,7 @@
 #include "solver/level.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/buckets.hpp"
@@ -120,8 +121,9 @@ Survey Level<Real>::tune(double kappa) {
   const Real margin = 1 + 1000 * std::numeric_limits<Real>::epsilon();
   for (std::size_t node = 0; node < node_sums_.size(); ++node)
     node_sums_[node] = factor * margin * base_sums_[node];
+  const auto full_load = static_cast<Real>(scales.separable ? std::pow(quadratic.shape.p, 0.125) : 1);
   const TuningArrays<Real> tuning{
-      base_step_.data(), factor,       !fixed, static_cast<Real>(scales.tie), beta.data(),
+      base_step_.data(), factor,       !fixed, static_cast<Real>(scales.tie), full_load, beta.data(),
       node_sums_.data(), states.data()};
   Survey survey;
   graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) {

@@ -49,9 +49,10 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
     const auto full_step = Set(d, tuning.kappa) * Load(d, tuning.base_step + first);
     const auto bound_step = Set(d, kStepCap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
     const auto step =
-        edges.separable || !tuning.capped
+        !tuning.capped
             ? full_step
-            : IfThenElse(And(load >= inside, Set(d, 4) * bound_step < full_step), bound_step, full_step);
+            : IfThenElse(And(load >= inside * Set(d, tuning.full_load), Set(d, 4) * bound_step < full_step),
+                         bound_step, full_step);
     Store(step, d, edges.step + first);
 
     const auto heading = MulAdd(Set(d, kStepsAhead) * full_step * jump, per_capacity.vector(), load);

@@ -16,7 +16,8 @@ struct TuningArrays {
   /// An edge whose dual is at its bound needs no step much beyond c / ‖β_i − β_j‖, and its ends move faster
   /// without.
   bool capped;
-  Real tie;  ///< A jump below this is none.
+  Real tie;        ///< A jump below this is none.
+  Real full_load;  ///< The norm, over the capacity, of a dual that is at its bound in every direction.
   const Real* beta;
   Real* step_sums;  ///< Per node. What the cap saves is taken off.
   std::uint8_t* states;
