@@ -37,6 +37,7 @@ class Descent {
   [[nodiscard]] Piecewise polish(double budget, double target, bool wary);
   /// Moves the iterate's clusters to where the last polish put them.
   void adopt_polish();
+  void drop_polish() { polished_.reset(); }
 
   [[nodiscard]] const Survey& survey() const { return survey_; }
   [[nodiscard]] double kappa() const { return kappa_; }

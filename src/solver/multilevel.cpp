@@ -122,6 +122,29 @@ class Multilevel : public Solver {
     return 2 * kSpacing * fusion_.comm().sum(sum) / static_cast<double>(level.graph.nodes().total());
   }
 
+  /// The certified point that the iterate leads to. `scale` is about F − F₀.
+  template <class Real>
+  Candidate best_candidate(Descent<Real>& descent, Level<Real>& level, double lambda, std::int64_t iterations,
+                           double scale) const {
+    const auto certified = [&](Piecewise point) {
+      return certify(fusion_, level.quadratic, lambda, std::move(point), level.dual.data());
+    };
+    const double budget = 2 + static_cast<double>(iterations) / 6;
+    Candidate candidate = certified(descent.polish(budget, tolerance_ * scale / 40, false));
+    // If the iterate itself is near enough, and its flattened form far off, too much was fused.
+    const double raw_gap = descent.survey().gap() / scale;
+    if (raw_gap < tolerance_ && candidate.gap > std::max(tolerance_, 4 * raw_gap))
+      candidate = certified(descent.polish(budget, tolerance_ * scale / 40, true));
+    // Where the loss is flat, the polish can carry a cluster far beyond where the expansion holds.
+    if (fusion_.model.is_quadratic() ||
+        candidate.gap <= std::max(tolerance_, 100 * descent.survey().open_gap() / scale))
+      return candidate;
+    Candidate unpolished = certified(level.flattened(std::numeric_limits<double>::infinity()));
+    if (unpolished.objective >= candidate.objective) return candidate;
+    descent.drop_polish();
+    return unpolished;
+  }
+
   /// Unset if single precision has run out of digits.
   template <class Real>
   std::optional<Solution> descend(Surrogate<Real>& surrogate, Descent<Real> descent, double lambda,
@@ -155,16 +178,7 @@ class Multilevel : public Solver {
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
       if (limit || schedule.is_due(descent.sweeps(), estimate)) {
-        const double budget = 2 + static_cast<double>(iterations) / 6;
-        const auto attempt = [&](bool wary) {
-          return certify(fusion_, level.quadratic, lambda,
-                         descent.polish(budget, tolerance_ * scale / 40, wary), level.dual.data());
-        };
-        Candidate candidate = attempt(false);
-        // If the iterate itself is near enough, and its flattened form far off, too much was fused.
-        const double raw_gap = descent.survey().gap() / scale;
-        if (raw_gap < tolerance_ && candidate.gap > std::max(tolerance_, 4 * raw_gap))
-          candidate = attempt(true);
+        Candidate candidate = best_candidate(descent, level, lambda, iterations, scale);
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
         if (limit) return Solution{std::move(candidate), iterations, *limit};
         schedule.failed(descent.sweeps(), estimate, candidate.gap);
