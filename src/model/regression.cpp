@@ -183,7 +183,7 @@ void Regression::sum_products(std::size_t unit, std::size_t place, double* produ
   if (!correlation_.is_identity()) return sum_correlated_products(unit, place, products);
   const std::size_t first = rows_.first(unit);
   const std::size_t count = rows_.first(unit + 1) - first;
-  const double* weights = &weights_[first];
+  const double* weights = weights_.data() + first;
   const std::size_t width = shape().p + shape().q + 1;
   // One term's products with a table's columns, and its score.
   const auto sum_term = [&](const double* term, std::size_t spacing, const double* table, auto columns,
