@@ -42,8 +42,9 @@ job=$(submit requeued scripts/slurm/requeue.sbatch "$folder/data.h5" --out "$fol
 await test -e "$folder/requeued/checkpoint.bin"
 scancel --signal USR1 "$job"
 await is_in_state "$job" PENDING
-# Slurm holds a requeued job until its old credential has expired, which takes two minutes.
-scontrol update JobId="$job" StartTime=now
+# Slurm holds a requeued job until its old credential has expired, which takes two minutes. An earlier start
+# must not fall in the second of the requeue, or slurmd takes the new credential for the revoked one.
+scontrol update JobId="$job" StartTime=now+2
 
 submit single scripts/slurm/fit.sbatch "$folder/data.h5" --out "$folder/single"
 submit bare --ntasks 2 --wrap "$(printf '%q ' "$PAIRFUSE" fit "$folder/data.h5" --out "$folder/bare" --lambda 0.1)"
