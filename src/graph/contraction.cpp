@@ -85,33 +85,41 @@ std::vector<CutEdge> merge_cut(const LocalGraph& graph, const Ownership& coarse_
 
 }  // namespace
 
-Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, EdgeState least) {
-  // A node that is still free takes its free neighbours. Edges are grouped by `from`, the lower end.
+template <class Real>
+Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, EdgeState least,
+                           const Real* capacity) {
+  // All that enters or leaves a node passes along its branch, so that must be one of its strongest edges.
+  constexpr Real kStrongShare = 0.5;
   const Local* from = graph.from();
   const Local* to = graph.to();
+  Buffer<Real> most(graph.owned(), 0);
+  Buffer<Local> strongest(graph.owned(), kNoLocal);
+  for (Local edge = 0; edge < graph.interior(); ++edge) {
+    if (states[edge] < least) continue;
+    for (const Local node : {from[edge], to[edge]}) {
+      strongest[node] = capacity[edge] >= most[node] ? edge : strongest[node];
+      most[node] = std::max(most[node], capacity[edge]);
+    }
+  }
   Buffer<Local> centre(graph.owned());
   std::iota(centre.begin(), centre.end(), 0);
   std::vector<std::uint8_t> taken(graph.owned());
-  Buffer<Local> fallback(graph.owned(), kNoLocal);
   Aggregates aggregates{Buffer<Local>(graph.owned()), 0, {}};
+  const auto join = [&](Local node, Local parent, Local edge) {
+    centre[node] = centre[parent];
+    taken[node] = taken[parent] = 1;
+    aggregates.branches.push_back({edge, node});
+  };
+  // A node that is still free takes its free neighbours. Edges are grouped by `from`, the lower end.
   for (Local edge = 0; edge < graph.interior(); ++edge) {
-    if (states[edge] < least) continue;
     const Local a = from[edge];
     const Local b = to[edge];
-    if (centre[a] == a && taken[b] == 0) {
-      centre[b] = a;
-      taken[a] = taken[b] = 1;
-      aggregates.branches.push_back({edge, b});
-    }
-    fallback[a] = edge;
-    fallback[b] = edge;
+    if (states[edge] >= least && centre[a] == a && taken[b] == 0 && capacity[edge] >= kStrongShare * most[b])
+      join(b, a, edge);
   }
-  // A node whose neighbours were all taken joins one of them.
   for (Local node = 0; node < graph.owned(); ++node) {
-    if (const Local edge = fallback[node]; taken[node] == 0 && edge != kNoLocal) {
-      centre[node] = centre[from[edge] ^ to[edge] ^ node];
-      aggregates.branches.push_back({edge, node});
-    }
+    if (const Local edge = strongest[node]; taken[node] == 0 && edge != kNoLocal)
+      join(node, from[edge] ^ to[edge] ^ node, edge);
     if (centre[node] == node) aggregates.of_node[node] = aggregates.count++;
   }
   std::ranges::reverse(aggregates.branches);
@@ -119,6 +127,9 @@ Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, 
     aggregates.of_node[node] = aggregates.of_node[centre[node]];
   return aggregates;
 }
+
+template Aggregates aggregate_stars(const LocalGraph&, const std::uint8_t*, EdgeState, const float*);
+template Aggregates aggregate_stars(const LocalGraph&, const std::uint8_t*, EdgeState, const double*);
 
 Aggregates aggregate_whole(const LocalGraph& graph, const std::uint8_t* states) {
   std::vector<Local> roots;

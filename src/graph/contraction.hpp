@@ -19,8 +19,10 @@ struct Aggregates {
   std::vector<Branch> branches;
 };
 
-/// Merges each node with its neighbours across interior edges that are at least in this state.
-Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, EdgeState least);
+/// Merges each node with its neighbours across strong interior edges that are at least in this state.
+template <class Real>
+Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, EdgeState least,
+                           const Real* capacity);
 
 /// Merges each connected set of slack interior edges whole, with no trees.
 Aggregates aggregate_whole(const LocalGraph& graph, const std::uint8_t* states);

@@ -100,8 +100,13 @@ template <class Real>
 void Coarsening<Real>::correct_fine() {
   const LocalGraph& graph = coarse_.graph;
   graph.mirror_cut(coarse_.dual.data() + graph.interior() * fine_.stride, fine_.stride);
-  // The fine iterate is where the coarse one started, so taking it off again leaves the change.
-  add_beta(-1);
+  // The fine iterate is where the coarse one started, so taking it off again leaves the change. Where trees
+  // restore the balance, β is also made level within aggregates: each ripple would set off a wave of force.
+  if (branches_.empty()) {
+    add_beta(-1);
+  } else {
+    std::ranges::fill(fine_.beta, 0);
+  }
   add_duals(-1);
   with_stride(fine_.stride, [&](auto stride) {
     for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {

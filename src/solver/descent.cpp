@@ -28,16 +28,19 @@ void cycle(Level<Real>& level, double kappa, double top_size) {
     return static_cast<double>(level.graph.comm().count(aggregates.count)) /
            static_cast<double>(level.graph.nodes().total());
   };
-  Aggregates stars = aggregate_stars(level.graph, level.states.data(), kSlack);
+  const auto stars_over = [&](EdgeState least) {
+    return aggregate_stars(level.graph, level.states.data(), least, level.capacity.data());
+  };
+  Aggregates stars = stars_over(kSlack);
   // Long stretches of edges may be near their bounds. Merging them is a greater risk, but the only way on.
-  if (share_kept(stars) > kMostKeptSafely) stars = aggregate_stars(level.graph, level.states.data(), kFused);
+  if (share_kept(stars) > kMostKeptSafely) stars = stars_over(kFused);
   const double kept = share_kept(stars);
   if (kept > kMostKept) return;
   level.release_scratch();
   Coarsening<Real> coarsening(level, std::move(stars));
   // Cheaper levels get more sweeps, and clusters that are fewer edges across need a smaller κ.
   const int sweeps = static_cast<int>(std::min(200.0, 6 * std::sqrt(top_size / coarsening.coarse().size())));
-  const double coarse_kappa = std::max(std::min(sweeps / 2.0, kappa), kappa * kept);
+  const double coarse_kappa = std::max(std::min(sweeps / 2.0, kappa), kappa * std::sqrt(kept));
   on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
     coarse.tune(coarse_kappa);
     coarse.restart();

@@ -182,7 +182,8 @@ class Multilevel : public Solver {
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
         if (limit) return Solution{std::move(candidate), iterations, *limit};
         schedule.failed(descent.sweeps(), estimate, candidate.gap);
-        descent.adopt_polish();
+        // Taking up the polish unsettles the duals, which is a loss if it is they that the gap waits for.
+        candidate.gap > 3 * estimate ? descent.adopt_polish() : descent.drop_polish();
         check_failed = true;
       }
       if (std::is_same_v<Real, float> &&

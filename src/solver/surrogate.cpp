@@ -130,6 +130,22 @@ void Surrogate<Real>::reshape() {
 }
 
 template <class Real>
+void Surrogate<Real>::grow_duals(double ratio) {
+  // Duals at their bounds will grow as λ does, and those deep inside clusters hardly at all.
+  const auto growth = static_cast<Real>(ratio - 1);
+  with_stride(level_.stride, [&](auto stride) {
+    for (std::size_t edge = 0; edge < fusion_.graph.edges(); ++edge) {
+      Real* dual = &level_.dual[edge * stride];
+      Real squares = 0;
+      for (std::size_t k = 0; k < stride; ++k) squares += dual[k] * dual[k];
+      const Real bound = level_.capacity[edge] * level_.capacity[edge];
+      const Real load = squares < bound ? squares / bound : 1;
+      for (std::size_t k = 0; k < stride; ++k) dual[k] *= 1 + growth * load;
+    }
+  });
+}
+
+template <class Real>
 bool Surrogate<Real>::set_lambda(double lambda) {
   if (!fusion_.penalty.type->concave && lambda < 1.1 * lambda_ && lambda < 2 * shaped_lambda_) {
     lambda_ = lambda;
@@ -148,11 +164,7 @@ bool Surrogate<Real>::set_lambda(double lambda) {
     set_iterate(centre_);
     expand_at_centre();
   }
-  if (lambda_ > 0) {
-    // Duals at their bounds will grow as λ does, and those inside clusters hardly at all; this goes half way.
-    const auto growth = static_cast<Real>(std::sqrt(std::min(lambda / lambda_, 4.0)));
-    for (Real& dual : level_.dual) dual *= growth;
-  }
+  if (lambda_ > 0) grow_duals(std::min(lambda / lambda_, 4.0));
   lambda_ = lambda;
   reshape();
   return false;

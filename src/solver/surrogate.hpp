@@ -39,6 +39,7 @@ class Surrogate {
   void set_iterate(const Point& point);
   void set_capacities();
   void reshape();
+  void grow_duals(double ratio);
   void expand_at_centre();
   /// Far out toward an infinite optimum the loss is flat, and rounding in the forces would throw a node
   /// about. A spring to the centre holds it, and vanishes where the iterate comes to rest.
