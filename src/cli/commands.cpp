@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "cli/arguments.hpp"
-#include "io/csv_writer.hpp"
 #include "io/output_file.hpp"
+#include "io/stored_result.hpp"
 
 namespace pairfuse {
 
@@ -15,13 +15,16 @@ bool parse_together(const Communicator& comm, Arguments& arguments, const std::v
   return !help;
 }
 
-int write_from_result(const Communicator& comm, const std::string& out, bool force,
-                      const std::function<bool(std::string&)>& make) {
+int write_from_result(const Communicator& comm, const std::string& folder, const std::string& out, bool force,
+                      const std::function<void(const StoredResult&, const std::string&)>& write) {
   const OutputFile file(comm, out, force);
-  std::string text;
   bool converged = true;
-  comm.together([&] { converged = comm.rank() != 0 || make(text); });
-  write_in_rank_order(comm, file.staged(), text);
+  comm.together([&] {
+    if (comm.rank() != 0) return;
+    const StoredResult result(folder);
+    write(result, file.staged());
+    converged = result.flag("/", "converged");
+  });
   file.commit();
   if (!converged) std::fputs("pairfuse: written, but from a fit that had not converged\n", stderr);
   return comm.all(converged) ? kDone : kLimitReached;

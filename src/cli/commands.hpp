@@ -17,11 +17,12 @@ int run_export(const Communicator& comm, const std::vector<std::string>& words);
 int run_simulate(const Communicator& comm, const std::vector<std::string>& words);
 
 class Arguments;
+class StoredResult;
 
-/// For a command that reads a finished result, which is light work: rank 0 makes the text of a CSV file,
-/// which then appears whole. `make` says whether the result had converged.
-int write_from_result(const Communicator& comm, const std::string& out, bool force,
-                      const std::function<bool(std::string&)>& make);
+/// For a command that makes a file from the finished result in `folder`. That is light work, so rank 0 alone
+/// calls `write` with the result and a path. The file then appears whole at `out`.
+int write_from_result(const Communicator& comm, const std::string& folder, const std::string& out, bool force,
+                      const std::function<void(const StoredResult&, const std::string&)>& write);
 
 /// Parses on all ranks together. False if the help was asked for, and has been printed.
 bool parse_together(const Communicator& comm, Arguments& arguments, const std::vector<std::string>& words);

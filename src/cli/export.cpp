@@ -6,6 +6,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "io/csv_writer.hpp"
+#include "io/result_tables.hpp"
 #include "io/stored_result.hpp"
 #include "pairfuse/error.hpp"
 #include "pairfuse/tree.hpp"
@@ -17,7 +18,7 @@ Clustering at_lambda(const StoredResult& result, double lambda) {
   const std::vector<double> lambdas = result.lambdas();
   const auto nearest =
       std::ranges::min_element(lambdas, {}, [&](double value) { return std::abs(value - lambda); });
-  if (nearest == lambdas.end() || !(std::abs(*nearest - lambda) <= 1e-5 * lambda)) {
+  if (nearest == lambdas.end() || !(std::abs(*nearest - lambda) <= 1e-5 * *nearest)) {
     throw InputError(
         fmt::format("--lambda {} is not on the path, which has {}", lambda, fmt::join(lambdas, ", ")));
   }
@@ -29,6 +30,18 @@ Clustering at_count(const StoredResult& result, Global clusters, std::optional<G
   const std::vector<double> lambdas = result.lambdas();
   if (result.flag("model", "users_graph") && !lambdas.empty()) request.last_lambda = lambdas.back();
   return {clusters, cut(result.tree(), request), {}, {}};
+}
+
+void write_cut(const std::string& path, const StoredResult& result, const std::vector<std::string>& terms,
+               const Clustering& chosen) {
+  const std::vector<std::string> units = result.texts("units");
+  write_csv(Communicator::alone(), path, unit_header(terms), [&](CsvWriter& table) {
+    for (std::size_t unit = 0; unit < units.size(); ++unit) {
+      table << units[unit] << chosen.labels[unit];
+      for (std::size_t k = 0; k < terms.size(); ++k) table << chosen.coefficients[chosen.labels[unit]][k];
+      table.end_line();
+    }
+  });
 }
 
 }  // namespace
@@ -53,24 +66,13 @@ int run_export(const Communicator& comm, const std::vector<std::string>& words) 
   arguments.flag("--force", force, "Replace FILE");
   if (!parse_together(comm, arguments, words)) return kDone;
   if (clusters.has_value() == lambda.has_value()) throw InputError("give either --clusters or --lambda");
+  if (lambda && least_size) throw InputError("--min-cluster-size applies only to --clusters");
 
-  return write_from_result(comm, out, force, [&](std::string& text) {
-    const StoredResult result(folder);
-    const Clustering chosen =
-        clusters ? at_count(result, *clusters, least_size) : at_lambda(result, lambda.value_or(0));
-    std::vector<std::string> header = lambda ? result.texts("terms") : std::vector<std::string>();
-    header.insert(header.begin(), {"unit", "cluster"});
-    CsvWriter table(comm, header);
-    const std::vector<std::string> units = result.texts("units");
-    for (std::size_t unit = 0; unit < units.size(); ++unit) {
-      table << units[unit] << chosen.labels[unit];
-      for (std::size_t k = 0; k < chosen.coefficients.columns(); ++k)
-        table << chosen.coefficients[chosen.labels[unit]][k];
-      table.end_line();
-    }
-    text = table.text();
-    return result.flag("/", "converged");
-  });
+  return write_from_result(
+      comm, folder, out, force, [&](const StoredResult& result, const std::string& path) {
+        if (lambda) return write_cut(path, result, result.texts("terms"), at_lambda(result, *lambda));
+        write_cut(path, result, {}, at_count(result, clusters.value_or(0), least_size));
+      });
 }
 
 }  // namespace pairfuse

@@ -10,37 +10,25 @@
 namespace pairfuse {
 namespace {
 
-std::string predictions_table(const Communicator& comm, const StoredResult& result, const InputFiles& files) {
+void write_predictions(const StoredResult& result, const InputFiles& files, const std::string& path) {
   constexpr std::array kSources{"known", "neighbours", "data", "prior"};
-  const bool has_places = result.file().has("places");
-  const FittedClusters fitted{
-      result.text("model/name"),
-      nullptr,
-      result.clustering("selected"),
-      result.file().number("selected", "scatter"),
-      result.flag("selected", "round"),
-      has_places ? result.matrix("places") : Matrix(),
-      has_places && !result.roles().coordinates.empty(),
-      result.file().has("selected/steadied") ? result.matrix("selected/steadied") : Matrix()};
+  const FittedClusters fitted = result.fitted_clusters();
   const NewData data = read_new_data(result, files);
   const Predictions predictions = predict(fitted, data.units);
-  const Outcome outcome = describe_model(fitted.model).outcome;
 
   std::vector<std::string> header{"unit", "cluster", "probability", "source"};
-  if (outcome == Outcome::response) header.emplace_back("fitted");
-  for (const std::string& term :
-       outcome == Outcome::response ? std::vector<std::string>() : result.texts("terms"))
-    header.push_back("fitted_" + term);
-  if (outcome == Outcome::categories) header.push_back("fitted_" + result.text("model/reference"));
-  CsvWriter table(comm, header);
-  for (const auto& [unit, row] : data.file_rows) {
-    const Prediction& prediction = predictions.units[unit];
-    table << data.names[unit] << prediction.clusters[0].second << prediction.clusters[0].first
-          << kSources[static_cast<int>(prediction.source)];
-    for (std::size_t k = 0; k < predictions.fitted.columns(); ++k) table << predictions.fitted[row][k];
-    table.end_line();
-  }
-  return table.text();
+  const bool regression = result.model().outcome == Outcome::response;
+  for (const std::string& name : result.outcome_names())
+    header.push_back(regression ? "fitted" : "fitted_" + name);
+  write_csv(Communicator::alone(), path, header, [&](CsvWriter& table) {
+    for (const auto& [unit, row] : data.file_rows) {
+      const Prediction& prediction = predictions.units[unit];
+      table << data.names[unit] << prediction.clusters[0].second << prediction.clusters[0].first
+            << kSources[static_cast<int>(prediction.source)];
+      for (std::size_t k = 0; k < predictions.fitted.columns(); ++k) table << predictions.fitted[row][k];
+      table.end_line();
+    }
+  });
 }
 
 }  // namespace
@@ -67,11 +55,9 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
   if (!parse_together(comm, arguments, words)) return kDone;
   files.format.decimal_mark = decimal_mark(decimal);
 
-  return write_from_result(comm, out, force, [&](std::string& text) {
-    const StoredResult result(folder);
-    text = predictions_table(comm, result, files);
-    return result.flag("/", "converged");
-  });
+  return write_from_result(
+      comm, folder, out, force,
+      [&](const StoredResult& result, const std::string& path) { write_predictions(result, files, path); });
 }
 
 }  // namespace pairfuse

@@ -58,7 +58,8 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
   const Rows one = simulate(simulation, 0, 1).problem.rows;
   const auto numbers = static_cast<double>(one.y.values().size() + one.x.values().size() +
                                            one.z.values().size() + 2 * one.time.size() + 8);
-  if (numbers * static_cast<double>(simulation.units) * (as_table ? 50 : 10) > total_memory(comm))
+  constexpr double kBytesPerNumber = 10;
+  if (numbers * static_cast<double>(simulation.units) * kBytesPerNumber > total_memory(comm))
     throw InputError("--units: so many would not fit in this job's memory");
 
   const Ownership units = Ownership::even(comm, simulation.units);

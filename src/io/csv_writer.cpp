@@ -1,47 +1,13 @@
 #include "io/csv_writer.hpp"
 
-#include <fcntl.h>
-#include <fmt/format.h>
-#include <unistd.h>
-
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
-#include "base/files.hpp"
 #include "io/numbers.hpp"
-#include "pairfuse/error.hpp"
-#include "parallel/ownership.hpp"
 
 namespace pairfuse {
-namespace {
-
-bool write_part(const std::string& path, std::string_view text, Global offset) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  if (file < 0) return false;
-  const bool written = write_at(file, std::as_bytes(std::span(text)), offset);
-  return close(file) == 0 && written;
-}
-
-}  // namespace
-
-void write_in_rank_order(const Communicator& comm, const std::string& path, std::string_view text) {
-  const Ownership bytes(comm, text.size());
-  comm.together([&] {
-    if (text.empty() && comm.rank() > 0) return;
-    if (!write_part(path, text, bytes.first()))
-      throw Error(fmt::format("{}: {}", path, std::strerror(errno)));
-  });
-}
-
-CsvWriter::CsvWriter(const Communicator& comm, const std::vector<std::string>& header) {
-  if (comm.rank() != 0) return;
-  for (const std::string& name : header) *this << name;
-  end_line();
-}
 
 CsvWriter& CsvWriter::cells(std::string_view written) {
   if (std::exchange(line_begun_, true)) text_ += ',';
@@ -67,6 +33,23 @@ CsvWriter& CsvWriter::operator<<(double number) {
 void CsvWriter::end_line() {
   text_ += '\n';
   line_begun_ = false;
+  constexpr std::size_t kPiece = 1 << 20;
+  if (text_.size() < kPiece) return;
+  sink_(text_);
+  text_.clear();
+}
+
+void write_csv(const Communicator& comm, const std::string& path, const std::vector<std::string>& header,
+               const std::function<void(CsvWriter&)>& add_lines) {
+  write_in_rank_order(comm, path, [&](const TextSink& sink) {
+    CsvWriter table(sink);
+    if (comm.rank() == 0) {
+      for (const std::string& name : header) table << name;
+      table.end_line();
+    }
+    add_lines(table);
+    sink(table.text());
+  });
 }
 
 }  // namespace pairfuse

@@ -4,19 +4,16 @@
 #include <string>
 #include <string_view>
 
-#include "parallel/communicator.hpp"
+#include "io/text_output.hpp"
 
 namespace pairfuse {
 
-/// Collective. A file of all ranks' texts, in rank order. Throws Error on all ranks together.
-void write_in_rank_order(const Communicator& comm, const std::string& path, std::string_view text);
-
-/// Builds one rank's lines of a CSV file.
+/// Formats the lines of a CSV file, and passes them on to a sink as they pile up.
 class CsvWriter {
  public:
+  /// For cells that make no whole line.
   CsvWriter() = default;
-  /// With a header line on rank 0.
-  CsvWriter(const Communicator& comm, const std::vector<std::string>& header);
+  explicit CsvWriter(TextSink sink) : sink_(std::move(sink)) {}
 
   /// Text that a spreadsheet would run as a formula gets a leading apostrophe.
   CsvWriter& operator<<(std::string_view text);
@@ -30,11 +27,17 @@ class CsvWriter {
   CsvWriter& cells(std::string_view written);
   void end_line();
 
+  /// What the sink has not had yet.
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  TextSink sink_;
   std::string text_;
   bool line_begun_ = false;
 };
+
+/// Collective. The header, then each rank's lines. `add_lines` may be called twice, and must not communicate.
+void write_csv(const Communicator& comm, const std::string& path, const std::vector<std::string>& header,
+               const std::function<void(CsvWriter&)>& add_lines);
 
 }  // namespace pairfuse

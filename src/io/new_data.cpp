@@ -36,14 +36,6 @@ void set_column(Matrix& matrix, std::size_t column, const std::vector<double>& v
   for (std::size_t row = 0; row < matrix.rows(); ++row) matrix[row][column] = values[row];
 }
 
-/// The columns of y, as a model takes them.
-std::vector<std::string> outcome_names(const StoredResult& result, const ModelInfo& type) {
-  if (type.outcome == Outcome::response) return {result.text("model/response")};
-  std::vector<std::string> names = result.texts("terms");
-  if (type.outcome == Outcome::categories) names.push_back(result.text("model/reference"));
-  return names;
-}
-
 /// Where the level begins in a dummy's name, column=level. The fit's table may have spelt the column
 /// otherwise.
 std::size_t level_start(const std::string& term, const std::string& column) {
@@ -63,7 +55,7 @@ class NewTable {
     std::iota(all.begin(), all.end(), 0);
     table_.load(all);
     for (const std::string& name : table_.names()) names_.insert(caseless(name));
-    std::vector<std::string> used = outcome_names(result, type);
+    std::vector<std::string> used = result.outcome_names();
     used.insert(used.end(), {roles_.count, roles_.offset, roles_.trials, roles_.weights});
     for (const auto* list : {&roles_.varying, &roles_.shared, &roles_.coordinates})
       used.insert(used.end(), list->begin(), list->end());
@@ -144,8 +136,7 @@ class NewTable {
   }
 
   void read_outcomes(Rows& rows) const {
-    std::vector<std::string> names = outcome_names(result_, type_);
-    if (type_.outcome == Outcome::response && names[0].empty()) names[0].assign(1, 'y');
+    const std::vector<std::string> names = result_.outcome_names();
     rows.y =
         Matrix(table_.rows(), names.size(), std::vector<double>(table_.rows() * names.size(), std::nan("")));
     if (!roles_.category.empty()) {
@@ -231,7 +222,7 @@ FileRows read_hdf5_rows(const StoredResult& result, const ModelInfo& type, const
   };
   FileRows file;
   Rows& rows = file.rows;
-  const std::size_t width = outcome_names(result, type).size();
+  const std::size_t width = result.outcome_names().size();
   rows.y = Matrix(count, width,
                   data.has("y") ? numbers("y", width) : std::vector<double>(count * width, std::nan("")));
   if (type.outcome == Outcome::categories) {
@@ -298,7 +289,7 @@ std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> n
 }  // namespace
 
 NewData read_new_data(const StoredResult& result, const InputFiles& files) {
-  const ModelInfo& type = describe_model(result.text("model/name"));
+  const ModelInfo& type = result.model();
   require_readable(files.data);
   FileRows file =
       is_hdf5(files.data) ? read_hdf5_rows(result, type, files.data) : NewTable(result, type, files).read();

@@ -18,6 +18,7 @@ OutputFile::OutputFile(const Communicator& comm, std::string path, bool replace)
       staged_(comm.broadcast(fmt::format("{}.{}.partial", path_, getpid()), 0)) {
   comm_.together([&] {
     if (comm_.rank() != 0) return;
+    if (path_.empty()) throw InputError("--out needs a file's name");
     const std::filesystem::file_status status = std::filesystem::status(path_);
     if (exists(status) && !is_regular_file(status))
       throw InputError(fmt::format("--out: {} is not a regular file", path_));

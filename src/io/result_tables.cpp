@@ -19,21 +19,25 @@ std::string flag_names(std::uint8_t flags) {
   return names;
 }
 
+std::vector<std::string> unit_header(const std::vector<std::string>& terms) {
+  std::vector<std::string> header{"unit", "cluster"};
+  for (const std::string& term : terms)
+    header.push_back(term == "unit" || term == "cluster" || term == "flags" ? term + "_estimate" : term);
+  return header;
+}
+
 namespace {
 
-CsvWriter units_table(const Communicator& comm, const UnitNames& names, const Result& result) {
-  std::vector<std::string> header{"unit", "cluster"};
-  for (const std::string& term : result.terms)
-    header.push_back(term == "unit" || term == "cluster" || term == "flags" ? term + "_estimate" : term);
-  header.emplace_back("flags");
-  CsvWriter table(comm, header);
+void add_units(CsvWriter& table, const UnitNames& names, const Result& result) {
   const Selection& selected = result.selected;
   // Formatting numbers is the main cost, and the units of a cluster have the same ones.
   struct Written {
     Global cluster = -1;
     CsvWriter cells;
   };
-  std::vector<Written> recent(std::min<std::size_t>(selected.estimate.clusters, 1 << 14));
+  constexpr std::size_t kNumbersKept = 1 << 16;
+  std::vector<Written> recent(
+      std::min<std::size_t>(selected.estimate.clusters, 1 + kNumbersKept / result.terms.size()));
   for (std::size_t unit = 0; unit < selected.flags.size(); ++unit) {
     const Global cluster = selected.estimate.labels[unit];
     Written& written = recent[cluster % recent.size()];
@@ -48,63 +52,69 @@ CsvWriter units_table(const Communicator& comm, const UnitNames& names, const Re
         .cells(flag_names(selected.flags[unit]))
         .end_line();
   }
-  return table;
 }
 
-CsvWriter clusters_table(const Communicator& comm, const Result& result) {
-  CsvWriter table(comm, {"cluster", "size", "term", "estimate", "std_error", "error_kind"});
+void write_units(const Communicator& comm, const std::string& path, const UnitNames& names,
+                 const Result& result) {
+  std::vector<std::string> header = unit_header(result.terms);
+  header.emplace_back("flags");
+  write_csv(comm, path, header, [&](CsvWriter& table) { add_units(table, names, result); });
+}
+
+void write_clusters(const Communicator& comm, const std::string& path, const Result& result) {
   const Selection& selected = result.selected;
   const Ownership clusters(comm, selected.sizes.size());
-  for (std::size_t cluster = 0; cluster < selected.sizes.size(); ++cluster) {
-    for (std::size_t k = 0; k < result.terms.size(); ++k) {
-      table << clusters.global(cluster) << selected.sizes[cluster] << result.terms[k]
-            << selected.estimate.coefficients[cluster][k] << selected.std_errors[cluster][k]
-            << (selected.error_kinds[cluster] == ErrorKind::sandwich ? "sandwich" : "model");
+  const std::vector<std::string> header{"cluster", "size", "term", "estimate", "std_error", "error_kind"};
+  write_csv(comm, path, header, [&](CsvWriter& table) {
+    for (std::size_t cluster = 0; cluster < selected.sizes.size(); ++cluster) {
+      for (std::size_t k = 0; k < result.terms.size(); ++k) {
+        table << clusters.global(cluster) << selected.sizes[cluster] << result.terms[k]
+              << selected.estimate.coefficients[cluster][k] << selected.std_errors[cluster][k]
+              << (selected.error_kinds[cluster] == ErrorKind::sandwich ? "sandwich" : "model");
+        table.end_line();
+      }
+    }
+  });
+}
+
+void write_path(const Communicator& comm, const std::string& path, const std::vector<Fit>& fits) {
+  const std::vector<std::string> header{"lambda",   "objective", "gap", "gap_kind", "iterations",
+                                        "clusters", "status",    "bic", "mbic"};
+  write_csv(comm, path, header, [&](CsvWriter& table) {
+    if (comm.rank() != 0) return;
+    for (const Fit& fit : fits) {
+      table << fit.lambda << fit.objective << fit.gap << name(fit.gap_kind) << fit.iterations
+            << fit.estimate.clusters << name(fit.status) << fit.bic.value_or(std::nan(""))
+            << fit.mbic.value_or(std::nan(""));
       table.end_line();
     }
-  }
-  return table;
+  });
 }
 
-CsvWriter path_table(const Communicator& comm, const Result& result) {
-  CsvWriter table(
-      comm, {"lambda", "objective", "gap", "gap_kind", "iterations", "clusters", "status", "bic", "mbic"});
-  for (std::size_t k = 0; comm.rank() == 0 && k < result.fits.size(); ++k) {
-    const Fit& fit = result.fits[k];
-    table << fit.lambda << fit.objective << fit.gap << name(fit.gap_kind) << fit.iterations
-          << fit.estimate.clusters << name(fit.status) << fit.bic.value_or(std::nan(""))
-          << fit.mbic.value_or(std::nan(""));
-    table.end_line();
-  }
-  return table;
-}
-
-CsvWriter trace_table(const Communicator& comm, const Trace& trace) {
+void write_trace(const Communicator& comm, const std::string& path, const Trace& trace) {
   const std::vector<std::string> least{"lambda", "iteration", "objective", "primal_residual",
                                        "dual_residual"};
-  CsvWriter table(comm, trace.columns.empty() ? least : trace.columns);
-  for (std::size_t k = 0; comm.rank() == 0 && k < trace.values.size(); ++k) {
-    if (trace.columns[k % trace.columns.size()] == "iteration") {
-      table << std::llround(trace.values[k]);
-    } else {
-      table << trace.values[k];
+  write_csv(comm, path, trace.columns.empty() ? least : trace.columns, [&](CsvWriter& table) {
+    if (comm.rank() != 0) return;
+    for (std::size_t k = 0; k < trace.values.size(); ++k) {
+      if (trace.columns[k % trace.columns.size()] == "iteration") {
+        table << std::llround(trace.values[k]);
+      } else {
+        table << trace.values[k];
+      }
+      if ((k + 1) % trace.columns.size() == 0) table.end_line();
     }
-    if ((k + 1) % trace.columns.size() == 0) table.end_line();
-  }
-  return table;
+  });
 }
 
 }  // namespace
 
 void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names,
                   const Result& result, bool with_trace) {
-  const auto write = [&](std::string_view name, const CsvWriter& table) {
-    write_in_rank_order(comm, folder.staged(name), table.text());
-  };
-  write("units.csv", units_table(comm, names, result));
-  write("path.csv", path_table(comm, result));
-  if (comm.any(!result.selected.sizes.empty())) write("clusters.csv", clusters_table(comm, result));
-  if (with_trace) write("trace.csv", trace_table(comm, result.trace));
+  write_units(comm, folder.staged("units.csv"), names, result);
+  write_path(comm, folder.staged("path.csv"), result.fits);
+  if (comm.any(!result.selected.sizes.empty())) write_clusters(comm, folder.staged("clusters.csv"), result);
+  if (with_trace) write_trace(comm, folder.staged("trace.csv"), result.trace);
 }
 
 }  // namespace pairfuse

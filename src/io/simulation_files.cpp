@@ -43,24 +43,24 @@ void write_simulation_table(const Communicator& comm, const std::string& path, c
       header.push_back(letter == 'y' && rows.z.columns() > 0 ? "y" : fmt::format("{}{}", letter, k));
   }
   header.emplace_back("truth");
-  CsvWriter table(comm, header);
-  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
-    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-      // As text, so that neither is ever taken for a column of values.
-      table << fmt::format("u{}", units.global(unit));
-      if (timed) table << rows.time[row];
-      for (const Matrix* matrix : {&rows.y, &rows.x, &rows.z}) {
-        for (std::size_t k = 0; k < matrix->columns(); ++k) table << (*matrix)[row][k];
+  write_csv(comm, path, header, [&](CsvWriter& table) {
+    for (std::size_t unit = 0; unit < rows.units(); ++unit) {
+      for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
+        // As text, so that neither is ever taken for a column of values.
+        table << fmt::format("u{}", units.global(unit));
+        if (timed) table << rows.time[row];
+        for (const Matrix* matrix : {&rows.y, &rows.x, &rows.z}) {
+          for (std::size_t k = 0; k < matrix->columns(); ++k) table << (*matrix)[row][k];
+        }
+        (table << fmt::format("g{}", data.truth[unit])).end_line();
       }
-      (table << fmt::format("g{}", data.truth[unit])).end_line();
     }
-  }
-  write_in_rank_order(comm, path, table.text());
+  });
   if (!data.problem.edges) return;
-  CsvWriter edges(comm, {"from", "to"});
-  for (const Edge& edge : *data.problem.edges)
-    (edges << fmt::format("u{}", edge.from) << fmt::format("u{}", edge.to)).end_line();
-  write_in_rank_order(comm, edge_path, edges.text());
+  write_csv(comm, edge_path, {"from", "to"}, [&](CsvWriter& edges) {
+    for (const Edge& edge : *data.problem.edges)
+      (edges << fmt::format("u{}", edge.from) << fmt::format("u{}", edge.to)).end_line();
+  });
 }
 
 }  // namespace pairfuse

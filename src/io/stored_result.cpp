@@ -79,4 +79,27 @@ ColumnRoles StoredResult::roles() const {
   return roles;
 }
 
+std::vector<std::string> StoredResult::outcome_names() const {
+  if (model().outcome == Outcome::response) {
+    // HDF5 input names no response.
+    const std::string response = text("model/response");
+    return {response.empty() ? "y" : response};
+  }
+  std::vector<std::string> names = texts("terms");
+  if (model().outcome == Outcome::categories) names.push_back(text("model/reference"));
+  return names;
+}
+
+FittedClusters StoredResult::fitted_clusters() const {
+  const auto if_stored = [&](const std::string& name) { return file_.has(name) ? matrix(name) : Matrix(); };
+  return {.model = text("model/name"),
+          .loss = nullptr,
+          .clustering = clustering("selected"),
+          .scatter = file_.number("selected", "scatter"),
+          .is_round = flag("selected", "round"),
+          .places = if_stored("places"),
+          .has_coordinates = file_.has("places") && !roles().coordinates.empty(),
+          .steadied = if_stored("selected/steadied")};
+}
+
 }  // namespace pairfuse

@@ -2,7 +2,8 @@
 
 #include "io/hdf5_reader.hpp"
 #include "io/input.hpp"
-#include "pairfuse/result.hpp"
+#include "pairfuse/catalogue.hpp"
+#include "pairfuse/prediction.hpp"
 
 namespace pairfuse {
 
@@ -11,7 +12,6 @@ class StoredResult {
  public:
   explicit StoredResult(const std::string& folder);
 
-  [[nodiscard]] const Hdf5Reader& file() const { return file_; }
   [[nodiscard]] bool flag(const std::string& group, const std::string& name) const {
     return file_.number(group, name) != 0;
   }
@@ -19,15 +19,19 @@ class StoredResult {
     return file_.texts(name, 0, rows(name));
   }
   [[nodiscard]] std::string text(const std::string& name) const;
-  [[nodiscard]] Matrix matrix(const std::string& name) const;
   /// `group` is "selected" or "fits/k".
   [[nodiscard]] Clustering clustering(const std::string& group) const;
   [[nodiscard]] std::vector<double> lambdas() const;
   [[nodiscard]] Matrix tree() const;
   [[nodiscard]] ColumnRoles roles() const;
+  [[nodiscard]] const ModelInfo& model() const { return describe_model(text("model/name")); }
+  /// The columns of y, as the model takes them.
+  [[nodiscard]] std::vector<std::string> outcome_names() const;
+  [[nodiscard]] FittedClusters fitted_clusters() const;
 
  private:
   [[nodiscard]] std::size_t rows(const std::string& name) const;
+  [[nodiscard]] Matrix matrix(const std::string& name) const;
 
   Hdf5Reader file_;
 };

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/csv_writer.hpp"
+#include "io/text_output.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "parallel/memory.hpp"
 

@@ -13,11 +13,14 @@ pytestmark = pytest.mark.skipif("PAIRFUSE_SANITIZED" in os.environ, reason="a sa
 REGRESSION = "--model gaussian --unit id --response y"
 
 
-def refusal_under_a_cap(data, options, mebibytes=300):
+def run_under_a_cap(words, mebibytes):
     """The kernel ends a run that goes over either cap. Seconds of processor time do not depend on the load."""
-    caps = ["prlimit", f"--data={mebibytes << 20}", "--cpu=10"]
-    command = [*caps, PROGRAM, "fit", data, "--out", data.parent / "out", *options.split()]
-    done = subprocess.run(command, env=os.environ | MPI_ENVIRONMENT, capture_output=True, text=True, timeout=120)
+    command = ["prlimit", f"--data={mebibytes << 20}", "--cpu=10", PROGRAM, *words]
+    return subprocess.run(command, env=os.environ | MPI_ENVIRONMENT, capture_output=True, text=True, timeout=120)
+
+
+def refusal_under_a_cap(data, options, mebibytes=300):
+    done = run_under_a_cap(["fit", data, "--out", data.parent / "out", *options.split()], mebibytes)
     assert done.returncode == 2, done.stderr
     return done.stderr
 
@@ -82,3 +85,12 @@ def test_hdf5_edges_are_in_memory_once(tmp_path):
         file.update({"y": np.zeros(units, "u1"), "unit": np.arange(units)[::-1], "edges": ends})
     # The edges take 115 MiB once they are read.
     assert f"row {edges - 1}: unit '{units}' is not in the data" in refusal_under_a_cap(tmp_path / "data.h5", "", 230)
+
+
+def test_a_csv_file_is_not_built_whole_in_memory(fit, tmp_path):
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        file["y"] = np.full((5000, 1000), -1e-9 / 3, "f4")
+    result = fit(tmp_path / "data.h5", "--graph chain --lambda 1 --select none")
+    done = run_under_a_cap(["export", result.out, "--lambda", "1", "--out", tmp_path / "cut.csv"], 100)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "cut.csv").stat().st_size > 100 << 20

@@ -153,3 +153,33 @@ def test_formula_like_ids_are_inert_in_csv_and_exact_in_hdf5(fit):
     units = result.table("units")
     assert list(units.unit) == ["'" + name for name in formulas] + plain
     assert units.columns[2] == result.table("clusters").term[0] == "'=a"
+
+
+def test_a_table_of_many_pieces_is_the_same_on_any_number_of_ranks(run, tmp_path):
+    for ranks in 1, 3:
+        run("simulate", "points", "--units", 150_000, "--out", tmp_path / f"{ranks}.csv", ranks=ranks)
+    assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "3.csv").read_bytes()
+    assert list(pd.read_csv(tmp_path / "3.csv").unit) == [f"u{k}" for k in range(150_000)]
+
+
+def test_an_exported_term_takes_no_other_columns_name(fit, run, points, tmp_path):
+    result = fit(points.rename(columns={"a": "cluster"}), "--lambda 1")
+    run("export", result.out, "--lambda", 1, "--out", tmp_path / "cut.csv")
+    assert list(pd.read_csv(tmp_path / "cut.csv").columns) == ["unit", "cluster", "cluster_estimate", "b"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--lambda inf --out cut.csv", "is not on the path"),
+        ("--lambda 1 --min-cluster-size 5 --out cut.csv", "applies only to --clusters"),
+    ],
+)
+def test_an_export_that_cannot_be_done_as_asked_is_refused(fit, run, points, tmp_path, words, message):
+    done = run("export", fit(points, "--lambda 1").out, *words.split(), cwd=tmp_path)
+    assert done.returncode == 2 and message in done.stderr
+
+
+def test_an_output_file_needs_a_name(run, fit, points, tmp_path):
+    done = run("export", fit(points).out, "--clusters", 2, "--out", "", cwd=tmp_path)
+    assert done.returncode == 2 and "--out needs" in done.stderr

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "io/csv_writer.hpp"
 #include "io/report/markup.hpp"
 #include "io/report/parts.hpp"
+#include "io/text_output.hpp"
 #include "pairfuse/pairfuse.hpp"
 
 namespace pairfuse {

@@ -1,0 +1,46 @@
+#include "io/text_output.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "base/files.hpp"
+#include "pairfuse/error.hpp"
+#include "parallel/ownership.hpp"
+
+namespace pairfuse {
+namespace {
+
+bool write_part(const std::string& path, std::string_view text, Global offset) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  const bool written = write_at(file, std::as_bytes(std::span(text)), offset);
+  return close(file) == 0 && written;
+}
+
+}  // namespace
+
+void write_in_rank_order(const Communicator& comm, const std::string& path,
+                         const std::function<void(const TextSink&)>& produce) {
+  std::size_t length = 0;
+  comm.together([&] {
+    if (comm.rank() + 1 < comm.size()) produce([&](std::string_view piece) { length += piece.size(); });
+  });
+  Global offset = Ownership(comm, length).first();
+  comm.together([&] {
+    produce([&](std::string_view piece) {
+      if (piece.empty()) return;
+      if (!write_part(path, piece, offset)) throw Error(fmt::format("{}: {}", path, std::strerror(errno)));
+      offset += std::ssize(piece);
+    });
+  });
+}
+
+void write_in_rank_order(const Communicator& comm, const std::string& path, std::string_view text) {
+  write_in_rank_order(comm, path, [&](const TextSink& sink) { sink(text); });
+}
+
+}  // namespace pairfuse
