@@ -83,10 +83,16 @@ std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
   return names;
 }
 
-ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
+ColumnPlan::Columns ColumnPlan::regression_variables() const {
   Columns columns = varying;
   columns.insert(columns.end(), shared.begin(), shared.end());
-  append(columns, {time, response, offset, trials, weights});
+  append(columns, {response});
+  return columns;
+}
+
+ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
+  Columns columns = regression_variables();
+  append(columns, {time, offset, trials, weights});
   return columns;
 }
 

@@ -20,6 +20,8 @@ struct ColumnPlan {
   /// Every column name that the roles mention.
   static std::vector<std::string> names_in(const ColumnRoles& roles);
 
+  /// The covariates and the response, which may be numbers or labels.
+  [[nodiscard]] Columns regression_variables() const;
   /// The columns that a row of a regression cannot do without.
   [[nodiscard]] Columns needed_by_rows() const;
   /// All but those that are always names.

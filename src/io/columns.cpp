@@ -116,52 +116,10 @@ void refuse_two_spellings(const Table& table, std::size_t column, const Labels& 
     const auto [first, is_new] =
         first_spelling.try_emplace(caseless(name.substr(0, name.find_last_not_of('.') + 1)), label);
     if (is_new) continue;
-    const auto row =
-        static_cast<std::size_t>(std::ranges::find(labels.of_row, label) - labels.of_row.begin());
-    if (row == table.rows()) return;
-    table.refuse(row, column,
+    refuse_label(table, column, labels, label,
                  fmt::format("{} is {} in an earlier row; spell them alike or, if they differ, rename one",
                              in_quotes(name), in_quotes(labels.names[first->second])));
   }
-}
-
-/// Unset if the column is not mostly dates.
-std::optional<std::vector<double>> read_dates(const Table& table, std::size_t column) {
-  const DistinctCells labels = distinct_cells(table.cells(column));
-  std::vector<DateReadings> dates;
-  enum { kCells, kDates, kNotDayFirst, kNotMonthFirst, kDiffering, kTallies };
-  std::array<Global, kTallies> counts{};
-  for (std::size_t label = 0; label < labels.names.size(); ++label) {
-    const DateReadings& date = dates.emplace_back(read_date(labels.names[label]));
-    const bool valid = date.day_first || date.month_first;
-    counts[kDates] += valid ? 1 : 0;
-    counts[kNotDayFirst] += valid && !date.day_first ? 1 : 0;
-    counts[kNotMonthFirst] += valid && !date.month_first ? 1 : 0;
-    counts[kDiffering] += date.day_first != date.month_first ? 1 : 0;
-  }
-  counts[kCells] = std::ssize(dates);
-  table.comm().sum(counts);
-  if (2 * counts[kDates] <= counts[kCells]) return std::nullopt;
-
-  const bool unclear = counts[kDiffering] > 0 && counts[kNotDayFirst] + counts[kNotMonthFirst] == 0;
-  std::vector<double> days(table.rows());
-  table.comm().together([&] {
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      const DateReadings& date = dates[labels.of_row[row]];
-      const std::optional<double>& chosen =
-          counts[kNotDayFirst] > counts[kNotMonthFirst] ? date.month_first : date.day_first;
-      const std::string_view cell = table.cells(column)[row];
-      if (!chosen)
-        table.refuse(row, column, fmt::format("{} is not a date like the others", in_quotes(cell)));
-      if (unclear && date.day_first != date.month_first) {
-        table.refuse(row, column,
-                     fmt::format("in {}, the day or the month could come first; write dates as YYYY-MM-DD",
-                                 in_quotes(cell)));
-      }
-      days[row] = *chosen;
-    }
-  });
-  return days;
 }
 
 }  // namespace
@@ -186,8 +144,16 @@ Labels read_labels(const Table& table, std::size_t column, std::size_t most, std
   require_few(numbering.size());
   Labels all{{}, take_rows(numbering.find(mine.names), mine.of_row)};
   all.names = std::move(numbering).texts().strings();
-  comm.together([&] { refuse_two_spellings(table, column, all); });
+  refuse_two_spellings(table, column, all);
   return all;
+}
+
+void refuse_label(const Table& table, std::size_t column, const Labels& labels, Local label,
+                  std::string_view cause) {
+  const auto first = std::ranges::find(labels.of_row, label);
+  table.comm().together([&] {
+    if (first != labels.of_row.end()) table.refuse(first - labels.of_row.begin(), column, cause);
+  });
 }
 
 bool is_numeric(const Table& table, std::size_t column) {
@@ -234,17 +200,6 @@ std::vector<std::vector<double>> read_numbers(const Table& table, const std::vec
   });
   refuse_totals(table, columns, numbers);
   return numbers;
-}
-
-std::vector<double> read_times(const Table& table, std::size_t column, bool spacing_matters) {
-  constexpr std::size_t kMostTimeLabels = 100000;
-  if (is_numeric(table, column)) return std::move(read_numbers(table, {column})[0]);
-  if (spacing_matters) {
-    std::optional<std::vector<double>> days = read_dates(table, column);
-    return days ? std::move(*days) : std::move(read_numbers(table, {column})[0]);
-  }
-  const Labels labels = read_labels(table, column, kMostTimeLabels, "times that are not numbers");
-  return {labels.of_row.begin(), labels.of_row.end()};
 }
 
 void require_filled(const Table& table, std::size_t column, std::string_view why) {

@@ -5,7 +5,7 @@
 
 #include "io/table.hpp"
 
-/// A table's columns as numbers, labels or times. What a column is depends on all its cells, so all calls but
+/// A table's columns as numbers or labels. What a column is depends on all its cells, so all calls but
 /// `distinct_cells` are collective, and errors reach all ranks.
 namespace pairfuse {
 
@@ -24,6 +24,10 @@ struct Labels {
 /// are for. Also refuses two words that differ only in letter case or a final full stop.
 Labels read_labels(const Table& table, std::size_t column, std::size_t most, std::string_view role);
 
+/// Refuses the first row that has this label.
+void refuse_label(const Table& table, std::size_t column, const Labels& labels, Local label,
+                  std::string_view cause);
+
 /// True if most of the cells that are not missing are numbers.
 bool is_numeric(const Table& table, std::size_t column);
 
@@ -33,10 +37,6 @@ void settle_decimal_mark(Table& table, std::vector<std::size_t> columns);
 /// A column of numbers each, with NaN for a missing cell. The decimal mark must be settled. A cell that is
 /// not a finite number is refused, and so is a row of totals.
 std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns);
-
-/// Numbers, or dates as days. Other text is numbered in the order of its first rows, unless
-/// `spacing_matters`.
-std::vector<double> read_times(const Table& table, std::size_t column, bool spacing_matters);
 
 /// Refuses the first missing cell; `why` completes the message.
 void require_filled(const Table& table, std::size_t column, std::string_view why);

@@ -35,14 +35,9 @@ void require_two_labels(const Table& table, std::size_t column, const Labels& la
   for (const Local label : labels.of_row) ++counts[label];
   table.comm().sum(counts);
   const auto rarest = static_cast<Local>(std::ranges::min_element(counts) - counts.begin());
-  table.comm().together([&] {
-    const auto row =
-        static_cast<std::size_t>(std::ranges::find(labels.of_row, rarest) - labels.of_row.begin());
-    if (row == table.rows()) return;
-    table.refuse(row, column,
-                 fmt::format("{} is one of {} labels; a response is numbers or two labels",
-                             in_quotes(labels.names[rarest]), labels.names.size()));
-  });
+  refuse_label(table, column, labels, rarest,
+               fmt::format("{} is one of {} labels; a response is numbers or two labels",
+                           in_quotes(labels.names[rarest]), labels.names.size()));
 }
 
 }  // namespace

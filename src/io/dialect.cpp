@@ -18,8 +18,6 @@
 namespace pairfuse {
 namespace {
 
-constexpr std::size_t kLinesExamined = 200;
-
 struct Line {
   std::uint64_t number;
   std::vector<std::string> fields;

@@ -37,11 +37,10 @@ Table::Table(Communicator comm, std::string path, const TextFormat& format,
              const std::vector<std::string>& wanted)
     : comm_(std::move(comm)), path_(std::move(path)), format_(format) {
   comm_.together([&] {
-    constexpr std::ptrdiff_t kLines = 200;
     TextFile file(path_, format_.encoding);
     std::string head;
-    for (std::ptrdiff_t lines = 0;
-         file.position() < file.size() && lines < kLines && head.size() < 4 * kLongestLine;) {
+    for (std::size_t lines = 0;
+         file.position() < file.size() && lines < kLinesExamined && head.size() < 4 * kLongestLine;) {
       const std::string_view text = file.read(kPiece);
       lines += std::ranges::count(text, '\n');
       head += text;
