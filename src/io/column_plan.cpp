@@ -115,10 +115,8 @@ ColumnPlan::Columns ColumnPlan::unclaimed(const Table& table) const {
   Columns claimed = all();
   std::ranges::sort(claimed);
   Columns columns;
-  for (std::size_t column = 0; column < table.names().size(); ++column) {
-    const std::string name = folded(table.names()[column]);
-    const bool row_names = column == 0 && (name.empty() || name == "rownames" || name == "unnamed: 0");
-    if (!row_names && !std::ranges::binary_search(claimed, column)) columns.push_back(column);
+  for (std::size_t column = table.has_row_names() ? 1 : 0; column < table.names().size(); ++column) {
+    if (!std::ranges::binary_search(claimed, column)) columns.push_back(column);
   }
   return columns;
 }

@@ -7,6 +7,7 @@
 
 #include "base/names.hpp"
 #include "io/columns.hpp"
+#include "io/default_names.hpp"
 #include "io/numbers.hpp"
 #include "pairfuse/error.hpp"
 
@@ -39,9 +40,9 @@ std::optional<std::size_t> column_named(const std::vector<std::string>& header,
 }
 
 /// By name where the header has the usual ones, and otherwise by position, after any row names.
-EdgeColumns find_columns(const Table& table) {
+EdgeColumns find_columns(const Table& table, std::vector<std::string>& notes) {
   const std::vector<std::string>& header = table.names();
-  const std::size_t first = column_named(header, {"", "rownames"}) == 0 ? 1 : 0;
+  const std::size_t first = table.has_row_names() ? 1 : 0;
   if (header.size() < first + 2) {
     throw InputError(fmt::format(
         "{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
@@ -54,40 +55,18 @@ EdgeColumns find_columns(const Table& table) {
   for (std::size_t column = first; column < header.size(); ++column) {
     if (column != columns.from && column != columns.to && !header[column].empty()) others.push_back(column);
   }
-  if (!columns.weight && others.size() == 1) columns.weight = others[0];
-  if (!columns.weight && others.size() > 1) {
+  if (columns.weight || others.empty()) return columns;
+  // A column before the ends more likely numbers the edges.
+  if (others.size() > 1 || others[0] < std::max(columns.from, columns.to)) {
     throw InputError(
         fmt::format("{}: it is unclear which of its {} columns are the ends and the weight; name them from, "
                     "to and weight in a header, or keep only those",
                     table.path(), header.size()));
   }
+  columns.weight = others[0];
+  if (table.dialect().has_header)
+    notes.push_back(fmt::format("The edges' weights are the column {}.", in_quotes(header[others[0]])));
   return columns;
-}
-
-/// Whether a first line of 0,1 or 0,1,2 is pandas' names for the columns. As it is also how a sorted list of
-/// edges begins, it counts as an edge unless the rows below are unlike it.
-bool starts_with_default_names(const Table& table, bool names_a_unit) {
-  const std::vector<std::string>& first = table.names();
-  const bool weighted = first == std::vector<std::string>{"0", "1", "2"};
-  if (!weighted && first != std::vector<std::string>{"0", "1"}) return false;
-  const std::vector<std::vector<std::string>>& below = table.dialect().first_rows;
-  const auto all_have_a_point = [&](std::size_t column) {
-    return !below.empty() && std::ranges::all_of(below, [&](const std::vector<std::string>& row) {
-      return column < row.size() && row[column].find('.') != std::string::npos;
-    });
-  };
-  if (!names_a_unit || all_have_a_point(0)) return true;
-
-  constexpr std::size_t kRowsForAPattern = 10;
-  if (table.dialect().delimiter != ',' || below.size() < kRowsForAPattern) return false;
-  const bool sorted = std::ranges::is_sorted(
-      below, {}, [](const std::vector<std::string>& row) { return plain_number(row[0]).value_or(0); });
-  const bool adjoins = std::ranges::find_first_of(below[0], std::span(first).first(2)) != below[0].end();
-  if ((sorted || adjoins) && !(weighted && all_have_a_point(2))) return false;
-  throw InputError(
-      fmt::format("{}, line {}: this could be an edge or pandas' default column names; begin the file with "
-                  "the line from,to{}, above it or in its place",
-                  table.path(), table.dialect().first_line - 1, weighted ? ",weight" : ""));
 }
 
 /// The first line is a header if it names no unit where its ends should be, and is not numbers.
@@ -98,9 +77,8 @@ bool starts_with_header(const Communicator& comm, const std::string& path, TextF
   const std::vector<std::string>& first = table.names();
   if (first.size() < 2 || first[0].empty()) return true;
   const std::vector<Global> found = names.find(Texts(std::vector{first[0], first[1]}));
-  const bool names_a_unit = std::ranges::count(found, UnitNames::kUnknown) < 2;
-  return (!names_a_unit && !looks_numeric(first[0]) && !looks_numeric(first[1])) ||
-         starts_with_default_names(table, names_a_unit);
+  return std::ranges::count(found, UnitNames::kUnknown) == 2 && !looks_numeric(first[0]) &&
+         !looks_numeric(first[1]);
 }
 
 /// R writes the id 100000 as 1e+05, NumPy as 1.0e+05 and pandas, at times, as 100000.0. Other names stay as
@@ -197,7 +175,7 @@ void read_edge_file(const Communicator& comm, const InputFiles& files, Input& in
   }
   format.header = starts_with_header(comm, files.edges, format, input.names);
   Table table(comm, files.edges, format, {});
-  const EdgeColumns columns = find_columns(table);
+  const EdgeColumns columns = find_columns(table, input.notes);
   const std::size_t weight = columns.weight.value_or(columns.to);
   table.load({columns.from, columns.to, weight});
   const std::vector<double> weights = columns.weight ? read_weights(table, weight) : std::vector<double>();
@@ -205,7 +183,11 @@ void read_edge_file(const Communicator& comm, const InputFiles& files, Input& in
   for (std::size_t row = 0; row < weights.size(); ++row) edges[row].weight = weights[row];
   find_ends(table, columns.from, input.names, &Edge::from, edges);
   find_ends(table, columns.to, input.names, &Edge::to, edges);
-  const auto describe = [&](std::size_t row, const Edge& edge) {
+  const bool drops_first = starts_with_default_names(table, edges, input.names, input.notes) &&
+                           Ownership(comm, edges.size()).owns(0);
+  if (drops_first) edges.erase(edges.begin());
+  const auto describe = [&](std::size_t position, const Edge& edge) {
+    const std::size_t row = position + (drops_first ? 1 : 0);
     const std::size_t column = edge.from == UnitNames::kUnknown ? columns.from : columns.to;
     return StrayEnd{std::string(table.cells(column)[row]), table.place(row, column)};
   };

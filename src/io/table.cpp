@@ -78,6 +78,11 @@ std::size_t Table::find(const std::string& name, std::string_view option) const 
   return found[0];
 }
 
+bool Table::has_row_names() const {
+  const std::string name = names().empty() ? "" : folded(names()[0]);
+  return name.empty() || name == "rownames" || name == "unnamed: 0";
+}
+
 void Table::load(const std::vector<std::size_t>& columns) {
   const std::set<std::size_t> once(columns.begin(), columns.end());
   const std::vector<std::size_t> distinct(once.begin(), once.end());

@@ -21,6 +21,9 @@ class Table {
   /// The column of this name, in any letter case. `option` is what asked for it.
   [[nodiscard]] std::size_t find(const std::string& name, std::string_view option) const;
 
+  /// Whether the first column is the row names that R and pandas write.
+  [[nodiscard]] bool has_row_names() const;
+
   /// Collective. Reads the cells of these columns.
   void load(const std::vector<std::size_t>& columns);
   void set_decimal_mark(char mark) { format_.decimal_mark = mark; }

@@ -129,12 +129,20 @@ def test_edge_to_an_unknown_unit(refusal, save, ranks):
         "pandas' names or an edge": ("", "0,1,2\n" + "1,2,0.5\n" * 10, "line 1: this could be an edge or pandas'"),
         "the same, unweighted": ("", "0,1\n2,2\n" + "1,2\n" * 10, "line 1: this could be an edge or pandas'"),
         "not UTF-8": ("", "0 1\n1 é\n".encode("cp1252"), "--graph-encoding"),
+        "numbered edges": ("", "id,from,to\n1,0,1\n2,1,2\n", "it is unclear which of its 3 columns"),
+        "a stray end under pandas' names": ("", "0,1\n0,1\n1,7\n", "line 3, column 2: unit '7'"),
         "four columns": ("", "0,1,5,1289241911\n1,2,3,1289241941\n", "it is unclear which of its 4 columns"),
     }
 )
 def test_bad_edges(refusal, save, case):
     options, edges, message = case
     assert message in refusal(save("id,x\n01,1\n02,2\n03,9\n"), options, "--graph", save(edges, "edges.txt"))
+
+
+@on_1_and_3_ranks
+def test_edges_that_count_from_0_are_not_taken_for_pandas_names(refusal, save, ranks):
+    edges = save("0,1\n1,2\n", "edges.csv")
+    assert "count from 0" in refusal(save("id,x\n1,1\n2,2\n3,9\n"), "--unit id --graph", edges, ranks=ranks)
 
 
 @on_1_and_3_ranks

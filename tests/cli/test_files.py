@@ -180,6 +180,7 @@ EDGE_LISTS = {
     "repeats and loops": ("1,2\n2,1\n1,2\n2,2\n100000,2\n", PLAIN),
     "tabs after the rows": ("1\t2\t\n2\t100000\t\n", PLAIN),
     "pandas, an array of floats": ("0,1,2\n1.0,2.0,0.5\n2.0,100000.0,1.0\n", WEIGHTED),
+    "pandas, its index saved again": ("Unnamed: 0,from,to\n0,1,2\n1,2,100000\n", PLAIN),
     "no edges": ("from,to\n", {}),
     "a blank file": ("\n", {}),
 }
@@ -200,13 +201,38 @@ def test_edge_lists(fit, save, kind, ranks):
     assert edges_of(result) == expected
 
 
-def test_a_first_line_of_0_and_1(fit, save):
-    chain = [(k, k + 1) for k in range(19)]
-    options = "--unit id --lambda 0 --select none --graph"
-    as_an_edge = save("".join(f"{a},{b}\n" for a, b in chain), "edges.csv")
-    assert list(edges_of(fit(pd.DataFrame({"id": range(20), "x": range(20)}), options, as_an_edge))) == chain
-    as_names = save((pd.DataFrame(chain) + 100).to_csv(index=False), "edges.csv")
-    assert list(edges_of(fit(pd.DataFrame({"id": range(100, 120), "x": range(20)}), options, as_names))) == chain
+CHAIN = [(k, k + 1) for k in range(19)]
+GIVEN = "--unit id --lambda 0 --select none --graph"
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("first_id", "edges", "index"),
+    [(100, CHAIN[1:], False), (1, CHAIN[1:], False), (0, CHAIN, False), (0, CHAIN[1:], True)],
+)
+def test_pandas_default_names_are_no_edge(fit, save, first_id, edges, index, weighted, ranks):
+    frame = pd.DataFrame(edges) + first_id
+    if weighted:
+        frame[2] = 3
+    data = pd.DataFrame({"id": np.arange(20) + first_id, "x": range(20)})
+    result = fit(data, GIVEN, save(frame.to_csv(index=index), "edges.csv"), ranks=ranks)
+    assert edges_of(result) == dict.fromkeys(edges, 3 if weighted else 1)
+    assert "is read as an edge" not in result.stdout
+
+
+@pytest.mark.parametrize("delimiter", [",", " "])
+def test_a_first_line_of_0_and_1_that_may_be_an_edge_is_one(fit, save, delimiter):
+    edges = save("".join(f"{a}{delimiter}{b}\n" for a, b in CHAIN), "edges.csv")
+    result = fit(pd.DataFrame({"id": range(20), "x": range(20)}), GIVEN, edges)
+    assert list(edges_of(result)) == CHAIN
+    assert ("If it is pandas' default column names" in result.stdout) == (delimiter == ",")
+
+
+def test_a_weight_by_another_name_is_pointed_out(fit, save):
+    result = fit(save("id,x\na,1\nb,2\n"), GIVEN, save("from,to,km\na,b,7\n", "edges.csv"))
+    assert edges_of(result) == {(0, 1): 7}
+    assert "weights are the column 'km'" in result.stdout
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
