@@ -71,6 +71,9 @@ ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const Model
   coordinates = many(roles.coordinates, "--coordinates");
   groups = one(roles.groups, "--groups");
   truth = one(roles.truth, "--truth");
+  if (response && std::ranges::count(regression_variables(), *response) > 1)
+    throw InputError(
+        fmt::format("{} is the response, so it cannot be a covariate", in_quotes(roles.response)));
 }
 
 std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {

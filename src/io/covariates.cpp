@@ -15,8 +15,15 @@
 namespace pairfuse {
 namespace {
 
+/// Single letters count only from one pair: T, F and N may well be three levels.
 bool are_truths(const Labels& labels) {
-  return std::ranges::all_of(labels.names,
+  const auto has_any = [&](std::string_view letters) {
+    return std::ranges::any_of(labels.names, [&](const std::string& name) {
+      return name.size() == 1 && letters.find(name[0]) != std::string_view::npos;
+    });
+  };
+  return !(has_any("ynYN") && has_any("tfTF")) &&
+         std::ranges::all_of(labels.names,
                              [](const std::string& name) { return truth_value(name).has_value(); });
 }
 

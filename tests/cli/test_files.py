@@ -147,6 +147,13 @@ def test_text_covariates_become_dummies(fit, save):
     assert_allclose(result.fits[0].beta, [[1, 2, 4]], atol=1e-5)
 
 
+def test_levels_that_are_letters_of_yes_and_no_stay_apart(fit, save):
+    data = save("id,arm,y\na,F,1\na,N,3\na,T,6\na,F,1\n")
+    result = fit(data, "--model gaussian --unit id --response y --varying arm", OWN)
+    assert result.dataset("terms") == ["intercept", "arm=N", "arm=T"]
+    assert_allclose(result.fits[0].beta, [[1, 2, 5]], atol=1e-5)
+
+
 @pytest.mark.parametrize(
     "style", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%Y-%m-%dT%H:%M:%S.000Z", "%F %T+01:00"]
 )
