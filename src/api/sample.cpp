@@ -18,7 +18,6 @@ Sample draw_sample(const Communicator& comm, const std::vector<Global>& unit_of_
   std::vector<double> own;
   std::vector<double> places;
   for (std::size_t node = 0; node < unit_of_node.size(); ++node) {
-    // The complement keeps these draws apart from those of a simulation with the same seed.
     if (lot_of(seed, unit_of_node[node]) >= share) continue;
     units.push_back(unit_of_node[node]);
     places.insert(places.end(), points[node], points[node] + p);

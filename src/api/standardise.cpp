@@ -175,9 +175,8 @@ void prepare_regression(const Communicator& comm, const Options& options, Proble
   Design& design = prepared.design;
   design.terms = problem.x_names;
   design.shared_terms = problem.z_names;
-  if (varying || shared)
-    (varying ? design.terms : design.shared_terms)
-        .insert((varying ? design.terms : design.shared_terms).begin(), "intercept");
+  if (varying) design.terms.insert(design.terms.begin(), "intercept");
+  if (shared) design.shared_terms.insert(design.shared_terms.begin(), "intercept");
   // Only a unit's own intercept can make up for centring x. Standardising z changes nothing but the rounding.
   const bool standardize = options.standardize.value_or(true);
   prepare_columns(comm, problem.rows.x, varying, standardize && varying, standardize, design);

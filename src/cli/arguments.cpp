@@ -4,21 +4,29 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <sstream>
 
 #include "base/names.hpp"
-#include "io/limits.hpp"
+#include "cli/config_file.hpp"
 #include "io/numbers.hpp"
 #include "io/summary.hpp"
-#include "io/text_file.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
 
 void convert(const std::string& /*option*/, const std::string& text, std::string& value) { value = text; }
+
+bool truth_of(const std::string& option, const std::string& text) {
+  const std::optional<bool> truth = text == "1" || text == "0" ? text == "1" : truth_value(text);
+  if (!truth) throw InputError(fmt::format("{}: {} is neither true nor false", option, in_quotes(text)));
+  return *truth;
+}
+
+void convert(const std::string& option, const std::string& text, bool& value) {
+  value = truth_of(option, text);
+}
 
 void convert(const std::string& option, const std::string& text, double& value) {
   const std::optional<double> number = plain_number(trimmed(text));
@@ -68,36 +76,6 @@ std::string as_json(const std::vector<T>& values) {
   return fmt::format("[{}]", fmt::join(items, ","));
 }
 
-bool truth_of(const std::string& option, const std::string& text) {
-  const std::optional<bool> truth = text == "1" || text == "0" ? text == "1" : truth_value(text);
-  if (!truth) throw InputError(fmt::format("{}: {} is neither true nor false", option, in_quotes(text)));
-  return *truth;
-}
-
-/// A comment begins with a # or ; that is neither within quotes nor within a word.
-std::string without_comment(const std::string& line) {
-  char quote = 0;
-  for (std::size_t k = 0; k < line.size(); ++k) {
-    const bool in_word =
-        k > 0 && (std::isalnum(static_cast<unsigned char>(line[k - 1])) != 0 || line[k - 1] == '_');
-    if (quote != 0) {
-      if (line[k] == quote) quote = 0;
-    } else if (!in_word && (line[k] == '"' || line[k] == '\'')) {
-      quote = line[k];
-    } else if (!in_word && (line[k] == '#' || line[k] == ';')) {
-      return line.substr(0, k);
-    }
-  }
-  return line;
-}
-
-/// Whether a line of a configuration file begins a list that goes on in the next.
-bool opens_list(std::string_view line) {
-  const std::size_t equals = line.find('=');
-  return equals != std::string_view::npos && trimmed(line.substr(equals + 1)).starts_with('[') &&
-         line.find(']') == std::string_view::npos;
-}
-
 template <class T>
 constexpr bool kIsList = false;
 template <class T>
@@ -118,7 +96,9 @@ struct Arguments::Parser {
 
   Entry& add(CLI::Option* option, const std::string& name, auto& value) {
     option->group(group);
-    return entries.emplace_back(Entry{option, name, {}, [&value] { return as_json(value); }});
+    return entries.emplace_back(Entry{option, name,
+                                      [name, &value](const std::string& text) { convert(name, text, value); },
+                                      [&value] { return as_json(value); }});
   }
 
   [[nodiscard]] std::string advice(const std::string& unknown) const {
@@ -151,6 +131,16 @@ struct Arguments::Parser {
                        options, app.get_footer());
   }
 
+  /// CLI11 takes the next word for an option's value, even if it is another option.
+  void refuse_missing_values() const {
+    for (const Entry& entry : entries) {
+      for (const std::string& text : entry.option->results()) {
+        if (text.starts_with("--") && app.get_option_no_throw(text) != nullptr)
+          throw InputError(fmt::format("{} needs a value", entry.name));
+      }
+    }
+  }
+
   void refuse_extras() const {
     const std::vector<std::string> extras = app.remaining();
     if (extras.empty()) return;
@@ -161,8 +151,8 @@ struct Arguments::Parser {
     throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), advice(name)));
   }
 
-  void configure(const CLI::ConfigItem& item) {
-    std::string name = "--" + folded(item.name.starts_with("--") ? item.name.substr(2) : item.name);
+  void configure(const Setting& setting) {
+    std::string name = "--" + folded(setting.name.starts_with("--") ? setting.name.substr(2) : setting.name);
     std::ranges::replace(name, '_', '-');
     const CLI::Option* option = app.get_option_no_throw(name);
     const auto entry = std::ranges::find_if(entries, [&](const Entry& known) {
@@ -170,56 +160,24 @@ struct Arguments::Parser {
     });
     if (entry == entries.end())
       throw InputError(fmt::format(
-          "{} is not an option; {}", in_quotes(item.name),
+          "{} is not an option; {}", in_quotes(setting.name),
           name.find_first_of(": ") != std::string::npos ? "write each line as name = value" : advice(name)));
     if (entry->option->count() > 0) return;
     if (std::ranges::count(configured, entry->name) > 0)
-      throw InputError(fmt::format("{} is set twice", in_quotes(item.name)));
+      throw InputError(fmt::format("{} is set twice", in_quotes(setting.name)));
     // A list stays one value here, as on the command line.
-    const std::string value = fmt::format("{}", fmt::join(item.inputs, entry->is_list ? "," : " "));
-    if (value.empty()) throw InputError(fmt::format("{} has no value", in_quotes(item.name)));
+    const std::string value = fmt::format("{}", fmt::join(setting.values, entry->is_list ? "," : " "));
+    if (value.empty()) throw InputError(fmt::format("{} has no value", in_quotes(setting.name)));
     const bool is_negation = entry->option->check_fname(name.substr(2));
     entry->set(is_negation ? (truth_of(name, value) ? "false" : "true") : value);
     configured.push_back(entry->name);
-  }
-
-  void read_config() {
-    TextFile file(config, {*encoding});
-    if (file.size() > kLongestLine)
-      throw InputError(
-          fmt::format("{}: a configuration file may have {} bytes at most", config, kLongestLine));
-    std::string text(file.read(file.size()));
-    for (const auto& [from, to] : {std::pair{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}})
-      text = CLI::detail::find_and_replace(text, from, to);
-    std::istringstream lines(text);
-    // CLI11 gets one setting at a time, without comments: it tells no line numbers, merges repeated names,
-    // and cuts a value at any #.
-    std::size_t number = 0;
-    for (std::string setting; std::getline(lines, setting);) {
-      const std::size_t first = ++number;
-      setting = without_comment(setting);
-      bool in_list = opens_list(setting);
-      for (std::string line; in_list && std::getline(lines, line); ++number) {
-        setting += without_comment(line);
-        in_list = opens_list(setting);
-      }
-      try {
-        if (in_list) throw InputError("a list is not closed with ]");
-        std::istringstream stream(setting);
-        for (const CLI::ConfigItem& item : CLI::ConfigTOML().comment('\0')->from_config(stream)) {
-          if (item.name != "++" && item.name != "--") configure(item);
-        }
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("{}, line {}: {}", config, first, error.what()));
-      }
-    }
   }
 
   CLI::App app;
   std::string group = "Options";
   std::vector<Entry> entries;
   std::string config;
-  const std::string* encoding = nullptr;
+  const Encoding* encoding = nullptr;
   std::vector<std::string> configured;
 };
 
@@ -237,34 +195,23 @@ void Arguments::add(const std::string& name, T& value, const std::string& placeh
                     const std::string& help) {
   CLI::Option* option = parser_->app.add_option(name)->description(help)->type_name(placeholder)->expected(1);
   option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  Parser::Entry& entry = parser_->add(option, name, value);
-  entry.set = [name, &value](const std::string& text) { convert(name, text, value); };
-  entry.is_list = kIsList<T>;
+  parser_->add(option, name, value).is_list = kIsList<T>;
 }
 
 void Arguments::require() { parser_->entries.back().is_required = true; }
 
-namespace {
-
-template <class Bool>
-std::function<void(const std::string&)> truth_setter(const std::string& name, Bool& value) {
-  return [name, &value](const std::string& text) { value = truth_of(name, text); };
-}
-
-}  // namespace
-
 void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
-  parser_->add(parser_->app.add_flag(name)->description(help), name, value).set = truth_setter(name, value);
+  parser_->add(parser_->app.add_flag(name)->description(help), name, value);
 }
 
 template <class Bool>
 void Arguments::toggle(const std::string& name, Bool& value, const std::string& help) {
   CLI::Option* option =
       parser_->app.add_flag(fmt::format("{},!--no-{}", name, name.substr(2)))->description(help);
-  parser_->add(option, name, value).set = truth_setter(name, value);
+  parser_->add(option, name, value);
 }
 
-void Arguments::allow_config(const std::string& encoding) {
+void Arguments::allow_config(const Encoding& encoding) {
   parser_->encoding = &encoding;
   add("--config", parser_->config, "FILE", "Read options from lines of name = value; the command line wins");
 }
@@ -273,11 +220,15 @@ std::optional<std::string> Arguments::parse(std::vector<std::string> words) {
   std::ranges::reverse(words);
   try {
     parser_->app.parse(words);
+    parser_->refuse_missing_values();
     parser_->refuse_extras();
     for (const Parser::Entry& entry : parser_->entries) {
       for (const std::string& text : entry.option->results()) entry.set(text);
     }
-    if (!parser_->config.empty()) parser_->read_config();
+    if (!parser_->config.empty()) {
+      read_config_file(parser_->config, *parser_->encoding,
+                       [&](const Setting& setting) { parser_->configure(setting); });
+    }
   } catch (const CLI::CallForHelp&) {
     return parser_->help();
   } catch (const CLI::Error& error) {

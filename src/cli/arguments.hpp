@@ -9,7 +9,9 @@
 
 namespace pairfuse {
 
-/// The options of one subcommand. Only this class sees CLI11, which is slow to compile.
+struct Encoding;
+
+/// The options of one subcommand. It keeps CLI11, which is slow to compile, out of the headers.
 class Arguments {
  public:
   Arguments(const std::string& command, const std::string& description, const std::string& examples);
@@ -33,7 +35,7 @@ class Arguments {
   void toggle(const std::string& name, Bool& value, const std::string& help);
 
   /// Adds --config, which is read in the encoding that `encoding` has by then.
-  void allow_config(const std::string& encoding);
+  void allow_config(const Encoding& encoding);
 
   /// Returns the help text if that was asked for. Throws InputError.
   std::optional<std::string> parse(std::vector<std::string> words);

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/names.hpp"
 #include "cli/commands.hpp"
@@ -105,9 +104,10 @@ std::string closing_lines(const Communicator& comm, const FitRequest& request, c
                        selected.fit ? fmt::format(", from λ = {:g}", result.fits[*selected.fit].lambda) : "",
                        selected.bic ? fmt::format(" (BIC {:.1f})", *selected.bic) : "");
   for (const Compared& row : result.comparison) {
-    lines += fmt::format("  {:9}{:>14}, BIC {:.1f}, paper's silhouette {:.3f}\n", row.name,
-                         counted(row.clusters, "cluster"), row.bic.value_or(std::nan("")),
-                         row.silhouettes.paper.value_or(0));
+    lines += fmt::format(
+        "  {:9}{:>14}, {}{}\n", row.name, counted(row.clusters, "cluster"),
+        row.bic ? fmt::format("BIC {:.1f}", *row.bic) : "no BIC",
+        row.silhouettes.paper ? fmt::format(", Yen's silhouette {:.3f}", *row.silhouettes.paper) : "");
   }
   if (result.agreement) {
     lines += fmt::format("Against the truth: Rand index {:.3f}, adjusted {:.3f}.\n",

@@ -90,7 +90,7 @@ void FitRequest::declare(Arguments& arguments) {
   arguments.add("--checkpoint-every", options.checkpoints.every, "SECONDS",
                 "How often to save the work (default: 600)");
   arguments.flag("--quiet", quiet, "Print errors only");
-  arguments.allow_config(files.format.encoding.name);
+  arguments.allow_config(files.format.encoding);
   declare_text_format(arguments, files.format, decimal_);
   declare_columns(arguments, files.roles);
   declare_model(arguments, options);

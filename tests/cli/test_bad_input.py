@@ -107,6 +107,7 @@ def test_bad_table_on_any_rank(refusal, save, case, ranks):
         "spellings beyond ASCII": ("id,kind,n\na,Ärzte,1\na,ärzte,2\n", COUNTS, "'ärzte' is 'Ärzte' in an earlier row"),
         "wide letters": ("id,kind,n\na,lung,1\na,ｌｕｎｇ,2\n", COUNTS, "'ｌｕｎｇ' is 'lung' in an earlier row"),
         "response as a covariate": ("id,y\na,1\na,2\n", f"{REGRESSION} --shared Y", "'y' is the response"),
+        "option without its value": (POINTS, "--tol --unit id", "--tol needs a value"),
         "unknown option": (POINTS, "--verbosely", "'--verbosely' is not an option; see pairfuse fit --help"),
     }
 )

@@ -85,6 +85,7 @@ def test_the_seconds_add_up(fit, points):
 def test_the_closing_lines_say_what_was_found_and_where(fit, points):
     result = fit(points, "--no-refine")
     assert "60 units" in result.stdout and "3 clusters" in result.stdout and str(result.out) in result.stdout
+    assert "60 clusters, no BIC" in fit(points, "--baseline kmle").stdout
     quiet = fit(points, "--quiet")
     assert quiet.stdout + quiet.stderr == ""
 
