@@ -62,6 +62,8 @@ NewRows read_new_hdf5(const StoredResult& result, const std::string& path) {
                                      std::pair("row_weights", &rows.weights)}) {
     if (data.has(name)) *column = numbers(name, 1);
   }
+  if (!data.has("offset") && !result.roles().offset.empty())
+    data.refuse("offset", "it is missing, but the fit had an offset");
   file.has_names = data.has("unit") && numbers("unit", 1).size() == count;
   file.unit_of_row.resize(count);
   std::iota(file.unit_of_row.begin(), file.unit_of_row.end(), 0);

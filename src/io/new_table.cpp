@@ -51,7 +51,9 @@ class NewTable {
 
   NewRows read() {
     NewRows file;
-    const bool from_hdf5 = roles_.unit.empty() && result_.flag("model", "named_units") && has("unit");
+    // HDF5 input has units but no column names. A table without --unit has a unit per row.
+    const bool from_hdf5 =
+        roles_.unit.empty() && roles_.response.empty() && result_.flag("model", "named_units");
     const std::vector<std::string> key = from_hdf5 ? std::vector<std::string>{"unit"} : roles_.unit;
     file.has_names =
         !key.empty() && std::ranges::any_of(key, [&](const std::string& name) { return has(name); });
@@ -60,7 +62,7 @@ class NewTable {
     for (std::size_t unit = 0; unit < units.names.units().owned(); ++unit)
       file.names.push_back(units.names.name(unit));
     file.unit_of_row = units.of_row;
-    if (!roles_.coordinates.empty() && has(roles_.coordinates[0]))
+    if (result_.has_coordinates() && has(roles_.coordinates[0]))
       file.coordinates = read_coordinates(table_, columns(roles_.coordinates), units);
 
     Rows& rows = file.rows;

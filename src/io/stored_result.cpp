@@ -98,7 +98,7 @@ FittedClusters StoredResult::fitted_clusters() const {
           .scatter = file_.number("selected", "scatter"),
           .is_round = flag("selected", "round"),
           .places = if_stored("places"),
-          .has_coordinates = file_.has("places") && !roles().coordinates.empty(),
+          .has_coordinates = has_coordinates(),
           .steadied = if_stored("selected/steadied")};
 }
 

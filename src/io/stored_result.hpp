@@ -25,6 +25,8 @@ class StoredResult {
   [[nodiscard]] Matrix tree() const;
   [[nodiscard]] ColumnRoles roles() const;
   [[nodiscard]] const ModelInfo& model() const { return describe_model(text("model/name")); }
+  /// A fit with --select none keeps none, even if its graph was built on them.
+  [[nodiscard]] bool has_coordinates() const { return file_.has("places") && !roles().coordinates.empty(); }
   /// The columns of y, as the model takes them.
   [[nodiscard]] std::vector<std::string> outcome_names() const;
   [[nodiscard]] FittedClusters fitted_clusters() const;

@@ -106,3 +106,25 @@ def test_a_misspelt_event_is_not_taken_for_the_other_label(fit, run, tmp_path):
     (tmp_path / "new.csv").write_text("id,y\nb,well\nb,Sick\n")
     done = run("predict", result.out, tmp_path / "new.csv", "--header", "--out", tmp_path / "p.csv")
     assert done.returncode == 2 and "line 3, column 'y': 'Sick' is neither the event" in done.stderr
+
+
+LINE = pd.DataFrame({"east": np.arange(6.0), "y": [1, 2, 1, 2, 1, 2]})
+
+
+def test_a_fit_that_only_solved_predicts_without_its_coordinates(fit, predict):
+    table = LINE.assign(id=list("abcdef"))
+    result = fit(table, "--model gaussian --unit id --response y --coordinates east --lambda 0 --select none")
+    np.testing.assert_allclose(predict(result, table).fitted, table.y, atol=1e-6)
+
+
+def test_a_column_called_unit_is_no_key_unless_the_fit_had_one(fit, predict):
+    table = LINE.assign(unit=1, y=LINE.y.mask(LINE.east == 0))
+    assert "known" not in set(predict(fit(table, "--model gaussian --response y"), table).source)
+
+
+def test_new_hdf5_rows_need_the_fits_offset(fit, run, tmp_path):
+    result = fit(LINE, "--model poisson --response y --offset east")
+    with h5py.File(tmp_path / "new.h5", "w") as file:
+        file["y"] = [1, 2]
+    done = run("predict", result.out, tmp_path / "new.h5", "--out", tmp_path / "p.csv")
+    assert done.returncode == 2 and "/offset: it is missing" in done.stderr
