@@ -48,7 +48,8 @@ void declare_solver(Arguments& arguments, Options& options) {
   arguments.add("--tol", options.tol, "T", "Relative gap, or the other methods' residuals (default: 1e-5)");
   arguments.add("--max-iterations", options.max_iterations, "N", "Per lambda (default: 100000)");
   arguments.add("--max-seconds", options.max_seconds, "S", "For the whole solve");
-  arguments.add("--rho", options.rho, "RHO", "Fixes rho, or kappa for admm (default: automatic)");
+  arguments.add("--rho", options.rho, "RHO",
+                "Fixes block-splitting's rho or admm's kappa (default: automatic)");
   arguments.flag("--trace", options.trace, "Write trace.csv, a row per iteration");
 }
 

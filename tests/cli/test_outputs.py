@@ -184,3 +184,12 @@ def test_an_export_that_cannot_be_done_as_asked_is_refused(fit, run, points, tmp
 def test_an_output_file_needs_a_name(run, fit, points, tmp_path):
     done = run("export", fit(points).out, "--clusters", 2, "--out", "", cwd=tmp_path)
     assert done.returncode == 2 and "--out needs" in done.stderr
+
+
+def test_a_simulated_design_can_be_changed(run, tmp_path):
+    words = "simulate points --units 50 --groups 2 --rows 40 --dimensions 4 --separation 30 --out points.csv"
+    run(*words.split(), cwd=tmp_path)
+    table = pd.read_csv(tmp_path / "points.csv")
+    centres = table.filter(like="y").groupby(table.truth).mean().to_numpy()
+    assert (len(table), centres.shape) == (2000, (2, 4))
+    assert np.linalg.norm(centres[0] - centres[1]) == pytest.approx(30, abs=0.3)
