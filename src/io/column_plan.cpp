@@ -71,6 +71,9 @@ ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const Model
   coordinates = many(roles.coordinates, "--coordinates");
   groups = one(roles.groups, "--groups");
   truth = one(roles.truth, "--truth");
+  if (response && std::ranges::count(regression_variables(), *response) > 1)
+    throw InputError(
+        fmt::format("{} is the response, so it cannot be a covariate", in_quotes(roles.response)));
 }
 
 std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
@@ -83,10 +86,16 @@ std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
   return names;
 }
 
-ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
+ColumnPlan::Columns ColumnPlan::regression_variables() const {
   Columns columns = varying;
   columns.insert(columns.end(), shared.begin(), shared.end());
-  append(columns, {time, response, offset, trials, weights});
+  append(columns, {response});
+  return columns;
+}
+
+ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
+  Columns columns = regression_variables();
+  append(columns, {time, offset, trials, weights});
   return columns;
 }
 
@@ -109,10 +118,8 @@ ColumnPlan::Columns ColumnPlan::unclaimed(const Table& table) const {
   Columns claimed = all();
   std::ranges::sort(claimed);
   Columns columns;
-  for (std::size_t column = 0; column < table.names().size(); ++column) {
-    const std::string name = folded(table.names()[column]);
-    const bool row_names = column == 0 && (name.empty() || name == "rownames" || name == "unnamed: 0");
-    if (!row_names && !std::ranges::binary_search(claimed, column)) columns.push_back(column);
+  for (std::size_t column = table.has_row_names() ? 1 : 0; column < table.names().size(); ++column) {
+    if (!std::ranges::binary_search(claimed, column)) columns.push_back(column);
   }
   return columns;
 }

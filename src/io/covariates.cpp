@@ -15,8 +15,15 @@
 namespace pairfuse {
 namespace {
 
+/// Single letters count only from one pair: T, F and N may well be three levels.
 bool are_truths(const Labels& labels) {
-  return std::ranges::all_of(labels.names,
+  const auto has_any = [&](std::string_view letters) {
+    return std::ranges::any_of(labels.names, [&](const std::string& name) {
+      return name.size() == 1 && letters.find(name[0]) != std::string_view::npos;
+    });
+  };
+  return !(has_any("ynYN") && has_any("tfTF")) &&
+         std::ranges::all_of(labels.names,
                              [](const std::string& name) { return truth_value(name).has_value(); });
 }
 
@@ -35,14 +42,9 @@ void require_two_labels(const Table& table, std::size_t column, const Labels& la
   for (const Local label : labels.of_row) ++counts[label];
   table.comm().sum(counts);
   const auto rarest = static_cast<Local>(std::ranges::min_element(counts) - counts.begin());
-  table.comm().together([&] {
-    const auto row =
-        static_cast<std::size_t>(std::ranges::find(labels.of_row, rarest) - labels.of_row.begin());
-    if (row == table.rows()) return;
-    table.refuse(row, column,
-                 fmt::format("{} is one of {} labels; a response is numbers or two labels",
-                             in_quotes(labels.names[rarest]), labels.names.size()));
-  });
+  refuse_label(table, column, labels, rarest,
+               fmt::format("{} is one of {} labels; a response is numbers or two labels",
+                           in_quotes(labels.names[rarest]), labels.names.size()));
 }
 
 }  // namespace

@@ -106,6 +106,8 @@ def test_bad_table_on_any_rank(refusal, save, case, ranks):
         "total on top": ("id,x\nTotal,12\na,1\nb,2\nc,9\n", "", "line 2, column 'x': this row is the total"),
         "spellings beyond ASCII": ("id,kind,n\na,Ärzte,1\na,ärzte,2\n", COUNTS, "'ärzte' is 'Ärzte' in an earlier row"),
         "wide letters": ("id,kind,n\na,lung,1\na,ｌｕｎｇ,2\n", COUNTS, "'ｌｕｎｇ' is 'lung' in an earlier row"),
+        "response as a covariate": ("id,y\na,1\na,2\n", f"{REGRESSION} --shared Y", "'y' is the response"),
+        "option without its value": (POINTS, "--tol --unit id", "--tol needs a value"),
         "unknown option": (POINTS, "--verbosely", "'--verbosely' is not an option; see pairfuse fit --help"),
     }
 )
@@ -129,12 +131,20 @@ def test_edge_to_an_unknown_unit(refusal, save, ranks):
         "pandas' names or an edge": ("", "0,1,2\n" + "1,2,0.5\n" * 10, "line 1: this could be an edge or pandas'"),
         "the same, unweighted": ("", "0,1\n2,2\n" + "1,2\n" * 10, "line 1: this could be an edge or pandas'"),
         "not UTF-8": ("", "0 1\n1 é\n".encode("cp1252"), "--graph-encoding"),
+        "numbered edges": ("", "id,from,to\n1,0,1\n2,1,2\n", "it is unclear which of its 3 columns"),
+        "a stray end under pandas' names": ("", "0,1\n0,1\n1,7\n", "line 3, column 2: unit '7'"),
         "four columns": ("", "0,1,5,1289241911\n1,2,3,1289241941\n", "it is unclear which of its 4 columns"),
     }
 )
 def test_bad_edges(refusal, save, case):
     options, edges, message = case
     assert message in refusal(save("id,x\n01,1\n02,2\n03,9\n"), options, "--graph", save(edges, "edges.txt"))
+
+
+@on_1_and_3_ranks
+def test_edges_that_count_from_0_are_not_taken_for_pandas_names(refusal, save, ranks):
+    edges = save("0,1\n1,2\n", "edges.csv")
+    assert "count from 0" in refusal(save("id,x\n1,1\n2,2\n3,9\n"), "--unit id --graph", edges, ranks=ranks)
 
 
 @on_1_and_3_ranks
