@@ -44,8 +44,11 @@ MPI_Comm duplicate(MPI_Comm comm) {
   MPI_Finalized(&ended);
   if (started == 0 || ended != 0) throw InputError("MPI is not running; call MPI_Init first");
   if (comm == MPI_COMM_NULL) throw InputError("the communicator is MPI_COMM_NULL");
+  int joins_two_groups = 0;
+  MPI_Comm_test_inter(comm, &joins_two_groups);
+  if (joins_two_groups != 0) throw InputError("the communicator is an intercommunicator");
   MPI_Comm copy = MPI_COMM_NULL;
-  MPI_Comm_dup(comm, &copy);
+  if (MPI_Comm_dup(comm, &copy) != MPI_SUCCESS) throw Error("MPI could not copy the communicator");
   return copy;
 }
 
@@ -56,7 +59,7 @@ Communicator::Communicator(MPI_Comm comm)
         MPI_Comm_free(copy);
         delete copy;
       }) {
-  // No call here checks a return code, whatever handler the caller's communicator has.
+  // No later call checks a return code, whatever handler the caller's communicator has.
   MPI_Comm_set_errhandler(*comm_, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_rank(*comm_, &rank_);
   MPI_Comm_size(*comm_, &size_);
@@ -95,14 +98,19 @@ std::uint64_t Communicator::wrapping_sum(std::uint64_t value) const {
 
 std::vector<int> Communicator::gather_sizes(std::size_t bytes) const {
   const auto mine = static_cast<Global>(bytes);
-  std::vector<Global> sizes(size_);
-  timed(*traffic_, [&] { MPI_Allgather(&mine, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, *comm_); });
+  std::vector<Global> sizes(size_, mine);
+  if (size_ > 1)
+    timed(*traffic_, [&] { MPI_Allgather(&mine, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, *comm_); });
   if (std::reduce(sizes.begin(), sizes.end()) > INT_MAX)
     throw Error("a table that all ranks share exceeds 2 GiB");
   return {sizes.begin(), sizes.end()};
 }
 
 void Communicator::gather_bytes(const void* mine, const std::vector<int>& bytes, void* all) const {
+  if (size_ == 1) {
+    std::copy_n(static_cast<const char*>(mine), bytes[0], static_cast<char*>(all));
+    return;
+  }
   std::vector<int> starts(size_);
   std::exclusive_scan(bytes.begin(), bytes.end(), starts.begin(), 0);
   timed(*traffic_, [&] {
@@ -128,6 +136,7 @@ std::vector<std::string> Communicator::gather_all(const std::vector<std::string>
 }
 
 std::vector<Global> Communicator::transpose(const std::vector<Global>& per_rank) const {
+  if (size_ == 1) return per_rank;
   std::vector<Global> received(size_);
   timed(*traffic_,
         [&] { MPI_Alltoall(per_rank.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, *comm_); });
@@ -141,6 +150,7 @@ std::string Communicator::broadcast(std::string text, int root) const {
 }
 
 void Communicator::broadcast_bytes(void* data, std::size_t bytes, int root) const {
+  if (size_ == 1) return;
   in_pieces(*traffic_, bytes, 1, [&](std::size_t first, int count) {
     MPI_Bcast(static_cast<char*>(data) + first, count, MPI_BYTE, root, *comm_);
   });

@@ -28,7 +28,7 @@ struct Traffic {
 class Communicator {
  public:
   explicit Communicator(MPI_Comm comm);
-  /// This rank alone.
+  /// This rank alone. Its calls do not reach MPI, which need not be running.
   static Communicator alone();
 
   [[nodiscard]] int rank() const { return rank_; }

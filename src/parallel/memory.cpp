@@ -1,5 +1,4 @@
 #include "parallel/memory.hpp"
-#include "pairfuse/error.hpp"
 
 #include <fmt/format.h>
 #include <sys/resource.h>
@@ -10,6 +9,8 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+
+#include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
