@@ -1,34 +1,19 @@
 #include "api/publish.hpp"
 
-#include <numeric>
+#include <limits>
 
 namespace pairfuse {
-namespace {
-
-std::vector<Local> find_leads(const std::vector<Global>& unit_of_node, const Partition& clusters,
-                              std::vector<Global>& firsts) {
-  std::vector<Global> mine(clusters.parts, std::numeric_limits<Global>::max());
-  for (std::size_t node = 0; node < unit_of_node.size(); ++node) {
-    mine[clusters.part_of[node]] = std::min(mine[clusters.part_of[node]], unit_of_node[node]);
-  }
-  std::vector<Global> overall = mine;
-  clusters.groups.min(overall);
-  std::vector<Local> leads;
-  for (Local part = 0; part < clusters.parts; ++part) {
-    if (mine[part] == overall[part]) leads.push_back(part);
-  }
-  firsts = take_rows(mine, leads);
-  return leads;
-}
-
-}  // namespace
 
 Publisher::Publisher(const Layout& layout, const std::vector<Global>& unit_of_node, const Partition& clusters)
+    : Publisher(layout, unit_of_node, clusters, first_nodes(clusters, unit_of_node)) {}
+
+Publisher::Publisher(const Layout& layout, const std::vector<Global>& unit_of_node, const Partition& clusters,
+                     const std::vector<Local>& firsts)
     : layout_(layout),
       clusters_(clusters),
-      leads_(find_leads(unit_of_node, clusters, firsts_)),
-      route_(layout.graph().comm(), layout.units(), firsts_) {
-  const std::vector<Global> arrived = route_.forward(firsts_);
+      leads_(take_rows(clusters.part_of, firsts)),
+      route_(layout.graph().comm(), layout.units(), take_rows(unit_of_node, firsts)) {
+  const std::vector<Global> arrived = route_.forward(take_rows(unit_of_node, firsts));
   if (std::ranges::is_sorted(arrived)) return;
   order_.assign(layout.units().owned(), kNoLocal);
   for (Local k = 0; k < arrived.size(); ++k) order_[layout.units().local(arrived[k])] = k;

@@ -24,10 +24,12 @@ class Publisher {
   [[nodiscard]] Clustering clustering(const Matrix& coefficients, std::vector<double> shared) const;
 
  private:
+  Publisher(const Layout& layout, const std::vector<Global>& unit_of_node, const Partition& clusters,
+            const std::vector<Local>& firsts);
+
   const Layout& layout_;
   const Partition& clusters_;
-  std::vector<Global> firsts_;  // Of each lead's cluster.
-  std::vector<Local> leads_;    // The parts that hold a cluster's first unit.
+  std::vector<Local> leads_;  // The parts that hold a cluster's first unit.
   Route route_;
   std::vector<Local> order_;  // Of the arrivals, by first unit; empty if they are in order.
 };

@@ -1,6 +1,7 @@
 #include "graph/components.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace pairfuse {
 namespace {
@@ -105,6 +106,18 @@ std::vector<Global> part_names(const Communicator& comm, const Partition& partit
 
 std::vector<Global> group_names(const LocalGraph& graph, const Partition& partition) {
   return graph.with_ghosts(take_rows(part_names(graph.comm(), partition), partition.part_of));
+}
+
+std::vector<Local> first_nodes(const Partition& partition, const std::vector<Global>& unit_of_node) {
+  std::vector<Global> least(partition.parts, std::numeric_limits<Global>::max());
+  for (std::size_t node = 0; node < unit_of_node.size(); ++node)
+    least[partition.part_of[node]] = std::min(least[partition.part_of[node]], unit_of_node[node]);
+  partition.groups.min(least);
+  std::vector<Local> nodes;
+  for (Local node = 0; node < unit_of_node.size(); ++node) {
+    if (unit_of_node[node] == least[partition.part_of[node]]) nodes.push_back(node);
+  }
+  return nodes;
 }
 
 Partition single_group(const Communicator& comm, const Ownership& nodes) {

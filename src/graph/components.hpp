@@ -32,6 +32,9 @@ std::vector<Global> part_names(const Communicator& comm, const Partition& partit
 /// Collective. The same for each node, ghosts included.
 std::vector<Global> group_names(const LocalGraph& graph, const Partition& partition);
 
+/// Collective. Those of this rank's nodes whose unit is the least of its group.
+std::vector<Local> first_nodes(const Partition& partition, const std::vector<Global>& unit_of_node);
+
 /// Collective. One group of all nodes.
 Partition single_group(const Communicator& comm, const Ownership& nodes);
 

@@ -62,21 +62,16 @@ std::vector<Link> local_forest(const Fusion& fusion, const std::vector<PathFit>&
 void link_components(const Fusion& fusion, const std::vector<Global>& unit_of_node, std::uint32_t stage,
                      std::vector<Link>& links) {
   const Partition& connected = fusion.connected;
-  const std::vector<double> sizes = group_sizes(connected);
-  std::vector<Global> firsts(connected.parts, std::numeric_limits<Global>::max());
-  for (std::size_t node = 0; node < unit_of_node.size(); ++node)
-    firsts[connected.part_of[node]] = std::min(firsts[connected.part_of[node]], unit_of_node[node]);
-  connected.groups.min(firsts);
+  const std::vector<Local> nodes = first_nodes(connected, unit_of_node);
+  const std::vector<Global> firsts = take_rows(unit_of_node, nodes);
+  const std::vector<double> sizes = take_rows(group_sizes(connected), take_rows(connected.part_of, nodes));
   std::array<double, 2> least{std::numeric_limits<double>::infinity(), 0};
-  for (std::size_t part = 0; part < sizes.size(); ++part)
-    least = std::min(least, {sizes[part], static_cast<double>(firsts[part])});
+  for (std::size_t k = 0; k < firsts.size(); ++k)
+    least = std::min(least, {sizes[k], static_cast<double>(firsts[k])});
   const auto smallest =
       static_cast<Global>(std::ranges::min(fusion.comm().gather_all(std::vector{least}))[1]);
-  for (std::size_t node = 0; node < unit_of_node.size(); ++node) {
-    const Local part = connected.part_of[node];
-    if (unit_of_node[node] == firsts[part])
-      links.push_back({stage, static_cast<float>(sizes[part]), smallest, firsts[part]});
-  }
+  for (std::size_t k = 0; k < firsts.size(); ++k)
+    links.push_back({stage, static_cast<float>(sizes[k]), smallest, firsts[k]});
 }
 
 }  // namespace
