@@ -3,12 +3,14 @@
 PAIRFUSE_KILLS sets how often the run is killed (default 6).
 """
 
+import fcntl
 import itertools
 import os
 import random
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +19,7 @@ import h5py
 import numpy as np
 import pytest
 from conftest import MPI_ENVIRONMENT, command_for
+from hooks import held_at, without_time
 
 LAMBDAS = "--lambda=0.3,0.6,1,2,4,8"
 
@@ -29,31 +32,27 @@ def grid(run, tmp_path_factory):
 
 
 @contextmanager
-def started(*arguments, ranks=1):
-    environment = os.environ | MPI_ENVIRONMENT
-    with subprocess.Popen(
-        command_for(arguments, ranks),
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as job:
-        try:
-            yield job
-        finally:
-            if job.returncode is None:
-                job.terminate()
-                job.communicate(timeout=60)
-
-
-def await_any(job, *paths):
-    """False if the job ends first."""
-    while not any(path.exists() for path in paths):
-        if job.poll() is not None:
-            return False
-        time.sleep(0.0005)
-    return True
+def held(*arguments, at, count=1, ranks=1):
+    """A job that waits for a signal, at its `count`th write or rename to the file named `at`."""
+    with tempfile.TemporaryDirectory() as folder:
+        mark = Path(folder, "held")
+        with subprocess.Popen(
+            command_for(arguments, ranks),
+            env=os.environ | MPI_ENVIRONMENT | held_at(at, count, mark),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as job:
+            try:
+                while not mark.exists():
+                    assert job.poll() is None, job.stderr.read()
+                    time.sleep(0.01)
+                yield job
+            finally:
+                if job.returncode is None:
+                    job.terminate()
+                    job.communicate(timeout=120)
 
 
 def ranks_of(job):
@@ -61,6 +60,13 @@ def ranks_of(job):
         int(pid) for path in Path(f"/proc/{job.pid}/task").glob("*/children") for pid in path.read_text().split()
     ]
     return children or [job.pid]
+
+
+def await_release_of(folder):
+    """mpirun may end before the ranks that it kills."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    os.close(descriptor)
 
 
 def assert_same_optima(result, expected, tolerance=2e-5):
@@ -77,10 +83,9 @@ def assert_same_optima(result, expected, tolerance=2e-5):
 )
 def test_a_signal_saves_the_work_for_any_number_of_ranks(fit, grid, tmp_path, number, before, after):
     out = tmp_path / "out"
-    with started("fit", grid, LAMBDAS, "--out", out, "--checkpoint-every", 0, ranks=before) as job:
-        assert await_any(job, out / "checkpoint.bin")
+    with held("fit", grid, LAMBDAS, "--out", out, "--checkpoint-every", 0, at="checkpoint.bin", ranks=before) as job:
         job.send_signal(number)
-        assert "--resume" in job.communicate(timeout=60)[1]
+        assert "--resume" in job.communicate(timeout=120)[1]
     assert job.returncode == 75
     assert [path.name for path in out.iterdir()] == ["checkpoint.bin"]
     assert "give --resume" in fit(grid, LAMBDAS, out=out, status=2).stderr
@@ -118,24 +123,17 @@ def test_a_run_that_is_out_of_time_goes_on(fit, make_panel, tmp_path, model, opt
 def test_kills_at_any_moment_damage_nothing(fit, grid, tmp_path):
     expected, out = fit(grid, LAMBDAS), tmp_path / "out"
     draw = random.Random(1)
-    # By turns: at any time, while a checkpoint is written, and while the results are.
+    # By turns: after a checkpoint, while one is written, while the results are, and while they are moved into place.
     moments = itertools.cycle(
-        [out / "checkpoint.bin", out / "checkpoint.bin.partial", out / ".pairfuse-staging" / "result.h5"]
+        [("checkpoint.bin", 6), ("checkpoint.bin.partial", 100), ("result.h5", 5), ("units.csv", 1)]
     )
-    kills = 0
-    while kills < int(os.environ.get("PAIRFUSE_KILLS", 6)):
-        moment = next(moments)
-        with started(
-            "fit", grid, LAMBDAS, "--out", out, "--resume", "--checkpoint-every", 0.02, ranks=draw.choice([1, 2, 3])
-        ) as job:
-            await_any(job, moment)
-            time.sleep(draw.uniform(0, 0.3 if moment.name == "checkpoint.bin" else 0.002))
-            try:
-                os.kill(draw.choice(ranks_of(job)), signal.SIGKILL)
-            except (ProcessLookupError, FileNotFoundError):
-                pass
-            job.communicate(timeout=60)
-        kills += job.returncode != 0
+    for name, most in itertools.islice(moments, int(os.environ.get("PAIRFUSE_KILLS", 6))):
+        words = ("fit", grid, LAMBDAS, "--out", out, "--resume", "--checkpoint-every", 0)
+        with held(*words, at=name, count=draw.randint(1, most), ranks=draw.choice([1, 2, 3])) as job:
+            os.kill(draw.choice(ranks_of(job)), signal.SIGKILL)
+            job.communicate(timeout=120)
+        assert job.returncode != 0
+        await_release_of(out)
         if (out / "result.h5").exists():
             with h5py.File(out / "result.h5") as file:
                 assert len(file["fits"]) == 6
@@ -157,9 +155,9 @@ def test_a_full_disk_leaves_the_checkpoint_and_results_as_they_were(fit, grid, t
     )
     words = command_for(["fit", grid, LAMBDAS, "--out", "small", "--resume", "--checkpoint-every", every], ranks)
     command = ["unshare", "--mount", "sh", "-c", script, "sh", str(sum(map(len, before.values())) + 500_000), *words]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | MPI_ENVIRONMENT, capture_output=True, text=True, timeout=120
-    )
+    # A slow run would save a checkpoint at the end of the path, before it came to the results.
+    environment = os.environ | MPI_ENVIRONMENT | without_time()
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
     assert done.returncode == 1 and message in done.stderr, done.stderr
     assert {path.name: path.read_bytes() for path in after.iterdir()} == before
     assert_same_optima(fit(grid, LAMBDAS, "--resume", out=after), fit(grid, LAMBDAS))
@@ -167,8 +165,7 @@ def test_a_full_disk_leaves_the_checkpoint_and_results_as_they_were(fit, grid, t
 
 def test_a_second_job_in_the_folder_is_refused(fit, grid, tmp_path):
     out = tmp_path / "out"
-    with started("fit", grid, "--tol", 1e-300, "--out", out) as job:
-        assert await_any(job, out / ".pairfuse-staging")
+    with held("fit", grid, LAMBDAS, "--out", out, "--checkpoint-every", 0, at="checkpoint.bin.partial") as job:
         assert "another pairfuse job" in fit(grid, "--resume", out=out, status=2, ranks=2).stderr
     assert job.returncode == 75
 

@@ -1,0 +1,32 @@
+"""Environment variables that preload tests/cluster/hooks.cpp into the program."""
+
+import functools
+import os
+import subprocess
+import tempfile
+
+from conftest import ROOT
+
+FOLDER = tempfile.TemporaryDirectory()
+
+
+@functools.cache
+def preloaded():
+    source, library = ROOT / "tests" / "cluster" / "hooks.cpp", f"{FOLDER.name}/hooks.so"
+    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
+    return {"LD_PRELOAD": library, "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+
+
+def held_at(name, count, mark):
+    """At its `count`th write or rename to a file of this name, a rank makes `mark` and waits for a signal."""
+    return preloaded() | {"HOLD_AT": f"/{name}", "HOLD_COUNT": str(count), "HOLD_MARK": str(mark)}
+
+
+def without_locks():
+    """As on a file system that has none."""
+    return preloaded() | {"NO_LOCKS": "1"}
+
+
+def without_time():
+    """The program's clock stands still."""
+    return preloaded() | {"NO_TIME": "1"}
