@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -56,6 +57,14 @@ bool sync_to_disk(const std::string& path) {
   // EINVAL: this file system has no such thing for a folder.
   const bool synced = fsync(descriptor) == 0 || errno == EINVAL;
   return close(descriptor) == 0 && synced;
+}
+
+bool is_locked_for_writing(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(descriptor);
+  return locked;
 }
 
 }  // namespace pairfuse

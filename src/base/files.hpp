@@ -19,4 +19,7 @@ bool reserve_bytes(const std::string& path, Global first, Global end);
 /// Waits until a file, or a folder's list of files, would survive a power cut.
 bool sync_to_disk(const std::string& path);
 
+/// True if a process holds the file's exclusive `flock`, as a writer of HDF5 does.
+bool is_locked_for_writing(const std::string& path);
+
 }  // namespace pairfuse

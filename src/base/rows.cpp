@@ -1,6 +1,7 @@
 #include "base/rows.hpp"
 
 #include "base/buckets.hpp"
+#include "base/vectors.hpp"
 
 namespace pairfuse {
 
@@ -26,6 +27,21 @@ void reorder_units(Rows& rows, std::span<const Local> order) {
   }
   reorder_rows(rows, row_order);
   rows.starts = std::move(starts);
+}
+
+void place_rows(const Rows& batch, std::span<const Local> places, Rows& rows) {
+  const std::size_t total = rows.starts.back();
+  for (const auto field : kMatrixFields) {
+    const Matrix& from = batch.*field;
+    Matrix& to = rows.*field;
+    if (to.columns() == 0) to = Matrix(total, from.columns());
+    for (std::size_t k = 0; k < places.size(); ++k) copy_row(to[places[k]], from[k], from.columns());
+  }
+  for (const auto field : kColumnFields) {
+    if ((batch.*field).empty()) continue;
+    (rows.*field).resize(total);
+    for (std::size_t k = 0; k < places.size(); ++k) (rows.*field)[places[k]] = (batch.*field)[k];
+  }
 }
 
 }  // namespace pairfuse

@@ -3,23 +3,11 @@
 #include <hdf5.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "io/lzf_filter.hpp"
 
 namespace pairfuse {
-
-Hdf5Id file_access(const Communicator& comm) {
-  const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-  // Starting MPI-IO takes longer than writing a small result.
-  if (comm.size() > 1) H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
-  return {access, H5Pclose};
-}
-
-Hdf5Id collective_transfer(const Communicator& comm) {
-  const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
-  if (comm.size() > 1) H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
-  return {transfer, H5Pclose};
-}
 
 hid_t select_rows(hid_t space, std::size_t first, std::size_t count) {
   std::array<hsize_t, H5S_MAX_RANK> start{first};
@@ -31,6 +19,8 @@ hid_t select_rows(hid_t space, std::size_t first, std::size_t count) {
 }
 
 void start_hdf5() {
+  // HDF5 would refuse every file on most file systems that have no locks.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
   H5dont_atexit();
   // Failures become one message of ours, in place of HDF5's stack on every rank.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);

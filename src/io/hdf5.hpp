@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
 
 #include "parallel/ownership.hpp"
 
@@ -24,25 +23,18 @@ std::int64_t native(Global value);
 class Hdf5Id {
  public:
   Hdf5Id(std::int64_t id, int (*closer)(std::int64_t)) : id_(id), close_(closer) {}
-  ~Hdf5Id() { close(); }
+  ~Hdf5Id() {
+    if (id_ >= 0) close_(id_);
+  }
   Hdf5Id(const Hdf5Id&) = delete;
   Hdf5Id& operator=(const Hdf5Id&) = delete;
 
   operator std::int64_t() const { return id_; }  // NOLINT(google-explicit-constructor)
-  /// False if closing failed, which is when the last writes may.
-  bool close() { return id_ < 0 || close_(std::exchange(id_, -1)) >= 0; }
-
-  /// Leaves it open for good.
-  void abandon() { id_ = -1; }
 
  private:
   std::int64_t id_;
   int (*close_)(std::int64_t);
 };
-
-/// Properties for opening a file on all ranks, and for reading or writing on all at once.
-Hdf5Id file_access(const Communicator& comm);
-Hdf5Id collective_transfer(const Communicator& comm);
 
 /// Selects a run of rows in a dataset's space, and returns a space for them in memory.
 std::int64_t select_rows(std::int64_t space, std::size_t first, std::size_t count);

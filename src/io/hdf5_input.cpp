@@ -4,6 +4,8 @@
 
 #include <cmath>
 #include <numeric>
+#include <optional>
+#include <utility>
 
 #include "base/buckets.hpp"
 #include "base/rows.hpp"
@@ -14,9 +16,39 @@
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
 #include "parallel/route.hpp"
+#include "parallel/send_units.hpp"
 
 namespace pairfuse {
 namespace {
+
+constexpr std::string_view kTransposed = "; R writes matrices transposed, so save t(x)";
+
+std::size_t count_rows(const Hdf5Reader& file) {
+  const std::vector<std::size_t> shape = file.shape("y");
+  if (shape.empty() || shape[0] == 0) file.refuse("y", "it has no rows");
+  return shape[0];
+}
+
+/// Where rows go, so that those of a unit are together on its rank, in their order.
+struct Destinations {
+  /// Collective.
+  Destinations(const Communicator& comm, const Ownership& units, std::vector<Global> unit_of_row)
+      : ranks(unit_of_row.size()) {
+    std::ranges::transform(unit_of_row, ranks.begin(), [&](Global unit) { return units.owner(unit); });
+    const Route route(comm, ranks);
+    unit_of_row = route.forward(std::move(unit_of_row));
+    const Buckets by_unit(unit_of_row.size(), units.owned(),
+                          [&](std::size_t row) { return units.local(unit_of_row[row]); });
+    starts.assign(by_unit.starts().begin(), by_unit.starts().end());
+    places.resize(unit_of_row.size());
+    for (Local place = 0; place < places.size(); ++place) places[by_unit.order()[place]] = place;
+    places = route.backward(std::move(places));
+  }
+
+  std::vector<int> ranks;
+  std::vector<Local> places;
+  std::vector<std::size_t> starts;  ///< Of this rank's units.
+};
 
 /// All ranks see the same shapes, so they refuse a wrong one together.
 class ProblemFile {
@@ -26,21 +58,14 @@ class ProblemFile {
         files_(files),
         model_(describe_model(options.model)),
         memory_(total_memory(comm)),
-        file_(files.data, comm) {
-    const std::vector<std::size_t> shape = file_.shape("y");
-    if (shape.empty() || shape[0] == 0) file_.refuse("y", "it has no rows");
-    count_ = shape[0];
-  }
+        file_(files.data, comm),
+        share_(Ownership::even(comm, static_cast<Global>(count_rows(file_)))) {}
 
   Input read(bool with_edges) {
-    const Ownership share = Ownership::even(comm_, static_cast<Global>(count_));
-    Problem problem;
-    read_rows(share, problem.rows);
-    Input input{std::move(problem), UnitNames(comm_, share.owned()), share.total(), {}, {}};
+    Input input{{}, UnitNames(comm_, share_.owned()), share_.total(), {}, {}};
     const bool has_edges = with_edges && file_.has("edges");
     // A unit that has lost all its rows stays if the edges or a dataset of groups count on it.
-    find_units(
-        share,
+    read_units(
         has_edges || !files_.edges.empty() || !files_.roles.groups.empty() || !files_.roles.truth.empty(),
         input);
     if (!files_.roles.groups.empty())
@@ -62,18 +87,11 @@ class ProblemFile {
                               (!shape.empty() && y_shape.size() == 2 && shape[0] == y_shape[1]);
       file_.refuse(name,
                    fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}",
-                               fmt::join(shape, ", "), rows, most_columns,
-                               transposed ? "; R writes matrices transposed, so save t(x)" : ""));
+                               fmt::join(shape, ", "), rows, most_columns, transposed ? kTransposed : ""));
     }
     if (8 * static_cast<double>(rows) * static_cast<double>(columns) > memory_)
       file_.refuse(name, "it is larger than this job's memory");
     return columns;
-  }
-
-  Matrix matrix(const std::string& name, const Ownership& share, std::size_t most_columns) const {
-    if (!file_.has(name)) return {share.owned(), 0};
-    const std::size_t columns = width(name, share.total(), most_columns);
-    return {share.owned(), columns, file_.numbers(name, share.first(), share.owned())};
   }
 
   std::vector<Global> integer_column(const std::string& name, const Ownership& share) const {
@@ -81,35 +99,43 @@ class ProblemFile {
     return file_.integers(name, share.first(), share.owned());
   }
 
-  void read_rows(const Ownership& share, Rows& rows) const {
+  /// A run of the rows of this rank's share.
+  [[nodiscard]] Rows read_rows(std::size_t first, std::size_t count) const {
+    const auto matrix = [&](const std::string& name, std::size_t most_columns) -> Matrix {
+      if (!file_.has(name)) return {count, 0};
+      const std::size_t columns = width(name, share_.total(), most_columns);
+      return {count, columns, file_.numbers(name, share_.global(first), count)};
+    };
     const bool regression = model_.outcome == Outcome::response;
-    rows.y = matrix("y", share, regression ? 1 : kMostCoefficients);
-    rows.time = std::move(matrix("time", share, 1).values());
+    Rows rows;
+    rows.y = matrix("y", regression ? 1 : kMostCoefficients);
+    rows.time = std::move(matrix("time", 1).values());
     if (regression) {
-      rows.x = matrix("x", share, kMostRegressionTerms);
-      rows.z = matrix("z", share, kMostRegressionTerms);
-      rows.offset = std::move(matrix("offset", share, 1).values());
-      rows.trials = std::move(matrix("trials", share, 1).values());
+      rows.x = matrix("x", kMostRegressionTerms);
+      rows.z = matrix("z", kMostRegressionTerms);
+      rows.offset = std::move(matrix("offset", 1).values());
+      rows.trials = std::move(matrix("trials", 1).values());
     }
-    rows.weights = std::move(matrix("row_weights", share, 1).values());
-    comm_.together([&] { check_outcomes(share, rows); });
+    rows.weights = std::move(matrix("row_weights", 1).values());
+    comm_.together([&] { check_outcomes(rows, first); });
+    return rows;
   }
 
-  void check_outcomes(const Ownership& share, const Rows& rows) const {
-    for (std::size_t row = 0; row < share.owned(); ++row) {
+  void check_outcomes(const Rows& rows, std::size_t first) const {
+    for (std::size_t row = 0; row < rows.y.rows(); ++row) {
       for (std::size_t k = 0; k < rows.y.columns(); ++k) {
         const double y = rows.y[row][k];
         const std::string_view cause =
             std::isinf(y) ? "a value must be finite" : model_.objection(y, value_or(rows.trials, row, 1));
         if (!cause.empty())
-          file_.refuse("y",
-                       fmt::format("row {}, column {}: {}, but this is {}", share.global(row), k, cause, y));
+          file_.refuse("y", fmt::format("row {}, column {}: {}, but this is {}", share_.global(first + row),
+                                        k, cause, y));
       }
     }
   }
 
   /// A regression drops the rows that lack a value.
-  std::vector<Local> complete_rows(Rows& rows) const {
+  std::vector<Local> complete_rows(const Rows& rows) const {
     std::vector<Local> kept(rows.y.rows());
     std::iota(kept.begin(), kept.end(), 0);
     if (model_.outcome != Outcome::response) return kept;
@@ -125,40 +151,81 @@ class ProblemFile {
     return kept;
   }
 
-  void find_units(const Ownership& share, bool keep_empty_units, Input& input) const {
-    Rows& rows = input.problem.rows;
-    const std::vector<Local> kept = complete_rows(rows);
-    const Global dropped = comm_.count(share.owned() - kept.size());
-    if (dropped == share.total()) file_.refuse("y", "every row lacks some value, so none is left to fit");
-    if (dropped == 0 && !file_.has("unit")) return;
-    if (dropped > 0) {
-      input.notes.push_back(note_on_dropped_rows(dropped));
-      reorder_rows(rows, kept);
-    }
-    std::vector<Global> units;
+  /// Which rows are dropped is known only once they are read, and bears on the units. The rest are then read
+  /// again.
+  void read_units(bool keep_empty_units, Input& input) const {
+    std::vector<Local> kept;
     if (file_.has("unit")) {
-      units = integer_column("unit", share);
+      kept = read_by_unit(std::nullopt, keep_empty_units, input);
     } else {
-      units.resize(share.owned());
-      std::iota(units.begin(), units.end(), share.first());
+      input.problem.rows = read_rows(0, share_.owned());
+      kept = complete_rows(input.problem.rows);
     }
-    if (dropped > 0 && !keep_empty_units) units = take_rows(units, kept);
+    const Global dropped = comm_.count(share_.owned() - kept.size());
+    if (dropped == share_.total()) file_.refuse("y", "every row lacks some value, so none is left to fit");
+    if (dropped == 0) return;
+    input.notes.push_back(note_on_dropped_rows(dropped));
+    read_by_unit(std::move(kept), keep_empty_units, input);
+  }
+
+  /// The unit of each row that is kept.
+  std::vector<Global> find_units(const std::optional<std::vector<Local>>& kept, bool keep_empty_units,
+                                 UnitNames& names) const {
+    std::vector<Global> units = file_.has("unit") ? integer_column("unit", share_) : share_.ids();
+    if (kept && !keep_empty_units) units = take_rows(units, *kept);
     if (file_.has("unit") || !keep_empty_units) {
       std::vector<Global> numbers;
-      input.names = UnitNames(comm_, distinct_names(units), numbers);
-      units = take_rows(numbers, units);
+      names = UnitNames(comm_, distinct_names(units), numbers);
+      for (Global& unit : units) unit = numbers[unit];
     }
-    if (dropped > 0 && keep_empty_units) units = take_rows(units, kept);
-    group_rows(comm_, input.names.units(), units, rows);
+    if (kept && keep_empty_units) units = take_rows(units, *kept);
+    return units;
+  }
+
+  /// Takes all rows, or those that are known to be complete, to their units, and returns the complete ones.
+  /// Batches keep the data in memory once.
+  std::vector<Local> read_by_unit(const std::optional<std::vector<Local>>& kept, bool keep_empty_units,
+                                  Input& input) const {
+    Rows& rows = input.problem.rows = {};
+    const std::size_t batch_rows = rows_per_batch();
+    std::vector<Global> units = find_units(kept, keep_empty_units, input.names);
+    Destinations to(comm_, input.names.units(), std::move(units));
+    rows.starts = std::move(to.starts);
+    std::vector<Local> complete;
+    complete.reserve(to.ranks.size());
+    std::size_t sent = 0;
+    in_batches(comm_, share_.owned(), batch_rows, [&](std::size_t first, std::size_t count) {
+      Rows batch = read_rows(first, count);
+      const std::vector<Local> whole = complete_rows(batch);
+      for (const Local row : whole) complete.push_back(static_cast<Local>(first + row));
+      if (kept) reorder_rows(batch, whole);
+      const std::size_t begin = std::exchange(sent, sent + batch.y.rows());
+      const std::vector<int> ranks(to.ranks.data() + begin, to.ranks.data() + sent);
+      const std::vector<Local> places =
+          Route(comm_, ranks).forward(std::vector(to.places.data() + begin, to.places.data() + sent));
+      batch = send_units(comm_, std::move(batch), ranks);
+      comm_.together([&] { place_rows(batch, places, rows); });
+    });
+    return complete;
+  }
+
+  /// This checks the shapes too.
+  [[nodiscard]] std::size_t rows_per_batch() const {
+    constexpr std::size_t kNumbers = 1 << 19;
+    const Rows none = read_rows(0, 0);
+    std::size_t rows =
+        kNumbers / (none.y.columns() + none.x.columns() + none.z.columns() + kColumnFields.size());
+    for (const char* name : {"y", "x", "z", "time", "offset", "trials", "row_weights"})
+      rows = std::max(rows, file_.has(name) ? file_.chunk_rows(name) : 1);
+    return rows;
   }
 
   void read_edges(Input& input) const {
     const std::vector<std::size_t> shape = file_.shape("edges");
     const std::size_t count = shape.empty() ? 1 : shape[0];
     if (count > 0 && (shape.size() != 2 || shape[1] != 2)) {
-      file_.refuse("edges",
-                   fmt::format("its shape is [{}], but it should be [edges, 2]{}", fmt::join(shape, ", "),
-                               count == 2 ? "; R writes matrices transposed, so save t(x)" : ""));
+      file_.refuse("edges", fmt::format("its shape is [{}], but it should be [edges, 2]{}",
+                                        fmt::join(shape, ", "), count == 2 ? kTransposed : ""));
     }
     require_room(comm_, static_cast<double>(count), 1);
     const Ownership share = Ownership::even(comm_, static_cast<Global>(count));
@@ -216,7 +283,7 @@ class ProblemFile {
   const ModelInfo& model_;
   double memory_;
   Hdf5Reader file_;
-  std::size_t count_ = 0;
+  Ownership share_;  // Of the file's rows.
 };
 
 }  // namespace

@@ -8,15 +8,12 @@
 #include <cstring>
 #include <optional>
 
+#include "base/files.hpp"
 #include "base/names.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
-
-hid_t open_file(const Communicator& comm, const std::string& path) {
-  return H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(comm));
-}
 
 /// The integer that stands for R's NA in this dataset, if one does.
 std::optional<Global> mark_of_missing(hid_t dataset) {
@@ -49,8 +46,10 @@ std::string why_unreadable(hid_t dataset) {
 }  // namespace
 
 Hdf5Reader::Hdf5Reader(const std::string& path, Communicator comm)
-    : comm_(std::move(comm)), path_(path), file_(open_file(comm_, path), H5Fclose) {
-  if (comm_.any(file_ < 0))
+    : comm_(std::move(comm)),
+      path_(path),
+      file_(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), H5Fclose) {
+  if (comm_.any(file_ < 0 || (comm_.rank() == 0 && is_locked_for_writing(path))))
     throw InputError(fmt::format(
         "{}: the HDF5 file cannot be opened; it may be cut short, or still open for writing", path));
 }
@@ -83,18 +82,16 @@ std::size_t Hdf5Reader::chunk_rows(const std::string& name) const {
 template <class T>
 std::vector<T> Hdf5Reader::read(const std::string& name, hid_t type, std::size_t first, std::size_t count,
                                 std::size_t per_value) const {
-  if (comm_.all(count == 0)) return {};
-  const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
-  const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
-  const Hdf5Id memory(select_rows(space, first, count), H5Sclose);
   std::vector<T> values;
-  comm_.together(
-      [&] { values.resize(std::max<hssize_t>(H5Sget_simple_extent_npoints(memory), 0) * per_value); });
-  if (comm_.all(values.empty())) return {};
-  T nothing{};
-  const bool failed = H5Dread(dataset, type, memory, space, collective_transfer(comm_),
-                              values.empty() ? &nothing : values.data()) < 0;
-  if (comm_.any(failed)) refuse(name, why_unreadable(dataset));
+  comm_.together([&] {
+    if (count == 0) return;
+    const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+    const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
+    const Hdf5Id memory(select_rows(space, first, count), H5Sclose);
+    values.resize(std::max<hssize_t>(H5Sget_simple_extent_npoints(memory), 0) * per_value);
+    if (!values.empty() && H5Dread(dataset, type, memory, space, H5P_DEFAULT, values.data()) < 0)
+      refuse(name, why_unreadable(dataset));
+  });
   return values;
 }
 

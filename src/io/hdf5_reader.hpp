@@ -8,6 +8,7 @@
 namespace pairfuse {
 
 /// Opening and reading are collective over `comm`, and their errors are InputError on all its ranks together.
+/// Each rank opens the file for itself: under MPI-IO, a rank that leaves a read early makes the others wait.
 class Hdf5Reader {
  public:
   explicit Hdf5Reader(const std::string& path, Communicator comm = Communicator::alone());

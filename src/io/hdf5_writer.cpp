@@ -4,6 +4,7 @@
 #include <hdf5.h>
 
 #include <array>
+#include <utility>
 
 #include "base/files.hpp"
 #include "pairfuse/error.hpp"
@@ -12,21 +13,22 @@ namespace pairfuse {
 namespace {
 
 hid_t create_file(const Communicator& comm, const std::string& path) {
-  return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access(comm));
+  const Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS), H5Pclose);
+  // Starting MPI-IO takes longer than writing a small result.
+  if (comm.size() > 1) H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
+  return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access);
 }
 
 }  // namespace
 
 Hdf5Writer::Hdf5Writer(const Communicator& comm, const std::string& path)
-    : comm_(comm), path_(path), file_(create_file(comm, path), H5Fclose) {
+    : comm_(comm), path_(path), file_(create_file(comm, path)) {
   require(file_ >= 0);
   reserve_up_to(0);
 }
 
-void Hdf5Writer::require(bool succeeded) {
+void Hdf5Writer::require(bool succeeded) const {
   if (comm_.all(succeeded)) return;
-  // Closing writes too, and ranks on which that fails leave the others waiting.
-  if (comm_.size() > 1) file_.abandon();
   throw Error(fmt::format("{}: the file could not be written; is the disk full?", path_));
 }
 
@@ -56,7 +58,8 @@ void Hdf5Writer::write_rows(const std::string& name, hid_t type, std::size_t row
   // A collective write to a dataset of size zero fails.
   if (extent[0] * extent[1] == 0) return;
   reserve_up_to(static_cast<Global>(H5Dget_offset(dataset) + H5Dget_storage_size(dataset)));
-  const Hdf5Id transfer = collective_transfer(comm_);
+  const Hdf5Id transfer(H5Pcreate(H5P_DATASET_XFER), H5Pclose);
+  if (comm_.size() > 1) H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
   const char nothing = 0;
   in_batches(comm_, rows, kBatchBytes / (extent[1] * H5Tget_size(type)) + 1,
              [&](std::size_t first, std::size_t count) {
@@ -100,7 +103,7 @@ void Hdf5Writer::set_attribute(const std::string& group, const std::string& name
   require(H5Awrite(attribute, native(value), &value) >= 0);
 }
 
-void Hdf5Writer::close() { require(file_.close()); }
+void Hdf5Writer::close() { require(H5Fclose(file_) >= 0); }
 
 template void Hdf5Writer::write(const std::string&, const std::vector<double>&, std::size_t,
                                 std::optional<std::size_t>);

@@ -13,6 +13,8 @@ namespace pairfuse {
 class Hdf5Writer {
  public:
   Hdf5Writer(const Communicator& comm, const std::string& path);
+  Hdf5Writer(const Hdf5Writer&) = delete;
+  Hdf5Writer& operator=(const Hdf5Writer&) = delete;
 
   /// A dataset of all ranks' rows, in rank order: `rows` of them from this rank, each `columns` long, or a
   /// one-dimensional one if that is unset. Groups on its path are made as needed.
@@ -37,7 +39,7 @@ class Hdf5Writer {
   /// As UTF-8 of fixed length, since parallel HDF5 cannot write strings of variable length.
   void write_texts(const std::string& name, std::size_t rows,
                    const std::function<std::string(std::size_t)>& text_of);
-  /// The same for data that all ranks have alike.
+  /// Of data that all ranks have alike, the share to write.
   template <class T>
   [[nodiscard]] std::vector<T> once(const std::vector<T>& values) const {
     return comm_.rank() == 0 ? values : std::vector<T>();
@@ -46,6 +48,7 @@ class Hdf5Writer {
   template <class T>
   void set_attribute(const std::string& group, const std::string& name, T value);
 
+  /// Only this closes the file. Closing is collective and writes, so after a failure it could wait for ever.
   void close();
 
  private:
@@ -54,11 +57,11 @@ class Hdf5Writer {
                   std::optional<std::size_t> columns,
                   const std::function<const void*(std::size_t, std::size_t)>& batch);
   void reserve_up_to(Global end);
-  void require(bool succeeded);
+  void require(bool succeeded) const;
 
   Communicator comm_;
   std::string path_;
-  Hdf5Id file_;
+  std::int64_t file_;
   Global reserved_ = 0;
 };
 

@@ -8,7 +8,7 @@
 namespace pairfuse {
 
 /// The folder of one run's results, held against other runs for as long as this lives. Files are written in a
-/// staging folder within it and moved out together. All calls but `staged` are collective.
+/// staging folder within it and moved out together. Making it and `commit` are collective.
 class OutputFolder {
  public:
   /// Throws InputError if the folder cannot be used, or holds results or a checkpoint and `replace` is not
@@ -23,8 +23,7 @@ class OutputFolder {
   [[nodiscard]] std::string checkpoint() const { return path_ / "checkpoint.bin"; }
 
   /// Replaces any earlier results by the staged files. summary.json goes last, so a folder that has it is
-  /// whole.
-  /// The checkpoint is then removed, unless it is to be kept.
+  /// whole. The checkpoint is then removed, unless it is to be kept.
   void commit(bool keep_checkpoint);
 
  private:
