@@ -1,5 +1,6 @@
 #include "graph/scotch.hpp"
 
+#include <clocale>
 #include <cmath>
 #include <cstdio>
 #include <limits>
@@ -36,6 +37,17 @@ std::vector<SCOTCH_Num> as_numbers(const Values& values) {
   return numbers;
 }
 
+/// Scotch prints the strategy's numbers and parses them again, which fails with a decimal comma.
+bool set_strategy(SCOTCH_Strat& strategy, int ranks, int parts) {
+  constexpr double kImbalance = 0.02;
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  const locale_t callers = uselocale(plain);
+  const int status = SCOTCH_stratDgraphMapBuild(&strategy, SCOTCH_STRATSPEED, ranks, parts, kImbalance);
+  uselocale(callers);
+  freelocale(plain);
+  return status == 0;
+}
+
 }  // namespace
 
 bool scotch_can_take(Global units, Global edges) {
@@ -44,7 +56,9 @@ bool scotch_can_take(Global units, Global edges) {
 
 std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
                                              const std::vector<double>& work, int parts) {
-  constexpr double kImbalance = 0.02;
+  // Its builds for 32 and 64 bits have the same name, so the loader may pick the other one.
+  if (comm.any(SCOTCH_numSizeof() != sizeof(SCOTCH_Num)))
+    throw Error("the PT-Scotch that was loaded has integers of another size than pairfuse was built for");
   // Loads are whole numbers, whose sum must not overflow.
   const double scale = std::min(1.0, 1e8 / comm.sum(std::reduce(work.begin(), work.end())));
   std::vector<SCOTCH_Num> loads(work.size() + 1);
@@ -60,7 +74,8 @@ std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adj
     if (!comm.all(succeeded)) throw Error("PT-Scotch could not partition the graph");
   };
 
-  // A context of its own, with one thread and its own random numbers, makes the result repeatable.
+  // A context of its own, with one thread and its own random numbers, makes the result repeatable. With more
+  // threads Scotch would need MPI_THREAD_MULTIPLE.
   Scoped<SCOTCH_Context, SCOTCH_contextExit> context;
   require(context.started(SCOTCH_contextInit(&context.object)) &&
           SCOTCH_contextOptionSetNum(&context.object, SCOTCH_OPTIONNUMDETERMINISTIC, 1) == 0 &&
@@ -78,8 +93,7 @@ std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adj
   require(bound.started(SCOTCH_dgraphInit(&bound.object, own.handle())) &&
           SCOTCH_contextBindDgraph(&context.object, &graph.object, &bound.object) == 0);
   require(strategy.started(SCOTCH_stratInit(&strategy.object)) &&
-          SCOTCH_stratDgraphMapBuild(&strategy.object, SCOTCH_STRATSPEED, comm.size(), parts, kImbalance) ==
-              0);
+          set_strategy(strategy.object, comm.size(), parts));
   require(SCOTCH_dgraphPart(&bound.object, parts, &strategy.object, found.data()) == 0);
   return std::vector<int>(found.begin(), found.end() - 1);
 }

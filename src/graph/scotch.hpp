@@ -10,8 +10,8 @@ namespace pairfuse {
 /// True if a graph of this size can be numbered with PT-Scotch's integers.
 bool scotch_can_take(Global units, Global edges);
 
-/// Collective. PT-Scotch's part for each owned unit, the same in every run. Weights of edges must be whole
-/// numbers.
+/// Collective. PT-Scotch's part for each owned unit, the same in every run. Weights of edges are rounded
+/// down, and must be 1 or more.
 /// Unset if this build of PT-Scotch wants an MPI that several threads may call, and so refuses to start.
 std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
                                              const std::vector<double>& work, int parts);

@@ -1,5 +1,9 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <clocale>
+#include <cstdlib>
+#include <filesystem>
 #include <set>
 
 #include "graph/assignment.hpp"
@@ -71,6 +75,28 @@ TEST(Partition, AShuffledGridIsCutAboutAsStripsWouldCutIt) {
   grid.expect_quality(by_scotch, 1.5 * strips, 1.05);
   EXPECT_EQ(scotch_parts(grid.comm, adjacency, work, grid.comm.size()), by_scotch);
   grid.expect_quality(grid.assigned(3000).ranks, 1.8 * strips, 1.05);
+}
+
+TEST(Partition, ScotchRunsWhereNumbersHaveADecimalComma) {
+  const Shared grid(kSide * kSide, shuffled_grid(kSide));
+  const Adjacency adjacency(grid.comm, grid.units, grid.edges, false);
+  const std::vector<double> work(grid.units.owned(), 9);
+  const auto expected = scotch_parts(grid.comm, adjacency, work, 2);
+
+  std::string folder = testing::TempDir() + "pairfuse-XXXXXX";
+  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const char* numbers = R"(LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n)";
+  std::ignore =
+      std::system(fmt::format("printf '{}' | localedef -c --quiet '{}/comma'", numbers, folder).c_str());
+  setenv("LOCPATH", folder.c_str(), 1);
+  const bool has_comma = grid.comm.all(std::setlocale(LC_NUMERIC, "comma") != nullptr);
+  unsetenv("LOCPATH");
+  std::filesystem::remove_all(folder);
+  if (has_comma) {
+    EXPECT_EQ(scotch_parts(grid.comm, adjacency, work, 2), expected);
+  }
+  std::setlocale(LC_NUMERIC, "C");
+  if (!has_comma) GTEST_SKIP() << "localedef could not make a locale";
 }
 
 TEST(Partition, SmallComponentsStayWhole) {
