@@ -12,13 +12,14 @@
 set -euo pipefail
 
 # Slurm sends SIGTERM when it ends the job itself. The shell waits for the checkpoint, and leaves the rest to Slurm,
-# which queues a pre-empted job again, and a cancelled one not.
+# which queues a pre-empted job again where PreemptMode is REQUEUE, and a cancelled one not.
 is_ended=false
 trap 'is_ended=true' TERM
 
 status=0
 srun --mpi=pmix "${PAIRFUSE:-pairfuse}" fit "$@" --resume || status=$?
 if ((status == 75)) && ! $is_ended; then
-  scontrol requeue "$SLURM_JOB_ID"
+  # The job id of an array's last task stands for the whole array.
+  scontrol requeue "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"
 fi
 exit "$status"

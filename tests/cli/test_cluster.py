@@ -3,37 +3,43 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import MPI_ENVIRONMENT, PROGRAM, ROOT, Result
+from hooks import held_at
 
 ENVIRONMENT = os.environ | MPI_ENVIRONMENT | {"PAIRFUSE": str(PROGRAM)}
 APART = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
 
 
-def run_apart(script, *words, needs):
+def run_apart(script, *words, needs, variables=None):
     """Runs a script of tests/cluster where it can reach no network, and leave no process behind."""
     if missing := [program for program in needs if not shutil.which(program)]:
         pytest.skip(f"{', '.join(missing)} not installed")
     if subprocess.run([*APART, "true"], capture_output=True).returncode != 0:
         pytest.skip("this user has no right to make namespaces")
     command = [*APART, ROOT / "tests" / "cluster" / script, *words]
-    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=240)
+    environment = ENVIRONMENT | (variables or {})
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def test_the_job_scripts_run_on_slurm_and_a_signalled_job_requeues_itself(run, tmp_path):
-    assert run("simulate", "grid", "--units", 40000, "--out", tmp_path / "data.h5").returncode == 0
-    run_apart("slurm.sh", tmp_path, needs=["slurmctld", "slurmd", "sbatch", "munged", "ip"])
+    assert run("simulate", "grid", "--units", 10000, "--out", tmp_path / "data.h5").returncode == 0
+    programs = ["slurmctld", "slurmd", "sbatch", "munged", "ip"]
+    run_apart("slurm.sh", tmp_path, needs=programs, variables=held_at("checkpoint.bin", 3, tmp_path / "held"))
     single, requeued = (Result(tmp_path / name, 0, "", "") for name in ("single", "requeued"))
     assert single.summary["ranks"] == requeued.summary["ranks"] == 2
     assert "stopped on request" in (tmp_path / "requeued.log").read_text()
     assert requeued.summary["resumed_fits"] is not None
     assert requeued.summary["status"] == "converged"
     assert np.mean(requeued.table("units").cluster == single.table("units").cluster) > 0.999
+    assert "Restarts=0" in (tmp_path / "first-task.txt").read_text()
     assert "has 2 tasks" in (tmp_path / "bare.log").read_text()
     runs = sorted(path.name for path in (tmp_path / "scaling").iterdir())
     assert runs == ["strong-1.json", "strong-2.json", "weak-1.json", "weak-2.json"]
@@ -47,6 +53,18 @@ def test_two_hosts_over_tcp_agree_with_one_rank(run, fit, tmp_path):
     assert int(sent) > both["halo_bytes"][0] * sum(entry["iterations"] for entry in both["fits"]) > 0
     for ours, expected in zip(both["fits"], alone["fits"], strict=True):
         assert ours["objective"] == pytest.approx(expected["objective"], rel=2e-5)
+
+
+def test_a_scotch_with_other_integers_is_refused(fit, tmp_path, monkeypatch):
+    folders = list(Path("/usr/lib").glob("*/scotch-int64"))
+    if not folders:
+        pytest.skip("Debian's 64-bit build of Scotch is not installed")
+    # A shuffled chain, which only its graph can share out.
+    chain = np.random.default_rng(1).permutation(20000)
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        file.update({"y": np.zeros(chain.size), "edges": np.column_stack([chain[:-1], chain[1:]])})
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(folders[0]))
+    assert "integers of another size" in fit(tmp_path / "data.h5", ranks=2, status=1).stderr
 
 
 def test_the_scaling_script_gives_a_table_and_plots(tmp_path):

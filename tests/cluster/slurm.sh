@@ -27,8 +27,8 @@ PartitionName=test Nodes=ALL Default=YES State=UP
 CONF
 
 await() { until "$@"; do sleep 0.1; done; }
-is_in_state() { [[ $(scontrol --oneliner show job "$1") == *JobState=$2* ]]; }
-queue_is_empty() { [[ -z $(squeue --noheader) ]]; }
+is_requeued() { [[ $(scontrol --oneliner show job "$1") == *JobState=PENDING*Restarts=1* ]]; }
+queue_is_empty() { jobs=$(squeue --noheader) && [[ -z $jobs ]]; }
 submit() { sbatch --parsable --output "$folder/$1.log" "${@:2}"; }
 
 mungekey --keyfile "$folder/munge/key"
@@ -37,11 +37,24 @@ munged --foreground --force --key-file "$folder/munge/key" --socket "$folder/mun
 await test -S "$folder/munge/socket"
 slurmctld -D -c >"$folder/slurmctld.log" 2>&1 &
 slurmd -D >"$folder/slurmd.log" 2>&1 &
+await queue_is_empty
 
-job=$(submit requeued scripts/slurm/requeue.sbatch "$folder/data.h5" --out "$folder/requeued" --checkpoint-every 0.2)
-await test -e "$folder/requeued/checkpoint.bin"
+# The last task of an array has the array's own id, and must requeue only itself.
+cat >"$folder/last-stops" <<'PROGRAM'
+#!/bin/sh
+exit $((75 * SLURM_ARRAY_TASK_ID))
+PROGRAM
+chmod +x "$folder/last-stops"
+array=$(PAIRFUSE=$folder/last-stops submit array --array 0-1%1 scripts/slurm/requeue.sbatch)
+await is_requeued "${array}_1"
+scontrol show job "${array}_0" >"$folder/first-task.txt"
+scancel "$array"
+
+# The job makes HOLD_MARK after a checkpoint, and waits for the signal.
+job=$(submit requeued scripts/slurm/requeue.sbatch "$folder/data.h5" --out "$folder/requeued" --checkpoint-every 0)
+await test -e "$HOLD_MARK"
 scancel --signal USR1 "$job"
-await is_in_state "$job" PENDING
+await is_requeued "$job"
 # Slurm holds a requeued job until its old credential has expired, which takes two minutes. An earlier start
 # must not fall in the second of the requeue, or slurmd takes the new credential for the revoked one.
 scontrol update JobId="$job" StartTime=now+2
