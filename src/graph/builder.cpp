@@ -96,7 +96,7 @@ void weigh_by_distance(const Communicator& comm, const Ownership& units, const M
 }  // namespace
 
 bool GraphSpec::is_built_in(const std::string& graph) {
-  return std::ranges::any_of(kKinds, [&](const Named<Kind>& kind) { return kind.name == name_of(graph); });
+  return std::ranges::any_of(kKinds, [&](const Named<Kind>& known) { return known.name == name_of(graph); });
 }
 
 GraphSpec GraphSpec::parse(const std::string& graph, const std::string& weights, bool has_edges) {

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "pairfuse/error.hpp"
-#include "parallel/memory.hpp"
 #include "parallel/route.hpp"
 
 namespace pairfuse {

@@ -94,7 +94,11 @@ void ask_other_ranks(const Communicator& comm, const NeighbourIndex& index, cons
       const std::span<Neighbour> list = nearest.subspan(asking[k / length] * length, length);
       const auto twin =
           shape.distinct ? std::ranges::find(list, answers[k].hash, &Neighbour::hash) : list.end();
-      twin == list.end() ? offer(list, answers[k]) : void(twin->id = std::min(twin->id, answers[k].id));
+      if (twin == list.end()) {
+        offer(list, answers[k]);
+      } else {
+        twin->id = std::min(twin->id, answers[k].id);
+      }
     }
   }
 }

@@ -101,7 +101,10 @@ std::optional<std::vector<int>> ranks_by_patches(const Communicator& comm, const
   for (std::size_t k = 0; k < seeds.size(); ++k) patch_of[seeds[k]] = static_cast<Local>(patches.global(k));
   Borders borders(kBordersPerPatch * count / comm.size());
   spread(comm, units, adjacency, patch_of, seeds, [&](Local unit, Local patch) {
-    if (patch_of[unit] == kNoLocal) return patch_of[unit] = patch, true;
+    if (patch_of[unit] == kNoLocal) {
+      patch_of[unit] = patch;
+      return true;
+    }
     if (patch < patch_of[unit]) borders.add(patch, patch_of[unit]);
     return false;
   });

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "graph/edges.hpp"
 #include "parallel/memory.hpp"
 
 namespace pairfuse {
