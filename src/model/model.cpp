@@ -23,14 +23,15 @@ Matrix Model::loss_table(const std::vector<Local>& units, const Matrix& centres,
   return table;
 }
 
-double Model::ridge_term(const Point& at) const {
+double Model::ridge_term(const double* beta) const {
   if (!has_ridge()) return 0;
-  double squares = 0;
-  for (std::size_t unit = 0; unit < units_; ++unit) {
-    const double* penalised = at.beta[unit] + ridge_.first;
-    squares += dot(penalised, penalised, shape_.p - ridge_.first);
-  }
-  return ridge_.weight * squares / 2;
+  return ridge_.weight * dot(beta + ridge_.first, beta + ridge_.first, shape_.p - ridge_.first) / 2;
+}
+
+double Model::ridge_term(const Point& at) const {
+  double sum = 0;
+  for (std::size_t unit = 0; unit < units_ && has_ridge(); ++unit) sum += ridge_term(at.beta[unit]);
+  return sum;
 }
 
 double Model::objective(const Point& at) const { return loss(at) + ridge_term(at); }

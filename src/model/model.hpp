@@ -44,6 +44,10 @@ class Model {
 
   /// Σ unit_loss, with the ridge.
   [[nodiscard]] double objective(const Point& at) const;
+  /// One unit's part of that.
+  [[nodiscard]] double unit_objective(std::size_t unit, const double* beta, const double* shared) const {
+    return unit_loss(unit, beta, shared) + ridge_term(beta);
+  }
   /// The second-order expansion of `objective` at a point.
   void expand(const Point& at, Quadratic& expansion) const;
   /// The Fenchel gap of the loss between `at` and the dual point that the Newton step `step` makes
@@ -104,6 +108,7 @@ class Model {
 
  private:
   [[nodiscard]] double ridge_term(const Point& at) const;
+  [[nodiscard]] double ridge_term(const double* beta) const;
 
   std::size_t units_;
   Shape shape_;

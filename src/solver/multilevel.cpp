@@ -44,17 +44,30 @@ bool is_down_to_rounding(const Travel& travel) {
   return travel.primal <= std::pow(10 * std::numeric_limits<float>::epsilon(), 2) * travel.size;
 }
 
-/// The default method. Sweeps run in single precision for as long as that can reach the tolerance; the
-/// certificate is always in double.
+bool suits_single_precision(const Fusion& fusion, double tolerance) {
+  constexpr double kFinestTolerance = 5e-7;
+  const auto in_range = [](double scale) { return scale > 1e-7 && scale < 1e7; };
+  return tolerance >= kFinestTolerance && in_range(fusion.spread) && in_range(fusion.mean_curvature) &&
+         in_range(fusion.spread * fusion.mean_curvature);
+}
+
+template <class From, class To>
+void change_precision(std::unique_ptr<Surrogate<From>>& from, std::unique_ptr<Surrogate<To>>& to) {
+  to = std::make_unique<Surrogate<To>>(std::move(*from));
+  from.reset();
+}
+
+/// The default method. Sweeps run in single precision for as long as that can reach the tolerance;
+/// the certificate is always in double.
 class Multilevel : public Solver {
  public:
   Multilevel(const Fusion& fusion, Monitor& monitor)
-      : fusion_(fusion), monitor_(monitor), tolerance_(monitor.options().tol) {
-    constexpr double kFinestSingleTolerance = 5e-7;
+      : fusion_(fusion),
+        monitor_(monitor),
+        tolerance_(monitor.options().tol),
+        suits_single_(suits_single_precision(fusion, tolerance_)) {
     const double fixed_step = monitor.options().rho.value_or(0) / 2;
-    const auto in_range = [](double scale) { return scale > 1e-7 && scale < 1e7; };
-    if (tolerance_ >= kFinestSingleTolerance && in_range(fusion.spread) && in_range(fusion.mean_curvature) &&
-        in_range(fusion.spread * fusion.mean_curvature)) {
+    if (suits_single_) {
       single_ = std::make_unique<Surrogate<float>>(fusion, fixed_step);
     } else {
       double_ = std::make_unique<Surrogate<double>>(fusion, fixed_step);
@@ -63,11 +76,14 @@ class Multilevel : public Solver {
 
   Solution solve(double lambda) override {
     std::int64_t iterations = monitor_.starting_iterations();
+    if (suits_single_ && double_ && loaded_lambda_ != lambda && --double_solves_left_ < 0)
+      change_precision(double_, single_);
     std::optional<Solution> solution = single_
                                            ? descend(*single_, begin(*single_, lambda), lambda, iterations)
                                            : descend(*double_, begin(*double_, lambda), lambda, iterations);
     if (!solution) {
-      use_double();
+      double_solves_left_ = std::exchange(next_double_solves_, 2 * next_double_solves_ + 2);
+      change_precision(single_, double_);
       solution = descend(*double_, {double_->level(), kappa_}, lambda, iterations);
     }
     // Along a fine path, a λ may need fewer sweeps than a round has.
@@ -82,7 +98,7 @@ class Multilevel : public Solver {
     if (archive.is_loading()) {
       kappa_ = std::clamp(numbers[0], 1e-6, 1e9);
       loaded_lambda_ = lambda;
-      if (single_ && numbers[1] == 0) use_double();
+      if (single_ && numbers[1] == 0) change_precision(single_, double_);
     }
     single_ ? single_->transfer(archive, lambda) : double_->transfer(archive, lambda);
   }
@@ -92,11 +108,6 @@ class Multilevel : public Solver {
   }
 
  private:
-  void use_double() {
-    double_ = std::make_unique<Surrogate<double>>(std::move(*single_));
-    single_.reset();
-  }
-
   template <class Real>
   Descent<Real> begin(Surrogate<Real>& surrogate, double lambda) {
     if (std::exchange(loaded_lambda_, std::nullopt) == lambda) return {surrogate.level(), kappa_};
@@ -195,6 +206,10 @@ class Multilevel : public Solver {
   const Fusion& fusion_;
   Monitor& monitor_;
   double tolerance_;
+  bool suits_single_;
+  // Single precision may have failed at one λ alone. The more often it has, the later it is tried again.
+  std::int64_t double_solves_left_ = 0;
+  std::int64_t next_double_solves_ = 0;
   double kappa_ = 0;                     // Until the first solve.
   std::optional<double> loaded_lambda_;  // Of the iterate, if it has just come from a checkpoint.
   Survey last_survey_;

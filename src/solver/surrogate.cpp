@@ -5,6 +5,7 @@
 #include "base/vectors.hpp"
 #include "model/forms.hpp"
 #include "solver/descent.hpp"
+#include "solver/far_moves.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -49,6 +50,7 @@ Surrogate<Real>::Surrogate(Surrogate<Other>&& other)
   level_.shared = other.level_.shared;
   level_.set_quadratic();
   reshape();
+  shaped_lambda_ = 0;  // There are no steps yet that the next λ could go on with.
 }
 
 template <class Real>
@@ -86,7 +88,7 @@ void Surrogate<Real>::expand_at_centre() {
 template <class Real>
 void Surrogate<Real>::tether_flat_nodes() {
   constexpr double kFlat = 1e-8;
-  constexpr double kTether = 1e-2;
+  constexpr double kTether = 1e-6;
   if (expansion_.shape.curvature != Curvature::dense) return;
   const std::size_t p = expansion_.shape.p;
   const double tether = kTether * fusion_.mean_curvature;
@@ -171,31 +173,37 @@ bool Surrogate<Real>::set_lambda(double lambda) {
 }
 
 template <class Real>
-void Surrogate<Real>::follow(double gap) {
+bool Surrogate<Real>::move_centre(double gap) {
   const Model& model = fusion_.model;
-  bool changed = fusion_.penalty.type->concave;
-  if (!model.is_quadratic()) {
-    Point step = iterate();
-    add_scaled(step.beta[0], -1, centre_.beta[0], model.units() * level_.stride);
-    add_scaled(step.shared.data(), -1, centre_.shared.data(), step.shared.size());
-    // The expansion's gradient is off by about h ‖step‖² / 2; that of an estimating equation by more.
-    const double shared_squares = dot(step.shared.data(), step.shared.data(), step.shared.size());
-    double error = 0;
-    for (std::size_t node = 0; node < model.units(); ++node) {
-      const double squares = dot(step.beta[node], step.beta[node], model.shape().p) + shared_squares;
-      error += level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
-    }
-    if (fusion_.comm().sum(error) > gap / 3) {
-      if (!model.has_dual()) damper_.damp(step, model.units());
-      constexpr double kAstray = 20;
-      // An iterate that is far beyond where the expansion holds has gone astray, and is called back.
-      if (fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_)) > kAstray)
-        set_iterate(centre_);
-      expand_at_centre();
-      changed = true;
-    }
+  Point step = iterate();
+  add_scaled(step.beta[0], -1, centre_.beta[0], model.units() * level_.stride);
+  add_scaled(step.shared.data(), -1, centre_.shared.data(), step.shared.size());
+  // The expansion's gradient is off by about h ‖step‖² / 2; that of an estimating equation by more.
+  const double shared_squares = dot(step.shared.data(), step.shared.data(), step.shared.size());
+  double error = 0;
+  for (std::size_t node = 0; node < model.units(); ++node) {
+    const double squares = dot(step.beta[node], step.beta[node], model.shape().p) + shared_squares;
+    error += level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
   }
-  if (changed) reshape();
+  if (!(fusion_.comm().sum(error) > gap / 3)) return false;
+
+  if (!model.has_dual()) damper_.damp(step, model.units());
+  const double reach = fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_));
+  // Beyond a concave penalty's reach, a unit that hurried on would be lost to its cluster. Tiny gains are had
+  // only on the way to infinity, which the iterate need not follow.
+  if (model.has_dual() && !fusion_.penalty.type->concave)
+    search_far_moves(model, level_, step, centre_, 1e-6 * fusion_.least_scale);
+  // What is still far beyond where the expansion holds has gone astray, and is called back.
+  constexpr double kAstray = 20;
+  if (reach > kAstray) set_iterate(centre_);
+  expand_at_centre();
+  return true;
+}
+
+template <class Real>
+void Surrogate<Real>::follow(double gap) {
+  const bool has_moved = !fusion_.model.is_quadratic() && move_centre(gap);
+  if (has_moved || fusion_.penalty.type->concave) reshape();
 }
 
 template <class Real>
@@ -228,5 +236,6 @@ void Surrogate<Real>::transfer(StateArchive& archive, double lambda) {
 template class Surrogate<float>;
 template class Surrogate<double>;
 template Surrogate<double>::Surrogate(Surrogate<float>&&);
+template Surrogate<float>::Surrogate(Surrogate<double>&&);
 
 }  // namespace pairfuse

@@ -41,6 +41,8 @@ class Surrogate {
   void reshape();
   void grow_duals(double ratio);
   void expand_at_centre();
+  /// Moves the centre toward the iterate and expands anew. False if the error was far below `gap` anyway.
+  bool move_centre(double gap);
   /// Far out toward an infinite optimum the loss is flat, and rounding in the forces would throw a node
   /// about. A spring to the centre holds it, and vanishes where the iterate comes to rest.
   void tether_flat_nodes();
