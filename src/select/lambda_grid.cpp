@@ -114,17 +114,22 @@ LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
   return {weighted[1] > 0 ? std::exp(weighted[0] / weighted[1]) : 0, fusion_.comm().max(largest)};
 }
 
-double LambdaGrid::next(const Start& start, double lambda, const Partition& clusters, int left) const {
-  if (left == 1) return last(lambda, clusters);
+double LambdaGrid::next(const std::vector<PathFit>& fits, int left) {
+  if (left == 1) return last(fits.back());
+  const double lambda = fits.back().summary.lambda;
+  const Partition& clusters = fits.back().estimate.clusters;
+  const Partition& first_clusters = fits.front().estimate.clusters;
   const double typical = bounds(clusters).typical;
+  // A resumed path is already past its first fit.
+  if (!first_typical_) first_typical_ = fits.size() == 1 ? typical : bounds(first_clusters).typical;
   const auto count = static_cast<double>(clusters.count);
   // The bound grows as a power of the clusters' size, which says how far it has yet to go.
-  const double grown = std::log(start.count / count);
+  const double grown = std::log(static_cast<double>(first_clusters.count) / count);
   // Until some have fused, the guess is that of a sparse graph in a few dimensions, and less in a dense one.
   const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
   const double degree = 2 * static_cast<double>(fusion_.graph.total_edges()) / nodes;
   const double guess = 0.35 * (1 - std::log(1 + degree) / std::log(1 + nodes));
-  const double growth = typical > start.typical ? std::log(typical / start.typical) : 0;
+  const double growth = typical > *first_typical_ ? std::log(typical / *first_typical_) : 0;
   const double power = std::min((growth + 0.1 * guess) / (std::max(grown, 0.0) + 0.1), 0.7);
   const double end = std::max(
       1.3 * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power), concave_end_);
@@ -135,8 +140,9 @@ double LambdaGrid::next(const Start& start, double lambda, const Partition& clus
   return rounded(lambda * ratio, ratio > 1.2 ? 2 : ratio > 1.02 ? 3 : 6);
 }
 
-double LambdaGrid::last(double lambda, const Partition& clusters) const {
-  return rounded(std::max({1.5 * lambda, 2 * bounds(clusters).largest, 2 * concave_end_}), 2);
+double LambdaGrid::last(const PathFit& fit) const {
+  return rounded(
+      std::max({1.5 * fit.summary.lambda, 2 * bounds(fit.estimate.clusters).largest, 2 * concave_end_}), 2);
 }
 
 }  // namespace pairfuse

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/fusion.hpp"
+#include "select/path.hpp"
 
 namespace pairfuse {
 
@@ -10,23 +10,14 @@ namespace pairfuse {
 /// The bound tightens as clusters grow, and each step covers an equal share, in log λ, of the way to it.
 class LambdaGrid {
  public:
-  /// What the first fit showed, against which the clusters' growth is measured.
-  struct Start {
-    double typical;
-    double count;
-  };
-
   explicit LambdaGrid(const Fusion& fusion);
 
   /// A λ at which hardly any units fuse.
   [[nodiscard]] double first() const;
-  [[nodiscard]] Start start(const Partition& clusters) const {
-    return {bounds(clusters).typical, static_cast<double>(clusters.count)};
-  }
-  /// The λ after `lambda`, which gave these clusters, with `left` values still to come, this one included.
-  [[nodiscard]] double next(const Start& start, double lambda, const Partition& clusters, int left) const;
-  /// A λ beyond `lambda` that is likely to fuse all that the graph allows.
-  [[nodiscard]] double last(double lambda, const Partition& clusters) const;
+  /// The λ after these fits, with `left` values still to come, this one included.
+  [[nodiscard]] double next(const std::vector<PathFit>& fits, int left);
+  /// A λ beyond this fit's that is likely to fuse all that the graph allows.
+  [[nodiscard]] double last(const PathFit& fit) const;
 
  private:
   struct Bounds {
@@ -38,6 +29,7 @@ class LambdaGrid {
   const Fusion& fusion_;
   Matrix loads_;  // Per node: the gradient with everything fused, then the mean curvature.
   double concave_end_ = 0;
+  std::optional<double> first_typical_;  // The first fit's bound, against which growth is measured.
 };
 
 }  // namespace pairfuse

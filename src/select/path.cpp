@@ -48,19 +48,16 @@ class PathSolver {
   }
 
   void automatic(int count) {
-    const LambdaGrid grid(fusion_);
+    LambdaGrid grid(fusion_);
     if (path_.lambda || fits_.empty()) add(path_.lambda ? *path_.lambda : grid.first(), count);
-    const LambdaGrid::Start start = grid.start(fits_.front().estimate.clusters);
     while (std::ssize(fits_) < count && has_time())
-      add(grid.next(start, last().summary.lambda, last().estimate.clusters,
-                    count - static_cast<int>(fits_.size())),
-          count);
+      add(grid.next(fits_, count - static_cast<int>(fits_.size())), count);
     // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
     const int most_attempts =
         count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity) ? 0 : 12;
     while (path_.attempts < most_attempts && last().summary.status == Status::converged &&
            last().summary.estimate.clusters > fusion_.connected.count) {
-      const double lambda = grid.last(last().summary.lambda, last().estimate.clusters);
+      const double lambda = grid.last(last());
       monitor_.forget(last().summary.lambda);
       fits_.pop_back();
       ++path_.attempts;
@@ -87,18 +84,21 @@ class PathSolver {
     if (solution.status != Status::converged ||
         clusters.count * kLeastMeanSize > comm.count(fusion_.model.units()))
       return;
-    Point trial = Grouped(clusters, solution.candidate.estimate.point, fusion_.model.shape())
-                      .on_nodes(fusion_.model.shape());
-    const double most_loss = runaway_loss(comm, fusion_.model, trial);
-    correlated_->set_fading(false);
-    if (minimise(comm, fusion_.model, &clusters, trial) && comm.sum(fusion_.model.loss(trial)) <= most_loss) {
+    const Shape& shape = fusion_.model.shape();
+    const Point faded = Grouped(clusters, solution.candidate.estimate.point, shape).on_nodes(shape);
+    std::optional<Solution> exact;
+    const auto refit_clusters = [&](Point& at) { return minimise(comm, fusion_.model, &clusters, at); };
+    const auto solve_again = [&](Point& at) {
       monitor_.go_on_from(solution.iterations);
-      Solution exact = solver_.solve(lambda);
-      exact.iterations = solution.iterations += exact.iterations;
-      if (exact.status == Status::converged &&
-          comm.sum(fusion_.model.loss(exact.candidate.estimate.point)) <= most_loss)
-        solution = std::move(exact);
-    }
+      exact = solver_.solve(lambda);
+      exact->iterations = solution.iterations += exact->iterations;
+      at = exact->candidate.estimate.point;
+      return exact->status == Status::converged;
+    };
+    // The refit is a cheap way to see that the whole solve would run away.
+    if (try_exact(comm, *correlated_, faded, refit_clusters) &&
+        try_exact(comm, *correlated_, faded, solve_again))
+      solution = std::move(exact.value());
     correlated_->set_fading(true);
   }
 

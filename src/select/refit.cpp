@@ -157,8 +157,16 @@ class Influence {
 
 }  // namespace
 
-double runaway_loss(const Communicator& comm, const Model& model, const Point& safe) {
-  return 2 * comm.sum(model.loss(safe)) + 1;
+std::optional<Point> try_exact(const Communicator& comm, Regression& model, const Point& faded,
+                               const std::function<bool(Point&)>& solve) {
+  const double runaway_loss = 2 * comm.sum(model.loss(faded)) + 1;
+  const double correlation = model.correlation().value;
+  Point exact = faded;
+  model.set_fading(false);
+  if (solve(exact) && comm.sum(model.loss(exact)) <= runaway_loss) return exact;
+  model.set_fading(true);
+  model.set_correlation(correlation);
+  return std::nullopt;
 }
 
 bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation,
@@ -176,19 +184,8 @@ bool refit(const Communicator& comm, Model& model, Regression* correlated, bool 
     return settled;
   };
   Point at = estimate.on_nodes(model.shape());
-  bool settled = solve(at);
-  if (settled && correlated != nullptr) {
-    // The exact equations are tried from the safe ones' solution, which stands if they run away from it.
-    const double safe_correlation = correlated->correlation().value;
-    Point exact = at;
-    correlated->set_fading(false);
-    if (solve(exact) && comm.sum(model.loss(exact)) <= runaway_loss(comm, model, at)) {
-      at = std::move(exact);
-    } else {
-      correlated->set_fading(true);
-      correlated->set_correlation(safe_correlation);
-    }
-  }
+  const bool settled = solve(at);
+  if (settled && correlated != nullptr) at = try_exact(comm, *correlated, at, solve).value_or(at);
   estimate = Grouped(std::move(estimate.clusters), at, model.shape());
   return settled;
 }

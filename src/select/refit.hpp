@@ -25,8 +25,11 @@ struct StandardErrors {
 StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design,
                                const Grouped& refit, double dispersion);
 
-/// Collective. Estimating equations that lead from `safe` to a loss above this have run away.
-double runaway_loss(const Communicator& comm, const Model& model, const Point& safe);
+/// Collective. The solution of the exact estimating equations, from that of the faded ones. `solve` moves a
+/// point to it, and says if it settled. Unset, with the model as it was, if they run away; otherwise the
+/// model stays exact.
+std::optional<Point> try_exact(const Communicator& comm, Regression& model, const Point& faded,
+                               const std::function<bool(Point&)>& solve);
 
 /// Collective. The refit drawn toward the pooled fit by one observation's weight. A cluster whose covariates
 /// hardly vary has wild coefficients, which fit its own rows and no others.
