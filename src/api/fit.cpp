@@ -64,6 +64,7 @@ class Run {
     result_.is_users_graph = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain ||
                              (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
     spec.recall = options_.knn_recall;
+    has_own_weights_ = spec.weights == GraphSpec::Weights::own;
     // The partition can use points too, if they come at no cost.
     const bool has_points = type_.outcome == Outcome::values || problem_.coordinates.columns() > 0;
     if (spec.needs_points() || (comm_.size() > 1 && has_points))
@@ -129,7 +130,7 @@ class Run {
     Monitor monitor(comm_, options_);
     const std::unique_ptr<Solver> solver = find_method(options_.method).make(*fusion_, monitor);
     Path path;
-    const Checkpointer::Work work{*layout_, shape_, *solver, monitor, path, result_};
+    const Checkpointer::Work work{*layout_, has_own_weights_, shape_, *solver, monitor, path, result_};
     result_.resumed_fits = checkpointer_.attach(work);
     solve_path(*fusion_, *solver, monitor, correlated(), path);
     checkpointer_.finish(work);
@@ -165,6 +166,7 @@ class Run {
     result_.shared_terms = design.shared_terms;
     result_.reference = design.reference;
     result_.notes = std::move(prepared_.notes);
+    result_.places = std::move(problem_.coordinates);
     Reporter reporter(*layout_, design, *fusion_, unit_of_node_, result_);
     if (options_.select == "none" && !problem_.groups) {
       reporter.report_path(path_);
@@ -196,9 +198,7 @@ class Run {
     result_.sample = draw_sample(comm_, unit_of_node_, design, fusion_->shrunken(), points, options_.seed);
     if (!options_.baseline.empty()) reporter.report_baseline(selection, points);
     compare_with_truth(estimate);
-    result_.places = problem_.coordinates.columns() > 0 || type_.outcome != Outcome::values
-                         ? std::move(problem_.coordinates)
-                         : own_values();
+    if (result_.places.columns() == 0 && type_.outcome == Outcome::values) result_.places = own_values();
   }
 
   Grouped choose(const SelectionProblem& selection) {
@@ -245,6 +245,7 @@ class Run {
   std::vector<PathFit> path_;
   std::vector<Global> unit_of_node_;
   Result result_;
+  bool has_own_weights_ = false;
   bool has_freed_graph_ = false;
 };
 

@@ -85,8 +85,7 @@ void Checkpointer::require_same(const std::string& lines) const {
   if (!difference.empty()) saved_->refuse(difference);
 }
 
-std::optional<BuiltGraph> Checkpointer::saved_graph(const GraphSpec& spec, const Ownership& units) {
-  has_own_weights_ = spec.weights == GraphSpec::Weights::own;
+std::optional<BuiltGraph> Checkpointer::saved_graph(const GraphSpec& spec, const Ownership& units) const {
   if (!saved_ || (spec.kind != GraphSpec::Kind::knn && spec.kind != GraphSpec::Kind::threshold))
     return std::nullopt;
   BuiltGraph graph{saved_edges(comm_, *saved_, units.total()), 0, first_of(saved_->numbers("recall"))};
@@ -105,7 +104,7 @@ std::optional<Global> Checkpointer::attach(const Work& work) {
     if (!std::exchange(is_out_of_time_, is_out_of_time)) save_if(is_out_of_time, settings_.every, work);
   };
   if (!saved_) return std::nullopt;
-  require_same(fingerprint(work.layout, has_own_weights_));
+  require_same(fingerprint(work.layout, work.has_own_weights));
   timed([&] { load(*saved_, work); });
   saved_.reset();
   return std::ssize(work.path.fits);
@@ -133,7 +132,7 @@ void Checkpointer::save_if(bool is_due, double after_seconds, const Work& work) 
 void Checkpointer::save(const Work& work) const {
   const Path& path = work.path;
   TableWriter file(comm_, settings_.path);
-  file.text("fingerprint", fingerprint_ + fingerprint(work.layout, has_own_weights_));
+  file.text("fingerprint", fingerprint_ + fingerprint(work.layout, work.has_own_weights));
   file.numbers("recall", listed(work.result.knn_recall));
   file.numbers("correlation", listed(work.result.path_correlation));
   const Trace& trace = work.monitor.trace();

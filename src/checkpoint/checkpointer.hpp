@@ -16,6 +16,7 @@ class Checkpointer {
   /// A path being solved.
   struct Work {
     const Layout& layout;
+    bool has_own_weights;  ///< They came with the graph, and so are part of the input.
     Shape shape;
     Solver& solver;
     Monitor& monitor;
@@ -29,7 +30,7 @@ class Checkpointer {
 
   /// The graph, if the checkpoint has it and it takes a search to build. An approximate search could also
   /// find another one.
-  [[nodiscard]] std::optional<BuiltGraph> saved_graph(const GraphSpec& spec, const Ownership& units);
+  [[nodiscard]] std::optional<BuiltGraph> saved_graph(const GraphSpec& spec, const Ownership& units) const;
   [[nodiscard]] std::optional<double> saved_correlation() const;
 
   /// Loads the checkpoint, if any, and has the monitor save the work from now on. Returns how many fits were
@@ -55,7 +56,6 @@ class Checkpointer {
   Communicator comm_;
   const Checkpoints& settings_;
   std::string fingerprint_;
-  bool has_own_weights_ = false;
   std::optional<TableReader> saved_;
   Stopwatch unsaved_;
   bool is_out_of_time_ = false;

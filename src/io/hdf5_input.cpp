@@ -73,6 +73,7 @@ class ProblemFile {
     if (!files_.roles.truth.empty())
       input.problem.truth = integer_column(files_.roles.truth, input.names.units());
     if (has_edges) read_edges(input);
+    input.has_offset_dataset = model_.outcome == Outcome::response && file_.has("offset");
     return input;
   }
 

@@ -46,6 +46,8 @@ struct Input {
   std::vector<std::string> notes;
   /// column=level for the level of each text covariate that has no dummy.
   std::vector<std::string> base_levels;
+  /// HDF5 input had /offset, for which no option names a column.
+  bool has_offset_dataset = false;
 };
 
 inline std::string note_on_dropped_rows(Global count) {

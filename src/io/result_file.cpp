@@ -24,6 +24,7 @@ void write_graph(Hdf5Writer& file, const std::vector<Edge>& edges) {
 
 void write_model(Hdf5Writer& file, const std::string& model, ColumnRoles roles, const Input& input,
                  const Result& result) {
+  if (input.has_offset_dataset) roles.offset = "offset";
   write_names(file, "model/name", {model});
   write_names(file, "model/reference", {result.reference});
   write_names(file, "model/base_levels", input.base_levels);

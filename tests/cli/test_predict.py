@@ -111,10 +111,12 @@ def test_a_misspelt_event_is_not_taken_for_the_other_label(fit, run, tmp_path):
 LINE = pd.DataFrame({"east": np.arange(6.0), "y": [1, 2, 1, 2, 1, 2]})
 
 
-def test_a_fit_that_only_solved_predicts_without_its_coordinates(fit, predict):
+def test_a_fit_that_only_solved_keeps_its_coordinates(fit, predict):
     table = LINE.assign(id=list("abcdef"))
     result = fit(table, "--model gaussian --unit id --response y --coordinates east --lambda 0 --select none")
     np.testing.assert_allclose(predict(result, table).fitted, table.y, atol=1e-6)
+    [row] = predict(result, pd.DataFrame({"id": ["g"], "east": [5.1]})).itertuples()
+    assert (row.source, row.cluster) == ("neighbours", result.table("units").cluster[5])
 
 
 def test_a_column_called_unit_is_no_key_unless_the_fit_had_one(fit, predict):
@@ -128,3 +130,15 @@ def test_new_hdf5_rows_need_the_fits_offset(fit, run, tmp_path):
         file["y"] = [1, 2]
     done = run("predict", result.out, tmp_path / "new.h5", "--out", tmp_path / "p.csv")
     assert done.returncode == 2 and "/offset: it is missing" in done.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_an_hdf5_fit_remembers_its_offset(fit, run, predict, tmp_path, ranks):
+    with h5py.File(tmp_path / "old.h5", "w") as file:
+        file["y"], file["offset"], file["unit"] = [3, 6], np.log([1, 2]), [7, 7]
+    result = fit(tmp_path / "old.h5", "--model poisson", ranks=ranks)
+    with h5py.File(tmp_path / "new.h5", "w") as file:
+        file["y"] = [1, 2]
+    done = run("predict", result.out, tmp_path / "new.h5", "--out", tmp_path / "p.csv")
+    assert done.returncode == 2 and "/offset: it is missing" in done.stderr
+    assert predict(result, pd.DataFrame({"unit": [7], "offset": [np.log(10)]})).fitted[0] == pytest.approx(30, rel=1e-4)
