@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/names.hpp"
+#include "base/vectors.hpp"
 
 namespace pairfuse {
 namespace {
@@ -48,12 +49,38 @@ WorkingCorrelation::Kind WorkingCorrelation::find(std::string_view name) {
 }
 
 void WorkingCorrelation::whiten(std::span<const double> times, double* rows, std::size_t width) const {
-  if (is_identity() || times.empty()) return;
+  if (is_identity() || times.size() < 2) return;
   if (kind == Kind::exchangeable) {
     whiten_exchangeable(value, times.size(), rows, width);
   } else {
     whiten_ar1(value, times, rows, width);
   }
+}
+
+void WorkingCorrelation::sum_products(std::span<const double> times, double trust, double* rows,
+                                      std::size_t terms, double* products) const {
+  // The independent share is a second set of rows, which is not whitened.
+  const std::size_t size = times.size() * (terms + 1);
+  const std::size_t count = times.size() * (trust < 1 ? 2 : 1);
+  for (std::size_t k = 0; trust < 1 && k < size; ++k) {
+    rows[size + k] = std::sqrt(1 - trust) * rows[k];
+    rows[k] *= std::sqrt(trust);
+  }
+  whiten(times, rows, terms + 1);
+  with_size(terms, [&](auto columns) {
+    const std::size_t width = columns + 1;
+    for (std::size_t a = 0; a < columns; ++a) {
+      auto sums = scratch_row(columns);
+      double score = 0;
+      for (std::size_t row = 0; row < count; ++row) {
+        const double* values = rows + row * width;
+        add_scaled(sums.data(), values[a], values, columns);
+        score += values[a] * values[columns];
+      }
+      copy_row(products + a * width, sums.data(), columns);
+      products[a * width + columns] = score;
+    }
+  });
 }
 
 }  // namespace pairfuse

@@ -19,6 +19,11 @@ struct WorkingCorrelation {
   /// W'W = R⁻¹, in O(rows · width).
   void whiten(std::span<const double> times, double* rows, std::size_t width) const;
 
+  /// Sets `products` to X'M [X r], where M = trust · R⁻¹ + (1 − trust) I. `rows` holds [X r], with `terms`
+  /// columns of X, and has room for as many rows again; it is overwritten.
+  void sum_products(std::span<const double> times, double trust, double* rows, std::size_t terms,
+                    double* products) const;
+
   Kind kind = Kind::independence;
   double value = 0;
 };

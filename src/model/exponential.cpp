@@ -47,13 +47,24 @@ void log_one_plus(double* values, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(log_one_plus_lanes)(values, count);
 }
 
-double log_sum_exp(std::span<double> values) {
-  const double largest = std::ranges::max(values);
-  for (double& value : values) value -= largest;
+double log_sum_exp(std::span<double> values) { return log_sum_exp_of_rows(values, values.size()); }
+
+double log_sum_exp_of_rows(std::span<double> values, std::size_t columns) {
+  double total = 0;
+  for (std::size_t first = 0; first < values.size(); first += columns) {
+    const std::span<double> row = values.subspan(first, columns);
+    const double largest = std::ranges::max(row);
+    for (double& value : row) value -= largest;
+    total += largest;
+  }
   exponentiate(values.data(), values.size());
-  const double sum = std::reduce(values.begin(), values.end());
-  for (double& value : values) value *= 1 / sum;
-  return largest + std::log(sum);
+  for (std::size_t first = 0; first < values.size(); first += columns) {
+    const std::span<double> row = values.subspan(first, columns);
+    const double sum = std::reduce(row.begin(), row.end());
+    for (double& value : row) value *= 1 / sum;
+    total += std::log(sum);
+  }
+  return total;
 }
 
 double log_factorial(double x) {

@@ -14,6 +14,9 @@ void log_one_plus(double* values, std::size_t count);
 /// log Σ e^x. The values are replaced by their shares of that sum.
 double log_sum_exp(std::span<double> values);
 
+/// The sum of `log_sum_exp` over the rows of a table, which is faster than a call for each.
+double log_sum_exp_of_rows(std::span<double> values, std::size_t columns);
+
 /// log Γ(x + 1).
 double log_factorial(double x);
 

@@ -53,13 +53,15 @@ class Multinomial : public Model {
 
   void expand_groups(const std::vector<Local>& listed, const Matrix& weights, const Matrix& centres,
                      Quadratic& sums) const override {
-    for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
-      std::vector<double> counts(p_ + 1);
-      for (std::size_t k = 0; k < listed.size(); ++k) {
+    Matrix counts(centres.rows(), p_ + 1);
+    for (std::size_t k = 0; k < listed.size(); ++k) {
+      for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
         if (weights[k][centre] > 1e-9)
-          add_scaled(counts.data(), weights[k][centre], counts_[listed[k]], p_ + 1);
+          add_scaled(counts[centre], weights[k][centre], counts_[listed[k]], p_ + 1);
       }
-      expand_counts(counts.data(), std::accumulate(counts.begin(), counts.end(), 0.0), centres[centre],
+    }
+    for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
+      expand_counts(counts[centre], std::accumulate(counts[centre], counts[centre + 1], 0.0), centres[centre],
                     sums.linear(centre), sums.curvature(centre));
     }
   }

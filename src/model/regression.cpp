@@ -46,7 +46,7 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::uni
   sums_.spare_values += sums_.values;
   for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_})
     scratch->resize(kBlockRows + longest);
-  whitened_.resize(2 * longest * (shape().p + shape().q + 1));
+  standardised_.resize(2 * longest * (shape().p + shape().q + 1));
 }
 
 std::unique_ptr<Model> Regression::with_exact_curvature() const {
@@ -108,37 +108,6 @@ std::size_t Regression::find_moments(const Block& block) const {
   return rows.count;
 }
 
-std::size_t Regression::find_whitened(std::size_t unit, std::size_t place) const {
-  const std::size_t count = rows_.first(unit + 1) - rows_.first(unit);
-  const std::size_t first = rows_.first(unit);
-  const std::size_t p = shape().p;
-  const std::size_t q = shape().q;
-  const std::size_t width = p + q + 1;
-  for (std::size_t row = 0; row < count; ++row) {
-    const double variance = variance_[place + row] + kLeastCurvature;
-    const double scale = std::sqrt(weights_[first + row] * variance);
-    double* out = &whitened_[row * width];
-    for (std::size_t k = 0; k < p; ++k) out[k] = scale * rows_.x[first + row][k];
-    for (std::size_t k = 0; k < q; ++k) out[p + k] = scale * rows_.z[first + row][k];
-    out[p + q] = scale * residual_[place + row] / variance;
-  }
-  if (count < 2) return count;
-  // Rows whose variances differ greatly cannot be strongly correlated, and equations that say they are can
-  // lack a solution. The unit's equations then fade into those of independence: rows of both kinds, with
-  // shared weight.
-  const auto [least, most] = std::minmax_element(&variance_[place], &variance_[place] + count);
-  const double trust = !fades_ ? 1
-                               : std::min(1.0, family_->widest_safe_ratio() * (*least + kLeastCurvature) /
-                                                   (*most + kLeastCurvature));
-  const std::size_t size = count * width;
-  for (std::size_t k = 0; trust < 1 && k < size; ++k) {
-    whitened_[size + k] = std::sqrt(1 - trust) * whitened_[k];
-    whitened_[k] *= std::sqrt(trust);
-  }
-  correlation_.whiten(times(unit), whitened_.data(), width);
-  return trust < 1 ? 2 * count : count;
-}
-
 double Regression::block_loss(const Block& block) const {
   const std::size_t first = rows_.first(block.first);
   const FamilyRows rows = find_eta(block);
@@ -154,6 +123,40 @@ double Regression::loss(const Point& at) const {
   double sum = 0;
   for_blocks(at, [&](const Block& block) { sum += block_loss(block); });
   return sum;
+}
+
+Matrix Regression::loss_table(const std::vector<Local>& listed, const Matrix& centres,
+                              const std::vector<double>& shared) const {
+  // A block's rows are gathered once, a column at a time, so that each centre's pass is vector code.
+  enum Column { kY, kWeight, kSaturated, kCommonEta, kX };
+  const std::size_t p = shape().p;
+  Matrix block(kX + p, eta_.size());
+  Matrix table(listed.size(), centres.rows());
+  for (std::size_t first = 0, end = 0; first < listed.size(); first = end) {
+    std::vector<std::size_t> starts{0};
+    std::size_t count = 0;
+    for (; end < listed.size() && count < kBlockRows; ++end) {
+      for (std::size_t row = rows_.first(listed[end]); row < rows_.first(listed[end] + 1); ++row, ++count) {
+        block[kY][count] = y_[row];
+        block[kWeight][count] = weights_[row];
+        block[kSaturated][count] = saturated_[row];
+        block[kCommonEta][count] =
+            dot(rows_.z[row], shared.data(), shape().q) + value_or(rows_.offset, row, 0);
+        for (std::size_t a = 0; a < p; ++a) block[kX + a][count] = rows_.x[row][a];
+      }
+      starts.push_back(count);
+    }
+    for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
+      std::copy_n(block[kCommonEta], count, eta_.data());
+      for (std::size_t a = 0; a < p; ++a) add_scaled(eta_.data(), centres[centre][a], block[kX + a], count);
+      family_->losses({count, eta_.data(), block[kY]}, block[kSaturated], residual_.data());
+      for (std::size_t k = 0; k < end - first; ++k) {
+        table[first + k][centre] =
+            dot(block[kWeight] + starts[k], residual_.data() + starts[k], starts[k + 1] - starts[k]);
+      }
+    }
+  }
+  return table;
 }
 
 std::array<double, 3> Regression::along(std::size_t unit, const double* beta, const double* shared,
@@ -218,22 +221,26 @@ void Regression::sum_products(std::size_t unit, std::size_t place, double* produ
 }
 
 void Regression::sum_correlated_products(std::size_t unit, std::size_t place, double* products) const {
-  const std::size_t count = find_whitened(unit, place);
-  with_size(shape().p + shape().q, [&](auto terms) {
-    const std::size_t width = terms + 1;
-    for (std::size_t a = 0; a < terms; ++a) {
-      double* sums = products + a * width;
-      auto upper = scratch_row(terms);
-      double score = 0;
-      for (std::size_t row = 0; row < count; ++row) {
-        const double* values = &whitened_[row * width];
-        add_scaled(upper.data(), values[a], values, terms);
-        score += values[a] * values[terms];
-      }
-      copy_row(sums, upper.data(), terms);
-      sums[terms] = score;
-    }
-  });
+  const std::size_t first = rows_.first(unit);
+  const std::size_t count = rows_.first(unit + 1) - first;
+  const auto [p, q, form] = shape();
+  for (std::size_t row = 0; row < count; ++row) {
+    const double variance = variance_[place + row] + kLeastCurvature;
+    const double scale = std::sqrt(weights_[first + row] * variance);
+    double* out = &standardised_[row * (p + q + 1)];
+    for (std::size_t k = 0; k < p; ++k) out[k] = scale * rows_.x[first + row][k];
+    for (std::size_t k = 0; k < q; ++k) out[p + k] = scale * rows_.z[first + row][k];
+    out[p + q] = scale * residual_[place + row] / variance;
+  }
+  // Rows whose variances differ greatly cannot be strongly correlated, and equations that say they are can
+  // lack a solution. The unit's equations then fade into those of independence.
+  double trust = 1;
+  if (fades_ && count > 1) {
+    const auto [least, most] = std::minmax_element(&variance_[place], &variance_[place] + count);
+    trust =
+        std::min(1.0, family_->widest_safe_ratio() * (*least + kLeastCurvature) / (*most + kLeastCurvature));
+  }
+  correlation_.sum_products(times(unit), trust, standardised_.data(), p + q, products);
 }
 
 void add_products(const double* products, const double* beta, const double* shared, std::size_t node,

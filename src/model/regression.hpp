@@ -56,6 +56,8 @@ class Regression : public Model {
 
   [[nodiscard]] double loss(const Point& at) const override;
   double unit_loss(std::size_t unit, const double* beta, const double* shared) const override;
+  [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres,
+                                  const std::vector<double>& shared) const override;
   [[nodiscard]] bool is_quadratic() const override { return family_->is_quadratic(); }
   [[nodiscard]] bool has_dual() const override { return family_->has_dual() && correlation_.is_identity(); }
   double reach(std::size_t unit, const double* beta, const double* shared, const double* step,
@@ -110,8 +112,6 @@ class Regression : public Model {
   /// `find_products` for a unit whose moments have been found, from this place in the scratch arrays on.
   void sum_products(std::size_t unit, std::size_t place, double* products) const;
   void sum_correlated_products(std::size_t unit, std::size_t place, double* products) const;
-  /// Fills `whitened_` with rows (x, z, residual) whose products give the information and the score.
-  std::size_t find_whitened(std::size_t unit, std::size_t place) const;
   /// The rank of the first `free` columns of the unit's x.
   [[nodiscard]] std::size_t rank_of(std::size_t unit, std::size_t free) const;
 
@@ -126,7 +126,7 @@ class Regression : public Model {
   std::vector<bool> singular_;
   std::vector<double> ranks_;
   std::vector<double> longest_row_;  // Per unit: the largest norm of an (x, z).
-  mutable std::vector<double> eta_, move_, residual_, variance_, whitened_;
+  mutable std::vector<double> eta_, move_, residual_, variance_, standardised_;
 };
 
 /// Adds the expansion at (β, γ) that has these products of `Regression::find_products` to a node.
