@@ -75,10 +75,14 @@ class KMeans {
  private:
   Global nearest_centre(const Matrix& centres, const double* point) const {
     return with_size(p_, [&](auto p) {
-      std::pair<double, Global> best{std::numeric_limits<double>::infinity(), 0};
-      for (std::size_t centre = 0; centre < centres.rows(); ++centre)
-        best = std::min(best, {squared_distance(point, centres[centre], p), centre});
-      return best.second;
+      double least = std::numeric_limits<double>::infinity();
+      std::size_t nearest = 0;
+      for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
+        const double distance = squared_distance(point, centres[centre], p);
+        nearest = distance < least ? centre : nearest;
+        least = std::min(least, distance);
+      }
+      return static_cast<Global>(nearest);
     });
   }
 

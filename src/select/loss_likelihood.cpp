@@ -48,33 +48,17 @@ class LossLikelihood : public Likelihood {
   }
 
   void evaluate(const std::vector<Local>& units, Mixture& mixture) const override {
-    const std::size_t count = mixture.size();
-    const std::size_t noted = has_scatter(mixture) ? count * kNotes : 0;
-    const bool is_warm = mixture.effects.rows() == units.size() && mixture.effects.columns() == noted;
-    if (!is_warm) mixture.effects = Matrix(units.size(), noted);
     if (variance_ > 0)
       mixture.dispersion = mixture.is_loose ? std::max(mixture.dispersion, variance_) : variance_;
-    if (mixture.is_loose && has_effect() && mixture.unit_effect == 0) mixture.unit_effect = 0.2 * variance_;
-    mixture.costs = model_.loss_table(units, mixture.is_loose && has_effect() ? Matrix() : mixture.centres,
-                                      mixture.shared);
-    if (mixture.costs.columns() != count) mixture.costs = Matrix(units.size(), count);
-    const double log_dispersion = std::log(mixture.dispersion);
-    const bool with_effect = mixture.is_loose && has_effect();
-    const double precision = 1 / mixture.dispersion;
-    for (std::size_t k = 0; k < units.size(); ++k) {
-      const double constant = model_.rank(units[k]) * log_dispersion / 2;
-      double* costs = mixture.costs[k];
-      for (std::size_t cluster = 0; with_effect && cluster < count; ++cluster)
-        costs[cluster] = integrate_shift(units[k], mixture, cluster, is_warm ? 1 : 4,
-                                         mixture.effects[k] + cluster * kNotes) +
-                         constant;
-      if (with_effect) continue;
-      const double own = own_losses_[units[k]];
-      for (std::size_t cluster = 0; cluster < noted / kNotes; ++cluster)
-        mixture.effects[k][cluster * kNotes + kExcessLoss] = costs[cluster] - own;
-      for (std::size_t cluster = 0; cluster < count; ++cluster)
-        costs[cluster] = (costs[cluster] - own) * precision + constant;
-    }
+    const std::size_t noted = has_scatter(mixture) ? mixture.size() * kNotes : 0;
+    const bool is_warm = mixture.effects.rows() == units.size() && mixture.effects.columns() == noted;
+    if (!is_warm) mixture.effects = Matrix(units.size(), noted);
+    uses_effect(mixture) ? evaluate_shifted(units, is_warm, mixture) : evaluate_centres(units, mixture);
+  }
+
+  void prepare_update(const std::vector<Local>& units, Mixture& mixture) const override {
+    if (has_scatter(mixture)) return evaluate(units, mixture);
+    mixture.dispersion = variance_;
   }
 
   void update(const std::vector<Local>& units, Mixture& mixture) const override {
@@ -124,7 +108,38 @@ class LossLikelihood : public Likelihood {
 
  private:
   [[nodiscard]] bool has_effect() const { return has_intercept_ && variance_ > 0; }
+  [[nodiscard]] bool uses_effect(const Mixture& mixture) const { return mixture.is_loose && has_effect(); }
+  /// True if a dispersion or a unit effect is to be estimated.
+  [[nodiscard]] bool has_scatter(const Mixture& mixture) const { return mixture.is_loose || variance_ == 0; }
   [[nodiscard]] const Regression& regression() const { return static_cast<const Regression&>(model_); }
+
+  void evaluate_centres(const std::vector<Local>& units, Mixture& mixture) const {
+    mixture.costs = model_.loss_table(units, mixture.centres, mixture.shared);
+    const double log_dispersion = std::log(mixture.dispersion);
+    const double precision = 1 / mixture.dispersion;
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      const double constant = model_.rank(units[k]) * log_dispersion / 2;
+      const double own = own_losses_[units[k]];
+      double* costs = mixture.costs[k];
+      for (std::size_t cluster = 0; has_scatter(mixture) && cluster < mixture.size(); ++cluster)
+        mixture.effects[k][cluster * kNotes + kExcessLoss] = costs[cluster] - own;
+      for (double& cost : std::span(costs, mixture.size())) cost = (cost - own) * precision + constant;
+    }
+  }
+
+  void evaluate_shifted(const std::vector<Local>& units, bool is_warm, Mixture& mixture) const {
+    if (mixture.unit_effect == 0) mixture.unit_effect = 0.2 * variance_;
+    mixture.costs = Matrix(units.size(), mixture.size());
+    const double log_dispersion = std::log(mixture.dispersion);
+    const int most_steps = is_warm ? 4 : 7;
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      const double constant = model_.rank(units[k]) * log_dispersion / 2;
+      for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
+        double* notes = mixture.effects[k] + cluster * kNotes;
+        mixture.costs[k][cluster] = integrate_shift(units[k], mixture, cluster, most_steps, notes) + constant;
+      }
+    }
+  }
 
   /// Sets `direction_` to how a shift moves β, and `beta_` to where this one takes it. An effect on the roots
   /// matters less to high rates, and so flattens the slopes.
@@ -136,7 +151,7 @@ class LossLikelihood : public Likelihood {
     add_scaled(beta_.data(), shift, direction_.data(), p_);
   }
 
-  double integrate_shift(Local unit, const Mixture& mixture, std::size_t cluster, int steps,
+  double integrate_shift(Local unit, const Mixture& mixture, std::size_t cluster, int most_steps,
                          double* notes) const {
     const double prior = mixture.dispersion / mixture.unit_effect;
     double& shift = notes[kShift];
@@ -150,7 +165,7 @@ class LossLikelihood : public Likelihood {
       if (!model_.is_quadratic()) step *= safe_share(length);
       shift += step;
       const bool is_near = model_.is_quadratic() || length < 0.3;
-      if (!is_near && count < steps + 3) continue;
+      if (!is_near && count < most_steps) continue;
       notes[kShiftCurvature] = curvature / (stretch * stretch);
       notes[kExcessLoss] = loss + step * (slope + curvature * step / 2) - own_losses_[unit];
       return (notes[kExcessLoss] + prior * std::pow(effect_of(mixture, shift).first, 2) / 2) /
@@ -160,9 +175,6 @@ class LossLikelihood : public Likelihood {
   }
 
   /// Fixed points of the derivatives in τ and φ, with the shift's share of a degree of freedom moved to τ.
-  /// True if a dispersion or a unit effect is to be estimated.
-  [[nodiscard]] bool has_scatter(const Mixture& mixture) const { return mixture.is_loose || variance_ == 0; }
-
   void update_scatter(const std::vector<Local>& units, Mixture& mixture) const {
     if (!has_scatter(mixture)) return;
     struct {
@@ -171,7 +183,7 @@ class LossLikelihood : public Likelihood {
       double twice_loss = 0;
       double freedom = 0;
     } sums;
-    const bool with_effect = mixture.is_loose && has_effect();
+    const bool with_effect = uses_effect(mixture);
     for (std::size_t k = 0; k < units.size(); ++k) {
       sums.freedom += model_.rank(units[k]);
       for (std::size_t cluster = 0; cluster < mixture.size(); ++cluster) {
@@ -200,7 +212,7 @@ class LossLikelihood : public Likelihood {
   void add_each_pair(const std::vector<Local>& units, const Mixture& mixture, Quadratic& sums) const {
     const std::size_t terms = p_ + model_.shape().q;
     const std::size_t width = terms + 1;
-    const bool with_effect = mixture.is_loose && has_effect();
+    const bool with_effect = uses_effect(mixture);
     std::vector<double> products(terms * width);
     std::vector<double> along(width);
     Matrix totals(mixture.size(), products.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -7,6 +8,14 @@
 #include "parallel/communicator.hpp"
 
 namespace pairfuse {
+
+/// Mixtures are kept whole on every rank, which bounds their size.
+inline constexpr std::size_t kMostMixed = 100;
+
+/// False if a partition of this many units has too many clusters to be scored as a mixture.
+inline bool can_be_mixture(Global clusters, double units) {
+  return static_cast<double>(clusters) <= std::clamp(units / 3, 1.0, static_cast<double>(kMostMixed));
+}
 
 /// A few clusters that every rank knows, and how the units scatter about them.
 struct Mixture {
@@ -43,6 +52,8 @@ class Likelihood {
 
   /// Sets `costs`.
   virtual void evaluate(const std::vector<Local>& units, Mixture& mixture) const = 0;
+  /// Does as much of `evaluate` as `update` needs, for memberships that do not come from the costs.
+  virtual void prepare_update(const std::vector<Local>& /*units*/, Mixture& /*mixture*/) const {}
   /// Collective. Moves the centres and the scatter toward their best for `memberships`.
   virtual void update(const std::vector<Local>& units, Mixture& mixture) const = 0;
   /// How many parameters the scatter has.

@@ -20,24 +20,22 @@ MixtureFit::MixtureFit(const Communicator& comm, const Likelihood& likelihood, s
 void MixtureFit::expect(Mixture& mixture) const {
   likelihood_.evaluate(units_, mixture);
   const std::size_t size = mixture.size();
-  std::vector<double> log_shares(size);
-  for (std::size_t cluster = 0; !criterion_.is_hard && cluster < size; ++cluster)
-    log_shares[cluster] = std::log(std::max(mixture.shares[cluster], 1e-300));
-  mixture.memberships = Matrix(units_.size(), size);
+  Matrix& memberships = mixture.memberships = Matrix(units_.size(), size);
   double sum = 0;
   double doubt = 0;
-  for (std::size_t k = 0; k < units_.size(); ++k) {
-    const std::span<double> row(mixture.memberships[k], size);
-    const std::span<const double> costs(mixture.costs[k], size);
-    if (criterion_.is_hard) {
-      const auto best = std::ranges::min_element(costs);
-      row[best - costs.begin()] = 1;
+  if (criterion_.is_hard) {
+    for (std::size_t k = 0; k < units_.size(); ++k) {
+      const double* best = std::min_element(mixture.costs[k], mixture.costs[k + 1]);
+      memberships[k][best - mixture.costs[k]] = 1;
       sum -= *best;
-    } else {
-      std::ranges::transform(log_shares, costs, row.begin(), std::minus<>());
-      sum += log_sum_exp(row);
-      doubt += 1 - dot(row.data(), row.data(), size);
     }
+  } else {
+    std::vector<double> log_shares = mixture.shares;
+    for (double& share : log_shares) share = std::log(std::max(share, 1e-300));
+    for (std::size_t k = 0; k < units_.size(); ++k)
+      std::transform(log_shares.begin(), log_shares.end(), mixture.costs[k], memberships[k], std::minus<>());
+    sum = log_sum_exp_of_rows(memberships.values(), size);
+    for (std::size_t k = 0; k < units_.size(); ++k) doubt += 1 - dot(memberships[k], memberships[k], size);
   }
   mixture.deviance = -2 * comm_.sum(sum);
   mixture.doubt = comm_.sum(doubt);
@@ -66,12 +64,22 @@ void MixtureFit::improve(Mixture& mixture, int steps) const {
 
 void MixtureFit::fit_labels(Mixture& mixture, const std::vector<Local>& labels, int steps) const {
   for (int step = 0; step < steps; ++step) {
-    likelihood_.evaluate(units_, mixture);
+    likelihood_.prepare_update(units_, mixture);
     mixture.memberships = Matrix(units_.size(), mixture.size());
     for (std::size_t k = 0; k < labels.size(); ++k) {
       if (labels[k] != kNoLocal) mixture.memberships[k][labels[k]] = 1;
     }
     maximise(mixture);
+  }
+}
+
+void MixtureFit::drop_small(Mixture& mixture, double least_size, int steps) const {
+  while (mixture.size() > 1) {
+    const std::vector<double> counts = sizes(mixture);
+    const auto smallest = std::ranges::min_element(counts);
+    if (*smallest >= least_size) return;
+    mixture = without(mixture, smallest - counts.begin());
+    improve(mixture, steps);
   }
 }
 

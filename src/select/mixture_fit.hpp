@@ -31,6 +31,9 @@ class MixtureFit {
   /// Fits a mixture to given labels, one per unit of `units()`, of which kNoLocal ones are left out.
   void fit_labels(Mixture& mixture, const std::vector<Local>& labels, int steps) const;
 
+  /// Removes the smallest cluster, with `steps` of EM after it, until all have this many units.
+  void drop_small(Mixture& mixture, double least_size, int steps) const;
+
   /// The deviance plus the cost of the parameters: lower is better.
   [[nodiscard]] double score(const Mixture& mixture) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "base/random.hpp"
 #include "base/vectors.hpp"
@@ -16,6 +17,8 @@ namespace {
 /// The search runs on about this many units at most, and all are assigned afterwards.
 constexpr double kSearchedUnits = 4000;
 constexpr int kFolds = 5;
+/// Only points, whose EM is cheap, start from more clusters than this unless asked to.
+constexpr std::size_t kSmallSeed = 12;
 
 class Refiner {
  public:
@@ -23,10 +26,8 @@ class Refiner {
       : problem_(problem),
         model_(problem.fusion.model),
         own_(problem.fusion.own()),
-        is_plain_bic_((problem.options.select == "bic" || problem.options.select == "mbic") &&
-                      problem.scorer.variance() > 0),
         are_points_(model_.shape().curvature == Curvature::isotropic && !model_.has_ridge() &&
-                    !is_plain_bic_),
+                    !problem.is_plain_bic()),
         likelihood_(are_points_ ? normal_likelihood(problem.comm(), model_, {own_, problem.scorer.variance()})
                                 : loss_likelihood(problem.comm(), model_, {own_, problem.scorer.variance()},
                                                   problem.has_varying_intercept)),
@@ -36,48 +37,20 @@ class Refiner {
         fit_(problem.comm(), *likelihood_, drawn(0, searched_share_), criterion()) {}
 
   std::optional<Choice> refine() {
-    const std::optional<Global>& wanted = problem_.options.clusters;
+    const std::vector<Mixture> starts = seeds();
     const double least_size = std::max(1.0, std::floor(problem_.least_size() * searched_share_));
-    Search tight(fit_, problem_.fusion.shrunken().beta, least_size);
-    Search loose(fit_, problem_.fusion.shrunken().beta, least_size);
-    std::vector<Mixture> starts = seeds();
-    const auto run = [&](Search& search, bool is_loose) {
-      for (Mixture start : starts) {
-        start.is_loose = is_loose;
-        search.offer(std::move(start));
-      }
-      wanted ? search.reach(*wanted) : search.explore();
-    };
-    // Correlated rows would send a tight search on and on, so the loose one leads, unless it has much to
-    // estimate.
-    const bool both = !is_plain_bic_ && likelihood_->can_be_loose();
-    Search& first = both && !are_points_ ? loose : tight;
-    run(first, &first == &loose);
-    if (both && likelihood_->can_be_on_roots()) {
-      starts.clear();
-      for (const auto& [size, mixture] : loose.by_size()) {
-        if (size <= std::max<std::size_t>(loose.best().size(), wanted.value_or(0)))
-          starts.push_back(parameters_of(mixture));
-      }
-      for (Mixture& start : starts) start.is_on_roots = true;
-      run(loose, true);
+    Search first(fit_, problem_.fusion.shrunken().beta, least_size);
+    Search second(fit_, problem_.fusion.shrunken().beta, least_size);
+    if (problem_.is_plain_bic() || !likelihood_->can_be_loose()) {
+      run(first, starts, false);
+    } else if (are_points_) {
+      // A common covariance is much to estimate, so the tight search leads.
+      run(first, starts, false);
+      run(second, with_best(first, starts), true);
+    } else {
+      search_loose_first(starts, first, second);
     }
-    std::vector<const Search*> searches{&first};
-    if (both) {
-      Search& second = &first == &loose ? tight : loose;
-      const std::size_t found = wanted ? *wanted : first.best().size();
-      starts.resize(wanted || are_points_ ? starts.size() : 0);
-      for (const auto& [size, mixture] : first.by_size()) {
-        if (size + 1 >= found && size <= found + (wanted ? 0 : 2)) starts.push_back(parameters_of(mixture));
-      }
-      if (are_points_) {
-        run(second, true);
-      } else {
-        for (Mixture& start : starts) start.is_loose = false, second.offer(std::move(start));
-      }
-      if (!second.by_size().empty()) searches.push_back(&second);
-    }
-    const Mixture* chosen = choose(searches);
+    const Mixture* chosen = choose(first, second);
     return chosen == nullptr ? std::nullopt : finish(parameters_of(*chosen));
   }
 
@@ -88,11 +61,11 @@ class Refiner {
     for (std::size_t k = 0; k < problem_.path.size(); ++k) {
       const Grouped& estimate = problem_.path[k].estimate;
       const Global count = estimate.clusters.count;
-      if (count == std::exchange(last_count, count) ||
-          static_cast<double>(count) > std::clamp(problem_.units() / 3, 1.0, static_cast<double>(kMostMixed)))
-        continue;
+      if (count == std::exchange(last_count, count) || !can_be_mixture(count, problem_.units())) continue;
       const ClusterTable table(problem_.comm(), estimate, kMostMixed);
-      Mixture mixture = from_table(table, estimate);
+      Mixture mixture;
+      mixture.centres = table.centres;
+      mixture.shared = estimate.shared;
       mixture.is_loose = !are_points_ && likelihood_->can_be_loose();
       fit_.fit_labels(mixture, take_rows(table.of_node, fit_.units()), 8);
       fit_.expect(mixture);
@@ -115,17 +88,53 @@ class Refiner {
   }
 
   [[nodiscard]] Criterion criterion() const {
-    const double sample_size = is_plain_bic_ ? problem_.scorer.sums().observations : problem_.units();
-    const double factor = problem_.options.select == "mbic" ? problem_.scorer.mbic_constant() : 1;
-    return {is_plain_bic_, factor * std::log(std::max(sample_size * searched_share_, 8.0))};
+    const bool is_plain = problem_.is_plain_bic();
+    const double sample_size = is_plain ? problem_.scorer.sums().observations : problem_.units();
+    return {is_plain, problem_.parameter_cost(std::max(sample_size * searched_share_, 8.0))};
   }
 
-  [[nodiscard]] static Mixture from_table(const ClusterTable& table, const Grouped& estimate) {
-    Mixture mixture;
-    mixture.centres = table.centres;
-    mixture.shares = table.sizes;
-    mixture.shared = estimate.shared;
-    return mixture;
+  void run(Search& search, std::vector<Mixture> starts, bool is_loose) const {
+    for (Mixture& start : starts) {
+      start.is_loose = is_loose;
+      search.offer(std::move(start));
+    }
+    problem_.options.clusters ? search.reach(*problem_.options.clusters) : search.explore();
+  }
+
+  /// These starts, and a search's mixtures of about its best size.
+  [[nodiscard]] std::vector<Mixture> with_best(const Search& search, std::vector<Mixture> starts) const {
+    const std::optional<Global>& wanted = problem_.options.clusters;
+    const std::size_t found = wanted ? *wanted : search.best().size();
+    for (const auto& [size, mixture] : search.by_size()) {
+      if (size + 1 >= found && size <= found + (wanted ? 0 : 2)) starts.push_back(parameters_of(mixture));
+    }
+    return starts;
+  }
+
+  /// Correlated rows would send a tight search on and on, so it only tries what the loose one found.
+  void search_loose_first(std::vector<Mixture> starts, Search& loose, Search& tight) const {
+    const std::optional<Global>& wanted = problem_.options.clusters;
+    run(loose, starts, true);
+    if (likelihood_->can_be_on_roots()) {
+      starts.clear();
+      for (const auto& [size, mixture] : loose.by_size()) {
+        if (size <= std::max<std::size_t>(loose.best().size(), wanted.value_or(0)))
+          starts.emplace_back(parameters_of(mixture)).is_on_roots = true;
+      }
+      run(loose, starts, true);
+    }
+    for (Mixture& start : with_best(loose, wanted ? starts : std::vector<Mixture>())) {
+      start.is_loose = false;
+      tight.offer(std::move(start));
+    }
+  }
+
+  /// True for a large seed whose clusters beyond the best seed's earn less than half of what they cost. EM on
+  /// it would take most of the search's time, and not make up for that.
+  [[nodiscard]] bool is_overgrown(const Mixture& seed, const Mixture& best, double worse_by) const {
+    if (seed.size() <= std::max(kSmallSeed, 2 * best.size())) return false;
+    const auto more_parameters = static_cast<double>((seed.size() - best.size()) * (problem_.shape().p + 1));
+    return worse_by > fit_.criterion().per_parameter * more_parameters / 2;
   }
 
   /// One cluster, and the large clusters of the fits on the path that make the best mixtures.
@@ -146,7 +155,7 @@ class Refiner {
     const std::size_t most =
         std::min<std::size_t>(problem_.options.clusters ? *problem_.options.clusters * 3 / 2 + 2
                               : are_points_             ? kMostMixed
-                                                        : 12,
+                                                        : kSmallSeed,
                               kMostMixed);
     std::size_t last_size = 1;
     for (std::size_t k = problem_.path.size(); k-- > 0;) {
@@ -166,8 +175,10 @@ class Refiner {
       ranked.emplace(misfit, std::pair(k, parameters_of(mixture)));
     }
     source_ = ranked.empty() ? problem_.path.size() - 1 : ranked.begin()->second.first;
-    for (auto& entry : ranked) {
-      if (starts.size() <= kSeedsKept) starts.push_back(std::move(entry.second.second));
+    for (const auto& [misfit, seed] : ranked | std::views::take(kSeedsKept)) {
+      const auto& [least_misfit, best] = *ranked.begin();
+      if (problem_.options.clusters || !is_overgrown(seed.second, best.second, misfit - least_misfit))
+        starts.push_back(seed.second);
     }
     return starts;
   }
@@ -191,10 +202,10 @@ class Refiner {
     return deviance + 2 * static_cast<double>(mixture.size() * (mixture.centres.columns() + 1));
   }
 
-  [[nodiscard]] const Mixture* choose(const std::vector<const Search*>& searches) const {
+  [[nodiscard]] const Mixture* choose(const Search& first, const Search& second) const {
     const Mixture* chosen = nullptr;
     double least = std::numeric_limits<double>::infinity();
-    for (const Search* search : searches) {
+    for (const Search* search : {&first, &second}) {
       for (const auto& [size, mixture] : search->by_size()) {
         const std::optional<Global>& wanted = problem_.options.clusters;
         if (wanted ? std::cmp_not_equal(size, *wanted) : size + 4 < search->best().size()) continue;
@@ -212,13 +223,7 @@ class Refiner {
     std::iota(all.begin(), all.end(), 0);
     const MixtureFit whole(problem_.comm(), *likelihood_, std::move(all), fit_.criterion());
     whole.improve(mixture, searched_share_ < 1 ? 1 : 0);
-    while (mixture.size() > 1 && !problem_.options.clusters) {
-      const std::vector<double> sizes = whole.sizes(mixture);
-      const auto smallest = std::ranges::min_element(sizes);
-      if (*smallest >= problem_.least_size()) break;
-      mixture = without(mixture, smallest - sizes.begin());
-      whole.expect(mixture);
-    }
+    if (!problem_.options.clusters) whole.drop_small(mixture, problem_.least_size(), 0);
     std::vector<Local> labels = MixtureFit::labels(mixture);
     const bool is_round = !are_points_ || problem_.scorer.variance() > 0 ||
                           !follow_shapes(problem_, own_.beta, mixture, labels);
@@ -236,7 +241,6 @@ class Refiner {
   const SelectionProblem& problem_;
   const Model& model_;
   Point own_;
-  bool is_plain_bic_;
   bool are_points_;
   std::unique_ptr<Likelihood> likelihood_;
   double searched_share_;

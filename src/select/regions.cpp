@@ -88,15 +88,12 @@ class RegionRefiner {
         model_(fusion_.model),
         shape_(model_.shape()),
         variance_(problem.scorer.variance()) {
-    const std::string& rule = problem.options.select;
-    const bool plain = (rule == "bic" || rule == "mbic") && variance_ > 0;
-    const double per_parameter = (rule == "mbic" ? problem.scorer.mbic_constant() : 1) *
-                                 std::log(std::max(problem.scorer.sums().observations, 2.0));
+    const bool plain = problem.is_plain_bic();
+    const double per_parameter = problem.parameter_cost(std::max(problem.scorer.sums().observations, 2.0));
     per_cluster_ = static_cast<double>(shape_.p) * per_parameter + (plain ? 0 : std::log(problem.units()));
     // On a square grid this is a Potts model a little beyond the point where it starts to order itself.
     const double degree = 2 * static_cast<double>(graph_.total_edges()) / problem.units();
     per_edge_ = plain ? 0 : 8 / std::max(degree, 2.0);
-    may_disperse_ = !plain;
   }
 
   std::optional<Choice> refine() {
@@ -153,7 +150,8 @@ class RegionRefiner {
     } else {
       const double freedom = problem_.units() * static_cast<double>(shape_.p) - used;
       const double excess = twice_loss - 2 * fusion_.own_objective;
-      dispersion_ = may_disperse_ && freedom > used ? std::max(variance_, excess / freedom) : variance_;
+      dispersion_ =
+          !problem_.is_plain_bic() && freedom > used ? std::max(variance_, excess / freedom) : variance_;
     }
     dispersion_ = std::max(dispersion_, 1e-200);
     return at;
@@ -260,7 +258,6 @@ class RegionRefiner {
   double dispersion_ = 1;
   double per_cluster_;
   double per_edge_;
-  bool may_disperse_;
 };
 
 }  // namespace

@@ -37,22 +37,22 @@ const Mixture& Search::best() const {
       ->second;
 }
 
-bool Search::consider(Mixture mixture, int steps) {
-  fit_.improve(mixture, steps);
-  while (mixture.size() > 1) {
-    const std::vector<double> sizes = fit_.sizes(mixture);
-    const auto smallest = std::ranges::min_element(sizes);
-    if (*smallest >= least_size_) break;
-    mixture = without(mixture, smallest - sizes.begin());
-    fit_.improve(mixture, kTrialSteps);
-  }
+void Search::offer(Mixture mixture) {
+  fit_.improve(mixture, kFullSteps);
+  fit_.drop_small(mixture, least_size_, kTrialSteps);
   const std::size_t size = mixture.size();
-  if (fit_.score(mixture) >= score_of(size)) return false;
+  if (fit_.score(mixture) >= score_of(size)) return;
+  // Kept for every size, the tables would take memory as the square of the largest. Without notes that carry
+  // over, an evaluation gives the same ones again.
+  if (mixture.effects.columns() == 0) mixture.costs = mixture.memberships = Matrix();
   by_size_.insert_or_assign(size, std::move(mixture));
-  return true;
 }
 
-void Search::offer(Mixture mixture) { consider(std::move(mixture), kFullSteps); }
+Mixture Search::with_tables(std::size_t size) const {
+  Mixture mixture = by_size_.at(size);
+  if (mixture.costs.columns() == 0) fit_.expect(mixture);
+  return mixture;
+}
 
 /// Labels 2c and 2c + 1 for the two sides of cluster c, across the direction in which its estimates spread
 /// most.
@@ -110,7 +110,8 @@ std::vector<Mixture> Search::splits(const Mixture& mixture) const {
     doubled.dispersion = mixture.dispersion;
     doubled.unit_effect = mixture.unit_effect;
     doubled.whitener = mixture.whitener;
-    fit_.likelihood().evaluate(fit_.units(), doubled);
+    // The first pass moves no unit, but a loose mixture's unit effects come nearer with each evaluation.
+    if (pass > 0 || doubled.is_loose) fit_.likelihood().evaluate(fit_.units(), doubled);
     for (std::size_t k = 0; pass > 0 && k < labels.size(); ++k) {
       if (doubled.costs[k][labels[k] ^ 1U] < doubled.costs[k][labels[k]]) labels[k] ^= 1U;
     }
@@ -153,10 +154,9 @@ void Search::try_splits(std::size_t size) {
       (split_at_.contains(size) && score > split_at_[size] - kLeastGain))
     return;
   split_at_[size] = score;
-  std::vector<Mixture> candidates = splits(by_size_.at(size));
+  std::vector<Mixture> candidates = splits(with_tables(size));
   for (Mixture& candidate : candidates) fit_.improve(candidate, kTrialSteps);
-  if (!candidates.empty())
-    consider(std::move(*std::ranges::min_element(candidates, {}, &Mixture::deviance)), kFullSteps);
+  if (!candidates.empty()) offer(std::move(*std::ranges::min_element(candidates, {}, &Mixture::deviance)));
 }
 
 void Search::try_merges(std::size_t size) {
@@ -166,7 +166,7 @@ void Search::try_merges(std::size_t size) {
   merged_at_[size] = score;
   // A cluster is merged by handing its units to the others. First to go are those whose units lose least by
   // it.
-  const Mixture& mixture = by_size_.at(size);
+  const Mixture mixture = with_tables(size);
   const std::vector<Local> labels = MixtureFit::labels(mixture);
   std::vector<double> losses(size);
   for (std::size_t k = 0; k < labels.size(); ++k) {
@@ -179,7 +179,7 @@ void Search::try_merges(std::size_t size) {
   std::vector<Mixture> candidates;
   for (const std::size_t cluster : lowest_first(losses, std::min(kMovesTried, size - 1)))
     fit_.improve(candidates.emplace_back(without(mixture, cluster)), kTrialSteps);
-  consider(std::move(*std::ranges::min_element(candidates, {}, &Mixture::deviance)), kFullSteps);
+  offer(std::move(*std::ranges::min_element(candidates, {}, &Mixture::deviance)));
 }
 
 void Search::explore() {

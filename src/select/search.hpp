@@ -1,14 +1,10 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
 #include "select/mixture_fit.hpp"
 
 namespace pairfuse {
-
-/// Mixtures are kept whole on every rank, which bounds their size.
-inline constexpr std::size_t kMostMixed = 100;
 
 /// Improves mixtures by splitting clusters, merging them and reassigning units. All calls are collective.
 class Search {
@@ -26,15 +22,14 @@ class Search {
   void reach(std::size_t size);
 
   [[nodiscard]] const Mixture& best() const;
-  /// The best mixture of each size that has been tried.
+  /// The best mixture of each size that has been tried. It may lack its costs and memberships.
   [[nodiscard]] const std::map<std::size_t, Mixture>& by_size() const { return by_size_; }
 
  private:
-  /// True if the mixture was kept.
-  bool consider(Mixture mixture, int steps);
   void try_splits(std::size_t size);
   void try_merges(std::size_t size);
   [[nodiscard]] std::vector<Mixture> splits(const Mixture& mixture) const;
+  [[nodiscard]] Mixture with_tables(std::size_t size) const;
   [[nodiscard]] std::vector<Local> halves(const Mixture& mixture) const;
   [[nodiscard]] double score_of(std::size_t size) const;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "pairfuse/options.hpp"
 #include "select/path.hpp"
 #include "select/scores.hpp"
@@ -16,6 +18,14 @@ struct SelectionProblem {
   [[nodiscard]] double least_size() const {
     return static_cast<double>(options.min_cluster_size.value_or(
         options.clusters ? default_least_size(fusion.graph.nodes().total(), *options.clusters) : 1));
+  }
+  /// Without a variance within units, `bic` and `mbic` are those of a mixture.
+  [[nodiscard]] bool is_plain_bic() const {
+    return (options.select == "bic" || options.select == "mbic") && scorer.variance() > 0;
+  }
+  /// What the criterion charges for a parameter.
+  [[nodiscard]] double parameter_cost(double sample_size) const {
+    return (options.select == "mbic" ? scorer.mbic_constant() : 1) * std::log(sample_size);
   }
 
   const Fusion& fusion;

@@ -16,8 +16,7 @@ constexpr std::size_t kMostPieces = 300;
 /// Clusters are cleanly apart if what joins them is under this share of the weakest join within them.
 constexpr double kClean = 0.25;
 
-/// Gives each node without a label that of a neighbour, by the heaviest edge, and in the end the first
-/// cluster's.
+/// Gives each node without a label that of a neighbour, by the heaviest edge, as far as the graph reaches.
 void spread_labels(const LocalGraph& graph, const Buffer<double>& weights, std::vector<Local>& labels) {
   labels.resize(graph.padded_nodes(), kNoLocal);
   for (bool grew = true; graph.comm().any(std::exchange(grew, false));) {
@@ -72,7 +71,6 @@ class Pieces {
     Agglomeration merging(count_, borders_, [&](const Border& border) {
       return -border.weight / std::sqrt(std::min(sizes[border.first], sizes[border.second]));
     });
-    std::optional<std::vector<Local>> found;
     double weakest = 0;
     while (true) {
       const auto next = merging.cheapest();
@@ -201,8 +199,6 @@ bool merge_flat(const SelectionProblem& problem, const Matrix& points, const Mix
   const std::size_t shapes = std::max<std::size_t>(count_of(comm, shape), 1);
   std::vector<Local> pieces = labels;
   for (std::size_t node = 0; node < shape.size(); ++node) pieces[node] = labels[node] * shapes + shape[node];
-  pieces.resize(labels.size());
-  if (shape.empty()) pieces = labels;
   const std::size_t p = mixture.centres.columns();
   const Matrix means = means_of(comm, points, p, pieces, mixture.size() * shapes);
   std::vector<Border> borders = find_borders(problem.fusion.graph, problem.fusion.weights, pieces);
