@@ -85,6 +85,27 @@ TEST_P(Derivatives, MatchFiniteDifferences) {
   }
 }
 
+TEST_P(Derivatives, TheTableOfLossesHasEachUnitsLoss) {
+  const auto [name, with_missing] = GetParam();
+  Random random(2, 0);
+  const Rows rows = rows_for(find_model(name), random, with_missing);
+  const std::unique_ptr<Model> model = find_model(name).make(rows, {{}, {}, with_missing});
+  Matrix centres(3, model->shape().p);
+  for (double& value : centres.values()) value = random.normal();
+  const std::vector<double> shared(model->shape().q, 0.3);
+  // Enough rows for several blocks.
+  std::vector<Local> listed(200);
+  for (Local& unit : listed) unit = static_cast<Local>(random.below(2));
+
+  const Matrix table = model->loss_table(listed, centres, shared);
+  for (std::size_t k = 0; k < listed.size(); ++k) {
+    for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
+      const double loss = model->unit_loss(listed[k], centres[centre], shared.data());
+      ASSERT_NEAR(table[k][centre], loss, 1e-12 * (1 + loss));
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Models, Derivatives,
                          testing::Values(std::pair("means", false), std::pair("means", true),
                                          std::pair("multinomial", false), std::pair("gaussian", false),
