@@ -64,7 +64,16 @@ double match_ar1(const Communicator& comm, const Regression& model, double produ
     for (const auto& [gap, count] : gaps) expected += count * std::pow(middle, gap / shortest);
     (comm.sum(expected) > products ? high : low) = middle;
   }
-  return std::pow(low, 1 / shortest);
+  const double per_time = std::pow(low, 1 / shortest);
+  // An underflow would pass for independence, which is harmless only if the rows are next to independent.
+  constexpr double kNegligible = 0.01;
+  if (low > kNegligible && !std::isnormal(per_time)) {
+    throw InputError(
+        fmt::format("--correlation ar1: rows {:.3g} apart in time have a correlation of {:.2f}, which "
+                    "underflows over a time of 1; give --time in a smaller unit",
+                    shortest, low));
+  }
+  return per_time;
 }
 
 }  // namespace

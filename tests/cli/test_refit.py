@@ -184,3 +184,11 @@ def test_scores_follow_their_formulas(fit, make_panel, model, options, constant)
     refit = result.table("units")[["intercept", "x"]].to_numpy()
     misfit = deviance(table, model, refit, [selected["shared"]["z"]["estimate"]])
     assert selected["bic"] == pytest.approx(misfit + (2 * selected["clusters"] + 1) * np.log(len(table)), rel=1e-9)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_serial_correlation_that_underflows_is_not_taken_for_none(fit, make_panel, ranks):
+    table = make_panel("gaussian", kind="ar1", r=0.6)
+    options = "--model gaussian --correlation ar1 --groups group"
+    result = fit(table.assign(time=table.time * 1e-4), ROLES, options, ranks=ranks, status=2)
+    assert result.stderr.count("give --time in a smaller unit") == 1
