@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "base/random.hpp"
 #include "base/vectors.hpp"
@@ -175,7 +174,8 @@ class Refiner {
       ranked.emplace(misfit, std::pair(k, parameters_of(mixture)));
     }
     source_ = ranked.empty() ? problem_.path.size() - 1 : ranked.begin()->second.first;
-    for (const auto& [misfit, seed] : ranked | std::views::take(kSeedsKept)) {
+    while (ranked.size() > kSeedsKept) ranked.erase(std::prev(ranked.end()));
+    for (const auto& [misfit, seed] : ranked) {
       const auto& [least_misfit, best] = *ranked.begin();
       if (problem_.options.clusters || !is_overgrown(seed.second, best.second, misfit - least_misfit))
         starts.push_back(seed.second);
