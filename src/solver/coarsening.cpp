@@ -25,9 +25,8 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
       branches_(std::move(aggregates.branches)),
       contraction_(contract(fine.graph, std::move(aggregates), fine.states.data())),
       quadratic_(contraction_.coarse.owned(), fine.quadratic.shape),
-      coarse_(contraction_.coarse, quadratic_,
-              {fine.scales.separable, fine.scales.least_curvature, fine.scales.spread,
-               fine.scales.least_kappa, 0, fine.scales.tie}) {
+      coarse_(contraction_.coarse, quadratic_, fine.scales) {
+  coarse_.scales.fixed_step = 0;
   // These sums stay, whatever the merged loss has, since they are the weights by which β is averaged.
   for (std::size_t node = 0; node < fine.graph.owned(); ++node)
     coarse_.curvature[contraction_.aggregate_of[node]] += fine.curvature[node];

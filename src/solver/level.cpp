@@ -76,9 +76,11 @@ void Level<Real>::set_base_steps() {
   const Local* from = graph.from();
   const Local* to = graph.to();
   graph.halo().update(curvature.data());
+  const auto grip = static_cast<Real>(scales.least_grip);
   const auto reach = static_cast<Real>(kFurthestCarry * scales.spread);
   sum_over_edges([&](std::size_t edge) {
-    return std::min(capacity[edge], reach * std::min(curvature[from[edge]], curvature[to[edge]]));
+    return std::min(capacity[edge],
+                    reach * std::max(std::min(curvature[from[edge]], curvature[to[edge]]), grip));
   });
   // Where the loss is flat in some direction, the curvature understates the step that the duals need.
   const auto least = static_cast<Real>(

@@ -17,6 +17,7 @@ struct Scales {
   double least_curvature = 0;
   double spread = 0;  ///< A typical distance between units' coefficients.
   double least_kappa = 0;
+  double least_grip = 0;  ///< A node's edges get the steps that at least this much curvature would give them.
   double fixed_step = 0;  ///< If not 0, every edge has this step, whatever κ.
   double tie = 0;         ///< Ends this near each other count as fused, whatever their dual.
 };

@@ -11,10 +11,11 @@ namespace {
 /// Says when a certificate, which costs as much as ten sweeps or more, is likely to succeed.
 class CheckSchedule {
  public:
-  explicit CheckSchedule(double tolerance) : tolerance_(tolerance) {}
+  CheckSchedule(double tolerance, bool is_concave) : tolerance_(tolerance), is_concave_(is_concave) {}
 
   [[nodiscard]] bool is_due(std::int64_t sweeps, double estimate) const {
-    const bool overdue = sweeps >= last_sweeps_ * 5 / 2 + 150;
+    // Under a concave penalty, clusters go on merging for long, and the polish of a check speeds them on.
+    const bool overdue = sweeps >= 150 + (is_concave_ ? last_sweeps_ * 9 / 8 : last_sweeps_ * 5 / 2);
     return estimate * gap_per_estimate_ <= tolerance_ || overdue;
   }
 
@@ -33,6 +34,7 @@ class CheckSchedule {
 
  private:
   double tolerance_;
+  bool is_concave_;
   double gap_per_estimate_ = 1.5;
   double best_gap_ = std::numeric_limits<double>::infinity();
   std::int64_t best_sweeps_ = 0;
@@ -161,7 +163,7 @@ class Multilevel : public Solver {
   std::optional<Solution> descend(Surrogate<Real>& surrogate, Descent<Real> descent, double lambda,
                                   std::int64_t& iterations) {
     Level<Real>& level = surrogate.level();
-    CheckSchedule schedule(tolerance_);
+    CheckSchedule schedule(tolerance_, fusion_.penalty.type->concave);
     Tracer<Real> tracer(fusion_, monitor_, surrogate);
     bool check_failed = false;
     const auto after_sweep = [&](bool last) {

@@ -11,11 +11,20 @@
 namespace pairfuse {
 namespace {
 
-/// A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few units
-/// drift on at any κ, and would draw it down until all other duals stand still.
-double least_kappa(const Model& model) {
-  if (model.shape().curvature == Curvature::isotropic) return kLeastIsotropicKappa;
-  return model.is_quadratic() || model.shape().curvature != Curvature::dense ? 1e-6 : 0.05;
+Scales scales_of(const Fusion& fusion, double fixed_step) {
+  const Curvature form = fusion.model.shape().curvature;
+  // A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few
+  // units drift on at any κ, and would draw it down until all other duals stand still.
+  const bool drifts = form == Curvature::dense && !fusion.model.is_quadratic();
+  const double least_kappa = form == Curvature::isotropic ? kLeastIsotropicKappa : drifts ? 0.05 : 1e-6;
+  // A flat node that held its neighbours loosely would swing, and a concave penalty's slopes with it.
+  const double least_grip = fusion.penalty.type->concave ? 0.1 * fusion.mean_curvature : 0;
+  return {.separable = fusion.penalty.type->separable,
+          .least_curvature = fusion.least_curvature(),
+          .spread = fusion.spread,
+          .least_kappa = least_kappa,
+          .least_grip = least_grip,
+          .fixed_step = fixed_step};
 }
 
 }  // namespace
@@ -24,8 +33,7 @@ template <class Real>
 Surrogate<Real>::Surrogate(const Fusion& fusion, double fixed_step)
     : fusion_(fusion),
       level_(fusion.graph, fusion.model.is_quadratic() ? fusion.expansion : expansion_ = fusion.expansion,
-             {fusion.penalty.type->separable, fusion.least_curvature(), fusion.spread,
-              least_kappa(fusion.model), fixed_step}) {
+             scales_of(fusion, fixed_step)) {
   // A concave penalty's first slopes need units that lie apart, yet not infinitely.
   const bool concave = fusion.penalty.type->concave;
   Point start = concave ? fusion.shrunken() : fusion.start();
@@ -211,7 +219,7 @@ void Surrogate<Real>::settle_free_parts() {
   if (!fusion_.penalty.type->concave || fusion_.model.is_quadratic()) return;
   const Partition parts =
       components(fusion_.graph, [&](std::size_t edge) { return level_.capacity[edge] > 0; });
-  centre_ = iterate();
+  move_centre(0);
   minimise(fusion_.comm(), fusion_.model, &parts, centre_);
   set_iterate(centre_);
   expand_at_centre();
