@@ -1,6 +1,7 @@
 #include "solver/newton.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "model/forms.hpp"
 
@@ -102,10 +103,14 @@ double move_safely(const Communicator& comm, const Model& model, const Partition
     double of_shared = comm.max(longest);
     if (safe_share(of_shared) < 1) {
       const std::vector<double> still(model.shape().p);
+      // A long move of γ may only offset those of β, and is then as wild downhill as it would be uphill.
+      std::vector<double> back(model.shape().q);
+      add_scaled(back.data(), -1, step.shared.data(), back.size());
       double alone = 0;
-      for (std::size_t node = 0; node < model.units(); ++node)
-        alone = std::max(
-            alone, model.reach(node, at.beta[node], at.shared.data(), still.data(), step.shared.data()));
+      for (std::size_t node = 0; node < model.units(); ++node) {
+        for (const double* move : {step.shared.data(), std::as_const(back).data()})
+          alone = std::max(alone, model.reach(node, at.beta[node], at.shared.data(), still.data(), move));
+      }
       of_shared = std::min(of_shared, comm.max(alone));
     }
     for (double& value : reach) value = std::max(value, of_shared);
