@@ -12,7 +12,15 @@ constexpr double kLeastStiffness = 1e-4;
 constexpr double kLeastJoinedStiffness = 1e-7;
 constexpr double kSharedStiffness = 1e-6;
 
-std::size_t solver_rows(const Shape& shape) { return shape.curvature == Curvature::rank_one ? 2 : shape.p; }
+/// Stores `count` rows of p as the node's rows in as many interleaved arrays.
+template <class Real, class Size>
+void interleave(const double* rows, std::size_t count, Size p, std::size_t at, Real* arrays) {
+  for (std::size_t k = 0; k < p; k += kBlock) {
+    Real* first = arrays + interleaved(at + k, count);
+    for (std::size_t row = 0; row < count; ++row)
+      copy_row(first + row * kBlock, rows + row * p + k, std::min<std::size_t>(p - k, kBlock));
+  }
+}
 
 }  // namespace
 
@@ -24,9 +32,9 @@ void NodeBlock<Real>::set_linear(const Quadratic& quadratic) {
   const std::size_t stride = shape_.stride();
   linear_.resize(padded * stride, 0);
   stiffness_.resize(padded, 0);
-  solver_.resize(
-      shape_.curvature == Curvature::isotropic ? padded : count_ * (solver_rows(shape_) + shape_.q) * stride,
-      0);
+  const std::size_t rows = shape_.curvature == Curvature::rank_one ? 2 : shape_.p;
+  solver_.resize(shape_.curvature == Curvature::isotropic ? padded : padded * rows * stride, 0);
+  follow_.resize(padded * shape_.q * stride, 0);
   hessian_.resize(padded, 0);
   with_size(shape_.p, [&](auto p) {
     for (std::size_t node = 0; node < count_; ++node) {
@@ -48,7 +56,6 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
     return;
   }
   const std::size_t stride = shape_.stride();
-  const std::size_t rows = solver_rows(shape_);
   shared_inverse_ = quadratic.shared_curvature;
   shared_right_ = quadratic.shared_linear;
   std::vector<double> follow(q * p);
@@ -58,14 +65,16 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
           2 * step_sums[node] +
           static_cast<Real>(step_sums[node] > 0 ? kLeastJoinedStiffness : kLeastStiffness) * curvature[node];
       form.factor(quadratic.curvature(node), stiffness_[node]);
-      Real* solver = &solver_[node * (rows + shape_.q) * stride];
-      for (std::size_t row = 0; row < rows; ++row)
-        copy_row(solver + row * stride, form.factors() + row * form.p, form.p);
-      eliminate_node(form, quadratic, node, follow.data(), shared_inverse_.data());
-      for (std::size_t j = 0; j < shape_.q; ++j) {
-        copy_row(solver + (rows + j) * stride, &follow[j * form.p], form.p);
-        shared_right_[j] -= dot(&follow[j * form.p], quadratic.linear(node), form.p);
+      if constexpr (std::is_same_v<decltype(form), RankOneForm>) {
+        for (std::size_t row = 0; row < 2; ++row)
+          copy_row(&solver_[(2 * node + row) * stride], form.factors() + row * form.p, form.p);
+      } else if constexpr (std::is_same_v<decltype(form), DenseForm<decltype(form.p)>>) {
+        interleave(form.factors(), form.p, form.p, node * stride, solver_.data());
       }
+      eliminate_node(form, quadratic, node, follow.data(), shared_inverse_.data());
+      interleave(follow.data(), shape_.q, form.p, node * stride, follow_.data());
+      for (std::size_t j = 0; j < shape_.q; ++j)
+        shared_right_[j] -= dot(&follow[j * form.p], quadratic.linear(node), form.p);
     }
   });
   shared_damping_.resize(q);
@@ -78,28 +87,18 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
 }
 
 template <class Real>
-void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, const Real* force,
+NodeArrays<Real> NodeBlock<Real>::arrays(Real* beta, Real* force) const {
+  return {shape_,         count_,  linear_.data(), stiffness_.data(), solver_.data(),
+          follow_.data(), nullptr, beta,           nullptr,           force};
+}
+
+template <class Real>
+void NodeBlock<Real>::step_shared(const Communicator& comm, const NodeArrays<Real>& nodes,
                                   std::vector<double>& shared) const {
   const std::size_t q = shape_.q;
-  std::vector<double> right = shared_right_;
-  for (std::size_t j = 0; j < q; ++j) right[j] += shared_damping_[j] * shared[j];
-  const std::size_t p = shape_.p;
-  with_stride(shape_.stride(), [&](auto stride) {
-    // A run of nodes stays in the cache for all shared coefficients.
-    constexpr std::size_t kRun = 64;
-    auto sums = scratch_row(stride);
-    for (std::size_t first = 0; first < count_; first += kRun) {
-      for (std::size_t j = 0; j < q; ++j) {
-        for (std::size_t node = first; node < std::min(first + kRun, count_); ++node) {
-          const Real* follow = &solver_[(node * (p + q) + p + j) * stride];
-          const Real stiffness = stiffness_[node];
-          for (std::size_t k = 0; k < stride; ++k)
-            sums[k] += follow[k] * (stiffness * beta[node * stride + k] - force[node * stride + k]);
-        }
-        for (double& sum : sums) right[j] -= std::exchange(sum, 0);
-      }
-    }
-  });
+  std::vector<double> right(q);
+  add_pushes_on_shared(nodes, right.data());
+  for (std::size_t j = 0; j < q; ++j) right[j] = shared_right_[j] + shared_damping_[j] * shared[j] - right[j];
   comm.sum(right);
   multiply(shared_inverse_.data(), q, q, right.data(), shared.data());
 }
@@ -107,22 +106,20 @@ void NodeBlock<Real>::step_shared(const Communicator& comm, const Real* beta, co
 template <class Real>
 void NodeBlock<Real>::step(const Communicator& comm, Real* beta, Real* lead, Real* force,
                            std::vector<double>& shared, Real relaxation) const {
-  if (shape_.q > 0) step_shared(comm, beta, force, shared);
+  NodeArrays<Real> nodes = arrays(beta, force);
+  if (shape_.q > 0) step_shared(comm, nodes, shared);
   const std::vector<Real> gamma(shared.begin(), shared.end());
-  node_step(NodeArrays<Real>{shape_, count_, linear_.data(), stiffness_.data(), solver_.data(), gamma.data(),
-                             beta, lead, force},
-            relaxation);
+  nodes.shared = gamma.data();
+  nodes.lead = lead;
+  node_step(nodes, relaxation);
 }
 
 template <class Real>
 BalanceSums NodeBlock<Real>::balance(const Quadratic& quadratic, Real* beta, Real* force,
                                      const std::vector<double>& shared, const Real* curvature,
                                      double reach) const {
-  if (shape_.curvature == Curvature::isotropic) {
-    return pairfuse::balance(
-        NodeArrays<Real>{shape_, count_, linear_.data(), nullptr, nullptr, nullptr, beta, nullptr, force},
-        hessian_.data(), curvature);
-  }
+  if (shape_.curvature == Curvature::isotropic)
+    return pairfuse::balance(arrays(beta, force), hessian_.data(), curvature);
   BalanceSums sums;
   const std::size_t stride = shape_.stride();
   with_form(shape_, [&](auto form) {

@@ -28,7 +28,8 @@ class NodeBlock {
                       const Real* curvature, double reach) const;
 
  private:
-  void step_shared(const Communicator& comm, const Real* beta, const Real* force,
+  [[nodiscard]] NodeArrays<Real> arrays(Real* beta, Real* force) const;
+  void step_shared(const Communicator& comm, const NodeArrays<Real>& nodes,
                    std::vector<double>& shared) const;
 
   Shape shape_;
@@ -37,6 +38,7 @@ class NodeBlock {
   Buffer<Real> hessian_;  // If isotropic.
   Buffer<Real> stiffness_;
   Buffer<Real> solver_;
+  Buffer<Real> follow_;
   // γ = inverse · (right + damping ∘ the last γ − Σ follow' (r β − s))
   std::vector<double> shared_inverse_;
   std::vector<double> shared_right_;

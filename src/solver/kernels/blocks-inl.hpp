@@ -109,14 +109,17 @@ class Block {
     add_to_one_row(D(), sum, row);
   }
 
-  /// Starts loading what the block of edges a little further on will need. The hardware alone falls behind.
-  template <class Stored>
-  HWY_INLINE void prefetch(const Stored* edge_rows) const {
-    constexpr std::size_t kLine = 64;
+  /// Starts loading what will be needed a little further on in a stream. The hardware alone falls behind.
+  HWY_INLINE static void prefetch_line(const void* now) {
     constexpr std::size_t kAhead = 8192;
-    const char* bytes = reinterpret_cast<const char*>(edge_rows) + kAhead;
-    for (std::size_t at = 0; at < kLanes * stride() * sizeof(Stored); at += kLine)
-      __builtin_prefetch(bytes + at);
+    __builtin_prefetch(static_cast<const char*>(now) + kAhead);
+  }
+
+  /// The same for a whole block's rows.
+  template <class Stored>
+  HWY_INLINE void prefetch(const Stored* rows) const {
+    constexpr std::size_t kLine = 64;
+    for (std::size_t at = 0; at < kLanes * stride(); at += kLine / sizeof(Stored)) prefetch_line(rows + at);
   }
 
   /// A number per row, repeated across that row's entries in the piece.
@@ -126,6 +129,18 @@ class Block {
                               SetTableIndices(D(), &row_of_lane_[piece.bundle * kLanes]));
     } else {
       return Set(D(), per_row[piece.bundle]);
+    }
+  }
+
+  /// One entry of each of the block's rows, repeated across that row's entries in the piece.
+  HWY_INLINE V spread_entry(const Real* rows, std::size_t entry, const Piece& piece) const {
+    if constexpr (kShort) {
+      const hn::RebindToSigned<D> whole;
+      const auto starts = AndNot(Set(whole, static_cast<Index>(kStride - 1)), Iota(whole, 0));
+      return TableLookupLanes(Load(D(), rows + piece.offset),
+                              IndicesFromVec(D(), starts + Set(whole, static_cast<Index>(entry))));
+    } else {
+      return Set(D(), rows[piece.offset - piece.column + entry]);
     }
   }
 

@@ -158,24 +158,58 @@ HWY_NOINLINE void step_rank_one(const Block<Real, kStride> block, const NodeArra
 template <class Real, std::size_t kStride>
 HWY_NOINLINE void step_dense(const Block<Real, kStride> block, const NodeArrays<Real> nodes,
                              Real relaxation) {
-  const hn::CappedTag<Real, kStride == 0 ? 16 : kStride> d;
-  const std::size_t stride = block.stride();
+  using B = Block<Real, kStride>;
+  const typename B::D d;
   const std::size_t p = nodes.shape.p;
   const std::size_t q = nodes.shape.q;
-  Buffer<Real> pulled(stride);
-  for (std::size_t node = 0; node < nodes.count; ++node) {
-    const Real* columns = nodes.solver + node * (p + q) * stride;
-    for (std::size_t k = 0; k < stride; k += hn::MaxLanes(d)) {
-      Store(pull(d, nodes, node * stride + k, Set(d, nodes.stiffness[node])), d, pulled.data() + k);
-    }
-    for (std::size_t k = 0; k < stride; k += hn::MaxLanes(d)) {
+  Buffer<Real> pulled(B::kLanes * block.stride());
+  for (std::size_t first = 0; first < nodes.count; first += B::kLanes) {
+    block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA {
+      const std::size_t at = first * block.stride() + piece.offset;
+      Store(pull(d, nodes, at, block.spread(nodes.stiffness + first, piece)), d,
+            pulled.data() + piece.offset);
+    });
+    block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA {
+      const std::size_t at = first * block.stride() + piece.offset;
+      const Real* follow = nodes.follow + interleaved(at, q);
+      const Real* columns = nodes.solver + interleaved(at, p);
       auto x = Zero(d);
-      for (std::size_t j = 0; j < p; ++j) x = MulAdd(Load(d, columns + j * stride + k), Set(d, pulled[j]), x);
       for (std::size_t j = 0; j < q; ++j)
-        x = NegMulAdd(Load(d, columns + (p + j) * stride + k), Set(d, nodes.shared[j]), x);
-      move_toward(d, nodes, node * stride + k, x, relaxation);
+        x = NegMulAdd(Load(d, follow + j * kBlock), Set(d, nodes.shared[j]), x);
+      for (std::size_t j = 0; j < p; ++j) {
+        B::prefetch_line(columns + j * kBlock);
+        x = MulAdd(Load(d, columns + j * kBlock), block.spread_entry(pulled.data(), j, piece), x);
+      }
+      move_toward(d, nodes, at, x, relaxation);
+    });
+  }
+}
+
+template <class Real, std::size_t kStride>
+HWY_NOINLINE void sum_follow(const Block<Real, kStride> block, const NodeArrays<Real> nodes, double* sums) {
+  // A run stays in the cache for all shared coefficients, and its sums keep their digits.
+  constexpr std::size_t kRun = 64;
+  const typename Block<Real, kStride>::D d;
+  const std::size_t q = nodes.shape.q;
+  for (std::size_t run = 0; run < nodes.count; run += kRun) {
+    for (std::size_t j = 0; j < q; ++j) {
+      auto sum = Zero(d);
+      for (std::size_t first = run; first < std::min(run + kRun, nodes.count); first += hn::MaxLanes(d)) {
+        block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA {
+          const std::size_t at = first * block.stride() + piece.offset;
+          const auto push = MulSub(block.spread(nodes.stiffness + first, piece), Load(d, nodes.beta + at),
+                                   Load(d, nodes.force + at));
+          sum = MulAdd(Load(d, nodes.follow + interleaved(at, q) + j * kBlock), push, sum);
+        });
+      }
+      sums[j] += total(d, sum);
     }
   }
+}
+
+template <class Real>
+void sum_any_follow(const NodeArrays<Real>& nodes, double* sums) {
+  with_block<Real>(nodes.shape.stride(), [&](const auto& block) HWY_ATTR { sum_follow(block, nodes, sums); });
 }
 
 template <class Real>
@@ -196,6 +230,8 @@ constexpr auto& step_float_edges = step_any_edges<float>;
 constexpr auto& step_double_edges = step_any_edges<double>;
 constexpr auto& step_float_nodes = step_any_nodes<float>;
 constexpr auto& step_double_nodes = step_any_nodes<double>;
+constexpr auto& sum_float_follow = sum_any_follow<float>;
+constexpr auto& sum_double_follow = sum_any_follow<double>;
 
 }  // namespace pairfuse::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -207,6 +243,15 @@ HWY_EXPORT(step_float_edges);
 HWY_EXPORT(step_double_edges);
 HWY_EXPORT(step_float_nodes);
 HWY_EXPORT(step_double_nodes);
+HWY_EXPORT(sum_float_follow);
+HWY_EXPORT(sum_double_follow);
+
+void add_pushes_on_shared(const NodeArrays<float>& nodes, double* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_float_follow)(nodes, sums);
+}
+void add_pushes_on_shared(const NodeArrays<double>& nodes, double* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_double_follow)(nodes, sums);
+}
 
 void node_step(const NodeArrays<float>& nodes, float relaxation) {
   HWY_DYNAMIC_DISPATCH(step_float_nodes)(nodes, relaxation);

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/buffer.hpp"
+#include "graph/local_graph.hpp"
 #include "model/quadratic.hpp"
 
 /// The two halves of a sweep (docs/method.md), vectorised. Rows are `stride` long, and ranges are whole
@@ -23,20 +24,31 @@ struct EdgeArrays {
   std::size_t run_edges;
 };
 
+/// Several arrays of rows are read as one stream if they take turns, kBlock numbers at a time. This is where
+/// the first one has its number `at`; the next has it kBlock further on.
+constexpr std::size_t interleaved(std::size_t at, std::size_t arrays) {
+  return at / kBlock * kBlock * arrays + at % kBlock;
+}
+
 template <class Real>
 struct NodeArrays {
   Shape shape;
   std::size_t count;
   const Real* linear;     ///< b
   const Real* stiffness;  ///< r
-  /// Per node, what applies (H + r I)⁻¹: one number; the two rows of RankOneForm; or a row per column of the
-  /// inverse, and then a row of (H + r I)⁻¹ C' per shared coefficient.
+  /// Per node, what applies (H + r I)⁻¹: one number; the two rows of RankOneForm; or the inverse's p columns,
+  /// interleaved.
   const Real* solver;
+  const Real* follow;  ///< The q columns of (H + r I)⁻¹ C', interleaved.
   const Real* shared;  ///< γ
   Real* beta;
   Real* lead;   ///< 2x − β
   Real* force;  ///< s
 };
+
+/// Adds Σ follow'(r β − s), over the nodes, to the q sums.
+void add_pushes_on_shared(const NodeArrays<float>& nodes, double* sums);
+void add_pushes_on_shared(const NodeArrays<double>& nodes, double* sums);
 
 /// Moves β by `relaxation` toward x = argmin q(β) + s'β + (r/2)‖· − β‖², sets the lead, and clears the force.
 void node_step(const NodeArrays<float>& nodes, float relaxation);
