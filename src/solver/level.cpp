@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "base/buckets.hpp"
@@ -37,7 +38,7 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       node_sums_(graph.padded_nodes(), 0) {
   constexpr std::size_t kShortestUsefulRun = 4;
   const std::span<const Local> from(graph.from(), graph.interior());
-  if (stride <= 4 && from.size() >= kShortestUsefulRun * graph.owned() && std::ranges::is_sorted(from))
+  if (from.size() >= kShortestUsefulRun * graph.owned() && std::ranges::is_sorted(from))
     run_starts_ = run_starts(from, graph.owned());
 }
 
@@ -102,10 +103,13 @@ void Level<Real>::sum_over_edges(StepOf step_of) {
   const Local* to = graph.to();
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) base_step_[edge] = step_of(edge);
   std::ranges::fill(base_sums_, 0);
-  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) base_sums_[to[edge]] += base_step_[edge];
+  // Added one by one, a run of edges would wait on its node's sum each time.
+  for (std::size_t node = 0; node + 1 < run_starts_.size(); ++node)
+    base_sums_[node] +=
+        std::reduce(base_step_.data() + run_starts_[node], base_step_.data() + run_starts_[node + 1]);
+  for (std::size_t edge = run_starts_.empty() ? 0 : graph.interior(); edge < graph.edges(); ++edge)
     base_sums_[from[edge]] += base_step_[edge];
-    base_sums_[to[edge]] += base_step_[edge];
-  }
 }
 
 template <class Real>

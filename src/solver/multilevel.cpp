@@ -190,7 +190,9 @@ class Multilevel : public Solver {
                            (fusion_.mean_curvature * static_cast<double>(level.graph.nodes().total())));
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
-      if (limit || schedule.is_due(descent.sweeps(), estimate)) {
+      const bool is_out_of_digits =
+          std::is_same_v<Real, float> && is_down_to_rounding(descent.survey().travel);
+      if (limit || is_out_of_digits || schedule.is_due(descent.sweeps(), estimate)) {
         Candidate candidate = best_candidate(descent, level, lambda, iterations, scale);
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
         if (limit) return Solution{std::move(candidate), iterations, *limit};
@@ -199,9 +201,7 @@ class Multilevel : public Solver {
         candidate.gap > 3 * estimate ? descent.adopt_polish() : descent.drop_polish();
         check_failed = true;
       }
-      if (std::is_same_v<Real, float> &&
-          (schedule.has_stalled() || is_down_to_rounding(descent.survey().travel)))
-        return std::nullopt;
+      if (is_out_of_digits || (std::is_same_v<Real, float> && schedule.has_stalled())) return std::nullopt;
     }
   }
 

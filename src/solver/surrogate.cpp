@@ -118,17 +118,19 @@ template <class Real>
 void Surrogate<Real>::set_capacities() {
   // A smaller capacity would underflow when squared. The certificate still counts such an edge.
   const double least = 100 * std::sqrt(std::numeric_limits<Real>::min());
-  const auto usable = [&](double capacity) {
-    return static_cast<Real>(capacity < least ? 0 : std::min(capacity, 1 / least));
+  const auto set = [&](std::size_t edge, double capacity) {
+    if (capacity < least && level_.capacity[edge] > 0)
+      std::fill_n(&level_.dual[edge * level_.stride], level_.stride, 0);
+    level_.capacity[edge] = static_cast<Real>(capacity < least ? 0 : std::min(capacity, 1 / least));
   };
   const std::size_t edges = fusion_.graph.edges();
   const double* weights = fusion_.weights.data();
   if (fusion_.penalty.type->concave) {
     level_.find_jumps();
     for (std::size_t edge = 0; edge < edges; ++edge)
-      level_.capacity[edge] = usable(fusion_.penalty.slope(level_.step[edge], lambda_ * weights[edge]));
+      set(edge, fusion_.penalty.slope(level_.step[edge], lambda_ * weights[edge]));
   } else {
-    for (std::size_t edge = 0; edge < edges; ++edge) level_.capacity[edge] = usable(lambda_ * weights[edge]);
+    for (std::size_t edge = 0; edge < edges; ++edge) set(edge, lambda_ * weights[edge]);
   }
 }
 
