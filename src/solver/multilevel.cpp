@@ -163,7 +163,9 @@ class Multilevel : public Solver {
   std::optional<Solution> descend(Surrogate<Real>& surrogate, Descent<Real> descent, double lambda,
                                   std::int64_t& iterations) {
     Level<Real>& level = surrogate.level();
-    CheckSchedule schedule(tolerance_, fusion_.penalty.type->concave);
+    constexpr bool kIsSingle = std::is_same_v<Real, float>;
+    const bool is_concave = fusion_.penalty.type->concave;
+    CheckSchedule schedule(tolerance_, is_concave);
     Tracer<Real> tracer(fusion_, monitor_, surrogate);
     bool check_failed = false;
     const auto after_sweep = [&](bool last) {
@@ -177,7 +179,7 @@ class Multilevel : public Solver {
       const std::int64_t left = monitor_.options().max_iterations - iterations;
       // A concave penalty's slopes are taken anew after each round, and it is they that are slow to settle.
       constexpr std::int64_t kConcaveRound = 12;
-      const std::int64_t usual = fusion_.penalty.type->concave ? kConcaveRound : left;
+      const std::int64_t usual = is_concave ? kConcaveRound : left;
       const std::int64_t longest = iterations < kWholeRound ? std::max(first_round_, 2 * iterations) : usual;
       descent.round(std::min(left, longest), after_sweep);
       last_survey_ = descent.survey();
@@ -190,8 +192,8 @@ class Multilevel : public Solver {
                            (fusion_.mean_curvature * static_cast<double>(level.graph.nodes().total())));
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
-      const bool is_out_of_digits =
-          std::is_same_v<Real, float> && is_down_to_rounding(descent.survey().travel);
+      // Travel is measured on a sample of the edges, and a concave penalty may leave few of them live.
+      const bool is_out_of_digits = kIsSingle && !is_concave && is_down_to_rounding(descent.survey().travel);
       if (limit || is_out_of_digits || schedule.is_due(descent.sweeps(), estimate)) {
         Candidate candidate = best_candidate(descent, level, lambda, iterations, scale);
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
@@ -201,7 +203,7 @@ class Multilevel : public Solver {
         candidate.gap > 3 * estimate ? descent.adopt_polish() : descent.drop_polish();
         check_failed = true;
       }
-      if (is_out_of_digits || (std::is_same_v<Real, float> && schedule.has_stalled())) return std::nullopt;
+      if (is_out_of_digits || (kIsSingle && schedule.has_stalled())) return std::nullopt;
     }
   }
 
