@@ -78,16 +78,18 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
   constexpr std::int64_t kLongestRound = 32;
   constexpr std::int64_t kFirstDamping = 200;
   polished_.reset();
-  if (is_cycle_due()) {
+  const bool cycles = is_cycle_due();
+  if (cycles) {
     averaged_ = 0;
     release(mean_beta_);
     release(mean_dual_);
     cycle(level_, kappa_, level_.size());
     last_cycle_ = sweeps_;
   }
+  const auto relaxation = static_cast<Real>(cycles ? kCalmRelaxation : kBriskRelaxation);
   for (std::int64_t left = std::min({most_sweeps, kWholeRound + sweeps_ * 27 / 100, kLongestRound}); left > 0;
        --left) {
-    level_.sweep(left > 1);
+    level_.sweep(left > 1 ? relaxation : 1);
     ++sweeps_;
     if (after_sweep) after_sweep(left == 1);
   }

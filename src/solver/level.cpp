@@ -15,8 +15,6 @@ namespace {
 constexpr double kFurthestCarry = 10;
 constexpr double kLeastStepPerCapacity = 0.03;
 
-constexpr double kRelaxation = 1.8;
-
 }  // namespace
 
 template <class Real>
@@ -188,8 +186,7 @@ void Level<Real>::restart() {
 }
 
 template <class Real>
-void Level<Real>::sweep(bool over_relaxed) {
-  const Real relaxation = over_relaxed ? static_cast<Real>(kRelaxation) : 1;
+void Level<Real>::sweep(Real relaxation) {
   if (!std::exchange(is_prepared_, true))
     nodes().prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
   lead_.resize(beta.size(), 0);
@@ -199,7 +196,7 @@ void Level<Real>::sweep(bool over_relaxed) {
 
 template <class Real>
 void Level<Real>::sweeps(int count) {
-  for (int left = count; left > 0; --left) sweep(left > 1);
+  for (int left = count; left > 0; --left) sweep(static_cast<Real>(left > 1 ? kCalmRelaxation : 1));
 }
 
 template class Level<float>;

@@ -11,6 +11,10 @@
 
 namespace pairfuse {
 
+/// Over-relaxed sweeps travel faster, but hardly damp the waves of force that a change from outside sets off.
+inline constexpr double kBriskRelaxation = 1.8;
+inline constexpr double kCalmRelaxation = 1.3;
+
 /// What all levels of one problem have in common.
 struct Scales {
   bool separable = false;
@@ -55,8 +59,9 @@ class Level {
   void find_jumps();
   /// To be called when β or the duals were changed from outside: half a sweep, which restores the forces.
   void restart();
-  /// The last sweep before the iterate is read must not be over-relaxed.
-  void sweep(bool over_relaxed);
+  /// The last sweep before the iterate is read must have a relaxation of 1.
+  void sweep(Real relaxation);
+  /// Calm ones, after which the iterate can be read.
   void sweeps(int count);
 
   /// Frees what the next sweep or survey can make anew.

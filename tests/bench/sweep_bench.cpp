@@ -39,7 +39,7 @@ void time_sweeps(benchmark::State& state, const LocalGraph& graph, const Shape& 
   level.set_base_steps();
   level.tune(10);
   level.sweeps(3);
-  while (state.KeepRunning()) level.sweep(true);
+  while (state.KeepRunning()) level.sweep(static_cast<float>(kBriskRelaxation));
 }
 
 /// The forms are those of means, the multinomial, and a regression with two shared coefficients.
