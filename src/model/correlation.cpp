@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/names.hpp"
-#include "base/vectors.hpp"
+#include "model/row_products.hpp"
 
 namespace pairfuse {
 namespace {
@@ -16,13 +16,15 @@ void whiten_exchangeable(double r, std::size_t count, double* rows, std::size_t 
   const auto n = static_cast<double>(count);
   const double across = 1 / std::sqrt(1 - r);
   const double along = 1 / std::sqrt(1 + (n - 1) * r);
-  for (std::size_t k = 0; k < width; ++k) {
-    double sum = 0;
-    for (std::size_t row = 0; row < count; ++row) sum += rows[row * width + k];
-    const double shift = (along - across) * sum / n;
-    for (std::size_t row = 0; row < count; ++row)
-      rows[row * width + k] = across * rows[row * width + k] + shift;
-  }
+  with_size(width, [&](auto columns) {
+    auto sums = scratch_row(columns);
+    for (std::size_t row = 0; row < count; ++row) add_scaled(sums.data(), 1, rows + row * columns, columns);
+    for (double& sum : sums) sum *= (along - across) / n;
+    for (std::size_t row = 0; row < count; ++row) {
+      for (std::size_t k = 0; k < columns; ++k)
+        rows[row * columns + k] = across * rows[row * columns + k] + sums[k];
+    }
+  });
 }
 
 /// An AR(1) series is Markov, so each row's innovation depends on the row before it only.
@@ -67,20 +69,11 @@ void WorkingCorrelation::sum_products(std::span<const double> times, double trus
     rows[k] *= std::sqrt(trust);
   }
   whiten(times, rows, terms + 1);
-  with_size(terms, [&](auto columns) {
-    const std::size_t width = columns + 1;
-    for (std::size_t a = 0; a < columns; ++a) {
-      auto sums = scratch_row(columns);
-      double score = 0;
-      for (std::size_t row = 0; row < count; ++row) {
-        const double* values = rows + row * width;
-        add_scaled(sums.data(), values[a], values, columns);
-        score += values[a] * values[columns];
-      }
-      copy_row(products + a * width, sums.data(), columns);
-      products[a * width + columns] = score;
-    }
-  });
+  const auto read = [&](std::size_t row, auto columns, double* values) {
+    copy_row(values, rows + row * (columns + 1), columns);
+    return RowWeights{1, rows[row * (columns + 1) + columns]};
+  };
+  sum_row_products(count, terms, read, products);
 }
 
 }  // namespace pairfuse

@@ -5,6 +5,7 @@
 
 #include "base/vectors.hpp"
 #include "model/dense.hpp"
+#include "model/row_products.hpp"
 
 namespace pairfuse {
 namespace {
@@ -186,38 +187,13 @@ void Regression::sum_products(std::size_t unit, std::size_t place, double* produ
   if (!correlation_.is_identity()) return sum_correlated_products(unit, place, products);
   const std::size_t first = rows_.first(unit);
   const std::size_t count = rows_.first(unit + 1) - first;
-  const double* weights = weights_.data() + first;
-  const std::size_t width = shape().p + shape().q + 1;
-  // One term's products with a table's columns, and its score.
-  const auto sum_term = [&](const double* term, std::size_t spacing, const double* table, auto columns,
-                            double* out) {
-    auto sums = scratch_row(columns);
-    double score = 0;
-    for (std::size_t row = 0; row < count; ++row) {
-      const double weighted = weights[row] * term[row * spacing];
-      add_scaled(sums.data(), weighted * (variance_[place + row] + kLeastCurvature), table + row * columns,
-                 columns);
-      score += weighted * residual_[place + row];
-    }
-    copy_row(out, sums.data(), columns);
-    return score;
+  const std::size_t p = shape().p;
+  const auto read = [&, x = rows_.x[first], z = rows_.z[first]](std::size_t row, auto terms, double* values) {
+    for (std::size_t k = 0; k < terms; ++k) values[k] = k < p ? x[row * p + k] : z[row * (terms - p) + k - p];
+    const double weight = weights_[first + row];
+    return RowWeights{weight * (variance_[place + row] + kLeastCurvature), weight * residual_[place + row]};
   };
-  const auto [p, q, form] = shape();
-  with_size(p, [&](auto columns) {
-    for (std::size_t a = 0; a + 1 < width; ++a) {
-      const bool is_shared = a >= columns;
-      products[(a + 1) * width - 1] =
-          sum_term(is_shared ? rows_.z[first] + (a - columns) : rows_.x[first] + a,
-                   is_shared ? rows_.z.columns() : columns, rows_.x[first], columns, products + a * width);
-    }
-  });
-  for (std::size_t j = 0; j < q; ++j) {
-    double* row = products + (p + j) * width;
-    for (std::size_t a = 0; a < p; ++a) products[a * width + p + j] = row[a];
-    with_size(q, [&, after = row + p](auto columns) {
-      sum_term(rows_.z[first] + j, columns, rows_.z[first], columns, after);
-    });
-  }
+  sum_row_products(count, p + shape().q, read, products);
 }
 
 void Regression::sum_correlated_products(std::size_t unit, std::size_t place, double* products) const {

@@ -87,7 +87,10 @@ class PathSolver {
     const Shape& shape = fusion_.model.shape();
     const Point faded = Grouped(clusters, solution.candidate.estimate.point, shape).on_nodes(shape);
     std::optional<Solution> exact;
-    const auto refit_clusters = [&](Point& at) { return minimise(comm, fusion_.model, &clusters, at); };
+    const double enough = monitor_.options().tol * fusion_.error_scale(solution.candidate.objective);
+    const auto refit_clusters = [&](Point& at) {
+      return minimise(comm, fusion_.model, &clusters, at, enough);
+    };
     const auto solve_again = [&](Point& at) {
       monitor_.go_on_from(solution.iterations);
       exact = solver_.solve(lambda);

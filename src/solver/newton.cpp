@@ -160,14 +160,16 @@ Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const
   return shifts;
 }
 
-bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step) {
+bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step,
+                   double enough) {
   // A second step on a quadratic takes out what damping and rounding left.
   const int most_steps = !model.is_quadratic()                             ? 300
                          : model.shape().curvature == Curvature::isotropic ? 1
                                                                            : 2;
   const double settled = model.is_quadratic() ? 0 : 1e-11 + 1e-16 * comm.sum(model.sums().trials);
   for (int count = 0; count < most_steps; ++count) {
-    if (const double decrement = take_step(); !(decrement > settled)) return !std::isnan(decrement);
+    if (const double decrement = take_step(); !(decrement > std::max(settled, enough)))
+      return !std::isnan(decrement);
   }
   return model.is_quadratic();
 }
@@ -187,11 +189,12 @@ void minimise_proximal(const Communicator& comm, const Model& model, std::span<c
   });
 }
 
-bool minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at) {
+bool minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at,
+              double enough) {
   const Point origin(groups != nullptr ? groups->parts : 0, model.shape());
   Quadratic quadratic;
   SwingDamper damper;
-  return until_settled(comm, model, [&] {
+  const auto take_step = [&] {
     model.expand(at, quadratic);
     Point step(groups != nullptr ? groups->parts : model.units(), model.shape());
     const double decrement =
@@ -200,7 +203,8 @@ bool minimise(const Communicator& comm, const Model& model, const Partition* gro
     if (!model.has_dual()) damper.damp(step, step.beta.rows());
     move_safely(comm, model, groups, step, at);
     return decrement;
-  });
+  };
+  return until_settled(comm, model, take_step, enough);
 }
 
 }  // namespace pairfuse

@@ -51,9 +51,10 @@ class SwingDamper {
 /// record on each, so that sums over all parts count it once.
 Quadratic quadratic_of_shifts(const Quadratic& quadratic, const Point& at, const Partition& groups);
 
-/// Repeats a Newton step, which returns its decrement, until the model's objective has settled.
-/// False if it never did.
-bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step);
+/// Repeats a Newton step, which returns its decrement, until the model's objective has settled or the
+/// decrement is at most `enough`. False if neither came about.
+bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step,
+                   double enough = 0);
 
 /// Minimises the objective + Σ (stiffness_i ‖β_i‖² / 2 − pull_i'β_i), from `at`. `expansion` is left near the
 /// result; that of a quadratic model must be given.
@@ -62,7 +63,8 @@ void minimise_proximal(const Communicator& comm, const Model& model, std::span<c
 
 /// Minimises the model's objective over γ and a common shift of each group's coefficients; with no groups
 /// given, over all coefficients. Toward an infinite optimum, it stops where the objective has settled.
-/// False if it never did.
-bool minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at);
+/// The result and `enough` are those of `until_settled`.
+bool minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at,
+              double enough = 0);
 
 }  // namespace pairfuse
