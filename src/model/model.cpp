@@ -45,10 +45,11 @@ void Model::expand(const Point& at, Quadratic& expansion) const {
     std::ranges::fill(expansion.shared_curvature, 0);
   }
   expand_loss(at, expansion);
-  if (!has_ridge()) return;
-  for (std::size_t unit = 0; unit < units_; ++unit) {
-    add_to_diagonal(shape_, expansion.curvature(unit), ridge_.weight, ridge_.first);
-  }
+  for (std::size_t unit = 0; unit < units_ && has_ridge(); ++unit) add_ridge(unit, expansion);
+}
+
+void Model::add_ridge(std::size_t unit, Quadratic& expansion) const {
+  add_to_diagonal(shape_, expansion.curvature(unit), ridge_.weight, ridge_.first);
 }
 
 std::optional<double> Model::dual_gap(const Point& at, const Point& step) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "model/quadratic.hpp"
@@ -50,6 +51,11 @@ class Model {
   }
   /// The second-order expansion of `objective` at a point.
   void expand(const Point& at, Quadratic& expansion) const;
+  /// Turns the expansion at `from` into that at `to`, which differs in the listed units' β only.
+  virtual void expand_again(std::span<const Local> /*moved*/, const Point& /*from*/, const Point& to,
+                            Quadratic& expansion) const {
+    expand(to, expansion);
+  }
   /// The Fenchel gap of the loss between `at` and the dual point that the Newton step `step` makes
   /// stationary. Unset if that point is outside the dual's domain, or if there is no dual.
   [[nodiscard]] std::optional<double> dual_gap(const Point& at, const Point& step) const;
@@ -97,6 +103,7 @@ class Model {
       : units_(units), shape_(shape), ridge_(ridge) {}
 
   [[nodiscard]] const Ridge& ridge() const { return ridge_; }
+  void add_ridge(std::size_t unit, Quadratic& expansion) const;
   /// Adds the expansion of `loss` to a zeroed one.
   virtual void expand_loss(const Point& at, Quadratic& expansion) const = 0;
   [[nodiscard]] virtual std::optional<double> loss_dual_gap(const Point& /*at*/,

@@ -243,6 +243,24 @@ void Regression::expand_loss(const Point& at, Quadratic& expansion) const {
   });
 }
 
+void Regression::expand_again(std::span<const Local> moved, const Point& from, const Point& to,
+                              Quadratic& expansion) const {
+  const std::size_t terms = shape().p + shape().q;
+  std::vector<double> products(terms * (terms + 1));
+  for (const Local unit : moved) {
+    // The unit's old share of the sums for γ is not stored, so it is found again.
+    if (shape().q > 0) {
+      find_products(unit, from.beta[unit], from.shared.data(), products.data());
+      for (double& product : products) product = -product;
+      add_products(products.data(), from.beta[unit], from.shared.data(), unit, expansion);
+    }
+    std::fill_n(expansion.records[unit], expansion.records.columns(), 0);
+    find_products(unit, to.beta[unit], to.shared.data(), products.data());
+    add_products(products.data(), to.beta[unit], to.shared.data(), unit, expansion);
+    add_ridge(unit, expansion);
+  }
+}
+
 std::span<const double> Regression::pearson_residuals(std::size_t unit, const double* beta,
                                                       const double* shared) const {
   const std::size_t count = find_moments({unit, unit + 1, beta, shared});

@@ -58,6 +58,8 @@ class Regression : public Model {
   double unit_loss(std::size_t unit, const double* beta, const double* shared) const override;
   [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres,
                                   const std::vector<double>& shared) const override;
+  void expand_again(std::span<const Local> moved, const Point& from, const Point& to,
+                    Quadratic& expansion) const override;
   [[nodiscard]] bool is_quadratic() const override { return family_->is_quadratic(); }
   [[nodiscard]] bool has_dual() const override { return family_->has_dual() && correlation_.is_identity(); }
   double reach(std::size_t unit, const double* beta, const double* shared, const double* step,

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "solver/check_schedule.hpp"
 #include "solver/descent.hpp"
 #include "solver/solver.hpp"
 #include "solver/surrogate.hpp"
@@ -7,39 +8,6 @@
 
 namespace pairfuse {
 namespace {
-
-/// Says when a certificate, which costs as much as ten sweeps or more, is likely to succeed.
-class CheckSchedule {
- public:
-  CheckSchedule(double tolerance, bool is_concave) : tolerance_(tolerance), is_concave_(is_concave) {}
-
-  [[nodiscard]] bool is_due(std::int64_t sweeps, double estimate) const {
-    // Under a concave penalty, clusters go on merging for long, and the polish of a check speeds them on.
-    const bool overdue = sweeps >= 150 + (is_concave_ ? last_sweeps_ * 9 / 8 : last_sweeps_ * 5 / 2);
-    return estimate * gap_per_estimate_ <= tolerance_ || overdue;
-  }
-
-  void failed(std::int64_t sweeps, double estimate, double gap) {
-    // A wrongly fused edge can make one certificate far worse than the next, so its lesson is capped.
-    gap_per_estimate_ = std::min(gap / estimate, 6 * std::max(gap_per_estimate_, tolerance_ / estimate));
-    if (gap < 0.7 * best_gap_) {
-      best_gap_ = gap;
-      best_sweeps_ = sweeps;
-    }
-    last_sweeps_ = sweeps;
-  }
-
-  /// True if the last half of the sweeps has gained little.
-  [[nodiscard]] bool has_stalled() const { return last_sweeps_ > 2 * best_sweeps_ + 100; }
-
- private:
-  double tolerance_;
-  bool is_concave_;
-  double gap_per_estimate_ = 1.5;
-  double best_gap_ = std::numeric_limits<double>::infinity();
-  std::int64_t best_sweeps_ = 0;
-  std::int64_t last_sweeps_ = 0;
-};
 
 /// True if a whole round has moved β by no more than a few units in single precision's last place.
 bool is_down_to_rounding(const Travel& travel) {
@@ -158,6 +126,21 @@ class Multilevel : public Solver {
     return unpolished;
   }
 
+  [[nodiscard]] std::int64_t longest_round(std::int64_t iterations) const {
+    // A concave penalty's slopes are taken anew after each round, and it is they that are slow to settle.
+    constexpr std::int64_t kConcaveRound = 12;
+    const std::int64_t left = monitor_.options().max_iterations - iterations;
+    if (iterations < kWholeRound) return std::min(left, std::max(first_round_, 2 * iterations));
+    return fusion_.penalty.type->concave ? std::min(left, kConcaveRound) : left;
+  }
+
+  /// Closing jumps this small costs next to nothing of the tolerance, and rounding alone may have opened
+  /// them.
+  [[nodiscard]] double negligible_jump(double scale) const {
+    const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
+    return 0.01 * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * nodes));
+  }
+
   /// Unset if single precision has run out of digits.
   template <class Real>
   std::optional<Solution> descend(Surrogate<Real>& surrogate, Descent<Real> descent, double lambda,
@@ -176,21 +159,13 @@ class Multilevel : public Solver {
       surrogate.follow(descent.sweeps() > 16 ? descent.survey().open_gap() : 0);
     };
     while (true) {
-      const std::int64_t left = monitor_.options().max_iterations - iterations;
-      // A concave penalty's slopes are taken anew after each round, and it is they that are slow to settle.
-      constexpr std::int64_t kConcaveRound = 12;
-      const std::int64_t usual = is_concave ? kConcaveRound : left;
-      const std::int64_t longest = iterations < kWholeRound ? std::max(first_round_, 2 * iterations) : usual;
-      descent.round(std::min(left, longest), after_sweep);
+      descent.round(longest_round(iterations), after_sweep);
       last_survey_ = descent.survey();
       kappa_ = descent.kappa();
       const double scale = std::max(descent.survey().scale(), fusion_.least_scale);
-      // Closing jumps this small costs next to nothing of the tolerance, and rounding alone may have opened
-      // them.
-      level.scales.tie =
-          0.01 * std::sqrt(tolerance_ * scale /
-                           (fusion_.mean_curvature * static_cast<double>(level.graph.nodes().total())));
+      level.scales.tie = negligible_jump(scale);
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
+      surrogate.adapt_grip(kappa_, descent.sweeps() > 300 && estimate > 1e-4);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
       // Travel is measured on a sample of the edges, and a concave penalty may leave few of them live.
       const bool is_out_of_digits = kIsSingle && !is_concave && is_down_to_rounding(descent.survey().travel);

@@ -11,19 +11,39 @@
 namespace pairfuse {
 namespace {
 
+/// How far an expansion is trusted, in units of the spread.
+constexpr double kFurthestMove = 10;
+
+/// Where a loss is flat, every step seems safe, and longer ones would beget still longer ones. Brings each
+/// row of `to` within this distance of `from`, and returns true if any had to move.
+bool shorten_moves(const Point& from, double longest, Point& to) {
+  const std::size_t stride = from.beta.columns();
+  bool any = false;
+  for (std::size_t node = 0; node < from.beta.rows(); ++node) {
+    const double squares = squared_distance(from.beta[node], to.beta[node], stride);
+    if (squares <= longest * longest) continue;
+    for (std::size_t k = 0; k < stride; ++k)
+      to.beta[node][k] = std::lerp(from.beta[node][k], to.beta[node][k], longest / std::sqrt(squares));
+    any = true;
+  }
+  return any;
+}
+
+/// A flat node that holds its neighbours loosely can swing for ever, above all if a concave penalty's slopes
+/// swing with it. A firm grip ends that, but slows units that must drift far.
+double firm_grip(const Fusion& fusion) { return 0.1 * fusion.mean_curvature; }
+
 Scales scales_of(const Fusion& fusion, double fixed_step) {
   const Curvature form = fusion.model.shape().curvature;
   // A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few
   // units drift on at any κ, and would draw it down until all other duals stand still.
   const bool drifts = form == Curvature::dense && !fusion.model.is_quadratic();
   const double least_kappa = form == Curvature::isotropic ? kLeastIsotropicKappa : drifts ? 0.05 : 1e-6;
-  // A flat node that held its neighbours loosely would swing, and a concave penalty's slopes with it.
-  const double least_grip = fusion.penalty.type->concave ? 0.1 * fusion.mean_curvature : 0;
   return {.separable = fusion.penalty.type->separable,
           .least_curvature = fusion.least_curvature(),
           .spread = fusion.spread,
           .least_kappa = least_kappa,
-          .least_grip = least_grip,
+          .least_grip = fusion.penalty.type->concave ? firm_grip(fusion) : 0,
           .fixed_step = fixed_step};
 }
 
@@ -32,15 +52,12 @@ Scales scales_of(const Fusion& fusion, double fixed_step) {
 template <class Real>
 Surrogate<Real>::Surrogate(const Fusion& fusion, double fixed_step)
     : fusion_(fusion),
-      level_(fusion.graph, fusion.model.is_quadratic() ? fusion.expansion : expansion_ = fusion.expansion,
-             scales_of(fusion, fixed_step)) {
+      expansion_(fusion),
+      level_(fusion.graph, expansion_.quadratic(), scales_of(fusion, fixed_step)) {
   // A concave penalty's first slopes need units that lie apart, yet not infinitely.
   const bool concave = fusion.penalty.type->concave;
-  Point start = concave ? fusion.shrunken() : fusion.start();
-  set_iterate(start);
-  if (!fusion.model.is_quadratic()) centre_ = std::move(start);
-  if (concave && !fusion.model.is_quadratic()) fusion.model.expand(centre_, expansion_);
-  if (!fusion.model.is_quadratic()) tether_flat_nodes();
+  set_iterate(concave ? fusion.shrunken() : fusion.start());
+  if (concave && !fusion.model.is_quadratic()) expansion_.move_to(fusion.shrunken());
   level_.set_quadratic();
 }
 
@@ -49,10 +66,8 @@ template <class Other>
 Surrogate<Real>::Surrogate(Surrogate<Other>&& other)
     : fusion_(other.fusion_),
       lambda_(other.lambda_),
-      centre_(std::move(other.centre_)),
       expansion_(std::move(other.expansion_)),
-      level_(fusion_.graph, fusion_.model.is_quadratic() ? fusion_.expansion : expansion_,
-             other.level_.scales) {
+      level_(fusion_.graph, expansion_.quadratic(), other.level_.scales) {
   std::ranges::copy(other.level_.beta, level_.beta.begin());
   std::ranges::copy(other.level_.dual, level_.dual.begin());
   level_.shared = other.level_.shared;
@@ -76,17 +91,16 @@ void Surrogate<Real>::set_iterate(const Point& point) {
 }
 
 template <class Real>
-void Surrogate<Real>::expand_at_centre() {
-  fusion_.model.expand(centre_, expansion_);
-  tether_flat_nodes();
+void Surrogate<Real>::take_up_expansion() {
   level_.set_quadratic();
   // A node far out on the wrong side of its rows has a slope but no curvature. Steps scaled by that would
   // throw it across the data, so the scale is raised to what keeps its move this short.
-  constexpr double kFurthestMove = 10;
-  with_form(expansion_.shape, [&](const auto& form) {
+  const Quadratic& quadratic = expansion_.quadratic();
+  const Point& centre = expansion_.centre();
+  with_form(quadratic.shape, [&](const auto& form) {
     auto gradient = scratch_row(form.p);
-    for (std::size_t node = 0; node < expansion_.nodes(); ++node) {
-      node_gradient(form, expansion_, node, centre_.beta[node], centre_.shared, gradient.data());
+    for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
+      node_gradient(form, quadratic, node, centre.beta[node], centre.shared, gradient.data());
       const double least = trust_shift(gradient.data(), form.p, kFurthestMove * fusion_.spread);
       level_.curvature[node] = std::max(level_.curvature[node], static_cast<Real>(least));
     }
@@ -94,24 +108,10 @@ void Surrogate<Real>::expand_at_centre() {
 }
 
 template <class Real>
-void Surrogate<Real>::tether_flat_nodes() {
-  constexpr double kFlat = 1e-8;
-  constexpr double kTether = 1e-6;
-  if (expansion_.shape.curvature != Curvature::dense) return;
-  const std::size_t p = expansion_.shape.p;
-  const double tether = kTether * fusion_.mean_curvature;
-  const DenseForm form(p);
-  const auto is_flat = [&](const double* curvature) {
-    return form.mean(curvature) <= kFlat * fusion_.mean_curvature;
-  };
-  for (std::size_t node = 0; node < expansion_.nodes(); ++node) {
-    double* curvature = expansion_.curvature(node);
-    // A convex penalty may yet pull a node back across the flat, unless its whole component is out there.
-    const bool is_free = fusion_.penalty.type->concave || is_flat(fusion_.expansion.curvature(node));
-    if (!is_free || !is_flat(curvature)) continue;
-    for (std::size_t k = 0; k < p; ++k) curvature[k * p + k] += tether;
-    add_scaled(expansion_.linear(node), tether, centre_.beta[node], p);
-  }
+void Surrogate<Real>::jump_to(Point point) {
+  set_iterate(point);
+  expansion_.move_to(std::move(point));
+  take_up_expansion();
 }
 
 template <class Real>
@@ -167,14 +167,13 @@ bool Surrogate<Real>::set_lambda(double lambda) {
   const Model& model = fusion_.model;
   if (fusion_.penalty.type->concave && !model.is_quadratic() && lambda_ > 0) {
     // Units that ran off at the last λ come back within reach of the others, or they could never fuse again.
-    centre_ = iterate();
+    Point point = iterate();
     const Point& finite = fusion_.shrunken();
     for (std::size_t node = 0; node < model.units(); ++node) {
-      if (model.is_unbounded(node, centre_.beta[node], centre_.shared.data()))
-        copy_row(centre_.beta[node], finite.beta[node], level_.stride);
+      if (model.is_unbounded(node, point.beta[node], point.shared.data()))
+        copy_row(point.beta[node], finite.beta[node], level_.stride);
     }
-    set_iterate(centre_);
-    expand_at_centre();
+    jump_to(std::move(point));
   }
   if (lambda_ > 0) grow_duals(std::min(lambda / lambda_, 4.0));
   lambda_ = lambda;
@@ -183,30 +182,48 @@ bool Surrogate<Real>::set_lambda(double lambda) {
 }
 
 template <class Real>
+std::optional<std::vector<Local>> Surrogate<Real>::find_lagging(const Point& step, double gap) const {
+  const Model& model = fusion_.model;
+  const double most_error = 0.1 * gap / static_cast<double>(fusion_.graph.nodes().total());
+  const double most_squares = 1e-4 * fusion_.spread * fusion_.spread;
+  const double shared_squares = dot(step.shared.data(), step.shared.data(), step.shared.size());
+  std::vector<Local> lagging;
+  double total = 0;
+  for (Local node = 0; node < model.units(); ++node) {
+    // The expansion's gradient is off by about h ‖step‖² / 2; that of an estimating equation by more.
+    const double squares = dot(step.beta[node], step.beta[node], model.shape().p) + shared_squares;
+    const double error = level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
+    total += error;
+    if (error > most_error || squares > most_squares) lagging.push_back(node);
+  }
+  return fusion_.comm().sum(total) > gap / 3 ? std::optional(std::move(lagging)) : std::nullopt;
+}
+
+template <class Real>
 bool Surrogate<Real>::move_centre(double gap) {
   const Model& model = fusion_.model;
+  const Communicator& comm = fusion_.comm();
+  Point centre = expansion_.centre();
   Point step = iterate();
-  add_scaled(step.beta[0], -1, centre_.beta[0], model.units() * level_.stride);
-  add_scaled(step.shared.data(), -1, centre_.shared.data(), step.shared.size());
-  // The expansion's gradient is off by about h ‖step‖² / 2; that of an estimating equation by more.
-  const double shared_squares = dot(step.shared.data(), step.shared.data(), step.shared.size());
-  double error = 0;
-  for (std::size_t node = 0; node < model.units(); ++node) {
-    const double squares = dot(step.beta[node], step.beta[node], model.shape().p) + shared_squares;
-    error += level_.curvature[node] * squares * (model.has_dual() ? squares : squares + 1);
-  }
-  if (!(fusion_.comm().sum(error) > gap / 3)) return false;
+  add_scaled(step.beta[0], -1, centre.beta[0], model.units() * level_.stride);
+  add_scaled(step.shared.data(), -1, centre.shared.data(), step.shared.size());
+  const std::optional<std::vector<Local>> lagging = find_lagging(step, gap);
+  if (!lagging) return false;
 
   if (!model.has_dual()) damper_.damp(step, model.units());
-  const double reach = fusion_.comm().max(move_safely(fusion_.comm(), model, nullptr, step, centre_));
+  const double reach = move_safely(comm, model, nullptr, step, centre);
+  const bool was_too_long = shorten_moves(expansion_.centre(), kFurthestMove * fusion_.spread, centre);
   // Beyond a concave penalty's reach, a unit that hurried on would be lost to its cluster. Tiny gains are had
   // only on the way to infinity, which the iterate need not follow.
   if (model.has_dual() && !fusion_.penalty.type->concave)
-    search_far_moves(model, level_, step, centre_, 1e-6 * fusion_.least_scale);
+    search_far_moves(model, level_, step, centre, 1e-6 * fusion_.least_scale);
   // What is still far beyond where the expansion holds has gone astray, and is called back.
   constexpr double kAstray = 20;
-  if (reach > kAstray) set_iterate(centre_);
-  expand_at_centre();
+  if (comm.any(reach > kAstray || was_too_long)) set_iterate(centre);
+  const bool are_few = !fusion_.penalty.type->concave && gap > 0 &&
+                       5 * comm.count(lagging->size()) < fusion_.graph.nodes().total();
+  are_few ? expansion_.move_to(centre, *lagging) : expansion_.move_to(std::move(centre));
+  take_up_expansion();
   return true;
 }
 
@@ -217,14 +234,22 @@ void Surrogate<Real>::follow(double gap) {
 }
 
 template <class Real>
+void Surrogate<Real>::adapt_grip(double kappa, bool is_stuck) {
+  if (fusion_.penalty.type->concave || fusion_.model.is_quadratic()) return;
+  // A large κ says that the duals lag, and a small one that β drifts.
+  if (is_stuck && kappa > 10) level_.scales.least_grip = firm_grip(fusion_);
+  if (kappa < 0.3) level_.scales.least_grip = 0;
+}
+
+template <class Real>
 void Surrogate<Real>::settle_free_parts() {
   if (!fusion_.penalty.type->concave || fusion_.model.is_quadratic()) return;
   const Partition parts =
       components(fusion_.graph, [&](std::size_t edge) { return level_.capacity[edge] > 0; });
   move_centre(0);
-  minimise(fusion_.comm(), fusion_.model, &parts, centre_);
-  set_iterate(centre_);
-  expand_at_centre();
+  Point point = expansion_.centre();
+  minimise(fusion_.comm(), fusion_.model, &parts, point);
+  jump_to(std::move(point));
   reshape();
 }
 
@@ -234,11 +259,15 @@ void Surrogate<Real>::transfer(StateArchive& archive, double lambda) {
   archive.numbers("shared", level_.shared);
   archive.edges("dual", level_.dual.data());
   if (!fusion_.model.is_quadratic()) {
-    archive.nodes("centre", centre_.beta[0]);
-    archive.numbers("shared centre", centre_.shared);
+    Point centre = expansion_.centre();
+    archive.nodes("centre", centre.beta[0]);
+    archive.numbers("shared centre", centre.shared);
+    if (archive.is_loading()) {
+      expansion_.move_to(std::move(centre));
+      take_up_expansion();
+    }
   }
   if (!archive.is_loading()) return;
-  if (!fusion_.model.is_quadratic()) expand_at_centre();
   lambda_ = lambda;
   reshape();
 }

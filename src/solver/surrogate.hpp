@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/fusion.hpp"
+#include "solver/expansion.hpp"
 #include "solver/level.hpp"
 #include "solver/newton.hpp"
 #include "solver/state_archive.hpp"
@@ -24,6 +24,8 @@ class Surrogate {
   bool set_lambda(double lambda);
   /// Follows the iterate, unless the error of staying behind is far below `gap`.
   void follow(double gap);
+  /// Tightens or loosens the grip of flat nodes, from the next expansion on.
+  void adapt_grip(double kappa, bool is_stuck);
   /// Shifts each part of the graph that a concave penalty has let go of to its own optimum, which may be
   /// infinitely far: sweeps would only creep there.
   void settle_free_parts();
@@ -40,18 +42,20 @@ class Surrogate {
   void set_capacities();
   void reshape();
   void grow_duals(double ratio);
-  void expand_at_centre();
-  /// Moves the centre toward the iterate and expands anew. False if the error was far below `gap` anyway.
+  /// To be called when the expansion has moved.
+  void take_up_expansion();
+  /// Puts both the iterate and the centre there.
+  void jump_to(Point point);
+  /// The nodes whose expansions are off by more than a small share of `gap` after this step. Unset if all
+  /// together are not off by much.
+  [[nodiscard]] std::optional<std::vector<Local>> find_lagging(const Point& step, double gap) const;
+  /// Moves the centre toward the iterate. False if it was near enough for this `gap`.
   bool move_centre(double gap);
-  /// Far out toward an infinite optimum the loss is flat, and rounding in the forces would throw a node
-  /// about. A spring to the centre holds it, and vanishes where the iterate comes to rest.
-  void tether_flat_nodes();
 
   const Fusion& fusion_;
   double lambda_ = 0;
   double shaped_lambda_ = 0;  // At which the base steps were set.
-  Point centre_;              // Of the expansion; empty if the loss is quadratic.
-  Quadratic expansion_;       // Likewise.
+  Expansion expansion_;
   Level<Real> level_;
   SwingDamper damper_;
 };

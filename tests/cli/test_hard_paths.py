@@ -41,6 +41,13 @@ def test_separated_units_on_a_sparse_graph_converge(fit, simulated, ranks):
     assert fit(data, options, ranks=ranks).summary["status"] == "converged"
 
 
+def test_components_of_separated_units_do_not_run_away(fit, simulated):
+    # With three rows each, nearly all units are separated, and so are many of the small components.
+    data = simulated("binary", "--units", 2500, "--rows", 3, "--seed", 314)
+    options = "--model binomial --graph knn:2 --graph-weights unit --select none --max-iterations 40000"
+    assert fit(data, options).summary["status"] == "converged"
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_flow_avoids_weak_edges(fit, tmp_path, ranks):
     # A grid whose rows and columns carry everything, and whose diagonals are listed first and carry next to nothing.

@@ -85,6 +85,30 @@ TEST_P(Derivatives, MatchFiniteDifferences) {
   }
 }
 
+TEST_P(Derivatives, ExpandingOneUnitAgainGivesTheWholeExpansion) {
+  const auto [name, with_missing] = GetParam();
+  Random random(3, 0);
+  const Rows rows = rows_for(find_model(name), random, with_missing);
+  const std::unique_ptr<Model> model = find_model(name).make(rows, {{0.3, 0}, {}, with_missing});
+  const Shape& shape = model->shape();
+  Point from(2, shape);
+  for (std::size_t k = 0; k < shape.p + shape.q; ++k) coefficient(from, shape, k) = 0.4 * random.normal();
+  Point to = from;
+  for (std::size_t k = 0; k < shape.p; ++k) to.beta[0][k] += 0.4 * random.normal();
+
+  Quadratic updated;
+  Quadratic whole;
+  model->expand(from, updated);
+  model->expand_again(std::vector<Local>{0}, from, to, updated);
+  model->expand(to, whole);
+  const auto expect_near = [](const std::vector<double>& found, const std::vector<double>& expected) {
+    for (std::size_t k = 0; k < expected.size(); ++k) EXPECT_NEAR(found[k], expected[k], 1e-10);
+  };
+  expect_near(updated.records.values(), whole.records.values());
+  expect_near(updated.shared_linear, whole.shared_linear);
+  expect_near(updated.shared_curvature, whole.shared_curvature);
+}
+
 TEST_P(Derivatives, TheTableOfLossesHasEachUnitsLoss) {
   const auto [name, with_missing] = GetParam();
   Random random(2, 0);
