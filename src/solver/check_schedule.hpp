@@ -27,6 +27,7 @@ class CheckSchedule {
     last_sweeps_ = sweeps;
   }
 
+  [[nodiscard]] bool has_failed() const { return last_sweeps_ > 0; }
   /// True if the last half of the sweeps has gained little.
   [[nodiscard]] bool has_stalled() const { return last_sweeps_ > 2 * best_sweeps_ + 100; }
 

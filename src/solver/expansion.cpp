@@ -27,10 +27,10 @@ void Expansion::move_to(const Point& centre, std::span<const Local> nodes) {
 void Expansion::tether_flat_nodes() {
   // A node that has its spring already is no longer flat.
   constexpr double kFlat = 1e-8;
-  constexpr double kTether = 1e-6;
   if (quadratic_.shape.curvature != Curvature::dense) return;
   const std::size_t p = quadratic_.shape.p;
-  const double tether = kTether * fusion_.mean_curvature;
+  // A stiff spring slows a node's way to its optimum, but keeps a cluster within a concave penalty's reach.
+  const double tether = (fusion_.penalty.type->concave ? 1e-2 : 1e-6) * fusion_.mean_curvature;
   const DenseForm form(p);
   const auto is_flat = [&](const double* curvature) {
     return form.mean(curvature) <= kFlat * fusion_.mean_curvature;

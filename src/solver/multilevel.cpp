@@ -167,8 +167,10 @@ class Multilevel : public Solver {
       const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
       surrogate.adapt_grip(kappa_, descent.sweeps() > 300 && estimate > 1e-4);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
-      // Travel is measured on a sample of the edges, and a concave penalty may leave few of them live.
-      const bool is_out_of_digits = kIsSingle && !is_concave && is_down_to_rounding(descent.survey().travel);
+      // Travel is measured on a sample of the edges. A concave penalty may leave so few of them live that it
+      // takes a failed check to bear that out.
+      const bool is_out_of_digits =
+          kIsSingle && (!is_concave || schedule.has_failed()) && is_down_to_rounding(descent.survey().travel);
       if (limit || is_out_of_digits || schedule.is_due(descent.sweeps(), estimate)) {
         Candidate candidate = best_candidate(descent, level, lambda, iterations, scale);
         if (candidate.gap <= tolerance_) return Solution{std::move(candidate), iterations, Status::converged};
