@@ -1,11 +1,18 @@
 #include "graph/contraction.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "graph/components.hpp"
 
 namespace pairfuse {
 namespace {
+
+/// A whole number that grows with a positive number, and is not 0.
+std::uint32_t rank_of(float value) { return std::bit_cast<std::uint32_t>(value); }
+std::uint32_t rank_of(double value) {
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 32);
+}
 
 /// Interior coarse edges, found by grouping the crossings on their lower aggregate.
 void merge_interior(const LocalGraph& graph, const Aggregates& aggregates, const std::uint8_t* states,
@@ -92,14 +99,13 @@ Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, 
   constexpr Real kStrongShare = 0.5;
   const Local* from = graph.from();
   const Local* to = graph.to();
-  Buffer<Real> most(graph.owned(), 0);
-  Buffer<Local> strongest(graph.owned(), kNoLocal);
+  // Each node's strongest edge: its rank in the upper half and its number in the lower, or 0 for none.
+  Buffer<std::uint64_t> strongest(graph.owned(), 0);
   for (Local edge = 0; edge < graph.interior(); ++edge) {
-    if (states[edge] < least) continue;
-    for (const Local node : {from[edge], to[edge]}) {
-      strongest[node] = capacity[edge] >= most[node] ? edge : strongest[node];
-      most[node] = std::max(most[node], capacity[edge]);
-    }
+    const std::uint64_t key = std::uint64_t{rank_of(capacity[edge])} << 32 | edge;
+    const std::uint64_t offer = states[edge] >= least ? key : 0;
+    strongest[from[edge]] = std::max(strongest[from[edge]], offer);
+    strongest[to[edge]] = std::max(strongest[to[edge]], offer);
   }
   Buffer<Local> centre(graph.owned());
   std::iota(centre.begin(), centre.end(), 0);
@@ -114,11 +120,12 @@ Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, 
   for (Local edge = 0; edge < graph.interior(); ++edge) {
     const Local a = from[edge];
     const Local b = to[edge];
-    if (states[edge] >= least && centre[a] == a && taken[b] == 0 && capacity[edge] >= kStrongShare * most[b])
+    if (taken[b] == 0 && centre[a] == a && states[edge] >= least &&
+        capacity[edge] >= kStrongShare * capacity[static_cast<Local>(strongest[b])])
       join(b, a, edge);
   }
   for (Local node = 0; node < graph.owned(); ++node) {
-    if (const Local edge = strongest[node]; taken[node] == 0 && edge != kNoLocal)
+    if (const auto edge = static_cast<Local>(strongest[node]); taken[node] == 0 && strongest[node] != 0)
       join(node, from[edge] ^ to[edge] ^ node, edge);
     if (centre[node] == node) aggregates.of_node[node] = aggregates.count++;
   }

@@ -113,8 +113,11 @@ void Coarsening<Real>::correct_fine() {
               stride);
     }
     for (const Crossing crossing : contraction_.crossings) {
-      add_row(&fine_.dual[crossing.fine * stride], share_of(crossing),
-              &coarse_.dual[crossing.coarse * stride], stride);
+      const Real share = share_of(crossing);
+      const Real* change = &coarse_.dual[crossing.coarse * stride];
+      add_row(&fine_.dual[crossing.fine * stride], share, change, stride);
+      add_row(&fine_.force[fine_.graph.from()[crossing.fine] * stride], share, change, stride);
+      add_row(&fine_.force[fine_.graph.to()[crossing.fine] * stride], -share, change, stride);
     }
   });
   fine_.shared = coarse_.shared;
@@ -138,12 +141,6 @@ void Coarsening<Real>::route_along_branches() {
     }
   });
   with_stride(fine_.stride, [&](auto stride) {
-    for (const Crossing crossing : contraction_.crossings) {
-      add_row(excess + graph.from()[crossing.fine] * stride, share_of(crossing),
-              &coarse_.dual[crossing.coarse * stride], stride);
-      add_row(excess + graph.to()[crossing.fine] * stride, -share_of(crossing),
-              &coarse_.dual[crossing.coarse * stride], stride);
-    }
     // An aggregate's net imbalance cannot be routed away, and stays spread over it.
     Buffer<Real>& net = coarse_.force;
     std::ranges::fill(net, 0);

@@ -15,6 +15,8 @@ namespace {
 constexpr double kFurthestCarry = 10;
 constexpr double kLeastStepPerCapacity = 0.03;
 
+bool has_long_runs(const LocalGraph& graph) { return graph.interior() >= 32 * graph.owned(); }
+
 }  // namespace
 
 template <class Real>
@@ -36,8 +38,9 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       node_sums_(graph.padded_nodes(), 0) {
   constexpr std::size_t kShortestUsefulRun = 4;
   const std::span<const Local> from(graph.from(), graph.interior());
-  if (from.size() >= kShortestUsefulRun * graph.owned() && std::ranges::is_sorted(from))
-    run_starts_ = run_starts(from, graph.owned());
+  const bool has_use =
+      has_long_runs(graph) || (stride <= 4 && from.size() >= kShortestUsefulRun * graph.owned());
+  if (has_use && std::ranges::is_sorted(from)) run_starts_ = run_starts(from, graph.owned());
 }
 
 template <class Real>
@@ -101,13 +104,15 @@ void Level<Real>::sum_over_edges(StepOf step_of) {
   const Local* to = graph.to();
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) base_step_[edge] = step_of(edge);
   std::ranges::fill(base_sums_, 0);
-  for (std::size_t edge = 0; edge < graph.edges(); ++edge) base_sums_[to[edge]] += base_step_[edge];
-  // Added one by one, a run of edges would wait on its node's sum each time.
-  for (std::size_t node = 0; node + 1 < run_starts_.size(); ++node)
-    base_sums_[node] +=
+  // Added one by one, a long run of edges would wait on its node's sum each time.
+  const std::size_t in_runs = has_long_runs(graph) && !run_starts_.empty() ? graph.interior() : 0;
+  for (std::size_t node = 0; in_runs > 0 && node < graph.owned(); ++node)
+    base_sums_[node] =
         std::reduce(base_step_.data() + run_starts_[node], base_step_.data() + run_starts_[node + 1]);
-  for (std::size_t edge = run_starts_.empty() ? 0 : graph.interior(); edge < graph.edges(); ++edge)
-    base_sums_[from[edge]] += base_step_[edge];
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+    if (edge >= in_runs) base_sums_[from[edge]] += base_step_[edge];
+    base_sums_[to[edge]] += base_step_[edge];
+  }
 }
 
 template <class Real>
