@@ -21,8 +21,9 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
   const typename B::D d;
   const auto relax = Set(d, relaxation);
   for (std::size_t first = begin; first < end; first += B::kLanes) {
-    // A concave penalty lets go of most edges of a dense graph. Their duals are 0.
-    if (AllTrue(d, Load(d, edges.capacity + first) == Zero(d))) continue;
+    // A concave penalty lets go of most edges of a dense graph. Their duals are 0, once a plain step has
+    // followed any change from outside.
+    if (relaxation != 1 && AllTrue(d, Load(d, edges.capacity + first) == Zero(d))) continue;
     const Local* from = edges.from + first;
     const Local* to = edges.to + first;
     Real* dual = edges.dual + first * block.stride();
