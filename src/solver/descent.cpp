@@ -74,6 +74,13 @@ Descent<Real>::Descent(Level<Real>& level, double kappa, double last_kappa, cons
 }
 
 template <class Real>
+void Descent<Real>::take_up_iterate() {
+  survey_ = level_.tune(kappa_);
+  level_.restart();
+  last_cycle_ = 1;  // So that one is due.
+}
+
+template <class Real>
 void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_sweep) {
   constexpr std::int64_t kLongestRound = 32;
   constexpr std::int64_t kFirstDamping = 200;

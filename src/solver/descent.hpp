@@ -28,6 +28,9 @@ class Descent {
   /// edges that it found slack.
   Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey);
 
+  /// To be called when the iterate was replaced from outside.
+  void take_up_iterate();
+
   /// Runs a round of at most this many sweeps, and then surveys the iterate.
   void round(std::int64_t most_sweeps, const AfterSweep& after_sweep);
 

@@ -179,6 +179,7 @@ class Multilevel : public Solver {
         // Taking up the polish unsettles the duals, which is a loss if it is they that the gap waits for.
         candidate.gap > 3 * estimate ? descent.adopt_polish() : descent.drop_polish();
         check_failed = true;
+        if (surrogate.start_again_if_lost(candidate.objective)) descent.take_up_iterate();
       }
       if (is_out_of_digits || (kIsSingle && schedule.has_stalled())) return std::nullopt;
     }

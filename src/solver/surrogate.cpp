@@ -212,7 +212,9 @@ bool Surrogate<Real>::move_centre(double gap) {
 
   if (!model.has_dual()) damper_.damp(step, model.units());
   const double reach = move_safely(comm, model, nullptr, step, centre);
-  const bool was_too_long = shorten_moves(expansion_.centre(), kFurthestMove * fusion_.spread, centre);
+  // An estimating equation has no objective to search, so long steps are its only way out to infinity.
+  const bool was_too_long =
+      model.has_dual() && shorten_moves(expansion_.centre(), kFurthestMove * fusion_.spread, centre);
   // Beyond a concave penalty's reach, a unit that hurried on would be lost to its cluster. Tiny gains are had
   // only on the way to infinity, which the iterate need not follow.
   if (model.has_dual() && !fusion_.penalty.type->concave)
@@ -231,6 +233,17 @@ template <class Real>
 void Surrogate<Real>::follow(double gap) {
   const bool has_moved = !fusion_.model.is_quadratic() && move_centre(gap);
   if (has_moved || fusion_.penalty.type->concave) reshape();
+}
+
+template <class Real>
+bool Surrogate<Real>::start_again_if_lost(double objective) {
+  if (fusion_.penalty.type->concave || fusion_.model.is_quadratic() || !fusion_.model.has_dual())
+    return false;
+  if (objective <= fusion_.fused_objective + fusion_.error_scale(fusion_.fused_objective)) return false;
+  std::ranges::fill(level_.dual, 0);
+  jump_to(fusion_.start());
+  reshape();
+  return true;
 }
 
 template <class Real>

@@ -24,6 +24,10 @@ class Surrogate {
   bool set_lambda(double lambda);
   /// Follows the iterate, unless the error of staying behind is far below `gap`.
   void follow(double gap);
+  /// Goes back to the problem's start, and returns true, if this objective is far worse than that one's. A
+  /// unit that strong edges pull in from far out can overshoot beyond repair. The steps must then be tuned
+  /// anew.
+  bool start_again_if_lost(double objective);
   /// Tightens or loosens the grip of flat nodes, from the next expansion on.
   void adapt_grip(double kappa, bool is_stuck);
   /// Shifts each part of the graph that a concave penalty has let go of to its own optimum, which may be
