@@ -1,5 +1,5 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-     base/*.cpp parallel/*.cpp model/*.cpp graph/*.cpp solver/*.cpp select/*.cpp checkpoint/*.cpp api/*.cpp)
+     base/*.cpp parallel/*.cpp model/*.cpp graph/*.cpp solver/*.cpp select/*.cpp api/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/parallel/session[.]cpp$")
 add_library(pairfuse STATIC ${library_sources})
 add_library(pairfuse::pairfuse ALIAS pairfuse)
@@ -17,7 +17,7 @@ if(NOT PAIRFUSE_PROGRAM)
   return()
 endif()
 
-file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS io/*.cpp)
+file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS report/*.cpp io/*.cpp)
 add_library(pairfuse_io STATIC ${io_sources} parallel/session.cpp)
 target_include_directories(pairfuse_io PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(pairfuse_io PUBLIC pairfuse fmt::fmt PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${LZF_LIBRARY} ${UTF8PROC_LIBRARY})

@@ -2,7 +2,7 @@
 
 #include "pairfuse/error.hpp"
 #include "pairfuse/tree.hpp"
-#include "select/tree.hpp"
+#include "select/tree/tree.hpp"
 
 namespace pairfuse {
 

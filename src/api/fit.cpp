@@ -1,19 +1,19 @@
 #include <cmath>
 
+#include "api/checkpoint/checkpointer.hpp"
 #include "api/checks.hpp"
 #include "api/comparison.hpp"
 #include "api/reporter.hpp"
 #include "api/sample.hpp"
 #include "api/standardise.hpp"
 #include "base/vectors.hpp"
-#include "checkpoint/checkpointer.hpp"
-#include "graph/assignment.hpp"
+#include "graph/partition/assignment.hpp"
 #include "model/users_loss.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "select/agreement.hpp"
 #include "select/choice.hpp"
-#include "select/correlation_estimate.hpp"
-#include "select/refit.hpp"
+#include "select/inference/correlation_estimate.hpp"
+#include "select/inference/refit.hpp"
 #include "solver/estimates.hpp"
 
 namespace pairfuse {

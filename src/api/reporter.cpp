@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "select/agreement.hpp"
+#include "select/inference/refit.hpp"
 #include "select/kmle.hpp"
-#include "select/refit.hpp"
 
 namespace pairfuse {
 

@@ -9,8 +9,8 @@
 
 #include "base/names.hpp"
 #include "cli/config_file.hpp"
-#include "io/numbers.hpp"
-#include "io/summary.hpp"
+#include "io/csv/numbers.hpp"
+#include "io/results/summary.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {

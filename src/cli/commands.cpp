@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "cli/arguments.hpp"
-#include "io/output_file.hpp"
-#include "io/stored_result.hpp"
+#include "io/results/output_file.hpp"
+#include "io/results/stored_result.hpp"
 
 namespace pairfuse {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/text_file.hpp"
+#include "io/csv/text_file.hpp"
 
 namespace pairfuse {
 

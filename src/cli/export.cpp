@@ -5,9 +5,9 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
-#include "io/csv_writer.hpp"
-#include "io/result_tables.hpp"
-#include "io/stored_result.hpp"
+#include "io/csv/csv_writer.hpp"
+#include "io/results/result_tables.hpp"
+#include "io/results/stored_result.hpp"
 #include "pairfuse/error.hpp"
 #include "pairfuse/tree.hpp"
 

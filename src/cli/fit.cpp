@@ -7,11 +7,11 @@
 #include "cli/fit_request.hpp"
 #include "cli/job.hpp"
 #include "cli/progress.hpp"
-#include "io/report/report.hpp"
-#include "io/result_file.hpp"
-#include "io/result_tables.hpp"
-#include "io/summary.hpp"
+#include "io/results/result_file.hpp"
+#include "io/results/result_tables.hpp"
+#include "io/results/summary.hpp"
 #include "pairfuse/pairfuse.hpp"
+#include "report/report.hpp"
 
 namespace pairfuse {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/names.hpp"
 #include "cli/allocator.hpp"
 #include "cli/commands.hpp"
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "pairfuse/pairfuse.hpp"
 
 namespace pairfuse {

@@ -3,7 +3,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/fit_request.hpp"
-#include "io/csv_writer.hpp"
+#include "io/csv/csv_writer.hpp"
 #include "io/new_data.hpp"
 #include "pairfuse/pairfuse.hpp"
 

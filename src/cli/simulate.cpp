@@ -4,9 +4,9 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
-#include "io/output_file.hpp"
+#include "io/results/output_file.hpp"
+#include "io/results/simulation_files.hpp"
 #include "io/shell_words.hpp"
-#include "io/simulation_files.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
 

@@ -11,8 +11,8 @@
 #include "base/vectors.hpp"
 #include "graph/edges.hpp"
 #include "graph/far_ends.hpp"
-#include "graph/knn.hpp"
-#include "graph/threshold.hpp"
+#include "graph/neighbours/knn.hpp"
+#include "graph/neighbours/threshold.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
 

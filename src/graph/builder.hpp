@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/distances.hpp"
+#include "graph/neighbours/distances.hpp"
 #include "pairfuse/problem.hpp"
 #include "parallel/ownership.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "base/rows.hpp"
 #include "graph/edges.hpp"
-#include "graph/ordering.hpp"
+#include "graph/partition/ordering.hpp"
 #include "parallel/send_units.hpp"
 
 namespace pairfuse {

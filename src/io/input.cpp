@@ -1,10 +1,10 @@
 #include "io/input.hpp"
 
-#include "io/edge_input.hpp"
-#include "io/hdf5.hpp"
-#include "io/hdf5_input.hpp"
-#include "io/table_input.hpp"
-#include "io/text_file.hpp"
+#include "io/csv/table_input.hpp"
+#include "io/csv/text_file.hpp"
+#include "io/graphs/edge_input.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/hdf5_input.hpp"
 
 namespace pairfuse {
 

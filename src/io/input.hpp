@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/dialect.hpp"
+#include "io/csv/dialect.hpp"
 #include "io/units.hpp"
 #include "pairfuse/options.hpp"
 #include "pairfuse/problem.hpp"

@@ -7,9 +7,9 @@
 
 #include "base/buckets.hpp"
 #include "base/rows.hpp"
-#include "io/edge_input.hpp"
+#include "io/csv/text_file.hpp"
+#include "io/graphs/edge_input.hpp"
 #include "io/new_rows.hpp"
-#include "io/text_file.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {

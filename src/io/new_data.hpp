@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/stored_result.hpp"
+#include "io/results/stored_result.hpp"
 #include "pairfuse/prediction.hpp"
 
 namespace pairfuse {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/stored_result.hpp"
+#include "io/results/stored_result.hpp"
 
 /// The rows to predict, from either kind of file. One rank reads them all. Errors are InputError.
 namespace pairfuse {

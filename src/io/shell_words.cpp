@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "io/summary.hpp"
+#include "io/results/summary.hpp"
 
 namespace pairfuse {
 namespace {

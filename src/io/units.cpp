@@ -9,7 +9,7 @@
 #include "base/names.hpp"
 #include "base/numbering.hpp"
 #include "base/rows.hpp"
-#include "io/numbers.hpp"
+#include "io/csv/numbers.hpp"
 #include "parallel/route.hpp"
 #include "parallel/send_units.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/text_numbering.hpp"
+#include "io/csv/text_numbering.hpp"
 #include "pairfuse/problem.hpp"
 #include "parallel/ownership.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 #include "base/vectors.hpp"
-#include "graph/distances.hpp"
+#include "graph/neighbours/distances.hpp"
 
 namespace pairfuse {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "parallel/route.hpp"
 #include "select/communities.hpp"
-#include "select/linkage.hpp"
 #include "select/refinement.hpp"
-#include "select/regions.hpp"
+#include "select/regions/regions.hpp"
+#include "select/tree/linkage.hpp"
 
 namespace pairfuse {
 namespace {

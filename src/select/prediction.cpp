@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/vectors.hpp"
-#include "graph/neighbour_index.hpp"
+#include "graph/neighbours/neighbour_index.hpp"
 #include "model/dense.hpp"
 #include "model/exponential.hpp"
 

@@ -8,7 +8,7 @@
 #include "base/vectors.hpp"
 #include "select/cluster_table.hpp"
 #include "select/search.hpp"
-#include "select/shapes.hpp"
+#include "select/shapes/shapes.hpp"
 
 namespace pairfuse {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "pairfuse/options.hpp"
-#include "select/path.hpp"
-#include "select/scores.hpp"
-#include "select/tree.hpp"
+#include "select/criteria/scores.hpp"
+#include "select/path/path.hpp"
+#include "select/tree/tree.hpp"
 
 namespace pairfuse {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/model.hpp"
-#include "solver/level.hpp"
+#include "solver/quadratic/level.hpp"
 
 namespace pairfuse {
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "solver/check_schedule.hpp"
-#include "solver/descent.hpp"
+#include "solver/quadratic/check_schedule.hpp"
+#include "solver/quadratic/descent.hpp"
 #include "solver/solver.hpp"
 #include "solver/surrogate.hpp"
 #include "solver/tracer.hpp"

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string_view>
 
-#include "solver/certificate.hpp"
 #include "solver/monitor.hpp"
+#include "solver/quadratic/certificate.hpp"
 #include "solver/state_archive.hpp"
 
 namespace pairfuse {

@@ -4,9 +4,9 @@
 
 #include "base/vectors.hpp"
 #include "model/forms.hpp"
-#include "solver/descent.hpp"
 #include "solver/far_moves.hpp"
 #include "solver/newton.hpp"
+#include "solver/quadratic/descent.hpp"
 
 namespace pairfuse {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "solver/expansion.hpp"
-#include "solver/level.hpp"
 #include "solver/newton.hpp"
+#include "solver/quadratic/level.hpp"
 #include "solver/state_archive.hpp"
 
 namespace pairfuse {

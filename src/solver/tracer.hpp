@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "solver/certificate.hpp"
 #include "solver/monitor.hpp"
+#include "solver/quadratic/certificate.hpp"
 #include "solver/surrogate.hpp"
 
 namespace pairfuse {

@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 #include "model/forms.hpp"
-#include "solver/level.hpp"
+#include "solver/quadratic/level.hpp"
 
 namespace pairfuse {
 namespace {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "checkpoint/table_file.hpp"
+#include "api/checkpoint/table_file.hpp"
 #include "harness.hpp"
 #include "pairfuse/pairfuse.hpp"
 

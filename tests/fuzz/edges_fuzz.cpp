@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "harness.hpp"
-#include "io/edge_input.hpp"
+#include "io/graphs/edge_input.hpp"
 
 namespace pairfuse::fuzz {
 

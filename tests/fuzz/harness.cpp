@@ -5,7 +5,7 @@
 #include <fstream>
 #include <map>
 
-#include "io/hdf5.hpp"
+#include "io/hdf5/hdf5.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse::fuzz {

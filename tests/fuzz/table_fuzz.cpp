@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "harness.hpp"
-#include "io/table_input.hpp"
+#include "io/csv/table_input.hpp"
 
 namespace pairfuse::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/vectors.hpp"
 #include "graph/builder.hpp"
-#include "graph/cells.hpp"
+#include "graph/neighbours/cells.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <set>
 
-#include "graph/assignment.hpp"
 #include "graph/edges.hpp"
 #include "graph/layout.hpp"
-#include "graph/patches.hpp"
-#include "graph/scotch.hpp"
+#include "graph/partition/assignment.hpp"
+#include "graph/partition/patches.hpp"
+#include "graph/partition/scotch.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {

@@ -1,4 +1,4 @@
-#include "io/report/branches.hpp"
+#include "report/branches.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "io/numbers.hpp"
+#include "io/csv/numbers.hpp"
 
 #include <gtest/gtest.h>
 

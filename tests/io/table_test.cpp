@@ -1,4 +1,4 @@
-#include "io/table.hpp"
+#include "io/csv/table.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "io/hdf5_reader.hpp"
-#include "io/hdf5_writer.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
+#include "io/hdf5/hdf5_writer.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {

@@ -1,4 +1,4 @@
-#include "select/linkage.hpp"
+#include "select/tree/linkage.hpp"
 
 #include <gtest/gtest.h>
 

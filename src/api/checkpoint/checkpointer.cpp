@@ -1,0 +1,178 @@
+#include "api/checkpoint/checkpointer.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <filesystem>
+#include <sstream>
+
+#include "api/checkpoint/archives.hpp"
+#include "api/checkpoint/fingerprint.hpp"
+#include "graph/edges.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// Counts are stored as doubles, which are exact up to here.
+constexpr Global kLargestCount = Global{1} << 53;
+
+std::vector<double> listed(std::optional<double> value) {
+  return value ? std::vector{*value} : std::vector<double>();
+}
+
+std::optional<double> first_of(const std::vector<double>& values) {
+  return values.empty() ? std::nullopt : std::optional(values[0]);
+}
+
+template <class... Values>
+std::array<double, sizeof...(Values)> as_numbers(Values... values) {
+  return {static_cast<double>(values)...};
+}
+
+void save_fit(TableWriter& file, SavingArchive& archive, const std::string& name, const PathFit& fit) {
+  const Fit& summary = fit.summary;
+  file.numbers(name, as_numbers(summary.lambda, summary.objective, summary.gap, summary.seconds));
+  file.numbers(name + " counts",
+               as_numbers(summary.iterations, fit.free_values, summary.gap_kind == GapKind::kkt,
+                          summary.status != Status::converged));
+  archive.estimate(name, fit.estimate);
+}
+
+PathFit load_fit(const TableReader& file, LoadingArchive& archive, const std::string& name) {
+  const std::vector<double> numbers = file.numbers(name);
+  const std::vector<Global> counts = file.indices(file.numbers(name + " counts"), kLargestCount);
+  file.require(numbers.size() == 4 && counts.size() == 4 && numbers[0] >= 0 && std::isfinite(numbers[0]));
+  PathFit fit{{}, archive.estimate(name), counts[1]};
+  Fit& summary = fit.summary;
+  summary.lambda = numbers[0];
+  summary.objective = numbers[1];
+  summary.gap = numbers[2];
+  summary.seconds = numbers[3];
+  summary.iterations = counts[0];
+  summary.gap_kind = counts[2] != 0 ? GapKind::kkt : GapKind::duality;
+  // A fit that ran out of time is never saved as finished.
+  summary.status = counts[3] != 0 ? Status::iteration_limit : Status::converged;
+  summary.estimate.clusters = fit.estimate.clusters.count;
+  return fit;
+}
+
+}  // namespace
+
+Checkpointer::Checkpointer(const Communicator& comm, const Options& options, const Ownership& units,
+                           const Problem& problem)
+    : comm_(comm), settings_(options.checkpoints) {
+  if (settings_.path.empty()) return;
+  fingerprint_ = fingerprint(options) + fingerprint(comm, units, problem);
+  std::error_code ignored;
+  if (!settings_.resume || !comm.any(std::filesystem::exists(settings_.path, ignored))) return;
+  timed([&] { saved_.emplace(comm, settings_.path); });
+  require_same(fingerprint_);
+}
+
+void Checkpointer::timed(const std::function<void()>& step) {
+  const Stopwatch clock;
+  const double before = comm_.traffic().seconds;
+  step();
+  spent_.seconds += clock.seconds();
+  spent_.communication += comm_.traffic().seconds - before;
+  unsaved_ = {};
+}
+
+void Checkpointer::require_same(const std::string& lines) const {
+  if (!saved_) return;
+  const std::string difference = first_difference(saved_->text("fingerprint"), lines);
+  if (!difference.empty()) saved_->refuse(difference);
+}
+
+std::optional<BuiltGraph> Checkpointer::saved_graph(const GraphSpec& spec, const Ownership& units) const {
+  if (!saved_ || (spec.kind != GraphSpec::Kind::knn && spec.kind != GraphSpec::Kind::threshold))
+    return std::nullopt;
+  BuiltGraph graph{saved_edges(comm_, *saved_, units.total()), 0, first_of(saved_->numbers("recall"))};
+  canonicalise(comm_, units, graph.edges);
+  return graph;
+}
+
+std::optional<double> Checkpointer::saved_correlation() const {
+  return saved_ ? first_of(saved_->numbers("correlation")) : std::nullopt;
+}
+
+std::optional<Global> Checkpointer::attach(const Work& work) {
+  if (settings_.path.empty()) return std::nullopt;
+  work.monitor.pause = [this, work](bool is_out_of_time) {
+    // Once time is up, the fits that follow are cut short, and must not pass for finished.
+    if (!std::exchange(is_out_of_time_, is_out_of_time)) save_if(is_out_of_time, settings_.every, work);
+  };
+  if (!saved_) return std::nullopt;
+  require_same(fingerprint(work.layout, work.has_own_weights));
+  timed([&] { load(*saved_, work); });
+  saved_.reset();
+  return std::ssize(work.path.fits);
+}
+
+void Checkpointer::finish(const Work& work) {
+  // Nothing is saved from here to the results, so more than a few seconds' work is put away first.
+  constexpr double kWorthSaving = 10;
+  if (!settings_.path.empty() && !is_out_of_time_)
+    save_if(false, std::min(settings_.every, kWorthSaving), work);
+}
+
+void Checkpointer::save_if(bool is_due, double after_seconds, const Work& work) {
+  std::array votes = as_numbers(is_due || unsaved_.seconds() >= after_seconds,
+                                settings_.stop_requested && settings_.stop_requested());
+  comm_.max(votes);
+  if (votes[0] == 0 && votes[1] == 0) return;
+  timed([&] { save(work); });
+  if (votes[1] > 0) {
+    throw Interrupted(fmt::format("stopped on request, with {} fit(s) finished; --resume goes on from {}",
+                                  work.path.fits.size(), settings_.path));
+  }
+}
+
+void Checkpointer::save(const Work& work) const {
+  const Path& path = work.path;
+  TableWriter file(comm_, settings_.path);
+  file.text("fingerprint", fingerprint_ + fingerprint(work.layout, work.has_own_weights));
+  file.numbers("recall", listed(work.result.knn_recall));
+  file.numbers("correlation", listed(work.result.path_correlation));
+  const Trace& trace = work.monitor.trace();
+  file.text("trace columns", fmt::format("{}", fmt::join(trace.columns, " ")));
+  file.numbers("trace", trace.values);
+
+  SavingArchive archive(file, work.layout, work.shape);
+  file.numbers("counts",
+               as_numbers(path.fits.size(), path.attempts, path.lambda ? work.monitor.iterations() : 0));
+  for (std::size_t k = 0; k < path.fits.size(); ++k)
+    save_fit(file, archive, fmt::format("fit {}", k), path.fits[k]);
+  file.numbers("lambda", listed(path.lambda));
+  if (path.lambda) {
+    file.numbers("seconds", as_numbers(path.seconds + path.clock.seconds()));
+    work.solver.transfer(archive, *path.lambda);
+  }
+  file.commit();
+}
+
+void Checkpointer::load(const TableReader& file, const Work& work) const {
+  Path& path = work.path;
+  Trace& trace = work.monitor.trace();
+  std::istringstream columns(file.text("trace columns"));
+  for (std::string name; columns >> name;) trace.columns.push_back(name);
+  trace.values = file.numbers("trace");
+  file.require(trace.columns.empty() ? trace.values.empty()
+                                     : trace.values.size() % trace.columns.size() == 0);
+
+  LoadingArchive archive(file, work.layout, work.shape);
+  const std::vector<Global> counts = file.indices(file.numbers("counts"), kLargestCount);
+  file.require(counts.size() == 3);
+  for (Global k = 0; k < counts[0]; ++k)
+    path.fits.push_back(load_fit(file, archive, fmt::format("fit {}", k)));
+  path.attempts = counts[1];
+  path.iterations = counts[2];
+  path.lambda = first_of(file.numbers("lambda"));
+  if (!path.lambda) return;
+  file.require(*path.lambda >= 0 && std::isfinite(*path.lambda));
+  archive.numbers("seconds", std::span(&path.seconds, 1));
+  work.solver.transfer(archive, *path.lambda);
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+
+#include "api/checkpoint/table_file.hpp"
+#include "graph/builder.hpp"
+#include "graph/layout.hpp"
+#include "select/path/path.hpp"
+
+namespace pairfuse {
+
+/// Says when a run saves its work, and what it takes up from an earlier one. All calls are collective, and do
+/// nothing if the options name no file.
+class Checkpointer {
+ public:
+  /// A path being solved.
+  struct Work {
+    const Layout& layout;
+    bool has_own_weights;  ///< They came with the graph, and so are part of the input.
+    Shape shape;
+    Solver& solver;
+    Monitor& monitor;
+    Path& path;
+    const Result& result;
+  };
+
+  /// Throws InputError if there is a checkpoint to resume, but for other data or options.
+  Checkpointer(const Communicator& comm, const Options& options, const Ownership& units,
+               const Problem& problem);
+
+  /// The graph, if the checkpoint has it and it takes a search to build. An approximate search could also
+  /// find another one.
+  [[nodiscard]] std::optional<BuiltGraph> saved_graph(const GraphSpec& spec, const Ownership& units) const;
+  [[nodiscard]] std::optional<double> saved_correlation() const;
+
+  /// Loads the checkpoint, if any, and has the monitor save the work from now on. Returns how many fits were
+  /// finished.
+  std::optional<Global> attach(const Work& work);
+  /// The path is solved.
+  void finish(const Work& work);
+
+  /// On writing and reading checkpoints.
+  struct Spent {
+    double seconds = 0;
+    double communication = 0;
+  };
+  [[nodiscard]] const Spent& spent() const { return spent_; }
+
+ private:
+  void timed(const std::function<void()>& step);
+  void require_same(const std::string& lines) const;
+  void save_if(bool is_due, double after_seconds, const Work& work);
+  void save(const Work& work) const;
+  void load(const TableReader& file, const Work& work) const;
+
+  Communicator comm_;
+  const Checkpoints& settings_;
+  std::string fingerprint_;
+  std::optional<TableReader> saved_;
+  Stopwatch unsaved_;
+  bool is_out_of_time_ = false;
+  Spent spent_;
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,158 @@
+#include "io/csv/numbers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+#include <span>
+#include <string>
+
+#include "base/names.hpp"
+
+namespace pairfuse {
+namespace {
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+/// Rules out most words at once: of them, only "inf" and "infinity" are numbers.
+bool is_no_number(std::string_view cell) {
+  if (cell.empty()) return true;
+  const auto first = static_cast<char>(cell[0] | ' ');
+  return first >= 'a' && first <= 'z' && first != 'i';
+}
+
+bool strip(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::size_t take_digits(std::string_view& text, std::string& plain) {
+  const auto count = static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  plain += text.substr(0, count);
+  text.remove_prefix(count);
+  return count;
+}
+
+bool strip_group_mark(std::string_view& text, char decimal_mark) {
+  constexpr std::array<std::string_view, 5> kAlways{" ", "'", "\u00A0", "\u202F", "\u2019"};
+  return strip(text, decimal_mark == '.' ? "," : ".") ||
+         std::ranges::any_of(kAlways, [&](std::string_view mark) { return strip(text, mark); });
+}
+
+/// Cuts a sign such as % off the end, with the space before it.
+bool strip_last(std::string_view& text, std::string_view sign) {
+  if (!text.ends_with(sign)) return false;
+  text.remove_suffix(sign.size());
+  for (const std::string_view space : {" ", "\u00A0", "\u202F"}) {
+    if (text.ends_with(space)) text.remove_suffix(space.size());
+  }
+  return true;
+}
+
+/// Cuts out a fraction of a second, which strptime does not read, and returns it.
+double take_fraction(std::string& text) {
+  const std::size_t point = text.rfind('.');
+  if (point == std::string::npos || point < 3 || text[point - 3] != ':') return 0;
+  const std::size_t length = text.find_first_not_of("0123456789", point + 1) - point;
+  const double fraction = plain_number(text.substr(point, length)).value_or(0);
+  text.erase(point, length);
+  return fraction;
+}
+
+std::optional<double> date_in(std::string cell, std::span<const char* const> formats) {
+  constexpr std::array kClocks{"",         " %H:%M:%S",   " %H:%M",      "T%H:%M:%S",
+                               "T%H:%M",   " %H:%M:%S%z", "T%H:%M:%S%z", " %I:%M:%S %p",
+                               " %I:%M %p"};
+  constexpr double kSecondsPerDay = 86400;
+  const double fraction = take_fraction(cell);
+  for (const char* format : formats) {
+    std::tm date{};
+    date.tm_mday = 1;
+    const char* rest = strptime(cell.c_str(), format, &date);
+    // %Y takes two digits too, as a year of the first century.
+    if (rest == nullptr || date.tm_year < -900) continue;
+    for (const char* clock : kClocks) {
+      std::tm moment = date;
+      const char* end = strptime(rest, clock, &moment);
+      if (end == nullptr || *end != '\0') continue;
+      const std::time_t zone = moment.tm_gmtoff;
+      const std::time_t seconds = timegm(&moment) - zone;
+      if (moment.tm_mday == date.tm_mday) return (static_cast<double>(seconds) + fraction) / kSecondsPerDay;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 12> kMarks{"",    ".",   "NA",   "NaN",  "nan",  "NAN",
+                                                    "N/A", "n/a", "#N/A", "NULL", "null", "<NA>"};
+  if (cell.size() > 4 || (!cell.empty() && is_digit(cell.back()))) return false;
+  return std::ranges::find(kMarks, cell) != kMarks.end();
+}
+
+std::optional<double> plain_number(std::string_view cell) {
+  if (is_no_number(cell)) return std::nullopt;
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
+  if (end != cell.end() || error == std::errc::invalid_argument) return std::nullopt;
+  if (error == std::errc::result_out_of_range) return std::strtod(std::string(cell).c_str(), nullptr);
+  if (std::isnan(value)) return std::nullopt;
+  return value;
+}
+
+std::optional<double> written_number(std::string_view cell, char decimal_mark) {
+  std::string plain;
+  if (strip(cell, "-") || strip(cell, "\u2212")) {
+    plain.assign(1, '-');
+  } else {
+    strip(cell, "+");
+  }
+  if (cell.starts_with('-')) return std::nullopt;
+  const bool leading_zero = cell.starts_with('0');
+  const std::size_t leading = take_digits(cell, plain);
+  while (strip_group_mark(cell, decimal_mark)) {
+    if (leading == 0 || leading > 3 || leading_zero || take_digits(cell, plain) != 3) return std::nullopt;
+  }
+  if (strip(cell, std::string_view(&decimal_mark, 1))) plain += '.';
+  return plain_number(plain.append(cell));
+}
+
+std::optional<double> shown_number(std::string_view cell, char decimal_mark) {
+  if (const double value = short_decimal(cell, decimal_mark); !std::isnan(value)) return value;
+  if (is_no_number(cell)) return std::nullopt;
+  // Moving the point in the text rounds once; dividing by 100 would round twice.
+  if (strip_last(cell, "%")) return written_number(std::string(cell) + "e-2", decimal_mark);
+  for (const std::string_view currency : {"$", "€", "£", "¥"}) {
+    if (strip_last(cell, currency)) break;
+    const std::size_t at = cell.starts_with('-') ? 1 : 0;
+    if (cell.substr(at).starts_with(currency)) {
+      return written_number(
+          std::string(cell.substr(0, at)).append(trimmed(cell.substr(at + currency.size()))), decimal_mark);
+    }
+  }
+  return written_number(cell, decimal_mark);
+}
+
+std::optional<bool> truth_value(std::string_view cell) {
+  if (cell.size() > 5) return std::nullopt;
+  const std::string word = folded(cell);
+  if (word == "yes" || word == "y" || word == "true" || word == "t") return true;
+  if (word == "no" || word == "n" || word == "false" || word == "f") return false;
+  return std::nullopt;
+}
+
+DateReadings read_date(std::string_view cell) {
+  static constexpr std::array kPlain{"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y",
+                                     "%b %d, %Y", "%d.%m.%Y", "%d.%m.%y", "%Y-%m",    "%b %Y"};
+  static constexpr std::array kDayFirst{"%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"};
+  static constexpr std::array kMonthFirst{"%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"};
+  const std::string text(cell);
+  if (const std::optional<double> date = date_in(text, kPlain)) return {date, date};
+  return {date_in(text, kDayFirst), date_in(text, kMonthFirst)};
+}
+
+}  // namespace pairfuse

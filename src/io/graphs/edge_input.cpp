@@ -1,0 +1,197 @@
+#include "io/graphs/edge_input.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/names.hpp"
+#include "io/csv/columns.hpp"
+#include "io/csv/numbers.hpp"
+#include "io/graphs/default_names.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+bool has_unknown_end(const Edge& edge) {
+  return edge.from == UnitNames::kUnknown || edge.to == UnitNames::kUnknown;
+}
+
+bool is_blank(const std::string& path, const Encoding& encoding) {
+  constexpr std::size_t kLongestBlank = 4096;
+  TextFile file(path, encoding);
+  return file.size() <= kLongestBlank &&
+         file.read(file.size()).find_first_not_of(" \t\r\n") == std::string::npos;
+}
+
+struct EdgeColumns {
+  std::size_t from = 0;
+  std::size_t to = 1;
+  std::optional<std::size_t> weight;
+};
+
+std::optional<std::size_t> column_named(const std::vector<std::string>& header,
+                                        std::initializer_list<std::string_view> names) {
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    if (std::ranges::count(names, folded(header[column])) > 0) return column;
+  }
+  return std::nullopt;
+}
+
+/// By name where the header has the usual ones, and otherwise by position, after any row names.
+EdgeColumns find_columns(const Table& table, std::vector<std::string>& notes) {
+  const std::vector<std::string>& header = table.names();
+  const std::size_t first = table.has_row_names() ? 1 : 0;
+  if (header.size() < first + 2) {
+    throw InputError(fmt::format(
+        "{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
+  }
+  EdgeColumns columns{first, first + 1, column_named(header, {"weight", "weights"})};
+  const std::optional<std::size_t> from = column_named(header, {"from", "source"});
+  const std::optional<std::size_t> to = column_named(header, {"to", "target"});
+  if (from && to) columns = {*from, *to, columns.weight};
+  std::vector<std::size_t> others;
+  for (std::size_t column = first; column < header.size(); ++column) {
+    if (column != columns.from && column != columns.to && !header[column].empty()) others.push_back(column);
+  }
+  if (columns.weight || others.empty()) return columns;
+  // A column before the ends more likely numbers the edges.
+  if (others.size() > 1 || others[0] < std::max(columns.from, columns.to)) {
+    throw InputError(
+        fmt::format("{}: it is unclear which of its {} columns are the ends and the weight; name them from, "
+                    "to and weight in a header, or keep only those",
+                    table.path(), header.size()));
+  }
+  columns.weight = others[0];
+  if (table.dialect().has_header)
+    notes.push_back(fmt::format("The edges' weights are the column {}.", in_quotes(header[others[0]])));
+  return columns;
+}
+
+/// The first line is a header if it names no unit where its ends should be, and is not numbers.
+bool starts_with_header(const Communicator& comm, const std::string& path, TextFormat format,
+                        const UnitNames& names) {
+  format.header = true;
+  const Table table(comm, path, format, {});
+  const std::vector<std::string>& first = table.names();
+  if (first.size() < 2 || first[0].empty()) return true;
+  const std::vector<Global> found = names.find(Texts(std::vector{first[0], first[1]}));
+  return std::ranges::count(found, UnitNames::kUnknown) == 2 && !looks_numeric(first[0]) &&
+         !looks_numeric(first[1]);
+}
+
+/// R writes the id 100000 as 1e+05, NumPy as 1.0e+05 and pandas, at times, as 100000.0. Other names stay as
+/// they are.
+std::string as_integer(std::string_view name) {
+  const std::optional<double> number =
+      name.find_first_of(".+") == std::string::npos ? std::nullopt : plain_number(name);
+  return number && *number == std::floor(*number) && std::abs(*number) < 1e15 ? fmt::format("{:.0f}", *number)
+                                                                              : std::string(name);
+}
+
+/// Sets one end of each edge. In batches, so that the ids are in memory once.
+void find_ends(const Table& table, std::size_t column, const UnitNames& names, Global Edge::*end,
+               std::vector<Edge>& edges) {
+  constexpr std::size_t kBatch = 1 << 16;
+  in_batches(table.comm(), edges.size(), kBatch, [&](std::size_t first, std::size_t count) {
+    Texts ids;
+    for (std::size_t row = first; row < first + count; ++row) ids.push_back(table.cells(column)[row]);
+    const std::vector<Global> units = names.find(ids);
+    Texts integers;
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      if (units[k] == UnitNames::kUnknown) integers.push_back(as_integer(ids[k]));
+    }
+    const std::vector<Global> others = names.find(std::move(integers));
+    for (std::size_t k = 0, other = 0; k < units.size(); ++k)
+      edges[first + k].*end = units[k] == UnitNames::kUnknown ? others[other++] : units[k];
+  });
+}
+
+/// networkx ends each line with the edge's attributes, such as {} or {'weight': np.float64(0.5), 'kind':
+/// 'road'}.
+std::string_view weight_among_attributes(std::string_view cell) {
+  if (!cell.starts_with('{') || !cell.ends_with('}')) return cell;
+  constexpr std::string_view kKey = "'weight':";
+  const std::size_t key = cell.find(kKey);
+  if (key == std::string_view::npos) return "1";
+  cell = trimmed(cell.substr(key + kKey.size()));
+  // A weight in quotes is kept up to its second quote, to be refused as text.
+  cell = cell.substr(0, cell.find_first_of(" ,')}", 1));
+  return cell.starts_with("np.") ? cell.substr(cell.find('(') + 1) : cell;
+}
+
+std::vector<double> read_weights(Table& table, std::size_t column) {
+  if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}')))
+    table.rewrite(column, weight_among_attributes);
+  require_filled(table, column, "every edge needs a weight");
+  settle_decimal_mark(table, {column});
+  std::vector<double> weights = std::move(read_numbers(table, {column})[0]);
+  table.comm().together([&] {
+    for (std::size_t row = 0; row < weights.size(); ++row) {
+      if (weights[row] < 0)
+        table.refuse(row, column, fmt::format("a weight cannot be negative, but this is {}", weights[row]));
+    }
+  });
+  return weights;
+}
+
+}  // namespace
+
+void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std::vector<Edge> edges,
+                         const std::function<StrayEnd(std::size_t, const Edge&)>& describe, Input& input) {
+  const auto stray = std::ranges::find_if(edges, has_unknown_end);
+  const Global strays = comm.count(std::count_if(stray, edges.end(), has_unknown_end));
+  if (strays > 0 && !files.drop_unknown_edges) {
+    std::vector<std::string> first;
+    if (stray != edges.end()) {
+      const StrayEnd end = describe(stray - edges.begin(), *stray);
+      first = {end.name, end.place};
+    }
+    first = comm.gather_all(first);
+    const std::string cause = input.names.diagnose(first[0]);
+    throw InputError(
+        fmt::format("{}: unit {} is not in the data{}{}. To leave out the {} edge(s) with such an end, give "
+                    "--drop-unknown-edges",
+                    first[1], in_quotes(first[0]), cause.empty() ? "" : "; ", cause, strays));
+  }
+  if (strays > 0) {
+    std::erase_if(edges, has_unknown_end);
+    input.notes.push_back(fmt::format("Dropped {} edge(s) to units that are not in the data.", strays));
+  }
+  input.problem.edges = std::move(edges);
+}
+
+void read_edge_file(const Communicator& comm, const InputFiles& files, Input& input) {
+  TextFormat format = files.format;
+  if (!format.edge_encoding.empty()) format.encoding.name = format.edge_encoding;
+  format.encoding.option = "--graph-encoding";
+  // A graph with no edges may well be saved as an empty file.
+  bool blank = false;
+  comm.together([&] { blank = is_blank(files.edges, format.encoding); });
+  if (comm.all(blank)) {
+    input.problem.edges.emplace();
+    return;
+  }
+  format.header = starts_with_header(comm, files.edges, format, input.names);
+  Table table(comm, files.edges, format, {});
+  const EdgeColumns columns = find_columns(table, input.notes);
+  const std::size_t weight = columns.weight.value_or(columns.to);
+  table.load({columns.from, columns.to, weight});
+  const std::vector<double> weights = columns.weight ? read_weights(table, weight) : std::vector<double>();
+  std::vector<Edge> edges(table.rows());
+  for (std::size_t row = 0; row < weights.size(); ++row) edges[row].weight = weights[row];
+  find_ends(table, columns.from, input.names, &Edge::from, edges);
+  find_ends(table, columns.to, input.names, &Edge::to, edges);
+  const bool drops_first = starts_with_default_names(table, edges, input.names, input.notes) &&
+                           Ownership(comm, edges.size()).owns(0);
+  if (drops_first) edges.erase(edges.begin());
+  const auto describe = [&](std::size_t position, const Edge& edge) {
+    const std::size_t row = position + (drops_first ? 1 : 0);
+    const std::size_t column = edge.from == UnitNames::kUnknown ? columns.from : columns.to;
+    return StrayEnd{std::string(table.cells(column)[row]), table.place(row, column)};
+  };
+  settle_unknown_ends(comm, files, std::move(edges), describe, input);
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,304 @@
+#include "io/hdf5/hdf5_input.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "base/buckets.hpp"
+#include "base/rows.hpp"
+#include "io/csv/column_plan.hpp"
+#include "io/graphs/edge_input.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
+#include "pairfuse/catalogue.hpp"
+#include "pairfuse/error.hpp"
+#include "parallel/memory.hpp"
+#include "parallel/route.hpp"
+#include "parallel/send_units.hpp"
+
+namespace pairfuse {
+namespace {
+
+constexpr std::string_view kTransposed = "; R writes matrices transposed, so save t(x)";
+
+std::size_t count_rows(const Hdf5Reader& file) {
+  const std::vector<std::size_t> shape = file.shape("y");
+  if (shape.empty() || shape[0] == 0) file.refuse("y", "it has no rows");
+  return shape[0];
+}
+
+/// Where rows go, so that those of a unit are together on its rank, in their order.
+struct Destinations {
+  /// Collective.
+  Destinations(const Communicator& comm, const Ownership& units, std::vector<Global> unit_of_row)
+      : ranks(unit_of_row.size()) {
+    std::ranges::transform(unit_of_row, ranks.begin(), [&](Global unit) { return units.owner(unit); });
+    const Route route(comm, ranks);
+    unit_of_row = route.forward(std::move(unit_of_row));
+    const Buckets by_unit(unit_of_row.size(), units.owned(),
+                          [&](std::size_t row) { return units.local(unit_of_row[row]); });
+    starts.assign(by_unit.starts().begin(), by_unit.starts().end());
+    places.resize(unit_of_row.size());
+    for (Local place = 0; place < places.size(); ++place) places[by_unit.order()[place]] = place;
+    places = route.backward(std::move(places));
+  }
+
+  std::vector<int> ranks;
+  std::vector<Local> places;
+  std::vector<std::size_t> starts;  ///< Of this rank's units.
+};
+
+/// All ranks see the same shapes, so they refuse a wrong one together.
+class ProblemFile {
+ public:
+  ProblemFile(const Communicator& comm, const InputFiles& files, const Options& options)
+      : comm_(comm),
+        files_(files),
+        model_(describe_model(options.model)),
+        memory_(total_memory(comm)),
+        file_(files.data, comm),
+        share_(Ownership::even(comm, static_cast<Global>(count_rows(file_)))) {}
+
+  Input read(bool with_edges) {
+    Input input{{}, UnitNames(comm_, share_.owned()), share_.total(), {}, {}};
+    const bool has_edges = with_edges && file_.has("edges");
+    // A unit that has lost all its rows stays if the edges or a dataset of groups count on it.
+    read_units(
+        has_edges || !files_.edges.empty() || !files_.roles.groups.empty() || !files_.roles.truth.empty(),
+        input);
+    if (!files_.roles.groups.empty())
+      input.problem.groups = integer_column(files_.roles.groups, input.names.units());
+    if (!files_.roles.truth.empty())
+      input.problem.truth = integer_column(files_.roles.truth, input.names.units());
+    if (has_edges) read_edges(input);
+    input.has_offset_dataset = model_.outcome == Outcome::response && file_.has("offset");
+    return input;
+  }
+
+ private:
+  /// The number of columns, after checking the shape.
+  std::size_t width(const std::string& name, std::size_t rows, std::size_t most_columns) const {
+    const std::vector<std::size_t> shape = file_.shape(name);
+    const std::size_t columns = shape.size() == 2 ? shape[1] : 1;
+    if (shape.empty() || shape.size() > 2 || shape[0] != rows || columns > most_columns) {
+      const std::vector<std::size_t> y_shape = file_.shape("y");
+      const bool transposed = (shape.size() == 2 && shape[1] == rows) ||
+                              (!shape.empty() && y_shape.size() == 2 && shape[0] == y_shape[1]);
+      file_.refuse(name,
+                   fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}",
+                               fmt::join(shape, ", "), rows, most_columns, transposed ? kTransposed : ""));
+    }
+    if (8 * static_cast<double>(rows) * static_cast<double>(columns) > memory_)
+      file_.refuse(name, "it is larger than this job's memory");
+    return columns;
+  }
+
+  std::vector<Global> integer_column(const std::string& name, const Ownership& share) const {
+    if (width(name, share.total(), 1) == 0) file_.refuse(name, "it has no column");
+    return file_.integers(name, share.first(), share.owned());
+  }
+
+  /// A run of the rows of this rank's share.
+  [[nodiscard]] Rows read_rows(std::size_t first, std::size_t count) const {
+    const auto matrix = [&](const std::string& name, std::size_t most_columns) -> Matrix {
+      if (!file_.has(name)) return {count, 0};
+      const std::size_t columns = width(name, share_.total(), most_columns);
+      return {count, columns, file_.numbers(name, share_.global(first), count)};
+    };
+    const bool regression = model_.outcome == Outcome::response;
+    Rows rows;
+    rows.y = matrix("y", regression ? 1 : kMostCoefficients);
+    rows.time = std::move(matrix("time", 1).values());
+    if (regression) {
+      rows.x = matrix("x", kMostRegressionTerms);
+      rows.z = matrix("z", kMostRegressionTerms);
+      rows.offset = std::move(matrix("offset", 1).values());
+      rows.trials = std::move(matrix("trials", 1).values());
+    }
+    rows.weights = std::move(matrix("row_weights", 1).values());
+    comm_.together([&] { check_outcomes(rows, first); });
+    return rows;
+  }
+
+  void check_outcomes(const Rows& rows, std::size_t first) const {
+    for (std::size_t row = 0; row < rows.y.rows(); ++row) {
+      for (std::size_t k = 0; k < rows.y.columns(); ++k) {
+        const double y = rows.y[row][k];
+        const std::string_view cause =
+            std::isinf(y) ? "a value must be finite" : model_.objection(y, value_or(rows.trials, row, 1));
+        if (!cause.empty())
+          file_.refuse("y", fmt::format("row {}, column {}: {}, but this is {}", share_.global(first + row),
+                                        k, cause, y));
+      }
+    }
+  }
+
+  /// A regression drops the rows that lack a value.
+  std::vector<Local> complete_rows(const Rows& rows) const {
+    std::vector<Local> kept(rows.y.rows());
+    std::iota(kept.begin(), kept.end(), 0);
+    if (model_.outcome != Outcome::response) return kept;
+    const auto drop_from = [&](std::span<const double> values, std::size_t width) {
+      std::erase_if(kept, [&](Local row) {
+        return std::ranges::any_of(values.subspan(row * width, width),
+                                   [](double value) { return std::isnan(value); });
+      });
+    };
+    for_each_field(
+        rows, [&](const Matrix& matrix) { drop_from(matrix.values(), matrix.columns()); },
+        [&](const std::vector<double>& column) { drop_from(column, column.empty() ? 0 : 1); });
+    return kept;
+  }
+
+  /// Which rows are dropped is known only once they are read, and bears on the units. The rest are then read
+  /// again.
+  void read_units(bool keep_empty_units, Input& input) const {
+    std::vector<Local> kept;
+    if (file_.has("unit")) {
+      kept = read_by_unit(std::nullopt, keep_empty_units, input);
+    } else {
+      input.problem.rows = read_rows(0, share_.owned());
+      kept = complete_rows(input.problem.rows);
+    }
+    const Global dropped = comm_.count(share_.owned() - kept.size());
+    if (dropped == share_.total()) file_.refuse("y", "every row lacks some value, so none is left to fit");
+    if (dropped == 0) return;
+    input.notes.push_back(note_on_dropped_rows(dropped));
+    read_by_unit(std::move(kept), keep_empty_units, input);
+  }
+
+  /// The unit of each row that is kept.
+  std::vector<Global> find_units(const std::optional<std::vector<Local>>& kept, bool keep_empty_units,
+                                 UnitNames& names) const {
+    std::vector<Global> units = file_.has("unit") ? integer_column("unit", share_) : share_.ids();
+    if (kept && !keep_empty_units) units = take_rows(units, *kept);
+    if (file_.has("unit") || !keep_empty_units) {
+      std::vector<Global> numbers;
+      names = UnitNames(comm_, distinct_names(units), numbers);
+      for (Global& unit : units) unit = numbers[unit];
+    }
+    if (kept && keep_empty_units) units = take_rows(units, *kept);
+    return units;
+  }
+
+  /// Takes all rows, or those that are known to be complete, to their units, and returns the complete ones.
+  /// Batches keep the data in memory once.
+  std::vector<Local> read_by_unit(const std::optional<std::vector<Local>>& kept, bool keep_empty_units,
+                                  Input& input) const {
+    Rows& rows = input.problem.rows = {};
+    const std::size_t batch_rows = rows_per_batch();
+    std::vector<Global> units = find_units(kept, keep_empty_units, input.names);
+    Destinations to(comm_, input.names.units(), std::move(units));
+    rows.starts = std::move(to.starts);
+    std::vector<Local> complete;
+    complete.reserve(to.ranks.size());
+    std::size_t sent = 0;
+    in_batches(comm_, share_.owned(), batch_rows, [&](std::size_t first, std::size_t count) {
+      Rows batch = read_rows(first, count);
+      const std::vector<Local> whole = complete_rows(batch);
+      for (const Local row : whole) complete.push_back(static_cast<Local>(first + row));
+      if (kept) reorder_rows(batch, whole);
+      const std::size_t begin = std::exchange(sent, sent + batch.y.rows());
+      const std::vector<int> ranks(to.ranks.data() + begin, to.ranks.data() + sent);
+      const std::vector<Local> places =
+          Route(comm_, ranks).forward(std::vector(to.places.data() + begin, to.places.data() + sent));
+      batch = send_units(comm_, std::move(batch), ranks);
+      comm_.together([&] { place_rows(batch, places, rows); });
+    });
+    return complete;
+  }
+
+  /// This checks the shapes too.
+  [[nodiscard]] std::size_t rows_per_batch() const {
+    constexpr std::size_t kNumbers = 1 << 19;
+    const Rows none = read_rows(0, 0);
+    std::size_t rows =
+        kNumbers / (none.y.columns() + none.x.columns() + none.z.columns() + kColumnFields.size());
+    for (const char* name : {"y", "x", "z", "time", "offset", "trials", "row_weights"})
+      rows = std::max(rows, file_.has(name) ? file_.chunk_rows(name) : 1);
+    return rows;
+  }
+
+  void read_edges(Input& input) const {
+    const std::vector<std::size_t> shape = file_.shape("edges");
+    const std::size_t count = shape.empty() ? 1 : shape[0];
+    if (count > 0 && (shape.size() != 2 || shape[1] != 2)) {
+      file_.refuse("edges", fmt::format("its shape is [{}], but it should be [edges, 2]{}",
+                                        fmt::join(shape, ", "), count == 2 ? kTransposed : ""));
+    }
+    require_room(comm_, static_cast<double>(count), 1);
+    const Ownership share = Ownership::even(comm_, static_cast<Global>(count));
+    const bool weighted = count > 0 && file_.has("weights") && width("weights", count, 1) == 1;
+    std::vector<Edge> edges;
+    comm_.together([&] { edges.resize(share.owned()); });
+    in_batches(comm_, edges.size(), batch_of("edges"), [&](std::size_t first, std::size_t length) {
+      read_ends(input.names, share.global(first), std::span(edges).subspan(first, length));
+    });
+    in_batches(comm_, weighted ? edges.size() : 0, batch_of("weights"),
+               [&](std::size_t first, std::size_t length) {
+                 read_weights(share.global(first), std::span(edges).subspan(first, length));
+               });
+    const auto describe = [&](std::size_t row, const Edge& edge) {
+      const Global id =
+          Hdf5Reader(files_.data)
+              .integers("edges", share.global(row), 1)[edge.from == UnitNames::kUnknown ? 0 : 1];
+      return StrayEnd{std::to_string(id),
+                      fmt::format("{}, dataset /edges, row {}", files_.data, share.global(row))};
+    };
+    settle_unknown_ends(comm_, files_, std::move(edges), describe, input);
+  }
+
+  /// Batches keep the edges in memory once. R compresses a dataset as one chunk, which a smaller batch would
+  /// expand again and again.
+  [[nodiscard]] std::size_t batch_of(const std::string& name) const {
+    return std::max<std::size_t>(1 << 17, file_.chunk_rows(name));
+  }
+
+  void read_ends(const UnitNames& names, std::size_t first, std::span<Edge> edges) const {
+    std::vector<Global> ends = file_.integers("edges", first, edges.size());
+    if (names.are_numbers()) {
+      for (Global& end : ends) end = end >= 0 && end < names.units().total() ? end : UnitNames::kUnknown;
+    } else {
+      ends = names.find(as_texts(ends));
+    }
+    for (std::size_t k = 0; k < edges.size(); ++k) edges[k] = {ends[2 * k], ends[2 * k + 1]};
+  }
+
+  void read_weights(std::size_t first, std::span<Edge> edges) const {
+    const std::vector<double> weights = file_.numbers("weights", first, edges.size());
+    comm_.together([&] {
+      for (std::size_t k = 0; k < weights.size(); ++k) {
+        edges[k].weight = weights[k];
+        if (weights[k] >= 0 && std::isfinite(weights[k])) continue;
+        file_.refuse("weights",
+                     fmt::format("row {}: a weight must be finite and not negative, but this is {}",
+                                 first + k, weights[k]));
+      }
+    });
+  }
+
+  const Communicator& comm_;
+  const InputFiles& files_;
+  const ModelInfo& model_;
+  double memory_;
+  Hdf5Reader file_;
+  Ownership share_;  // Of the file's rows.
+};
+
+}  // namespace
+
+Input read_hdf5_input(const Communicator& comm, const InputFiles& files, const Options& options) {
+  ColumnRoles others = files.roles;
+  others.groups.clear();
+  others.truth.clear();
+  if (const std::vector<std::string> names = ColumnPlan::names_in(others); !names.empty()) {
+    throw InputError(fmt::format(
+        "{}: an HDF5 file has no column {} to name; its datasets have fixed names (docs/files.md)",
+        files.data, names[0]));
+  }
+  return ProblemFile(comm, files, options).read(options.graph.empty() && files.edges.empty());
+}
+
+}  // namespace pairfuse

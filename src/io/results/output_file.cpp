@@ -1,0 +1,42 @@
+#include "io/results/output_file.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+
+OutputFile::OutputFile(const Communicator& comm, std::string path, bool replace)
+    : comm_(comm),
+      path_(std::move(path)),
+      staged_(comm.broadcast(fmt::format("{}.{}.partial", path_, getpid()), 0)) {
+  comm_.together([&] {
+    if (comm_.rank() != 0) return;
+    if (path_.empty()) throw InputError("--out needs a file's name");
+    const std::filesystem::file_status status = std::filesystem::status(path_);
+    if (exists(status) && !is_regular_file(status))
+      throw InputError(fmt::format("--out: {} is not a regular file", path_));
+    if (exists(status) && !replace)
+      throw InputError(fmt::format("--out: {} exists; give --force to replace it", path_));
+    if (!std::ofstream(staged_)) throw InputError(fmt::format("--out: {}: {}", path_, std::strerror(errno)));
+  });
+}
+
+OutputFile::~OutputFile() {
+  std::error_code ignored;
+  if (comm_.rank() == 0) std::filesystem::remove(staged_, ignored);
+}
+
+void OutputFile::commit() const {
+  comm_.together([&] {
+    if (comm_.rank() == 0) std::filesystem::rename(staged_, path_);
+  });
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,96 @@
+#include "io/results/output_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/files.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kResultFiles{"result.h5", "units.csv",   "clusters.csv", "path.csv",
+                                  "trace.csv", "report.html", "summary.json"};
+
+}  // namespace
+
+OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bool replace)
+    : comm_(comm), path_(path), staging_(path_ / ".pairfuse-staging") {
+  try {
+    comm_.together([&] {
+      if (comm_.rank() == 0) claim(replace);
+    });
+    if (comm_.any(access(staging_.c_str(), W_OK) != 0)) {
+      throw InputError(fmt::format(
+          "--out: not every rank can write to {}; it must be on a file system that all nodes share", path));
+    }
+  } catch (...) {
+    let_go();
+    throw;
+  }
+}
+
+void OutputFolder::claim(bool replace) {
+  const auto refuse = [&](std::string_view cause) {
+    throw InputError(fmt::format("--out: {}: {}", path_.string(), cause));
+  };
+  std::error_code error;
+  made_ = fs::create_directories(path_, error);
+  if (error) refuse(error.message());
+  descriptor_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor_ < 0) refuse(std::strerror(errno));
+  // Some cluster file systems have no locks; the run then goes on without one.
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse("another pairfuse job is writing there");
+  locked_ = true;
+  if (!replace && fs::exists(checkpoint(), error))
+    refuse(
+        "it has the checkpoint of an unfinished run; give --resume to go on from it, or --force to start "
+        "again");
+  for (const char* name : kResultFiles) {
+    if (!replace && fs::exists(path_ / name, error))
+      refuse(fmt::format("it already has {}; give --force to replace the earlier results", name));
+  }
+  fs::remove_all(staging_, error);
+  fs::create_directory(staging_, error);
+  if (error) refuse(error.message());
+}
+
+void OutputFolder::commit(bool keep_checkpoint) {
+  comm_.together([&] {
+    if (comm_.rank() != 0) return;
+    // A checkpoint stands for long work, which a power cut must not take along with unwritten results.
+    const bool has_checkpoint = fs::exists(checkpoint());
+    const auto secure = [&](const fs::path& written) {
+      if (has_checkpoint && !sync_to_disk(written))
+        throw Error(fmt::format("{}: {}", written.string(), std::strerror(errno)));
+    };
+    for (const fs::directory_entry& file : fs::directory_iterator(staging_)) secure(file);
+    for (auto name = kResultFiles.rbegin(); name != kResultFiles.rend(); ++name) fs::remove(path_ / *name);
+    for (const char* name : kResultFiles) {
+      if (fs::exists(staging_ / name)) fs::rename(staging_ / name, path_ / name);
+    }
+    secure(path_);
+    fs::remove(checkpoint() + ".partial");
+    if (!keep_checkpoint) fs::remove(checkpoint());
+  });
+}
+
+void OutputFolder::let_go() noexcept {
+  std::error_code ignored;
+  if (locked_) fs::remove_all(staging_, ignored);
+  if (locked_ && made_) fs::remove(path_, ignored);
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+OutputFolder::~OutputFolder() { let_go(); }
+
+}  // namespace pairfuse

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "io/hdf5/hdf5_reader.hpp"
+#include "io/input.hpp"
+#include "pairfuse/catalogue.hpp"
+#include "pairfuse/prediction.hpp"
+
+namespace pairfuse {
+
+/// The result.h5 of a finished fit, read whole by one rank. Errors are InputError.
+class StoredResult {
+ public:
+  explicit StoredResult(const std::string& folder);
+
+  [[nodiscard]] bool flag(const std::string& group, const std::string& name) const {
+    return file_.number(group, name) != 0;
+  }
+  [[nodiscard]] std::vector<std::string> texts(const std::string& name) const {
+    return file_.texts(name, 0, rows(name));
+  }
+  [[nodiscard]] std::string text(const std::string& name) const;
+  /// `group` is "selected" or "fits/k".
+  [[nodiscard]] Clustering clustering(const std::string& group) const;
+  [[nodiscard]] std::vector<double> lambdas() const;
+  [[nodiscard]] Matrix tree() const;
+  [[nodiscard]] ColumnRoles roles() const;
+  [[nodiscard]] const ModelInfo& model() const { return describe_model(text("model/name")); }
+  /// A fit with --select none keeps none, even if its graph was built on them.
+  [[nodiscard]] bool has_coordinates() const { return file_.has("places") && !roles().coordinates.empty(); }
+  /// The columns of y, as the model takes them.
+  [[nodiscard]] std::vector<std::string> outcome_names() const;
+  [[nodiscard]] FittedClusters fitted_clusters() const;
+
+ private:
+  [[nodiscard]] std::size_t rows(const std::string& name) const;
+  [[nodiscard]] Matrix matrix(const std::string& name) const;
+
+  Hdf5Reader file_;
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,123 @@
+#include "io/results/summary.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "io/text_output.hpp"
+#include "pairfuse/pairfuse.hpp"
+#include "parallel/memory.hpp"
+
+namespace pairfuse {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+// A path on the command line need not be UTF-8.
+std::string dumped(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json fit_entry(const Fit& fit) {
+  return {
+      {"lambda", fit.lambda},           {"objective", fit.objective},   {"gap", fit.gap},
+      {"gap_kind", name(fit.gap_kind)}, {"iterations", fit.iterations}, {"clusters", fit.estimate.clusters},
+      {"status", name(fit.status)},     {"bic", or_null(fit.bic)},      {"mbic", or_null(fit.mbic)},
+      {"seconds", fit.seconds}};
+}
+
+Json selected_entry(const Result& result) {
+  const Selection& selected = result.selected;
+  Json shared = Json::object();
+  for (std::size_t j = 0; j < result.shared_terms.size(); ++j) {
+    shared[result.shared_terms[j]] = {
+        {"estimate", selected.estimate.shared[j]},
+        {"std_error", selected.shared_std_errors.empty() ? Json() : Json(selected.shared_std_errors[j])}};
+  }
+  return {{"lambda", selected.fit ? Json(result.fits[*selected.fit].lambda) : Json()},
+          {"clusters", selected.estimate.clusters},
+          {"bic", or_null(selected.bic)},
+          {"silhouette", or_null(selected.silhouettes.rousseeuw)},
+          {"paper_silhouette", or_null(selected.silhouettes.paper)},
+          {"rand_index", result.agreement ? Json(result.agreement->rand_index) : Json()},
+          {"adjusted_rand_index", result.agreement ? Json(result.agreement->adjusted_rand_index) : Json()},
+          {"correlation", or_null(selected.correlation)},
+          {"shared", shared}};
+}
+
+Json compared_entry(const Compared& row) {
+  return {{"name", row.name},
+          {"clusters", row.clusters},
+          {"bic", or_null(row.bic)},
+          {"silhouette", or_null(row.silhouettes.rousseeuw)},
+          {"paper_silhouette", or_null(row.silhouettes.paper)}};
+}
+
+/// Checkpoints count as writing.
+PhaseSeconds by_phase(double read, const Seconds& seconds, double write) {
+  return {read, seconds.graph, seconds.partition, seconds.solve, seconds.select, write + seconds.checkpoint};
+}
+
+Json phases_entry(const PhaseSeconds& seconds) {
+  Json entry = Json::object();
+  for (std::size_t k = 0; k < kPhases.size(); ++k) entry[std::string(kPhases[k])] = seconds[k];
+  return entry;
+}
+
+/// Collective. A list by rank for each phase.
+Json communication_entry(const Communicator& comm, const Result& result, const RunFacts& facts) {
+  Json phases = phases_entry(communication_seconds(result, facts));
+  for (Json& phase : phases) phase = comm.gather_all(std::vector{phase.get<double>()});
+  return phases;
+}
+
+}  // namespace
+
+PhaseSeconds phase_seconds(Seconds seconds, const RunFacts& facts) {
+  // Freeing the solver's memory comes after its last phase, and is counted with it.
+  seconds.select = facts.fit_seconds - seconds.graph - seconds.partition - seconds.solve - seconds.checkpoint;
+  return by_phase(facts.read_seconds, seconds, facts.write_seconds);
+}
+
+PhaseSeconds communication_seconds(const Result& result, const RunFacts& facts) {
+  return by_phase(facts.read_communication, result.communication, facts.write_communication);
+}
+
+std::string json_text(const std::string& text) { return dumped(text, -1); }
+
+void write_summary(const Communicator& comm, const std::string& path, const Result& result,
+                   const RunFacts& facts) {
+  Json summary{{"version", version()},
+               {"status", name(result.status)},
+               {"units", result.units},
+               {"edges", result.edges},
+               {"components", result.components},
+               {"ranks", comm.size()},
+               {"cut_edges", result.cut_edges},
+               {"imbalance", result.imbalance},
+               {"partitioner", result.partitioner},
+               {"knn_recall", or_null(result.knn_recall)},
+               {"resumed_fits", result.resumed_fits ? Json(*result.resumed_fits) : Json()},
+               {"terms", result.terms},
+               {"reference", result.reference.empty() ? Json() : Json(result.reference)},
+               {"concavity", or_null(result.concavity)},
+               {"path_correlation", or_null(result.path_correlation)},
+               {"unpenalised_objective", result.unpenalised_objective},
+               {"fits", Json::array()},
+               {"selected", selected_entry(result)},
+               {"baseline", result.comparison.empty() ? Json() : compared_entry(result.comparison.back())},
+               {"comparison", Json::array()},
+               {"seconds", phases_entry(phase_seconds(result.seconds, facts))},
+               {"communication_seconds", communication_entry(comm, result, facts)},
+               {"peak_rss_bytes", comm.gather_all(std::vector{peak_resident_bytes()})},
+               {"halo_bytes", comm.gather_all(std::vector{result.halo_bytes})},
+               {"halo_messages", comm.gather_all(std::vector{result.halo_messages})},
+               {"notes", facts.notes},
+               {"options", Json::object()}};
+  for (const Fit& fit : result.fits) summary["fits"].push_back(fit_entry(fit));
+  for (const Compared& row : result.comparison) summary["comparison"].push_back(compared_entry(row));
+  for (const auto& [option, value] : facts.options) summary["options"][option] = Json::parse(value);
+  write_in_rank_order(comm, path, comm.rank() == 0 ? dumped(summary, 2) + "\n" : "");
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,67 @@
+#include "report/clusters.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "report/collect.hpp"
+#include "report/markup.hpp"
+
+namespace pairfuse::report {
+namespace {
+
+struct Sized {
+  Global number;
+  Global size;
+};
+
+void keep_largest(std::vector<Sized>& clusters) {
+  constexpr std::ptrdiff_t kMostShown = 20;
+  const auto end = clusters.begin() + std::min(kMostShown, std::ssize(clusters));
+  std::partial_sort(clusters.begin(), end, clusters.end(), [](const Sized& a, const Sized& b) {
+    return std::pair(-a.size, a.number) < std::pair(-b.size, b.number);
+  });
+  clusters.erase(end, clusters.end());
+}
+
+}  // namespace
+
+Clusters::Clusters(const Communicator& comm, const Selection& selected, std::size_t terms)
+    : count(selected.estimate.clusters), singletons(comm.count(std::ranges::count(selected.sizes, 1))) {
+  const Ownership owners(comm, selected.sizes.size());
+  std::vector<Sized> largest;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Global size : selected.sizes) {
+    largest.push_back({owners.global(largest.size()), size});
+    least = std::min(least, static_cast<double>(size));
+  }
+  smallest = static_cast<Global>(comm.min(least));
+  keep_largest(largest);
+  largest = comm.gather_all(largest);
+  keep_largest(largest);
+  for (const Sized& cluster : largest) {
+    numbers.push_back(cluster.number);
+    sizes.push_back(cluster.size);
+  }
+  estimates = collect(comm, selected.estimate.coefficients, numbers, terms);
+  errors = collect(comm, selected.std_errors, numbers, terms);
+}
+
+std::size_t Clusters::position(Global number) const {
+  return std::ranges::find(numbers, number) - numbers.begin();
+}
+
+std::vector<std::string> Clusters::names(std::size_t most) const {
+  std::vector<std::string> texts;
+  for (std::size_t k = 0; k < std::min(most, shown()); ++k) texts.push_back(std::to_string(numbers[k]));
+  return texts;
+}
+
+std::string Clusters::legend() const {
+  if (count == 1) return "";
+  std::string keys = "Cluster ";
+  const std::vector<std::string> coloured = names(kColours);
+  for (std::size_t k = 0; k < coloured.size(); ++k) keys += swatch(colour(k), coloured[k]) + " ";
+  return keys + (count > std::ssize(coloured) ? swatch(kGrey, "others") : "") + "<br/>";
+}
+
+}  // namespace pairfuse::report

@@ -1,0 +1,148 @@
+#include "select/path/lambda_grid.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "model/forms.hpp"
+#include "solver/newton.hpp"
+
+namespace pairfuse {
+namespace {
+
+constexpr double kLargestLambda = 1e250;
+
+/// Round values read well, and rarely depend on how a sum was rounded.
+double rounded(double value, int digits) {
+  return std::stod(fmt::format("{:.{}e}", std::clamp(value, 1e-250, kLargestLambda), digits - 1));
+}
+
+}  // namespace
+
+LambdaGrid::LambdaGrid(const Fusion& fusion)
+    : fusion_(fusion), loads_(fusion.model.units(), fusion.model.shape().p + 1) {
+  const Model& model = fusion.model;
+  Point fused = model.is_quadratic() ? Point(model.units(), model.shape()) : fusion.start();
+  if (model.is_quadratic()) minimise(fusion.comm(), model, &fusion.connected, fused);
+  with_form(model.shape(), [&](const auto& form) {
+    for (std::size_t node = 0; node < model.units(); ++node) {
+      node_gradient(form, fusion.expansion, node, fused.beta[node], fused.shared, loads_[node]);
+      loads_[node][form.p] = std::max(form.mean(fusion.expansion.curvature(node)), fusion.least_curvature());
+    }
+  });
+  if (fusion.penalty.type->concave && fusion.penalty.type->default_concavity) {
+    // Such a penalty reaches only as far as a λ w, which must span the data.
+    const double weight = fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
+                          static_cast<double>(fusion.comm().count(fusion.graph.edges()));
+    if (weight > 0) concave_end_ = fusion.spread / (fusion.penalty.concavity * weight);
+  }
+}
+
+double LambdaGrid::first() const {
+  const LocalGraph& graph = fusion_.graph;
+  const Shape& shape = fusion_.model.shape();
+  const Matrix estimates(graph.padded_nodes(), shape.stride(),
+                         graph.with_ghosts(fusion_.shrunken().beta.values(), shape.stride()));
+  // How far λ = 1 can move each node.
+  std::vector<double> reach(graph.padded_nodes());
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+    reach[graph.from()[edge]] += fusion_.weights[edge];
+    reach[graph.to()[edge]] += fusion_.weights[edge];
+  }
+  for (std::size_t node = 0; node < graph.owned(); ++node)
+    reach[node] /= std::max(loads_[node][shape.p], fusion_.mean_curvature / 10);
+  graph.halo().update(reach.data());
+  // The typical edge's ends could meet at the ratio of these sums.
+  std::array<double, 2> sums{};
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+    const Local from = graph.from()[edge];
+    const Local to = graph.to()[edge];
+    const double weight = graph.share(edge) * fusion_.weights[edge];
+    const double distance = std::sqrt(squared_distance(estimates[from], estimates[to], shape.p));
+    // Edges between duplicates say nothing about the scale.
+    if (distance < 1e-7 * fusion_.spread) continue;
+    sums[0] += weight * distance;
+    sums[1] += weight * (reach[from] + reach[to]);
+  }
+  fusion_.comm().sum(sums);
+  const Partition alone = components(graph, [](std::size_t /*edge*/) { return false; });
+  const double typical = bounds(alone).typical;
+  if (!(typical > 0)) return 1;
+  // At a tiny λ, units without a finite estimate lie far out, where sweeps are slow and show nothing new.
+  const bool runs_off =
+      std::find(fusion_.runs_off.begin(), fusion_.runs_off.end(), true) != fusion_.runs_off.end();
+  return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2,
+                           (fusion_.comm().any(runs_off) ? 1e-2 : 1e-5) * typical, concave_end_ / 30}),
+                 2);
+}
+
+LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
+  const LocalGraph& graph = fusion_.graph;
+  const std::size_t p = fusion_.model.shape().p;
+  const std::size_t width = p + 3;  // A load, the weight of the edges that leave, and the number of parts.
+  std::vector<double> sums(clusters.parts * width);
+  for (std::size_t node = 0; node < graph.owned(); ++node)
+    add_scaled(&sums[clusters.part_of[node] * width], 1, loads_[node], p + 1);
+  const std::vector<Global> names = group_names(graph, clusters);
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+    const Local from = graph.from()[edge];
+    const Local to = graph.to()[edge];
+    if (names[from] == names[to]) continue;
+    sums[clusters.part_of[from] * width + p + 1] += fusion_.weights[edge];
+    if (edge < graph.interior()) sums[clusters.part_of[to] * width + p + 1] += fusion_.weights[edge];
+  }
+  for (std::size_t part = 0; part < clusters.parts; ++part) sums[part * width + p + 2] = 1;
+  clusters.groups.sum(sums, width);
+
+  std::array<double, 2> weighted{};
+  double largest = 0;
+  for (std::size_t part = 0; part < clusters.parts; ++part) {
+    const double* sum = &sums[part * width];
+    const double squares = dot(sum, sum, p);
+    if (sum[p + 1] == 0 || squares == 0) continue;
+    const double load =
+        fusion_.penalty.type->separable
+            ? std::abs(*std::ranges::max_element(sum, sum + p, {}, [](double g) { return std::abs(g); }))
+            : std::sqrt(squares);
+    const double bound = std::min(load / sum[p + 1], kLargestLambda);
+    const double cost = squares / sum[p] / sum[p + 2];
+    weighted[0] += cost * std::log(bound);
+    weighted[1] += cost;
+    largest = std::max(largest, bound);
+  }
+  fusion_.comm().sum(weighted);
+  return {weighted[1] > 0 ? std::exp(weighted[0] / weighted[1]) : 0, fusion_.comm().max(largest)};
+}
+
+double LambdaGrid::next(const std::vector<PathFit>& fits, int left) {
+  if (left == 1) return last(fits.back());
+  const double lambda = fits.back().summary.lambda;
+  const Partition& clusters = fits.back().estimate.clusters;
+  const Partition& first_clusters = fits.front().estimate.clusters;
+  const double typical = bounds(clusters).typical;
+  // A resumed path is already past its first fit.
+  if (!first_typical_) first_typical_ = fits.size() == 1 ? typical : bounds(first_clusters).typical;
+  const auto count = static_cast<double>(clusters.count);
+  // The bound grows as a power of the clusters' size, which says how far it has yet to go.
+  const double grown = std::log(static_cast<double>(first_clusters.count) / count);
+  // Until some have fused, the guess is that of a sparse graph in a few dimensions, and less in a dense one.
+  const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
+  const double degree = 2 * static_cast<double>(fusion_.graph.total_edges()) / nodes;
+  const double guess = 0.35 * (1 - std::log(1 + degree) / std::log(1 + nodes));
+  const double growth = typical > *first_typical_ ? std::log(typical / *first_typical_) : 0;
+  const double power = std::min((growth + 0.1 * guess) / (std::max(grown, 0.0) + 0.1), 0.7);
+  const double end = std::max(
+      1.3 * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power), concave_end_);
+  const double least_ratio = std::pow(2.0, 1.0 / std::max(left, 12));
+  // An edge of next to no weight must not stretch the steps for all others.
+  const double ratio = std::clamp(std::pow(end / lambda, 1.0 / (left - 1)), least_ratio,
+                                  std::pow(1e6, 1.0 / std::min(left, 14)));
+  return rounded(lambda * ratio, ratio > 1.2 ? 2 : ratio > 1.02 ? 3 : 6);
+}
+
+double LambdaGrid::last(const PathFit& fit) const {
+  return rounded(
+      std::max({1.5 * fit.summary.lambda, 2 * bounds(fit.estimate.clusters).largest, 2 * concave_end_}), 2);
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "select/path/path.hpp"
+
+namespace pairfuse {
+
+/// Chooses a path's values of λ as it goes, from the clusters found so far. All calls are collective.
+///
+/// With everything fused, a cluster's edges must carry its net gradient, which bounds the last λ from below.
+/// The bound tightens as clusters grow, and each step covers an equal share, in log λ, of the way to it.
+class LambdaGrid {
+ public:
+  explicit LambdaGrid(const Fusion& fusion);
+
+  /// A λ at which hardly any units fuse.
+  [[nodiscard]] double first() const;
+  /// The λ after these fits, with `left` values still to come, this one included.
+  [[nodiscard]] double next(const std::vector<PathFit>& fits, int left);
+  /// A λ beyond this fit's that is likely to fuse all that the graph allows.
+  [[nodiscard]] double last(const PathFit& fit) const;
+
+ private:
+  struct Bounds {
+    double typical = 0;  // A geometric mean, weighted by what fusing each cluster would cost.
+    double largest = 0;
+  };
+  [[nodiscard]] Bounds bounds(const Partition& clusters) const;
+
+  const Fusion& fusion_;
+  Matrix loads_;  // Per node: the gradient with everything fused, then the mean curvature.
+  double concave_end_ = 0;
+  std::optional<double> first_typical_;  // The first fit's bound, against which growth is measured.
+};
+
+}  // namespace pairfuse

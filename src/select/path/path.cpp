@@ -1,0 +1,147 @@
+#include "select/path/path.hpp"
+
+#include <algorithm>
+
+#include "select/inference/refit.hpp"
+#include "select/path/lambda_grid.hpp"
+#include "solver/newton.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// With no penalty the own fits are the answer, and a cluster is neighbours whose fits are equal.
+Solution unpenalised(const Fusion& fusion) {
+  const LocalGraph& graph = fusion.graph;
+  const Shape& shape = fusion.model.shape();
+  Point point(graph.padded_nodes(), shape);
+  const Point own = fusion.own();
+  std::ranges::copy(own.beta.values(), point.beta[0]);
+  point.shared = own.shared;
+  if (!fusion.model.has_dual()) minimise(fusion.comm(), fusion.model, nullptr, point);
+  graph.halo().update(point.beta[0], shape.stride());
+  Partition clusters = components(graph, [&](std::size_t edge) {
+    const double* from = point.beta[graph.from()[edge]];
+    return fusion.weights[edge] > 0 && std::equal(from, from + shape.p, point.beta[graph.to()[edge]]);
+  });
+  Quadratic expansion;
+  fusion.model.expand(point, expansion);
+  Buffer<float> no_duals(graph.padded_edges() * shape.stride(), 0);
+  const Global free_values = clusters.count * static_cast<Global>(shape.p);
+  return {
+      certify(fusion, expansion, 0, {std::move(clusters), std::move(point), free_values}, no_duals.data())};
+}
+
+class PathSolver {
+ public:
+  PathSolver(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path)
+      : fusion_(fusion),
+        solver_(solver),
+        monitor_(monitor),
+        correlated_(correlated),
+        path_(path),
+        fits_(path.fits) {}
+
+  void given(std::vector<double> lambdas) {
+    std::ranges::sort(lambdas);
+    lambdas.erase(std::unique(lambdas.begin(), lambdas.end()), lambdas.end());
+    while (fits_.size() < lambdas.size()) add(lambdas[fits_.size()], lambdas.size());
+  }
+
+  void automatic(int count) {
+    LambdaGrid grid(fusion_);
+    if (path_.lambda || fits_.empty()) add(path_.lambda ? *path_.lambda : grid.first(), count);
+    while (std::ssize(fits_) < count && has_time())
+      add(grid.next(fits_, count - static_cast<int>(fits_.size())), count);
+    // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
+    const int most_attempts =
+        count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity) ? 0 : 12;
+    while (path_.attempts < most_attempts && last().summary.status == Status::converged &&
+           last().summary.estimate.clusters > fusion_.connected.count) {
+      const double lambda = grid.last(last());
+      monitor_.forget(last().summary.lambda);
+      fits_.pop_back();
+      ++path_.attempts;
+      add(lambda, count);
+    }
+  }
+
+ private:
+  [[nodiscard]] const PathFit& last() const { return fits_.back(); }
+  [[nodiscard]] bool has_time() const { return last().summary.status != Status::time_limit; }
+
+  Solution solve(double lambda) {
+    if (lambda > 0 || monitor_.options().method != "multilevel") return solver_.solve(lambda);
+    Solution solution = unpenalised(fusion_);
+    return solution.candidate.gap <= monitor_.options().tol ? std::move(solution) : solver_.solve(lambda);
+  }
+
+  /// Replaces a solution of the faded estimating equations by one of the exact ones, where the clusters have
+  /// one.
+  void make_exact(double lambda, Solution& solution) {
+    constexpr Global kLeastMeanSize = 5;
+    const Communicator& comm = fusion_.comm();
+    const Partition& clusters = solution.candidate.estimate.clusters;
+    if (solution.status != Status::converged ||
+        clusters.count * kLeastMeanSize > comm.count(fusion_.model.units()))
+      return;
+    const Shape& shape = fusion_.model.shape();
+    const Point faded = Grouped(clusters, solution.candidate.estimate.point, shape).on_nodes(shape);
+    std::optional<Solution> exact;
+    const double enough = monitor_.options().tol * fusion_.error_scale(solution.candidate.objective);
+    const auto refit_clusters = [&](Point& at) {
+      return minimise(comm, fusion_.model, &clusters, at, enough);
+    };
+    const auto solve_again = [&](Point& at) {
+      monitor_.go_on_from(solution.iterations);
+      exact = solver_.solve(lambda);
+      exact->iterations = solution.iterations += exact->iterations;
+      at = exact->candidate.estimate.point;
+      return exact->status == Status::converged;
+    };
+    // The refit is a cheap way to see that the whole solve would run away.
+    if (try_exact(comm, *correlated_, faded, refit_clusters) &&
+        try_exact(comm, *correlated_, faded, solve_again))
+      solution = std::move(exact.value());
+    correlated_->set_fading(true);
+  }
+
+  void add(double lambda, std::size_t count) {
+    path_.lambda = lambda;
+    path_.clock = {};
+    monitor_.begin_fit(fits_.size(), count, lambda, std::exchange(path_.iterations, 0));
+    Solution solution = solve(lambda);
+    if (correlated_ != nullptr && !fusion_.model.is_quadratic()) make_exact(lambda, solution);
+    Candidate& candidate = solution.candidate;
+    Fit summary;
+    summary.lambda = lambda;
+    summary.objective = candidate.objective + fusion_.loss_constant;
+    summary.gap = candidate.gap;
+    summary.gap_kind = candidate.kind;
+    summary.iterations = solution.iterations;
+    summary.status = solution.status;
+    summary.estimate.clusters = candidate.estimate.clusters.count;
+    summary.seconds = std::exchange(path_.seconds, 0) + path_.clock.seconds();
+    path_.lambda.reset();
+    fits_.push_back(
+        {std::move(summary),
+         Grouped(std::move(candidate.estimate.clusters), candidate.estimate.point, fusion_.model.shape()),
+         candidate.estimate.free_values});
+  }
+
+  const Fusion& fusion_;
+  Solver& solver_;
+  Monitor& monitor_;
+  Regression* correlated_;
+  Path& path_;
+  std::vector<PathFit>& fits_;
+};
+
+}  // namespace
+
+void solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path) {
+  const Options& options = monitor.options();
+  PathSolver steps(fusion, solver, monitor, correlated, path);
+  options.lambdas.empty() ? steps.automatic(options.path) : steps.given(options.lambdas);
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,199 @@
+#include "solver/quadratic/descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pairfuse {
+namespace {
+
+/// Calls `work` on the level itself or, if it is so small that messages would dominate, on a whole copy.
+template <class Real, class Work>
+void on_best_copy(Level<Real>& level, Work work) {
+  constexpr double kSmallPerRank = 1000;
+  constexpr double kLargestCopy = 100000;
+  const int ranks = level.graph.comm().size();
+  if (ranks == 1 || level.size() > std::min(kSmallPerRank * ranks, kLargestCopy)) return work(level);
+  Replica<Real> replica(level);
+  work(replica.whole());
+  replica.copy_back();
+}
+
+/// A V-cycle below `level`, whose edges' states are up to date. A sweep carries a force across one edge, and
+/// this carries it across a whole cluster.
+template <class Real>
+void cycle(Level<Real>& level, double kappa, double top_size) {
+  constexpr double kMostKeptSafely = 0.6;
+  constexpr double kMostKept = 0.8;
+  const auto share_kept = [&](const Aggregates& aggregates) {
+    return static_cast<double>(level.graph.comm().count(aggregates.count)) /
+           static_cast<double>(level.graph.nodes().total());
+  };
+  const auto stars_over = [&](EdgeState least) {
+    return aggregate_stars(level.graph, level.states.data(), least, level.capacity.data());
+  };
+  Aggregates stars = stars_over(kSlack);
+  // Long stretches of edges may be near their bounds. Merging them is a greater risk, but the only way on.
+  if (share_kept(stars) > kMostKeptSafely) stars = stars_over(kFused);
+  const double kept = share_kept(stars);
+  if (kept > kMostKept) return;
+  level.release_scratch();
+  Coarsening<Real> coarsening(level, std::move(stars));
+  // Cheaper levels get more sweeps, and clusters that are fewer edges across need a smaller κ.
+  const int sweeps = static_cast<int>(std::min(200.0, 6 * std::sqrt(top_size / coarsening.coarse().size())));
+  const double coarse_kappa = std::max(std::min(sweeps / 2.0, kappa), kappa * std::sqrt(kept));
+  on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
+    coarse.tune(coarse_kappa);
+    coarse.restart();
+    coarse.sweeps(sweeps);
+    coarse.tune(coarse_kappa);
+    cycle(coarse, coarse_kappa, top_size);
+    coarse.sweeps(sweeps);
+  });
+  coarsening.correct_fine();
+}
+
+}  // namespace
+
+template <class Real>
+Descent<Real>::Descent(Level<Real>& level, double kappa, double first_push)
+    : level_(level),
+      kappa_(kappa),
+      first_kappa_(std::max(kappa, kLeastIsotropicKappa)),
+      survey_(level.tune(kappa * first_push)) {
+  level_.restart();
+  level_.scale_steps(1 / first_push);
+}
+
+template <class Real>
+Descent<Real>::Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey)
+    : level_(level),
+      kappa_(kappa),
+      first_kappa_(std::max(kappa, kLeastIsotropicKappa)),
+      survey_(last_survey) {
+  level_.scale_steps(kappa / last_kappa);
+}
+
+template <class Real>
+void Descent<Real>::take_up_iterate() {
+  survey_ = level_.tune(kappa_);
+  level_.restart();
+  last_cycle_ = 1;  // So that one is due.
+}
+
+template <class Real>
+void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_sweep) {
+  constexpr std::int64_t kLongestRound = 32;
+  constexpr std::int64_t kFirstDamping = 200;
+  polished_.reset();
+  const bool cycles = is_cycle_due();
+  if (cycles) {
+    averaged_ = 0;
+    release(mean_beta_);
+    release(mean_dual_);
+    cycle(level_, kappa_, level_.size());
+    last_cycle_ = sweeps_;
+  }
+  const auto relaxation = static_cast<Real>(cycles ? kCalmRelaxation : kBriskRelaxation);
+  for (std::int64_t left = std::min({most_sweeps, kWholeRound + sweeps_ * 27 / 100, kLongestRound}); left > 0;
+       --left) {
+    level_.sweep(left > 1 ? relaxation : 1);
+    ++sweeps_;
+    if (after_sweep) after_sweep(left == 1);
+  }
+  survey_ = level_.tune(kappa_);
+  adapt_kappa();
+  if (sweeps_ > kFirstDamping) damp_swings();
+}
+
+template <class Real>
+bool Descent<Real>::is_cycle_due() const {
+  // Many sweeps, or a large κ, mean that some cluster is many edges across. A cycle unsettles the edges that
+  // are near their bounds, so each waits as long again as the last.
+  constexpr std::int64_t kManySweeps = 45;
+  constexpr double kLargeKappa = 30;
+  constexpr double kLeastSlackShare = 0.27;
+  const bool is_time = last_cycle_ > 0 ? sweeps_ >= 2 * last_cycle_
+                                       : sweeps_ >= kManySweeps || (sweeps_ > 0 && kappa_ > kLargeKappa);
+  return is_time && survey_.edges.slack_edges > kLeastSlackShare * survey_.edges.live_edges;
+}
+
+template <class Real>
+void Descent<Real>::adapt_kappa() {
+  // With too small a κ the duals creep a long way behind β, and with too large a one the reverse. The
+  // response softens with time, or the changes themselves would keep the iterate from settling.
+  const Travel& travel = survey_.travel;
+  if (!(travel.dual + travel.primal > 0)) return;
+  const auto sweeps = static_cast<double>(sweeps_);
+  const double response = std::max(0.35 / (1 + sweeps / 500), 0.05);
+  const double factor = std::clamp(std::pow(1.5 * travel.dual / travel.primal, response), 0.25, 4.0);
+  // An imbalance takes about κ sweeps to die away, so a κ far beyond the sweeps so far cannot pay.
+  const double kappa = std::clamp(kappa_ * factor, level_.scales.least_kappa, first_kappa_ + 2 * sweeps);
+  level_.scale_steps(kappa / kappa_);
+  kappa_ = kappa;
+}
+
+template <class Real>
+void Descent<Real>::damp_swings() {
+  // Where the loss is flat, nothing damps a slow swing of the iterate about the optimum, but its mean is at
+  // rest.
+  mean_beta_.resize(level_.beta.size(), 0);
+  mean_dual_.resize(level_.dual.size(), 0);
+  const Real share = 1 / static_cast<Real>(++averaged_);
+  const auto add = [&](Buffer<Real>& mean, const Buffer<Real>& values) {
+    for (std::size_t k = 0; k < mean.size(); ++k) mean[k] += share * (values[k] - mean[k]);
+  };
+  add(mean_beta_, level_.beta);
+  add(mean_dual_, level_.dual);
+  if (averaged_ < 4 + sweeps_ / 400) return;
+  averaged_ = 0;
+  const auto exchange = [&] {
+    level_.beta.swap(mean_beta_);
+    level_.dual.swap(mean_dual_);
+    level_.restart();
+    level_.sweeps(1);
+    return level_.tune(kappa_);
+  };
+  const Survey at_mean = exchange();
+  survey_ = at_mean.gap() < 0.8 * survey_.gap() ? at_mean : exchange();
+}
+
+template <class Real>
+Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
+  constexpr double kLeastRemovedShare = 1.0 / 3;
+  constexpr double kMostSweeps = 2000;
+  const auto as_it_is = [&] {
+    return level_.flattened(wary ? std::max(survey_.gap(), target) : std::numeric_limits<double>::infinity());
+  };
+  const auto total = static_cast<double>(level_.graph.total_edges());
+  const double removable = survey_.edges.slack_edges + std::max(total - survey_.edges.live_edges, 0.0);
+  if (survey_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();
+  Aggregates clusters = aggregate_whole(level_.graph, level_.states.data());
+  if (level_.graph.comm().count(clusters.count) == level_.graph.nodes().total()) return as_it_is();
+
+  level_.release_scratch();
+  Coarsening<Real>& coarsening = polished_.emplace(level_, std::move(clusters));
+  const double most_sweeps = std::min(budget * level_.size() / coarsening.coarse().size(), kMostSweeps);
+  double kappa = std::max(std::min(kColdKappa, 2 * kappa_), 0.3 * kappa_);
+  on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
+    Descent descent(coarse, kappa);
+    do {
+      descent.round(std::numeric_limits<int>::max(), {});
+    } while (static_cast<double>(descent.sweeps_) < most_sweeps && descent.survey_.gap() > target);
+    kappa = descent.kappa_;
+  });
+  Descent settled(coarsening.coarse(), kappa);
+  Piecewise best = settled.polish(0.7 * most_sweeps, target, wary);
+  settled.adopt_polish();
+  return coarsening.lift(std::move(best));
+}
+
+template <class Real>
+void Descent<Real>::adopt_polish() {
+  if (polished_) polished_->correct_fine();
+  polished_.reset();
+}
+
+template class Descent<float>;
+template class Descent<double>;
+
+}  // namespace pairfuse

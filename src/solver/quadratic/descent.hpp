@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "solver/quadratic/coarsening.hpp"
+
+namespace pairfuse {
+
+/// κ for a start from nothing, where clusters are small.
+inline constexpr double kColdKappa = 5;
+inline constexpr double kLeastIsotropicKappa = 3;
+/// The sweeps in a descent's first round.
+inline constexpr std::int64_t kWholeRound = 8;
+
+/// Rounds of sweeps on one level, with κ adapting between them and a multilevel cycle now and then.
+/// All calls are collective.
+template <class Real>
+class Descent {
+ public:
+  /// Called after each sweep of a round, with whether it was the last.
+  using AfterSweep = std::function<void(bool last)>;
+
+  /// Takes up the level's iterate, whatever was changed from outside. The duals' first step is `first_push`
+  /// times as long as the rest.
+  Descent(Level<Real>& level, double kappa, double first_push = 1);
+  /// Goes on with the steps and forces that an earlier descent at `last_kappa` left, and so also with the
+  /// edges that it found slack.
+  Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey);
+
+  /// To be called when the iterate was replaced from outside.
+  void take_up_iterate();
+
+  /// Runs a round of at most this many sweeps, and then surveys the iterate.
+  void round(std::int64_t most_sweeps, const AfterSweep& after_sweep);
+
+  /// The best piecewise-constant point that `budget` sweeps' worth of work finds: slack edges are contracted,
+  /// and the far smaller problem that is left is solved until its gap is below `target`. The iterate is kept.
+  /// If `wary`, nodes are left apart unless it is beyond doubt that they are fused.
+  [[nodiscard]] Piecewise polish(double budget, double target, bool wary);
+  /// Moves the iterate's clusters to where the last polish put them.
+  void adopt_polish();
+  void drop_polish() { polished_.reset(); }
+
+  [[nodiscard]] const Survey& survey() const { return survey_; }
+  [[nodiscard]] double kappa() const { return kappa_; }
+  [[nodiscard]] std::int64_t sweeps() const { return sweeps_; }
+
+ private:
+  [[nodiscard]] bool is_cycle_due() const;
+  void adapt_kappa();
+  void damp_swings();
+
+  Level<Real>& level_;
+  double kappa_;
+  double first_kappa_;
+  std::int64_t sweeps_ = 0;
+  std::int64_t last_cycle_ = 0;
+  Survey survey_;
+  std::optional<Coarsening<Real>> polished_;
+  // The mean of the iterates at the ends of the last `averaged_` rounds.
+  int averaged_ = 0;
+  Buffer<Real> mean_beta_;
+  Buffer<Real> mean_dual_;
+};
+
+}  // namespace pairfuse

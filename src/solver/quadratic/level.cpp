@@ -1,0 +1,210 @@
+#include "solver/quadratic/level.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/buckets.hpp"
+#include "model/forms.hpp"
+
+namespace pairfuse {
+namespace {
+
+// Both in units of the spread.
+constexpr double kFurthestCarry = 10;
+constexpr double kLeastStepPerCapacity = 0.03;
+
+bool has_long_runs(const LocalGraph& graph) { return graph.interior() >= 32 * graph.owned(); }
+
+}  // namespace
+
+template <class Real>
+Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const Scales& common)
+    : graph(local_graph),
+      quadratic(loss),
+      scales(common),
+      stride(loss.shape.stride()),
+      beta(zeros<Real>(graph.padded_nodes() * stride)),
+      shared(loss.shape.q),
+      curvature(graph.padded_nodes(), 0),
+      capacity(zeros<Real>(graph.padded_edges())),
+      dual(zeros<Real>(graph.padded_edges() * stride)),
+      step(graph.padded_edges()),
+      states(graph.padded_edges()),
+      force(zeros<Real>(beta.size())),
+      base_step_(zeros<Real>(graph.padded_edges())),
+      base_sums_(graph.padded_nodes()),
+      node_sums_(graph.padded_nodes(), 0) {
+  constexpr std::size_t kShortestUsefulRun = 4;
+  const std::span<const Local> from(graph.from(), graph.interior());
+  const bool has_use =
+      has_long_runs(graph) || (stride <= 4 && from.size() >= kShortestUsefulRun * graph.owned());
+  if (has_use && std::ranges::is_sorted(from)) run_starts_ = run_starts(from, graph.owned());
+}
+
+template <class Real>
+void Level<Real>::set_quadratic() {
+  has_linear_ = is_prepared_ = false;
+  with_form(quadratic.shape, [&](const auto& form) {
+    for (std::size_t node = 0; node < graph.owned(); ++node) {
+      curvature[node] =
+          static_cast<Real>(std::max(form.mean(quadratic.curvature(node)), scales.least_curvature));
+    }
+  });
+}
+
+template <class Real>
+NodeBlock<Real>& Level<Real>::nodes() {
+  if (!std::exchange(has_linear_, true)) nodes_.set_linear(quadratic);
+  return nodes_;
+}
+
+template <class Real>
+void Level<Real>::release_scratch() {
+  release(lead_);
+  release(nodes_);
+  has_linear_ = is_prepared_ = false;
+}
+
+template <class Real>
+void Level<Real>::set_base_steps() {
+  if (scales.fixed_step > 0) {
+    sum_over_edges([&](std::size_t /*edge*/) { return static_cast<Real>(scales.fixed_step); });
+    return;
+  }
+  // A node shares its curvature among its edges by their capacities. Capacity beyond what could carry the
+  // node far across the data is never used, and so claims no share.
+  const Local* from = graph.from();
+  const Local* to = graph.to();
+  graph.halo().update(curvature.data());
+  const auto grip = static_cast<Real>(scales.least_grip);
+  const auto reach = static_cast<Real>(kFurthestCarry * scales.spread);
+  sum_over_edges([&](std::size_t edge) {
+    return std::min(capacity[edge],
+                    reach * std::max(std::min(curvature[from[edge]], curvature[to[edge]]), grip));
+  });
+  // Where the loss is flat in some direction, the curvature understates the step that the duals need.
+  const auto least = static_cast<Real>(
+      quadratic.shape.curvature == Curvature::isotropic ? 0 : kLeastStepPerCapacity / scales.spread);
+  Buffer<Real>& per_capacity = node_sums_;
+  for (std::size_t node = 0; node < graph.owned(); ++node) {
+    per_capacity[node] = base_sums_[node] > 0 ? std::max(curvature[node] / (2 * base_sums_[node]), least) : 0;
+  }
+  graph.halo().update(per_capacity.data());
+  sum_over_edges([&](std::size_t edge) {
+    return base_step_[edge] * std::min(per_capacity[from[edge]], per_capacity[to[edge]]);
+  });
+}
+
+template <class Real>
+template <class StepOf>
+void Level<Real>::sum_over_edges(StepOf step_of) {
+  const Local* from = graph.from();
+  const Local* to = graph.to();
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) base_step_[edge] = step_of(edge);
+  std::ranges::fill(base_sums_, 0);
+  // Added one by one, a long run of edges would wait on its node's sum each time.
+  const std::size_t in_runs = has_long_runs(graph) && !run_starts_.empty() ? graph.interior() : 0;
+  for (std::size_t node = 0; in_runs > 0 && node < graph.owned(); ++node)
+    base_sums_[node] =
+        std::reduce(base_step_.data() + run_starts_[node], base_step_.data() + run_starts_[node + 1]);
+  for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+    if (edge >= in_runs) base_sums_[from[edge]] += base_step_[edge];
+    base_sums_[to[edge]] += base_step_[edge];
+  }
+}
+
+template <class Real>
+EdgeArrays<Real> Level<Real>::edge_arrays() {
+  return {stride,          scales.separable, graph.from(), graph.to(),
+          capacity.data(), step.data(),      dual.data(),  run_starts_.empty() ? nullptr : run_starts_.data(),
+          graph.interior()};
+}
+
+template <class Real>
+Survey Level<Real>::tune(double kappa) {
+  const bool fixed = scales.fixed_step > 0;
+  const auto factor = static_cast<Real>(fixed ? 1 : kappa);
+  // The margin covers the rounding of what the cap takes off again.
+  const Real margin = 1 + 1000 * std::numeric_limits<Real>::epsilon();
+  for (std::size_t node = 0; node < node_sums_.size(); ++node)
+    node_sums_[node] = factor * margin * base_sums_[node];
+  const auto full_load = static_cast<Real>(scales.separable ? std::pow(quadratic.shape.p, 0.125) : 1);
+  const TuningArrays<Real> tuning{
+      base_step_.data(), factor,       !fixed, static_cast<Real>(scales.tie), full_load, beta.data(),
+      node_sums_.data(), states.data()};
+  Survey survey;
+  graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) {
+    tune_edges(edge_arrays(), begin, end, tuning, survey.edges);
+  });
+  survey.nodes =
+      nodes().balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
+  survey.travel = gauge_.measure(graph, edge_arrays(), beta.data());
+  graph.comm().sum_fields(survey);
+  is_prepared_ = false;
+  return survey;
+}
+
+template <class Real>
+void Level<Real>::scale_steps(double factor) {
+  if (factor == 1 || scales.fixed_step > 0) return;
+  for (Buffer<Real>* values : {&step, &node_sums_}) {
+    for (Real& value : *values) value *= static_cast<Real>(factor);
+  }
+  is_prepared_ = false;
+}
+
+template <class Real>
+void Level<Real>::find_jumps() {
+  graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) {
+    measure_jumps(edge_arrays(), begin, end, beta.data(), step.data());
+  });
+}
+
+template <class Real>
+double Level<Real>::size() const {
+  constexpr double kOverheadPerRank = 300;
+  return static_cast<double>(graph.total_edges() + graph.nodes().total()) +
+         kOverheadPerRank * graph.comm().size();
+}
+
+template <class Real>
+Piecewise Level<Real>::flattened(double gap) const {
+  return flatten(Iterate<Real>{graph, quadratic.shape, beta.data(), shared, curvature.data(), states.data(),
+                               gap, scales.separable ? dual.data() : nullptr, capacity.data()});
+}
+
+template <class Real>
+void Level<Real>::step_edges(Real* from_rows, Real relaxation) {
+  // Forces on ghosts are never read, but must not grow without bound.
+  std::fill(force.begin() + static_cast<std::ptrdiff_t>(graph.owned() * stride), force.end(), 0);
+  graph.overlap(from_rows, stride, [&](std::size_t begin, std::size_t end) {
+    edge_step(edge_arrays(), begin, end, from_rows, force.data(), relaxation);
+  });
+}
+
+template <class Real>
+void Level<Real>::restart() {
+  std::ranges::fill(force, 0);
+  step_edges(beta.data(), 1);
+}
+
+template <class Real>
+void Level<Real>::sweep(Real relaxation) {
+  if (!std::exchange(is_prepared_, true))
+    nodes().prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
+  lead_.resize(beta.size(), 0);
+  nodes_.step(graph.comm(), beta.data(), lead_.data(), force.data(), shared, relaxation);
+  step_edges(lead_.data(), relaxation);
+}
+
+template <class Real>
+void Level<Real>::sweeps(int count) {
+  for (int left = count; left > 0; --left) sweep(static_cast<Real>(left > 1 ? kCalmRelaxation : 1));
+}
+
+template class Level<float>;
+template class Level<double>;
+
+}  // namespace pairfuse
