@@ -76,6 +76,10 @@ struct Options {
   std::optional<std::int64_t> clusters;
   /// Unset: 1, or with `clusters` a twentieth of their mean size.
   std::optional<std::int64_t> min_cluster_size;
+  /// On a user's graph, every cluster holds at least this much of `Problem::totals`.
+  std::optional<double> min_total;
+  /// Repeat the search on this many resamples of the units.
+  int bootstrap = 0;
   /// Merge, split and reassign after fusion.
   bool refine = true;
   /// Report the communities of the graph of fused edges, in place of refinement.

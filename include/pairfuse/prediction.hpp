@@ -22,6 +22,10 @@ struct FittedClusters {
   Matrix places;
   bool has_coordinates = false;
   Matrix steadied;  ///< May be empty.
+  /// Of `Evidence`, for all units. Each may be empty.
+  FittedModel selection_model = {};
+  std::vector<double> probabilities = {};
+  Matrix memberships = {};
 };
 
 /// New units. The rows have a column per term: with the intercept's, and with the reference category last.
@@ -31,6 +35,7 @@ struct NewUnits {
   Matrix coordinates;
   std::vector<std::int64_t> known_as;  ///< Per unit: the fitted unit that it is, or −1.
   std::vector<Edge> edges;             ///< From a new unit to a fitted one.
+  Matrix membership = {};              ///< As in `Problem`, if the fit had it.
 };
 
 struct Prediction {

@@ -57,6 +57,11 @@ struct Problem {
   std::optional<std::vector<std::int64_t>> groups;
   /// True labels to compare the result with, given in the same way.
   std::optional<std::vector<std::int64_t>> truth;
+  /// A row per unit of covariates that predict its cluster, without an intercept column, and their names.
+  Matrix membership;
+  std::vector<std::string> membership_names;
+  /// A row per unit, with one column or none: what `Options::min_total` adds up.
+  Matrix totals;
 };
 
 }  // namespace pairfuse

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "pairfuse/evidence.hpp"
 #include "pairfuse/matrix.hpp"
 #include "pairfuse/problem.hpp"
 
@@ -50,7 +52,44 @@ enum UnitFlag : std::uint8_t {
 };
 
 /// How a cluster's standard errors were found.
-enum class ErrorKind : std::uint8_t { sandwich, model_based };
+enum class ErrorKind : std::uint8_t {
+  sandwich,     ///< Over units, given the partition.
+  model_based,  ///< From the information and the dispersion, given the partition.
+  mixture,      ///< The sandwich that also allows for the doubt in the labels.
+};
+
+/// Bits of `Inference::flags`.
+enum EstimateFlag : std::uint8_t {
+  kUndetermined = 1,  ///< The data say nothing about it, so its value is arbitrary.
+  kUnbounded = 2,     ///< The data push it to infinity, so only its sign means anything.
+};
+
+/// What the data say about one estimate. A number that they do not determine is NaN.
+struct Inference {
+  double lower = std::numeric_limits<double>::quiet_NaN();  ///< The 95% interval.
+  double upper = std::numeric_limits<double>::quiet_NaN();
+  double p_value = std::numeric_limits<double>::quiet_NaN();  ///< Two-sided, against zero.
+  std::uint8_t flags = 0;
+};
+
+/// A term's coefficient in the first cluster, less that in the second.
+struct Contrast {
+  std::int64_t first = 0;
+  std::int64_t second = 0;
+  std::size_t term = 0;  ///< Position in `Result::terms`.
+  double estimate = 0;
+  double std_error = 0;
+  Inference inference;
+};
+
+/// How a covariate of a unit changes the log odds of a cluster against cluster 0.
+struct MembershipEffect {
+  std::int64_t cluster = 0;
+  std::string term;
+  double estimate = 0;
+  double std_error = 0;
+  Inference inference;
+};
 
 /// Unset where there is one cluster, or none of two units.
 struct Silhouettes {
@@ -74,8 +113,11 @@ struct Agreement {
 
 /// The partition that the run reports.
 struct Selection {
-  /// Position in `Result::fits`; unset for a partition that was given.
+  /// The position in `Result::fits` of the fit that has this partition, or whose fused edges gave these
+  /// communities. Unset for a partition that was given, or that a search found.
   std::optional<std::size_t> fit;
+  bool is_given = false;
+  Evidence evidence;
   /// Refitted without the penalty, unless the fit only solved.
   Clustering estimate;
   Matrix unit_coefficients;         ///< Per unit of this rank: its cluster's row.
@@ -93,7 +135,14 @@ struct Selection {
   std::vector<std::int64_t> sizes;  ///< Per cluster of this rank, as are the next two.
   Matrix std_errors;
   std::vector<ErrorKind> error_kinds;
+  std::vector<Inference> inferences;  ///< Per cluster of this rank and term, as `std_errors`.
+  // These are alike on all ranks.
   std::vector<double> shared_std_errors;
+  std::vector<Inference> shared_inferences;
+  std::vector<Contrast> contrasts;
+  /// Of all estimates: cluster by cluster, and then the shared ones. Empty if there are too many.
+  Matrix covariance;
+  std::vector<MembershipEffect> membership_effects;
   /// For a regression, a row per cluster to predict with where a unit's own rows are not at hand: the refit,
   /// drawn toward the pooled fit by one observation's weight.
   Matrix steadied;

@@ -46,6 +46,8 @@ void check_shapes(const Communicator& comm, Problem& problem) {
                 "each of time, offset, trials and weights must have a value per row, or none on any rank");
       });
   check_matrix(comm, problem.coordinates, rows.units(), "coordinates");
+  check_matrix(comm, problem.membership, rows.units(), "membership");
+  check_matrix(comm, problem.totals, rows.units(), "totals");
   if (comm.any(problem.edges.has_value()) && !problem.edges) problem.edges.emplace();
   for (auto* labels : {&problem.groups, &problem.truth}) {
     if (!comm.any(labels->has_value())) continue;

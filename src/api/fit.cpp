@@ -13,7 +13,6 @@
 #include "select/agreement.hpp"
 #include "select/choice.hpp"
 #include "select/inference/correlation_estimate.hpp"
-#include "select/inference/refit.hpp"
 #include "solver/estimates.hpp"
 
 namespace pairfuse {
@@ -183,34 +182,48 @@ class Run {
     reporter.report_path(path_);
     if (!path_.empty()) result_.tree = build_tree(*fusion_, path_, unit_of_node_);
 
-    const SelectionProblem selection{*fusion_, path_, options_, scorer, unit_of_node_, design.intercept == 0};
-    Grouped estimate = problem_.groups ? labelled(*fusion_, layout_->to_nodes(std::move(*problem_.groups)))
-                                       : choose(selection);
-    Regression* regression = correlated();
-    if (!refit(comm_, *model_, regression, !options_.correlation_value, estimate)) {
-      result_.notes.emplace_back("The refit of the selected clusters did not settle.");
-      if (result_.status == Status::converged) result_.status = Status::iteration_limit;
-    }
-    if (regression != nullptr) result_.selected.correlation = regression->correlation().value;
+    const Matrix membership = on_nodes(std::move(problem_.membership));
+    const Matrix totals = on_nodes(std::move(problem_.totals));
+    const SelectionProblem selection{*fusion_,
+                                     path_,
+                                     options_,
+                                     scorer,
+                                     unit_of_node_,
+                                     design.intercept == 0,
+                                     type_,
+                                     problem_.rows,
+                                     design,
+                                     membership,
+                                     problem_.membership_names,
+                                     totals};
+    result_.selected.is_given = problem_.groups.has_value();
+    Choice choice = problem_.groups
+                        ? Choice{labelled(*fusion_, layout_->to_nodes(std::move(*problem_.groups)))}
+                        : choose(selection);
+    reporter.report_evidence(choice);
     const Matrix points = type_.outcome == Outcome::categories ? shares_against_reference(problem_.rows)
                                                                : fusion_->shrunken().beta;
-    reporter.report_refit(selection, estimate, points);
-    result_.sample = draw_sample(comm_, unit_of_node_, design, fusion_->shrunken(), points, options_.seed);
+    reporter.report_refit(selection, *model_, choice, points);
+    result_.sample = draw_sample(selection, points);
     if (!options_.baseline.empty()) reporter.report_baseline(selection, points);
-    compare_with_truth(estimate);
+    compare_with_truth(choice.estimate);
     if (result_.places.columns() == 0 && type_.outcome == Outcome::values) result_.places = own_values();
   }
 
-  Grouped choose(const SelectionProblem& selection) {
+  [[nodiscard]] Matrix on_nodes(Matrix per_unit) const {
+    const std::size_t width = per_unit.columns();
+    if (width == 0) return {model_->units(), 0};
+    return {model_->units(), width, layout_->to_nodes(std::move(per_unit.values()), width)};
+  }
+
+  Choice choose(const SelectionProblem& selection) {
     // The selection has its own account of what rows have in common, and needs the plain likelihood for it.
     static_cast<void>(fusion_->shrunken());
     Regression* regression = correlated();
     if (regression != nullptr) regression->set_correlation(0);
     Choice choice = choose_partition(selection, result_.tree, result_.is_users_graph);
     if (regression != nullptr) regression->set_correlation(result_.path_correlation.value_or(0));
-    result_.selected.fit = choice.fit;
-    result_.selected.is_round = choice.is_round;
-    return std::move(choice.estimate);
+    return choice;
   }
 
   void compare_with_truth(const Grouped& estimate) {

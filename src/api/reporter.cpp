@@ -37,10 +37,34 @@ Compared Reporter::describe(const SelectionProblem& problem, std::string name, c
                            problem.options.seed)};
 }
 
-void Reporter::report_refit(const SelectionProblem& problem, const Grouped& refit, const Matrix& points) {
-  const Model& model = fusion_.model;
+void Reporter::report_evidence(Choice& choice) {
+  Selection& selected = result_.selected;
+  selected.fit = choice.fit;
+  selected.is_round = choice.is_round;
+  selected.membership_effects = std::move(choice.membership_effects);
+  result_.notes.insert(result_.notes.end(), choice.notes.begin(), choice.notes.end());
+  Evidence& evidence = selected.evidence = std::move(choice.evidence);
+  if (fusion_.comm().any(!evidence.probabilities.empty()))
+    evidence.probabilities = layout_.to_units(std::move(evidence.probabilities));
+  if (const std::size_t width = evidence.memberships.columns(); width > 0) {
+    evidence.memberships = Matrix(layout_.units().owned(), width,
+                                  layout_.to_units(std::move(evidence.memberships.values()), width));
+  }
+}
+
+void Reporter::report_refit(const SelectionProblem& problem, Model& model, Choice& choice,
+                            const Matrix& points) {
   const std::size_t p = problem.shape().p;
   Selection& selected = result_.selected;
+  Regression* correlated =
+      problem.options.correlation == "independence" ? nullptr : dynamic_cast<Regression*>(&model);
+  if (!pairfuse::refit(problem.comm(), model, correlated, !problem.options.correlation_value,
+                       choice.estimate)) {
+    result_.notes.emplace_back("The refit of the selected clusters did not settle.");
+    if (result_.status == Status::converged) result_.status = Status::iteration_limit;
+  }
+  if (correlated != nullptr) selected.correlation = correlated->correlation().value;
+  const Grouped& refit = choice.estimate;
   const Compared described = describe(problem, "fusion", refit, points);
   selected.bic = described.bic;
   selected.silhouettes = described.silhouettes;

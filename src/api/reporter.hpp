@@ -15,8 +15,11 @@ class Reporter {
   void report_path(const std::vector<PathFit>& path);
   /// The last fit as it is, for a run that only solves.
   void report_unselected(const std::vector<PathFit>& path);
-  /// A refitted partition, with its errors and scores. Silhouettes are measured on `points`, a row per node.
-  void report_refit(const SelectionProblem& problem, const Grouped& refit, const Matrix& points);
+  /// Moves the reasons for a choice into the result.
+  void report_evidence(Choice& choice);
+  /// Refits the choice's estimate, and reports it with its errors and scores. Silhouettes are measured on
+  /// `points`, a row per node.
+  void report_refit(const SelectionProblem& problem, Model& model, Choice& choice, const Matrix& points);
   /// The per-unit fit, the selected one and kMLE, side by side.
   void report_baseline(const SelectionProblem& problem, const Matrix& points);
 

@@ -8,8 +8,11 @@
 
 namespace pairfuse {
 
-Sample draw_sample(const Communicator& comm, const std::vector<Global>& unit_of_node, const Design& design,
-                   const Point& estimates, const Matrix& points, std::int64_t seed) {
+Sample draw_sample(const SelectionProblem& problem, const Matrix& points) {
+  const Communicator& comm = problem.comm();
+  const std::vector<Global>& unit_of_node = problem.unit_of_node;
+  const Design& design = problem.design;
+  const Point& estimates = problem.fusion.shrunken();
   constexpr double kMostNumbers = 400000;
   const std::size_t p = design.terms.size();
   const double size = std::min(3000.0, kMostNumbers / static_cast<double>(p));
@@ -18,7 +21,7 @@ Sample draw_sample(const Communicator& comm, const std::vector<Global>& unit_of_
   std::vector<double> own;
   std::vector<double> places;
   for (std::size_t node = 0; node < unit_of_node.size(); ++node) {
-    if (lot_of(seed, unit_of_node[node]) >= share) continue;
+    if (lot_of(problem.options.seed, unit_of_node[node]) >= share) continue;
     units.push_back(unit_of_node[node]);
     places.insert(places.end(), points[node], points[node] + p);
     own.insert(own.end(), estimates.beta[node], estimates.beta[node] + p);

@@ -119,6 +119,7 @@ void FitRequest::declare(Arguments& arguments) {
   arguments.add("--groups", files.roles.groups, "COL", "A known partition, to refit");
   arguments.add("--clusters", options.clusters, "K", "Exactly this many clusters");
   arguments.add("--min-cluster-size", options.min_cluster_size, "N", "No cluster smaller than this");
+  arguments.add("--bootstrap", options.bootstrap, "N", "Repeat the search on N resamples of the units");
   arguments.toggle("--refine", options.refine, "Merge, split and reassign after fusion (default: on)");
   arguments.flag("--communities", options.communities, "Report the communities of the fused edges instead");
   arguments.add("--baseline", options.baseline, "kmle", "Compare with k-means on per-unit estimates");

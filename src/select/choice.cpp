@@ -4,8 +4,10 @@
 
 #include "parallel/route.hpp"
 #include "select/communities.hpp"
+#include "select/criteria/hard_search.hpp"
 #include "select/refinement.hpp"
 #include "select/regions/regions.hpp"
+#include "select/shapes/points.hpp"
 #include "select/tree/linkage.hpp"
 
 namespace pairfuse {
@@ -46,6 +48,13 @@ Choice from_tree(const SelectionProblem& problem, const Matrix& tree, bool is_us
   return {labelled(problem.fusion, fetch_rows(comm, units, labels, problem.unit_of_node)), fit, false};
 }
 
+std::optional<Choice> search(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
+  if (is_users_graph) return refine_regions(problem, tree);
+  if (problem.is_plain_bic()) return best_hard_partition(problem);
+  if (problem.type.outcome == Outcome::values) return cluster_points(problem, tree);
+  return refine_freely(problem);
+}
+
 }  // namespace
 
 Grouped labelled(const Fusion& fusion, const std::vector<Global>& labels) {
@@ -56,8 +65,7 @@ Grouped labelled(const Fusion& fusion, const std::vector<Global>& labels) {
 Choice choose_partition(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
   const Options& options = problem.options;
   if (options.refine && !options.communities) {
-    if (std::optional<Choice> refined = is_users_graph ? refine_regions(problem) : refine_freely(problem))
-      return std::move(*refined);
+    if (std::optional<Choice> refined = search(problem, tree, is_users_graph)) return std::move(*refined);
   }
   if (options.clusters) return from_tree(problem, tree, is_users_graph);
   const std::size_t fit = best_fit(problem);

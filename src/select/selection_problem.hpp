@@ -2,8 +2,11 @@
 
 #include <cmath>
 
+#include "model/design.hpp"
+#include "model/registry.hpp"
 #include "pairfuse/options.hpp"
 #include "select/criteria/scores.hpp"
+#include "select/inference/soft_labels.hpp"
 #include "select/path/path.hpp"
 #include "select/tree/tree.hpp"
 
@@ -34,14 +37,27 @@ struct SelectionProblem {
   const Scorer& scorer;
   const std::vector<Global>& unit_of_node;
   bool has_varying_intercept;
+  const ModelType& type;
+  const Rows& rows;  ///< Those of the nodes, as the model takes them.
+  const Design& design;
+  /// Per node, as in `Problem`.
+  const Matrix& membership;
+  const std::vector<std::string>& membership_names;
+  const Matrix& totals;
 };
 
-/// A partition, and the fit on the path that it came from.
+/// A partition, and why it was chosen. What `evidence` has per unit is per node here. Where it names
+/// clusters, it uses the numbers of the result, which `in_order_of_first_units` gives.
 struct Choice {
   Grouped estimate;
-  std::size_t fit = 0;
+  std::optional<std::size_t> fit = std::nullopt;  ///< As `Selection::fit`.
   /// False if the clusters follow the graph's shape, so that a centre does not say who belongs.
   bool is_round = true;
+  Evidence evidence = {};
+  std::vector<std::string> notes = {};  ///< For `Result::notes`.
+  /// Set if the estimates are to weigh each unit by its memberships.
+  std::shared_ptr<const SoftLabels> soft_labels = nullptr;
+  std::vector<MembershipEffect> membership_effects = {};
 };
 
 }  // namespace pairfuse

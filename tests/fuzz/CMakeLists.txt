@@ -14,7 +14,7 @@ target_link_libraries(pairfuse_harness PUBLIC pairfuse_io CLI11::CLI11)
 target_compile_options(pairfuse_harness PUBLIC -fsanitize=fuzzer-no-link)
 target_compile_options(pairfuse_io PRIVATE -fsanitize=fuzzer-no-link)
 # Of the library, only the code that reads files guides the fuzzer: counting branches would slow the solver's tests.
-file(GLOB checkpoint_sources ${PROJECT_SOURCE_DIR}/src/checkpoint/*.cpp)
+file(GLOB checkpoint_sources ${PROJECT_SOURCE_DIR}/src/api/checkpoint/*.cpp)
 set_property(SOURCE ${checkpoint_sources} TARGET_DIRECTORY pairfuse APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 target_link_options(pairfuse INTERFACE -fsanitize=fuzzer-no-link)
 

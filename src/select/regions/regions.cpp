@@ -262,7 +262,7 @@ class RegionRefiner {
 
 }  // namespace
 
-std::optional<Choice> refine_regions(const SelectionProblem& problem) {
+std::optional<Choice> refine_regions(const SelectionProblem& problem, const Matrix& /*tree*/) {
   return RegionRefiner(problem).refine();
 }
 
