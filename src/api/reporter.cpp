@@ -88,7 +88,7 @@ void Reporter::report_refit(const SelectionProblem& problem, Model& model, Choic
     selected.steadied =
         clustering(publisher, steadied(problem.comm(), model, fusion_.pooled(), refit)).coefficients;
   }
-  report_units(refit);
+  report_units(refit, std::move(choice.flags));
 }
 
 void Reporter::report_baseline(const SelectionProblem& problem, const Matrix& points) {
@@ -102,7 +102,7 @@ void Reporter::report_baseline(const SelectionProblem& problem, const Matrix& po
   result_.baseline_labels = clustering(Publisher(layout_, unit_of_node_, baseline.clusters), baseline).labels;
 }
 
-void Reporter::report_units(const Grouped& estimate) {
+void Reporter::report_units(const Grouped& estimate, std::vector<std::uint8_t> flags) {
   const Model& model = fusion_.model;
   const std::size_t p = model.shape().p;
   const Partition& clusters = estimate.clusters;
@@ -111,10 +111,10 @@ void Reporter::report_units(const Grouped& estimate) {
       Matrix(layout_.units().owned(), p, layout_.to_units(std::move(rows), p));
 
   std::vector<std::uint8_t> unbounded(clusters.parts);
-  std::vector<std::uint8_t> flags(model.units());
+  flags.resize(model.units());
   for (std::size_t node = 0; node < flags.size(); ++node) {
     if (!fusion_.runs_off[node]) continue;
-    flags[node] = kNoFiniteEstimate;
+    flags[node] |= kNoFiniteEstimate;
     const Local part = clusters.part_of[node];
     if (model.is_unbounded(node, estimate.coefficients[part], estimate.shared.data()))
       unbounded[part] = kUnboundedCluster;

@@ -27,7 +27,7 @@ class Reporter {
   [[nodiscard]] Clustering clustering(const Publisher& publisher, const Grouped& estimate) const;
   [[nodiscard]] Compared describe(const SelectionProblem& problem, std::string name, const Grouped& estimate,
                                   const Matrix& points) const;
-  void report_units(const Grouped& estimate);
+  void report_units(const Grouped& estimate, std::vector<std::uint8_t> flags = {});
 
   const Layout& layout_;
   const Design& design_;

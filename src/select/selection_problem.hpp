@@ -58,6 +58,8 @@ struct Choice {
   /// Set if the estimates are to weigh each unit by its memberships.
   std::shared_ptr<const SoftLabels> soft_labels = nullptr;
   std::vector<MembershipEffect> membership_effects = {};
+  /// Bits of `UnitFlag` per node, or empty if the search sets none.
+  std::vector<std::uint8_t> flags = {};
 };
 
 }  // namespace pairfuse
