@@ -6,15 +6,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "api/unit_checks.hpp"
 #include "base/names.hpp"
 #include "base/rows.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
-
-// Squares of larger values, summed over many units, would overflow.
-constexpr double kLargestValue = 1e100;
 
 void require(bool holds, std::string_view cause) {
   if (!holds) throw InputError(std::string(cause));
@@ -118,7 +116,7 @@ void check_values(const ModelType& model, const Problem& problem, const Ownershi
 }
 
 /// Rows without weight are dropped if asked, since a working correlation would still count them.
-void order_rows(Rows& rows, const Ownership& units, bool drop_weightless) {
+void order_rows(Rows& rows, const Ownership& units, bool drop_weightless, std::string_view against_ties) {
   if (rows.starts.empty() || (rows.time.empty() && !drop_weightless)) return;
   std::vector<Local> order;
   std::vector<std::size_t> starts{0};
@@ -131,11 +129,13 @@ void order_rows(Rows& rows, const Ownership& units, bool drop_weightless) {
     starts.push_back(order.size());
     if (rows.time.empty()) continue;
     const auto time_of = [&](Local row) { return rows.time[row]; };
-    std::ranges::sort(mine, {}, time_of);
-    if (std::ranges::adjacent_find(mine, {}, time_of) != mine.end()) {
-      throw UnitError({units.global(unit)},
-                      "two of its rows have the same time, so the key in --unit is probably incomplete; it "
-                      "can have several columns, as in --unit A,B");
+    if (!std::ranges::is_sorted(mine, {}, time_of)) std::ranges::stable_sort(mine, {}, time_of);
+    if (!against_ties.empty() && std::ranges::adjacent_find(mine, {}, time_of) != mine.end()) {
+      throw UnitError(
+          {units.global(unit)},
+          fmt::format("two of its rows have the same time, {}the key in --unit is probably incomplete; it "
+                      "can have several columns, as in --unit A,B",
+                      against_ties));
     }
   }
   if (order.size() != rows.y.rows() || !std::ranges::is_sorted(order)) reorder_rows(rows, order);
@@ -162,10 +162,16 @@ Ownership check_problem(const Communicator& comm, const ModelType& model, const 
     name_columns(problem.y_names, problem.rows.y, 'y');
     name_columns(problem.x_names, problem.rows.x, 'x');
     name_columns(problem.z_names, problem.rows.z, 'z');
+    name_columns(problem.membership_names, problem.membership, 'm');
     check_roles(model, options, problem.rows);
     check_values(model, problem, units);
-    order_rows(problem.rows, units, options.correlation != "independence");
+    const std::string_view against_ties = options.correlation == "ar1"
+                                              ? "which --correlation ar1 cannot order; "
+                                          : model.outcome == Outcome::response ? ""
+                                                                               : "so ";
+    order_rows(problem.rows, units, options.correlation != "independence", against_ties);
   });
+  check_unit_data(comm, units, model, options, problem);
   return units;
 }
 

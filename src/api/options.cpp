@@ -40,7 +40,7 @@ void validate(const Options& options) {
   find_method(options.method);
   GraphSpec::parse(options.graph, options.graph_weights, false);
   require_choice("--intercept", options.intercept, {"varying", "shared", "none"});
-  require_choice("--select", options.select, {"auto", "bic", "mbic", "cv", "none"});
+  require_choice("--select", options.select, {"auto", "bic", "mbic", "cv", "smooth", "none"});
   if (!options.baseline.empty()) require_choice("--baseline", options.baseline, {"kmle"});
 
   const bool regression = model.outcome == Outcome::response;
@@ -65,6 +65,15 @@ void validate(const Options& options) {
   if (options.communities && !has_communities())
     throw InputError(
         "--communities needs igraph, which this build lacks; install libigraph-dev and build again");
+  only_with(options.select != "smooth", "--clusters", options.clusters.has_value(),
+            "a partition, not to --select smooth");
+  only_with(selects && options.select != "smooth" && options.refine && !options.communities, "--min-total",
+            options.min_total.has_value(), "a run that refines its regions");
+  require_above("--min-total", options.min_total, 0);
+  constexpr int kMostResamples = 10000;
+  if (options.bootstrap < 0 || options.bootstrap > kMostResamples)
+    throw InputError(
+        fmt::format("--bootstrap must be from 0 to {}, but is {}", kMostResamples, options.bootstrap));
   require_above("--clusters", options.clusters, 0);
   require_above("--min-cluster-size", options.min_cluster_size, 0);
 

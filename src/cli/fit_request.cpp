@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/names.hpp"
+#include "io/csv/numbers.hpp"
 #include "io/csv/spelling.hpp"
 #include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
@@ -23,6 +24,7 @@ void declare_columns(Arguments& arguments, ColumnRoles& roles) {
   arguments.add("--event", roles.event, "LABEL", "The label that counts as 1");
   arguments.add("--varying", roles.varying, "A,B", "Covariates with per-unit coefficients");
   arguments.add("--shared", roles.shared, "C,D", "Covariates with common coefficients");
+  arguments.add("--membership", roles.membership, "A,B", "Covariates of a unit that predict its cluster");
   arguments.add("--offset", roles.offset, "COL", "Added to the linear predictor");
   arguments.add("--trials", roles.trials, "COL", "Binomial trials (default: 1)");
   arguments.add("--weights", roles.weights, "COL", "Row weights");
@@ -57,9 +59,10 @@ void declare_solver(Arguments& arguments, Options& options) {
 void compose_names(ColumnRoles& roles, Options& options) {
   for (std::string* name :
        {&roles.time, &roles.category, &roles.count, &roles.response, &roles.event, &roles.offset,
-        &roles.trials, &roles.weights, &roles.groups, &roles.truth, &options.reference})
+        &roles.trials, &roles.weights, &roles.groups, &roles.truth, &roles.total, &options.reference})
     *name = composed(*name);
-  for (auto* names : {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates})
+  for (auto* names :
+       {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates, &roles.membership})
     std::ranges::transform(*names, names->begin(), composed);
 }
 
@@ -98,7 +101,7 @@ void FitRequest::declare(Arguments& arguments) {
 
   arguments.group("Graph");
   arguments.add("--graph", graph_, "GRAPH",
-                "knn:K, threshold:Q, complete, chain or an edge file (default: knn:10)");
+                "knn:K, threshold:Q, complete, chain, grid:H,W or an edge file (default: knn:10)");
   arguments.add("--graph-weights", options.graph_weights, "KIND", "unit, gaussian or adaptive");
   arguments.add("--knn-recall", options.knn_recall, "R",
                 "For many units in over 10 dimensions; 1 is exact (default: 0.98)");
@@ -113,12 +116,14 @@ void FitRequest::declare(Arguments& arguments) {
                 "Of mcp (default: 3), scad (3.7) or tlp (from the data)");
   arguments.add("--lambda", options.lambdas, "L1,L2", "The penalty's strengths");
   arguments.add("--path", options.path, "N", "Or this many, chosen automatically (default: 20)");
-  arguments.add("--select", options.select, "RULE", "auto (default), bic, mbic, cv, or none to solve only");
+  arguments.add("--select", options.select, "RULE",
+                "auto (default), bic, mbic, cv, smooth, or none to solve only");
   arguments.add("--mbic-constant", options.mbic_constant, "C",
                 "The modified BIC's factor (default: log(m p + q))");
   arguments.add("--groups", files.roles.groups, "COL", "A known partition, to refit");
   arguments.add("--clusters", options.clusters, "K", "Exactly this many clusters");
   arguments.add("--min-cluster-size", options.min_cluster_size, "N", "No cluster smaller than this");
+  arguments.add("--min-total", min_total_, "COL:VALUE", "Every region holds at least this much of COL");
   arguments.add("--bootstrap", options.bootstrap, "N", "Repeat the search on N resamples of the units");
   arguments.toggle("--refine", options.refine, "Merge, split and reassign after fusion (default: on)");
   arguments.flag("--communities", options.communities, "Report the communities of the fused edges instead");
@@ -132,6 +137,14 @@ void FitRequest::finish(const Arguments& arguments) {
   if (out.empty()) throw InputError("--out needs a folder's name");
   if (arguments.given("--lambda") && arguments.given("--path"))
     throw InputError("give --lambda or --path, not both");
+  if (arguments.given("--min-total")) {
+    const std::size_t colon = min_total_.rfind(':');
+    if (colon != std::string::npos && colon > 0)
+      options.min_total = plain_number(min_total_.substr(colon + 1));
+    if (!options.min_total)
+      throw InputError(fmt::format("--min-total: {} should be COL:VALUE", in_quotes(min_total_)));
+    files.roles.total = min_total_.substr(0, colon);
+  }
   compose_names(files.roles, options);
   files.format.decimal_mark = decimal_mark(decimal_);
   // What is neither a file nor looks like one is taken for a misspelt graph, and so gets a suggestion.

@@ -25,6 +25,7 @@ struct FitRequest {
  private:
   std::string graph_;
   std::string decimal_;
+  std::string min_total_;
 };
 
 }  // namespace pairfuse

@@ -27,6 +27,8 @@ struct ColumnRoles {
   std::vector<std::string> coordinates;
   std::string groups;
   std::string truth;
+  std::vector<std::string> membership;
+  std::string total;
 };
 
 struct InputFiles {

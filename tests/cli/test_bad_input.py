@@ -314,13 +314,13 @@ def test_uneven_and_interleaved_units(fit, correlation, ranks):
 @on_1_and_3_ranks
 def test_repeated_times_point_to_the_key(refusal, save, ranks):
     data = save("center,id,visit,y\n1,1,1,0\n1,1,2,1\n2,1,1,1\n2,1,2,1\n")
-    message = refusal(data, "--model binomial --unit id --time visit --response y", ranks=ranks)
+    message = refusal(data, "--model binomial --unit id --time visit --response y --correlation ar1", ranks=ranks)
     assert "same time" in message and "incomplete" in message
 
 
 @on_1_and_3_ranks
 def test_respiratory_needs_its_centre_in_the_key(refusal, shared_data, ranks):
-    options = "--model binomial --unit id --time visit --response outcome"
+    options = "--model binomial --unit id --time visit --response outcome --correlation ar1"
     message = refusal(shared_data / "binary" / "respiratory.csv", options, ranks=ranks)
     assert "same time" in message and "incomplete" in message
 

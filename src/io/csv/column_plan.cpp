@@ -71,6 +71,8 @@ ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const Model
   coordinates = many(roles.coordinates, "--coordinates");
   groups = one(roles.groups, "--groups");
   truth = one(roles.truth, "--truth");
+  membership = many(roles.membership, "--membership");
+  total = one(roles.total, "--min-total");
   if (response && std::ranges::count(regression_variables(), *response) > 1)
     throw InputError(
         fmt::format("{} is the response, so it cannot be a covariate", in_quotes(roles.response)));
@@ -78,9 +80,10 @@ ColumnPlan::ColumnPlan(const Table& table, const ColumnRoles& roles, const Model
 
 std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
   std::vector<std::string> names{roles.time,   roles.category, roles.count,  roles.response, roles.offset,
-                                 roles.trials, roles.weights,  roles.groups, roles.truth};
+                                 roles.trials, roles.weights,  roles.groups, roles.truth,    roles.total};
   std::erase(names, "");
-  for (const auto* list : {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates}) {
+  for (const auto* list :
+       {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates, &roles.membership}) {
     names.insert(names.end(), list->begin(), list->end());
   }
   return names;
@@ -101,9 +104,9 @@ ColumnPlan::Columns ColumnPlan::needed_by_rows() const {
 
 ColumnPlan::Columns ColumnPlan::maybe_numbers() const {
   Columns columns = needed_by_rows();
-  for (const Columns* list : {&values, &coordinates})
+  for (const Columns* list : {&values, &coordinates, &membership})
     columns.insert(columns.end(), list->begin(), list->end());
-  append(columns, {count});
+  append(columns, {count, total});
   return columns;
 }
 

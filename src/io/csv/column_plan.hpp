@@ -30,8 +30,8 @@ struct ColumnPlan {
   /// The columns that could be values: those with no role, but not row names.
   [[nodiscard]] Columns unclaimed(const Table& table) const;
 
-  Columns unit, values, varying, shared, coordinates;
-  Column time, category, count, response, offset, trials, weights, groups, truth;
+  Columns unit, values, varying, shared, coordinates, membership;
+  Column time, category, count, response, offset, trials, weights, groups, truth, total;
 };
 
 }  // namespace pairfuse

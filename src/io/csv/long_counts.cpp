@@ -45,7 +45,7 @@ void read_long_counts(const Table& table, std::size_t column, const std::vector<
   set_columns(problem.rows.y, {{0, category.data()}, {1, counts.data()}});
 }
 
-void widen_counts(const Table& table, Problem& problem) {
+void widen_counts(const Table& table, bool keep_time, Problem& problem) {
   Rows& rows = problem.rows;
   Rows wide;
   wide.y = zeros_if_room(table, count_observations(rows), problem.y_names.size());
@@ -55,6 +55,7 @@ void widen_counts(const Table& table, Problem& problem) {
     std::map<double, std::size_t> observation_at;
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
       const auto [entry, is_new] = observation_at.try_emplace(value_or(rows.time, row, 0), observations);
+      if (is_new && keep_time && !rows.time.empty()) wide.time.push_back(rows.time[row]);
       if (is_new) ++observations;
       wide.y[entry->second][static_cast<std::size_t>(rows.y[row][0])] +=
           rows.y[row][1] * value_or(rows.weights, row, 1);

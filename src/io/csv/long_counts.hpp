@@ -14,6 +14,6 @@ void read_long_counts(const Table& table, std::size_t column, const std::vector<
 
 /// Once those rows are grouped by unit: makes them a row per unit and time, with a column per category.
 /// Repeated rows add up.
-void widen_counts(const Table& table, Problem& problem);
+void widen_counts(const Table& table, bool keep_time, Problem& problem);
 
 }  // namespace pairfuse

@@ -44,13 +44,13 @@ class TableReader {
     if (keep_empty_units && !units.of_row.empty()) units.of_row = take_rows(units.of_row, kept);
     if (!keep_empty_units) read_unit_columns(units, problem);
 
-    std::vector<std::string> base_levels;
-    read_table_rows(table_, plan_, options_, files_.roles.event, problem, base_levels);
+    read_table_rows(table_, plan_, options_, files_.roles.event, problem, base_levels_);
     if (units.grouped || comm_.any(table_.rows() != units.names.units().owned())) {
       group_rows(comm_, units.names.units(), units.of_row, problem.rows);
     }
-    if (plan_.category) widen_counts(table_, problem);
-    return {std::move(problem), std::move(units.names), rows_read, std::move(notes_), std::move(base_levels)};
+    if (plan_.category) widen_counts(table_, options_.graph == "chain", problem);
+    return {std::move(problem), std::move(units.names), rows_read, std::move(notes_),
+            std::move(base_levels_)};
   }
 
  private:
@@ -108,7 +108,11 @@ class TableReader {
     return kept;
   }
 
-  void read_unit_columns(const RowUnits& units, Problem& problem) const {
+  void read_unit_columns(const RowUnits& units, Problem& problem) {
+    if (!plan_.membership.empty())
+      problem.membership =
+          read_membership(table_, plan_.membership, units, problem.membership_names, base_levels_);
+    if (plan_.total) problem.totals = read_totals(table_, *plan_.total, units, notes_);
     if (!plan_.coordinates.empty()) problem.coordinates = read_coordinates(table_, plan_.coordinates, units);
     if (plan_.groups) problem.groups = read_groups(table_, *plan_.groups, units);
     if (plan_.truth) problem.truth = read_groups(table_, *plan_.truth, units);
@@ -121,6 +125,7 @@ class TableReader {
   Table table_;
   ColumnPlan plan_;
   std::vector<std::string> notes_;
+  std::vector<std::string> base_levels_;
 };
 
 }  // namespace

@@ -24,6 +24,7 @@ class RowReader {
       : table_(table),
         plan_(plan),
         model_(describe_model(options.model)),
+        order_matters_(options.graph == "chain"),
         spacing_matters_(options.correlation == "ar1"),
         event_(event),
         base_levels_(base_levels) {}
@@ -34,7 +35,7 @@ class RowReader {
     rows.weights = non_negative(plan_.weights, "a weight cannot be negative");
     rows.trials = non_negative(plan_.trials, "a number of trials cannot be negative");
     if (plan_.offset) rows.offset = numbers_.at(*plan_.offset);
-    if (plan_.time) rows.time = read_times(table_, *plan_.time, spacing_matters_);
+    if (plan_.time) rows.time = read_times(table_, *plan_.time, order_matters_, spacing_matters_);
     read_outcomes(problem);
     read_all_dummies();
     rows.x = as_matrix(plan_.varying, problem.x_names);
@@ -140,6 +141,7 @@ class RowReader {
   const Table& table_;
   const ColumnPlan& plan_;
   const ModelInfo& model_;
+  bool order_matters_;
   bool spacing_matters_;
   const std::string& event_;
   std::vector<std::string>& base_levels_;

@@ -70,14 +70,17 @@ void refuse_packed_dates(const Table& table, std::size_t column, const std::vect
 
 }  // namespace
 
-std::vector<double> read_times(const Table& table, std::size_t column, bool spacing_matters) {
+std::vector<double> read_times(const Table& table, std::size_t column, bool order_matters,
+                               bool spacing_matters) {
   if (!is_numeric(table, column)) {
+    if (order_matters || spacing_matters) {
+      if (std::optional<std::vector<double>> days = read_dates(table, column)) return std::move(*days);
+    }
     if (!spacing_matters) {
       constexpr std::size_t kMostTimeLabels = 100000;
       const Labels labels = read_labels(table, column, kMostTimeLabels, "times that are not numbers");
       return {labels.of_row.begin(), labels.of_row.end()};
     }
-    if (std::optional<std::vector<double>> days = read_dates(table, column)) return std::move(*days);
   }
   std::vector<double> times = std::move(read_numbers(table, {column})[0]);
   if (spacing_matters) refuse_packed_dates(table, column, times);

@@ -4,8 +4,11 @@
 
 #include <numeric>
 
+#include "base/names.hpp"
 #include "base/vectors.hpp"
 #include "io/csv/columns.hpp"
+#include "io/csv/covariates.hpp"
+#include "io/csv/matrices.hpp"
 #include "io/limits.hpp"
 #include "parallel/route.hpp"
 
@@ -23,6 +26,28 @@ std::string composite_name(const Table& table, const std::vector<std::size_t>& k
     }
   }
   return name;
+}
+
+/// Each unit's value. A row that differs from its unit's first is refused.
+template <class T>
+std::vector<T> per_unit(const Table& table, std::size_t column, const RowUnits& units, std::vector<T> of_row,
+                        std::string_view cause) {
+  const Ownership& ownership = units.names.units();
+  const Route route(table.comm(), ownership, units.of_row);
+  const std::vector<Global> arrived = route.forward(units.of_row);
+  of_row = route.forward(std::move(of_row));
+  std::vector<T> values(ownership.owned());
+  for (std::size_t row = arrived.size(); row-- > 0;) values[ownership.local(arrived[row])] = of_row[row];
+  std::vector<std::uint8_t> differs(arrived.size());
+  for (std::size_t row = 0; row < arrived.size(); ++row)
+    differs[row] = values[ownership.local(arrived[row])] != of_row[row] ? 1 : 0;
+  differs = route.backward(std::move(differs));
+  table.comm().together([&] {
+    for (std::size_t row = 0; row < differs.size(); ++row) {
+      if (differs[row] != 0) table.refuse(row, column, cause);
+    }
+  });
+  return values;
 }
 
 }  // namespace
@@ -85,30 +110,63 @@ Matrix read_coordinates(const Table& table, const std::vector<std::size_t>& colu
   return means;
 }
 
+Matrix read_membership(const Table& table, const std::vector<std::size_t>& columns, const RowUnits& units,
+                       std::vector<std::string>& names, std::vector<std::string>& base_levels) {
+  constexpr std::string_view kCause =
+      "an earlier row of this unit has another value, but --membership is for what is constant within a unit";
+  std::vector<std::vector<double>> terms;
+  for (const std::size_t column : columns) {
+    require_filled(table, column, "--membership needs it");
+    if (is_numeric(table, column)) {
+      names.push_back(table.names()[column]);
+      terms.push_back(per_unit(table, column, units, read_numbers(table, {column})[0], kCause));
+      continue;
+    }
+    const Dummies dummies = read_dummies(table, column, base_levels);
+    const std::vector<Local> dummy = per_unit(table, column, units, dummies.of_row, kCause);
+    names.insert(names.end(), dummies.names.begin(), dummies.names.end());
+    for (Local k = 0; k < dummies.names.size(); ++k) {
+      std::ranges::transform(dummy, std::back_inserter(terms.emplace_back()),
+                             [&](Local d) { return d == k; });
+    }
+  }
+  Matrix values(units.names.units().owned(), terms.size());
+  for (std::size_t k = 0; k < terms.size(); ++k) set_columns(values, {{k, terms[k].data()}});
+  return values;
+}
+
+Matrix read_totals(const Table& table, std::size_t column, const RowUnits& units,
+                   std::vector<std::string>& notes) {
+  require_filled(table, column, "--min-total needs it");
+  const Communicator& comm = table.comm();
+  const Ownership& ownership = units.names.units();
+  const Route route(comm, ownership, units.of_row);
+  const std::vector<Global> arrived = route.forward(units.of_row);
+  const std::vector<double> values = route.forward(read_numbers(table, {column})[0]);
+  std::vector<double> last(ownership.owned());
+  std::vector<double> sums(ownership.owned());
+  for (std::size_t row = 0; row < arrived.size(); ++row)
+    sums[ownership.local(arrived[row])] += last[ownership.local(arrived[row])] = values[row];
+  bool varies = false;
+  for (std::size_t row = 0; row < arrived.size(); ++row)
+    varies |= last[ownership.local(arrived[row])] != values[row];
+  varies = comm.any(varies);
+  if (comm.count(arrived.size()) > ownership.total()) {
+    notes.push_back(
+        fmt::format(varies ? fmt::runtime("For --min-total, {} is added up over each unit's rows.")
+                           : fmt::runtime("For --min-total, {} counts once per unit, as its rows agree."),
+                    in_quotes(table.names()[column])));
+  }
+  return {ownership.owned(), 1, varies ? sums : last};
+}
+
 std::vector<Global> read_groups(const Table& table, std::size_t column, const RowUnits& units) {
   require_named(table, column, "group");
   DistinctCells labels = distinct_cells(table.cells(column));
   std::vector<Global> numbers;
   const UnitNames group_names(table.comm(), std::move(labels.names), numbers);
-  const Ownership& ownership = units.names.units();
-  const Route route(table.comm(), ownership, units.of_row);
-  const std::vector<Global> arrived = route.forward(units.of_row);
-  const std::vector<Global> group_of_row = route.forward(take_rows(numbers, labels.of_row));
-
-  std::vector<Global> groups(ownership.owned(), -1);
-  std::vector<std::uint8_t> differs(arrived.size());
-  for (std::size_t row = 0; row < arrived.size(); ++row) {
-    Global& group = groups[ownership.local(arrived[row])];
-    if (group < 0) group = group_of_row[row];
-    differs[row] = group != group_of_row[row] ? 1 : 0;
-  }
-  differs = route.backward(std::move(differs));
-  table.comm().together([&] {
-    for (std::size_t row = 0; row < differs.size(); ++row) {
-      if (differs[row] != 0) table.refuse(row, column, "an earlier row puts this unit in another group");
-    }
-  });
-  return groups;
+  return per_unit(table, column, units, take_rows(numbers, labels.of_row),
+                  "an earlier row puts this unit in another group");
 }
 
 }  // namespace pairfuse

@@ -25,6 +25,14 @@ void require_named(const Table& table, std::size_t column, std::string_view what
 /// Each unit's mean of these columns.
 Matrix read_coordinates(const Table& table, const std::vector<std::size_t>& columns, const RowUnits& units);
 
+/// Each unit's value of covariates that must be the same in all its rows, with dummies for text.
+Matrix read_membership(const Table& table, const std::vector<std::size_t>& columns, const RowUnits& units,
+                       std::vector<std::string>& names, std::vector<std::string>& base_levels);
+
+/// Each unit's amount: the value that all its rows have or, if they differ in some unit, their sum.
+Matrix read_totals(const Table& table, std::size_t column, const RowUnits& units,
+                   std::vector<std::string>& notes);
+
 /// A number for each unit's label, which must be the same in all its rows.
 std::vector<Global> read_groups(const Table& table, std::size_t column, const RowUnits& units);
 

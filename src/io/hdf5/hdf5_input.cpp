@@ -65,9 +65,14 @@ class ProblemFile {
     Input input{{}, UnitNames(comm_, share_.owned()), share_.total(), {}, {}};
     const bool has_edges = with_edges && file_.has("edges");
     // A unit that has lost all its rows stays if the edges or a dataset of groups count on it.
-    read_units(
-        has_edges || !files_.edges.empty() || !files_.roles.groups.empty() || !files_.roles.truth.empty(),
-        input);
+    const bool has_membership = file_.has("membership");
+    read_units(has_edges || has_membership || !files_.edges.empty() || !files_.roles.groups.empty() ||
+                   !files_.roles.truth.empty() || !files_.roles.total.empty(),
+               input);
+    if (has_membership)
+      input.problem.membership = unit_matrix("membership", input.names.units(), kMostRegressionTerms);
+    if (!files_.roles.total.empty())
+      input.problem.totals = unit_matrix(files_.roles.total, input.names.units(), 1);
     if (!files_.roles.groups.empty())
       input.problem.groups = integer_column(files_.roles.groups, input.names.units());
     if (!files_.roles.truth.empty())
@@ -98,6 +103,11 @@ class ProblemFile {
   std::vector<Global> integer_column(const std::string& name, const Ownership& share) const {
     if (width(name, share.total(), 1) == 0) file_.refuse(name, "it has no column");
     return file_.integers(name, share.first(), share.owned());
+  }
+
+  Matrix unit_matrix(const std::string& name, const Ownership& units, std::size_t most_columns) const {
+    const std::size_t columns = width(name, units.total(), most_columns);
+    return {units.owned(), columns, file_.numbers(name, units.first(), units.owned())};
   }
 
   /// A run of the rows of this rank's share.
@@ -293,6 +303,7 @@ Input read_hdf5_input(const Communicator& comm, const InputFiles& files, const O
   ColumnRoles others = files.roles;
   others.groups.clear();
   others.truth.clear();
+  others.total.clear();
   if (const std::vector<std::string> names = ColumnPlan::names_in(others); !names.empty()) {
     throw InputError(fmt::format(
         "{}: an HDF5 file has no column {} to name; its datasets have fixed names (docs/files.md)",

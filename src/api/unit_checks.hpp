@@ -1,0 +1,18 @@
+#pragma once
+
+#include "pairfuse/catalogue.hpp"
+#include "pairfuse/options.hpp"
+#include "pairfuse/problem.hpp"
+#include "parallel/ownership.hpp"
+
+namespace pairfuse {
+
+// Squares of larger values, summed over many units, would overflow.
+inline constexpr double kLargestValue = 1e100;
+
+/// Collective. Throws InputError unless `membership` and `totals`, whose shapes are right, can be used, and
+/// the graph suits the options that depend on its kind.
+void check_unit_data(const Communicator& comm, const Ownership& units, const ModelInfo& model,
+                     const Options& options, const Problem& problem);
+
+}  // namespace pairfuse
