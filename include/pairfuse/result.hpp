@@ -49,6 +49,8 @@ enum UnitFlag : std::uint8_t {
   kIsolated = 1,          ///< The unit has no edge.
   kNoFiniteEstimate = 2,  ///< On its own rows, a coefficient would be infinite.
   kUnboundedCluster = 4,  ///< So would one of its cluster's; the numbers shown stop where the fit settles.
+  kNoValue = 8,           ///< All its values are missing, so its cluster is a guess.
+  kBackground = 16,       ///< It lies in the sparse background between the clusters.
 };
 
 /// How a cluster's standard errors were found.
@@ -153,6 +155,12 @@ struct Sample {
   std::vector<std::int64_t> units;  ///< In rising order.
   Matrix estimates;                 ///< Each one's own finite estimate, in the data's units.
   Matrix points;                    ///< The same as the penalty sees it or, for counts, φ.
+  /// A sample of the data as they were given: some rows of each of `units_with_rows`, which rise.
+  Rows rows = {};
+  std::vector<std::int64_t> units_with_rows = {};
+  /// Over all rows, the sum of each column of y, and the sum of their trials or of exp(offset).
+  std::vector<double> totals = {};
+  double exposure = 0;
 };
 
 /// A row per iteration, alike on all ranks.
@@ -210,6 +218,8 @@ struct Result {
   /// Per unit of this rank, where it lies for finding its neighbours: the coordinates, or else the values of
   /// means.
   Matrix places;
+  /// Per unit of this rank: the time of its row, if the rows have times and every unit has one row.
+  std::vector<double> times;
 
   /// `converged` only if every fit is.
   Status status = Status::converged;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "io/results/result_tables.hpp"
+#include "api/estimates.hpp"
 #include "io/shell_words.hpp"
 #include "report/collect.hpp"
 #include "report/parts.hpp"
@@ -50,12 +50,12 @@ std::string flagged_units(const Digest& digest) {
   std::vector<Cells> kinds{{"Flag", "Units", "Meaning"}};
   for (std::size_t bit = 0; bit < kMeanings.size(); ++bit) {
     if (flagged.counts[bit] > 0)
-      kinds.push_back({flag_names(1U << bit), grouped(flagged.counts[bit]), kMeanings[bit]});
+      kinds.push_back({unit_flag_names(1U << bit), grouped(flagged.counts[bit]), kMeanings[bit]});
   }
   std::vector<Cells> units{{"Unit", "Cluster", "Flags"}};
   for (std::size_t k = 0; k < flagged.names.size(); ++k)
-    units.push_back(
-        {label(flagged.names[k], 80), std::to_string(flagged.clusters[k]), flag_names(flagged.flags[k])});
+    units.push_back({label(flagged.names[k], 80), std::to_string(flagged.clusters[k]),
+                     unit_flag_names(flagged.flags[k])});
   return table(kinds) + folded_away(std::ssize(flagged.names) == flagged.units
                                         ? "The flagged units"
                                         : fmt::format("The first {} of {}; units.csv has all",

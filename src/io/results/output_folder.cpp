@@ -17,8 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kResultFiles{"result.h5", "units.csv",   "clusters.csv", "path.csv",
-                                  "trace.csv", "report.html", "summary.json"};
+constexpr std::array kResultFiles{"result.h5",     "units.csv",      "clusters.csv",   "shared.csv",
+                                  "contrasts.csv", "membership.csv", "candidates.csv", "segments.csv",
+                                  "bootstrap.csv", "path.csv",       "trace.csv",      "report.html",
+                                  "summary.json"};
 
 }  // namespace
 

@@ -16,6 +16,43 @@ void write_names(Hdf5Writer& file, const std::string& name, const std::vector<st
   file.write_texts(name, file.once(names).size(), [&](std::size_t k) { return names[k]; });
 }
 
+/// For a matrix that is shared out by rows, unless it has no columns.
+void write_rows(const Communicator& comm, Hdf5Writer& file, const std::string& name, const Matrix& matrix) {
+  if (const auto columns = static_cast<std::size_t>(comm.max(static_cast<double>(matrix.columns())));
+      columns > 0)
+    file.write(name, matrix.values(), matrix.rows(), columns);
+}
+
+/// For a matrix that all ranks have alike.
+void write_once(const Communicator& comm, Hdf5Writer& file, const std::string& name, const Matrix& matrix) {
+  file.write(name, matrix.values(), comm.rank() == 0 ? matrix.rows() : 0, matrix.columns());
+}
+
+void write_selection(const Communicator& comm, Hdf5Writer& file, const Selection& selected) {
+  const Evidence& evidence = selected.evidence;
+  write_clustering(file, "selected", selected.estimate);
+  write_rows(comm, file, "selected/steadied", selected.steadied);
+  write_rows(comm, file, "selected/memberships", evidence.memberships);
+  if (comm.any(!evidence.probabilities.empty())) file.write("selected/probabilities", evidence.probabilities);
+  if (selected.covariance.rows() > 0) write_once(comm, file, "selected/covariance", selected.covariance);
+  if (comm.any(!selected.inferences.empty())) {
+    const std::size_t p = selected.estimate.coefficients.columns();
+    file.write_each<Global>("selected/estimate_flags", selected.sizes.size(), p,
+                            [&](std::size_t cluster, Global* flags) {
+                              for (std::size_t k = 0; k < p; ++k)
+                                flags[k] = selected.inferences[cluster * p + k].flags;
+                            });
+  }
+  if (evidence.model.kind.empty()) return;
+  std::vector<std::string> names;
+  for (const auto& [name, matrix] : evidence.model.parameters) {
+    write_once(comm, file, "selected/model/parameters/" + name, matrix);
+    names.push_back(name);
+  }
+  write_names(file, "selected/model/kind", {evidence.model.kind});
+  write_names(file, "selected/model/names", names);
+}
+
 void write_graph(Hdf5Writer& file, const std::vector<Edge>& edges) {
   write_edge_ends(file, "graph/edges", edges);
   file.write_each<double>("graph/weights", edges.size(), std::nullopt,
@@ -80,13 +117,10 @@ void write_result_file(const Communicator& comm, const std::string& path, const 
     file.set_attribute(group, "lambda", fit.lambda);
     file.set_attribute(group, "converged", Global{fit.status == Status::converged ? 1 : 0});
   }
-  write_clustering(file, "selected", result.selected.estimate);
-  if (const Matrix& steadied = result.selected.steadied; comm.any(steadied.columns() > 0))
-    file.write("selected/steadied", steadied.values(), steadied.rows(), steadied.columns());
-  if (comm.any(result.tree.columns() > 0)) file.write("tree", result.tree.values(), result.tree.rows(), 4);
+  write_selection(comm, file, result.selected);
+  write_rows(comm, file, "tree", result.tree);
   if (!result.comparison.empty()) file.write("baseline/labels", result.baseline_labels);
-  if (comm.any(result.places.columns() > 0))
-    file.write("places", result.places.values(), result.places.rows(), result.places.columns());
+  write_rows(comm, file, "places", result.places);
   write_model(file, model, roles, input, result);
   file.close();
 }

@@ -1,80 +1,73 @@
 #include "io/results/result_tables.hpp"
 
-#include <array>
+#include <algorithm>
 #include <cmath>
 
+#include "api/estimates.hpp"
 #include "io/csv/csv_writer.hpp"
+#include "io/results/selection_tables.hpp"
+#include "parallel/route.hpp"
 
 namespace pairfuse {
 
-std::string flag_names(std::uint8_t flags) {
-  constexpr std::array<std::pair<UnitFlag, std::string_view>, 3> kNames{
-      {{kIsolated, "isolated"},
-       {kNoFiniteEstimate, "no_finite_estimate"},
-       {kUnboundedCluster, "unbounded_cluster"}}};
-  std::string names;
-  for (const auto& [flag, name] : kNames) {
-    if ((flags & flag) != 0) names.append(names.empty() ? "" : " ").append(name);
-  }
-  return names;
-}
-
 std::vector<std::string> unit_header(const std::vector<std::string>& terms) {
   std::vector<std::string> header{"unit", "cluster"};
-  for (const std::string& term : terms)
-    header.push_back(term == "unit" || term == "cluster" || term == "flags" ? term + "_estimate" : term);
+  for (const std::string& term : terms) {
+    const bool is_taken = term == "unit" || term == "cluster" || term == "flags" || term == "probability";
+    header.push_back(is_taken ? term + "_estimate" : term);
+  }
   return header;
 }
 
 namespace {
 
-void add_units(CsvWriter& table, const UnitNames& names, const Result& result) {
+/// Collective. The `EstimateFlag`s of each unit's cluster, term by term, or nothing if all are determined.
+std::vector<std::uint8_t> estimate_flags_by_unit(const Communicator& comm, const Result& result) {
   const Selection& selected = result.selected;
+  std::vector<std::uint8_t> flags(selected.inferences.size());
+  std::ranges::transform(selected.inferences, flags.begin(), &Inference::flags);
+  if (!comm.any(std::ranges::any_of(flags, [](std::uint8_t bits) { return (bits & kUndetermined) != 0; })))
+    return {};
+  return fetch_rows(comm, Ownership(comm, selected.sizes.size()), flags, selected.estimate.labels,
+                    result.terms.size());
+}
+
+void add_units(CsvWriter& table, const UnitNames& names, const Result& result,
+               const std::vector<std::uint8_t>& estimate_flags) {
+  const Selection& selected = result.selected;
+  const std::vector<double>& probabilities = selected.evidence.probabilities;
+  const std::size_t p = result.terms.size();
   // Formatting numbers is the main cost, and the units of a cluster have the same ones.
   struct Written {
     Global cluster = -1;
     CsvWriter cells;
   };
   constexpr std::size_t kNumbersKept = 1 << 16;
-  std::vector<Written> recent(
-      std::min<std::size_t>(selected.estimate.clusters, 1 + kNumbersKept / result.terms.size()));
+  std::vector<Written> recent(std::min<std::size_t>(selected.estimate.clusters, 1 + kNumbersKept / p));
   for (std::size_t unit = 0; unit < selected.flags.size(); ++unit) {
     const Global cluster = selected.estimate.labels[unit];
     Written& written = recent[cluster % recent.size()];
     if (written.cluster != cluster) {
       written = {cluster, {}};
       written.cells << cluster;
-      for (std::size_t k = 0; k < result.terms.size(); ++k)
-        written.cells << selected.unit_coefficients[unit][k];
+      for (std::size_t k = 0; k < p; ++k) {
+        const bool is_undetermined =
+            !estimate_flags.empty() && (estimate_flags[unit * p + k] & kUndetermined) != 0;
+        written.cells << (is_undetermined ? std::nan("") : selected.unit_coefficients[unit][k]);
+      }
     }
-    (table << names.name(unit))
-        .cells(written.cells.text())
-        .cells(flag_names(selected.flags[unit]))
-        .end_line();
+    (table << names.name(unit)).cells(written.cells.text()).cells(unit_flag_names(selected.flags[unit]))
+        << (probabilities.empty() ? std::nan("") : probabilities[unit]);
+    table.end_line();
   }
 }
 
 void write_units(const Communicator& comm, const std::string& path, const UnitNames& names,
                  const Result& result) {
   std::vector<std::string> header = unit_header(result.terms);
-  header.emplace_back("flags");
-  write_csv(comm, path, header, [&](CsvWriter& table) { add_units(table, names, result); });
-}
-
-void write_clusters(const Communicator& comm, const std::string& path, const Result& result) {
-  const Selection& selected = result.selected;
-  const Ownership clusters(comm, selected.sizes.size());
-  const std::vector<std::string> header{"cluster", "size", "term", "estimate", "std_error", "error_kind"};
-  write_csv(comm, path, header, [&](CsvWriter& table) {
-    for (std::size_t cluster = 0; cluster < selected.sizes.size(); ++cluster) {
-      for (std::size_t k = 0; k < result.terms.size(); ++k) {
-        table << clusters.global(cluster) << selected.sizes[cluster] << result.terms[k]
-              << selected.estimate.coefficients[cluster][k] << selected.std_errors[cluster][k]
-              << (selected.error_kinds[cluster] == ErrorKind::sandwich ? "sandwich" : "model");
-        table.end_line();
-      }
-    }
-  });
+  header.insert(header.end(), {"flags", "probability"});
+  const std::vector<std::uint8_t> estimate_flags = estimate_flags_by_unit(comm, result);
+  write_csv(comm, path, header, [&](CsvWriter& table) { add_units(table, names, result, estimate_flags); });
 }
 
 void write_path(const Communicator& comm, const std::string& path, const std::vector<Fit>& fits) {
@@ -113,7 +106,8 @@ void write_tables(const Communicator& comm, const OutputFolder& folder, const Un
                   const Result& result, bool with_trace) {
   write_units(comm, folder.staged("units.csv"), names, result);
   write_path(comm, folder.staged("path.csv"), result.fits);
-  if (comm.any(!result.selected.sizes.empty())) write_clusters(comm, folder.staged("clusters.csv"), result);
+  write_estimate_tables(comm, folder, result);
+  write_evidence_tables(comm, folder, names, result);
   if (with_trace) write_trace(comm, folder.staged("trace.csv"), result.trace);
 }
 

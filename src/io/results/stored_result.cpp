@@ -45,8 +45,7 @@ Matrix StoredResult::matrix(const std::string& name) const {
 
 Clustering StoredResult::clustering(const std::string& group) const {
   Clustering stored{0, file_.integers(group + "/labels", 0, rows(group + "/labels")),
-                    matrix(group + "/coefficients"),
-                    file_.numbers(group + "/shared", 0, rows(group + "/shared"))};
+                    matrix(group + "/coefficients"), numbers(group + "/shared")};
   stored.clusters = static_cast<Global>(stored.coefficients.rows());
   const bool whole =
       stored.labels.size() == rows("units") && stored.coefficients.columns() == rows("terms") &&
@@ -90,6 +89,14 @@ std::vector<std::string> StoredResult::outcome_names() const {
   return names;
 }
 
+FittedModel StoredResult::selection_model() const {
+  if (!file_.has("selected/model")) return {};
+  FittedModel model{text("selected/model/kind"), {}};
+  for (const std::string& name : texts("selected/model/names"))
+    model.parameters[name] = matrix("selected/model/parameters/" + name);
+  return model;
+}
+
 FittedClusters StoredResult::fitted_clusters() const {
   const auto if_stored = [&](const std::string& name) { return file_.has(name) ? matrix(name) : Matrix(); };
   return {.model = text("model/name"),
@@ -99,7 +106,11 @@ FittedClusters StoredResult::fitted_clusters() const {
           .is_round = flag("selected", "round"),
           .places = if_stored("places"),
           .has_coordinates = has_coordinates(),
-          .steadied = if_stored("selected/steadied")};
+          .steadied = if_stored("selected/steadied"),
+          .selection_model = selection_model(),
+          .probabilities =
+              file_.has("selected/probabilities") ? numbers("selected/probabilities") : std::vector<double>(),
+          .memberships = if_stored("selected/memberships")};
 }
 
 }  // namespace pairfuse

@@ -34,6 +34,10 @@ class StoredResult {
  private:
   [[nodiscard]] std::size_t rows(const std::string& name) const;
   [[nodiscard]] Matrix matrix(const std::string& name) const;
+  [[nodiscard]] std::vector<double> numbers(const std::string& name) const {
+    return file_.numbers(name, 0, rows(name));
+  }
+  [[nodiscard]] FittedModel selection_model() const;
 
   Hdf5Reader file_;
 };

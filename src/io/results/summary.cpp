@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/estimates.hpp"
 #include "io/text_output.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "parallel/memory.hpp"
@@ -28,11 +29,17 @@ Json fit_entry(const Fit& fit) {
 
 Json selected_entry(const Result& result) {
   const Selection& selected = result.selected;
+  const Evidence& evidence = selected.evidence;
+  const auto chosen = std::ranges::find(evidence.candidates, true, &ScoredModel::chosen);
   Json shared = Json::object();
   for (std::size_t j = 0; j < result.shared_terms.size(); ++j) {
-    shared[result.shared_terms[j]] = {
-        {"estimate", selected.estimate.shared[j]},
-        {"std_error", selected.shared_std_errors.empty() ? Json() : Json(selected.shared_std_errors[j])}};
+    const Estimate term = shared_estimate(selected, j);
+    shared[result.shared_terms[j]] = {{"estimate", term.value},
+                                      {"std_error", term.std_error},
+                                      {"lower", term.inference.lower},
+                                      {"upper", term.inference.upper},
+                                      {"p_value", term.inference.p_value},
+                                      {"flags", estimate_flag_names(term.inference.flags)}};
   }
   return {{"lambda", selected.fit ? Json(result.fits[*selected.fit].lambda) : Json()},
           {"clusters", selected.estimate.clusters},
@@ -42,7 +49,13 @@ Json selected_entry(const Result& result) {
           {"rand_index", result.agreement ? Json(result.agreement->rand_index) : Json()},
           {"adjusted_rand_index", result.agreement ? Json(result.agreement->adjusted_rand_index) : Json()},
           {"correlation", or_null(selected.correlation)},
-          {"shared", shared}};
+          {"shared", shared},
+          {"criterion", evidence.criterion.empty() ? Json() : Json(evidence.criterion)},
+          {"model", chosen == evidence.candidates.end() ? Json() : Json(chosen->model)},
+          {"continuum", evidence.has_continuum},
+          {"bootstrap", evidence.bootstrap ? Json{{"clusters", evidence.bootstrap->clusters},
+                                                  {"stability", evidence.bootstrap->stability}}
+                                           : Json()}};
 }
 
 Json compared_entry(const Compared& row) {

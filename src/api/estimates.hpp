@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "pairfuse/result.hpp"
+
+/// A result's estimates and flags, as every table, page and message shows them.
+namespace pairfuse {
+
+/// An undetermined estimate has no value, and a flagged one has no standard error. What is missing is NaN.
+struct Estimate {
+  Estimate(double value, double std_error, const Inference& inference);
+
+  double value;
+  double std_error;
+  Inference inference;
+};
+
+/// `cluster` counts among the rows of this rank.
+Estimate cluster_estimate(const Selection& selected, std::size_t cluster, std::size_t term);
+Estimate shared_estimate(const Selection& selected, std::size_t term);
+
+struct FlagName {
+  std::uint8_t bit;
+  std::string_view name;
+  std::string_view meaning;
+};
+
+inline constexpr std::array<FlagName, 5> kUnitFlags{
+    {{kIsolated, "isolated", "It has no edge in the graph."},
+     {kNoFiniteEstimate, "no_finite_estimate",
+      "On its own rows a coefficient would be infinite, as after a count of zero. Its cluster's estimate "
+      "stands."},
+     {kUnboundedCluster, "unbounded_cluster", "Its cluster has a coefficient that runs off to infinity."},
+     {kNoValue, "no_value", "All its values are missing, so its cluster is a guess."},
+     {kBackground, "background", "It lies in the sparse background between the clusters."}}};
+
+inline constexpr std::array<FlagName, 2> kEstimateFlags{
+    {{kUndetermined, "undetermined", "the data say nothing about it"},
+     {kUnbounded, "unbounded", "the data push it to infinity, so only its sign means anything"}}};
+
+/// The names of the bits that are set, with spaces between them.
+std::string unit_flag_names(std::uint8_t flags);
+std::string estimate_flag_names(std::uint8_t flags);
+
+std::string_view name(ErrorKind kind);
+
+}  // namespace pairfuse
