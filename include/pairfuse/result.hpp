@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -155,10 +156,12 @@ struct Sample {
   std::vector<std::int64_t> units;  ///< In rising order.
   Matrix estimates;                 ///< Each one's own finite estimate, in the data's units.
   Matrix points;                    ///< The same as the penalty sees it or, for counts, φ.
-  /// A sample of the data as they were given: some rows of each of `units_with_rows`, which rise.
+  /// A sample of the rows in the data's units, with a column of x or z for each term, and the reference
+  /// category last. Its units are `units_with_rows`, which rise.
   Rows rows = {};
   std::vector<std::int64_t> units_with_rows = {};
-  /// Over all rows, the sum of each column of y, and the sum of their trials or of exp(offset).
+  /// For counts and responses, over all rows: the sum of each column of y, and the sum of their trials or of
+  /// exp(offset).
   std::vector<double> totals = {};
   double exposure = 0;
 };
@@ -218,8 +221,12 @@ struct Result {
   /// Per unit of this rank, where it lies for finding its neighbours: the coordinates, or else the values of
   /// means.
   Matrix places;
-  /// Per unit of this rank: the time of its row, if the rows have times and every unit has one row.
+  /// Per unit of this rank, if the graph is a chain: its place along it, and its time if the chain follows
+  /// that.
+  std::vector<std::int64_t> chain_positions;
   std::vector<double> times;
+  /// The height and width of a grid, whose units lie row by row. Zero for any other graph.
+  std::array<std::int64_t, 2> grid{};
 
   /// `converged` only if every fit is.
   Status status = Status::converged;

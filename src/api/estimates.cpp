@@ -26,10 +26,10 @@ Estimate estimate_at(std::size_t at, const std::vector<double>& values, const st
 
 }  // namespace
 
-Estimate::Estimate(double value, double std_error, const Inference& inference)
-    : value((inference.flags & kUndetermined) != 0 ? kMissing : value),
-      std_error(inference.flags != 0 ? kMissing : std_error),
-      inference(inference) {}
+Estimate::Estimate(double fitted, double error, const Inference& inferred)
+    : value((inferred.flags & kUndetermined) != 0 ? kMissing : fitted),
+      std_error(inferred.flags != 0 ? kMissing : error),
+      inference(inferred) {}
 
 Estimate cluster_estimate(const Selection& selected, std::size_t cluster, std::size_t term) {
   const Matrix& coefficients = selected.estimate.coefficients;

@@ -11,7 +11,7 @@ namespace pairfuse {
 
 /// An undetermined estimate has no value, and a flagged one has no standard error. What is missing is NaN.
 struct Estimate {
-  Estimate(double value, double std_error, const Inference& inference);
+  Estimate(double fitted, double error, const Inference& inferred);
 
   double value;
   double std_error;
