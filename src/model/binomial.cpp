@@ -10,11 +10,13 @@ namespace {
 /// log(1 + e^η) − y η, computed from e^−|η| so that neither tail loses its digits.
 class Binomial : public Family {
  public:
-  void losses(const FamilyRows& rows, const double* saturated, double* loss) const override {
+  Binomial() : Family({.has_dual = true, .flat_tails = FlatTails::both, .widest_safe_ratio = 8}) {}
+
+  void losses(const FamilyRows& rows, double* loss) const override {
     tail_odds(rows, loss);
     log_one_plus(loss, rows.count);
     for (std::size_t row = 0; row < rows.count; ++row) {
-      loss[row] += (std::max(rows.eta[row], 0.0) - rows.y[row] * rows.eta[row]) - saturated[row];
+      loss[row] += (std::max(rows.eta[row], 0.0) - rows.y[row] * rows.eta[row]) - rows.saturated[row];
     }
   }
 
@@ -29,17 +31,28 @@ class Binomial : public Family {
     }
   }
 
-  [[nodiscard]] double saturated(double y) const override {
-    return y == 0 || y == 1 ? 0 : -x_log_share(y, 1) - x_log_share(1 - y, 1);
+  double constants(const FamilyRows& rows, double* saturated) const override {
+    double sum = 0;
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      const double share = rows.y[row];
+      if (share != 0 && share != 1) saturated[row] = -x_log_share(share, 1) - x_log_share(1 - share, 1);
+      const double events = rows.data.y[rows.first + row][0];
+      const double trials = value_or(rows.data.trials, rows.first + row, 1);
+      sum += value_or(rows.data.weights, rows.first + row, 1) *
+             (log_factorial(events) + log_factorial(trials - events) - log_factorial(trials));
+    }
+    return sum;
   }
-  [[nodiscard]] double likelihood_constant(double y, double trials) const override {
-    return log_factorial(y) + log_factorial(trials - y) - log_factorial(trials);
-  }
-  [[nodiscard]] double widest_safe_ratio() const override { return 8; }
-  [[nodiscard]] bool raises_variance(double eta, double move) const override { return eta * move <= 0; }
-  [[nodiscard]] double depth(double eta) const override { return std::abs(eta); }
 
-  [[nodiscard]] std::optional<double> divergence(double eta, double variance, double move) const override {
+  [[nodiscard]] std::optional<double> dual_gap(const FamilyRows& rows, const double* variance,
+                                               const double* move) const override {
+    return sum_divergences(
+        rows, [&](std::size_t row) { return divergence(rows.eta[row], variance[row], move[row]); });
+  }
+
+ private:
+  /// From the mean at η to that mean plus variance · move.
+  static std::optional<double> divergence(double eta, double variance, double move) {
     const double rarer = 2 * variance / (1 + std::sqrt(std::max(1 - 4 * variance, 0.0)));
     const double change = eta < 0 ? variance * move : -variance * move;
     const std::optional<double> first = count_divergence(rarer, change);
@@ -48,7 +61,6 @@ class Binomial : public Family {
     return *first + *second;
   }
 
- private:
   static void tail_odds(const FamilyRows& rows, double* odds) {
     for (std::size_t row = 0; row < rows.count; ++row) odds[row] = -std::abs(rows.eta[row]);
     exponentiate(odds, rows.count);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/special.hpp"
 #include "base/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -70,11 +71,11 @@ double log_sum_exp_of_rows(std::span<double> values, std::size_t columns) {
 double log_factorial(double x) {
   static const auto small = [] {
     std::array<double, 256> table{};
-    for (std::size_t k = 0; k < table.size(); ++k) table[k] = std::lgamma(static_cast<double>(k) + 1);
+    for (std::size_t k = 0; k < table.size(); ++k) table[k] = log_gamma(static_cast<double>(k) + 1);
     return table;
   }();
   if (x < static_cast<double>(small.size()) && x == std::floor(x)) return small[static_cast<std::size_t>(x)];
-  return std::lgamma(x + 1);
+  return log_gamma(x + 1);
 }
 
 }  // namespace pairfuse

@@ -6,7 +6,9 @@ namespace {
 /// ½ (y − η)².
 class Gaussian : public Family {
  public:
-  void losses(const FamilyRows& rows, const double* /*saturated*/, double* loss) const override {
+  Gaussian() : Family({.is_quadratic = true, .has_dual = true}) {}
+
+  void losses(const FamilyRows& rows, double* loss) const override {
     for (std::size_t row = 0; row < rows.count; ++row) {
       const double residual = rows.y[row] - rows.eta[row];
       loss[row] = residual * residual / 2;
@@ -17,15 +19,6 @@ class Gaussian : public Family {
       residual[row] = rows.y[row] - rows.eta[row];
       variance[row] = 1;
     }
-  }
-  [[nodiscard]] double saturated(double /*y*/) const override { return 0; }
-  [[nodiscard]] double likelihood_constant(double /*y*/, double /*trials*/) const override { return 0; }
-  [[nodiscard]] bool is_quadratic() const override { return true; }
-  [[nodiscard]] bool raises_variance(double /*eta*/, double /*move*/) const override { return false; }
-  [[nodiscard]] double depth(double /*eta*/) const override { return 0; }
-  [[nodiscard]] std::optional<double> divergence(double /*eta*/, double /*variance*/,
-                                                 double move) const override {
-    return move * move / 2;
   }
 };
 

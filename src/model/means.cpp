@@ -14,7 +14,7 @@ class Means : public Model {
   Means(const Rows& rows, const ModelSettings& settings)
       : Model(rows.units(),
               {rows.y.columns(), 0, settings.has_missing ? Curvature::rank_one : Curvature::isotropic},
-              settings.ridge),
+              settings.ridge, {.is_quadratic = true, .has_dual = true}),
         by_cell_(settings.has_missing),
         means_(&rows.y),
         weights_(units(), by_cell_ ? shape().p : 1) {
@@ -32,19 +32,12 @@ class Means : public Model {
           weights_[unit][k] += weight;
         }
       }
+      const double rank =
+          cells_per_weight * static_cast<double>(std::count_if(weights_[unit], weights_[unit + 1],
+                                                               [](double weight) { return weight > 0; }));
+      set_rank(unit, rank, !has_ridge() && rank < static_cast<double>(shape().p));
     }
     if (by_cell_ || !rows.starts.empty()) average(rows);
-  }
-
-  [[nodiscard]] double loss(const Point& at) const override {
-    return with_size(shape().p, [&](auto p) {
-      double sum = 0;
-      for (std::size_t unit = 0; unit < units(); ++unit) sum += loss_of(unit, at.beta[unit], p);
-      return sum;
-    });
-  }
-  double unit_loss(std::size_t unit, const double* beta, const double* /*shared*/) const override {
-    return loss_of(unit, beta, shape().p);
   }
 
   void expand_groups(const std::vector<Local>& listed, const Matrix& shares, const Matrix& centres,
@@ -52,19 +45,9 @@ class Means : public Model {
     for (std::size_t k = 0; k < listed.size(); ++k) {
       for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
         if (shares[k][centre] > 0)
-          add_unit(listed[k], shares[k][centre], shape().p, sums.linear(centre), sums.curvature(centre));
+          add_share(listed[k], shares[k][centre], shape().p, sums.linear(centre), sums.curvature(centre));
       }
     }
-  }
-  [[nodiscard]] double rank(std::size_t unit) const override {
-    const auto observed = static_cast<double>(
-        std::count_if(weights_[unit], weights_[unit + 1], [](double weight) { return weight > 0; }));
-    return by_cell_ ? observed : observed * static_cast<double>(shape().p);
-  }
-
-  [[nodiscard]] bool is_quadratic() const override { return true; }
-  [[nodiscard]] bool is_singular(std::size_t unit) const override {
-    return !has_ridge() && std::count(weights_[unit], weights_[unit + 1], 0) > 0;
   }
 
   [[nodiscard]] std::optional<Point> closed_form() const override {
@@ -110,15 +93,25 @@ class Means : public Model {
     return sum / 2;
   }
 
-  void add_unit(std::size_t unit, double share, std::size_t p, double* linear, double* curvature) const {
+  void add_share(std::size_t unit, double share, std::size_t p, double* linear, double* curvature) const {
     for (std::size_t k = 0; k < p; ++k) linear[k] += share * weight_of(unit, k) * (*means_)[unit][k];
     add_scaled(curvature, share, weights_[unit], by_cell_ ? p : 1);
   }
 
-  void expand_loss(const Point& /*at*/, Quadratic& expansion) const override {
+  [[nodiscard]] double sum_losses(const UnitRun& run) const override {
+    const std::size_t stride = shape().stride();
+    return with_size(shape().p, [&](auto p) {
+      double sum = 0;
+      for (std::size_t unit = run.first; unit < run.end; ++unit)
+        sum += loss_of(unit, run.beta + (unit - run.first) * stride, p);
+      return sum;
+    });
+  }
+
+  void add_expansions(const UnitRun& run, std::size_t node, Quadratic& expansion) const override {
     with_size(shape().p, [&](auto p) {
-      for (std::size_t unit = 0; unit < units(); ++unit)
-        add_unit(unit, 1, p, expansion.linear(unit), expansion.curvature(unit));
+      for (std::size_t unit = run.first; unit < run.end; ++unit, ++node)
+        add_share(unit, 1, p, expansion.linear(node), expansion.curvature(node));
     });
   }
 

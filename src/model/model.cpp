@@ -4,13 +4,18 @@
 #include <cmath>
 
 #include "model/forms.hpp"
+#include "model/regression.hpp"
 
 namespace pairfuse {
 
-double Model::loss(const Point& at) const {
-  double sum = 0;
-  for (std::size_t unit = 0; unit < units_; ++unit) sum += unit_loss(unit, at.beta[unit], at.shared.data());
-  return sum;
+Regression* Model::correlated() {
+  const bool is_correlated =
+      regression_ != nullptr && regression_->correlation().kind != WorkingCorrelation::Kind::independence;
+  return is_correlated ? regression_ : nullptr;
+}
+
+std::unique_ptr<Model> Model::with_exact_curvature() const {
+  return traits_.overstates_curvature ? regression_->exact_copy() : nullptr;
 }
 
 Matrix Model::loss_table(const std::vector<Local>& units, const Matrix& centres,
@@ -44,8 +49,44 @@ void Model::expand(const Point& at, Quadratic& expansion) const {
     std::ranges::fill(expansion.shared_linear, 0);
     std::ranges::fill(expansion.shared_curvature, 0);
   }
-  expand_loss(at, expansion);
+  add_expansions(all_units(at), 0, expansion);
   for (std::size_t unit = 0; unit < units_ && has_ridge(); ++unit) add_ridge(unit, expansion);
+}
+
+void Model::expand_again(std::span<const Local> moved, const Point& from, const Point& to,
+                         Quadratic& expansion) const {
+  // The units' old share of the sums for γ is not stored, so it is found again.
+  Quadratic old(1, shape_);
+  for (const Local unit : moved) {
+    if (shape_.q > 0) {
+      std::ranges::fill(old.shared_linear, 0);
+      std::ranges::fill(old.shared_curvature, 0);
+      add_unit(unit, from.beta[unit], from.shared.data(), 0, old);
+      add_scaled(expansion.shared_linear.data(), -1, old.shared_linear.data(), shape_.q);
+      add_scaled(expansion.shared_curvature.data(), -1, old.shared_curvature.data(), shape_.q * shape_.q);
+    }
+    std::fill_n(expansion.records[unit], expansion.records.columns(), 0);
+    add_unit(unit, to.beta[unit], to.shared.data(), unit, expansion);
+    add_ridge(unit, expansion);
+  }
+}
+
+void Model::find_products(std::size_t unit, const double* beta, const double* shared,
+                          double* products) const {
+  // Only a regression has shared terms, and it has its own way.
+  const std::size_t p = shape_.p;
+  Quadratic one(1, shape_);
+  add_unit(unit, beta, shared, 0, one);
+  with_form(shape_, [&](const auto& form) {
+    std::vector<double> axis(p);
+    for (std::size_t k = 0; k < p; ++k) {
+      double* row = products + k * (p + 1);
+      axis[k] = 1;
+      form.multiply(one.curvature(0), axis.data(), row);
+      axis[k] = 0;
+      row[p] = one.linear(0)[k] - dot(row, beta, p);
+    }
+  });
 }
 
 void Model::add_ridge(std::size_t unit, Quadratic& expansion) const {

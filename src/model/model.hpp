@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/quadratic.hpp"
+#include "model/traits.hpp"
 
 namespace pairfuse {
 
@@ -31,7 +32,18 @@ struct DataSums {
   double trials = 0;
 };
 
-/// The losses of one rank's units. Nothing here communicates.
+/// Units in a run, with their coefficients: `beta` is the first one's row of a Point.
+struct UnitRun {
+  std::size_t first;
+  std::size_t end;
+  const double* beta;
+  const double* shared;
+};
+
+class Regression;
+
+/// The losses of one rank's units. Nothing here communicates. A new kind of model gives `sum_losses` and
+/// `add_expansions`; a new loss for a regression is only a `Family`.
 class Model {
  public:
   Model(const Model&) = delete;
@@ -41,85 +53,115 @@ class Model {
   [[nodiscard]] std::size_t units() const { return units_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const DataSums& sums() const { return sums_; }
+  [[nodiscard]] const Ridge& ridge() const { return ridge_; }
   [[nodiscard]] bool has_ridge() const { return ridge_.weight > 0; }
+  [[nodiscard]] const LossTraits& traits() const { return traits_; }
+  [[nodiscard]] bool is_quadratic() const { return traits_.is_quadratic; }
+  [[nodiscard]] bool has_dual() const { return traits_.has_dual; }
+  [[nodiscard]] double steepness() const { return traits_.steepness; }
+  /// How many of its coefficients the unit's rows determine.
+  [[nodiscard]] double rank(std::size_t unit) const { return ranks_[unit]; }
+  /// True if the unit's rows and the ridge leave a direction of β undetermined.
+  [[nodiscard]] bool is_singular(std::size_t unit) const { return singular_[unit]; }
 
+  /// The rows of a regression, with their times and residuals. Null for a model without covariates.
+  [[nodiscard]] const Regression* regression() const { return regression_; }
+  /// The same, if it has a working correlation, which can be set through it.
+  [[nodiscard]] Regression* correlated();
+
+  /// Σ unit_loss.
+  [[nodiscard]] double loss(const Point& at) const { return sum_losses(all_units(at)); }
+  /// A unit's loss above a constant that makes it small and non-negative, so that sums keep their digits.
+  double unit_loss(std::size_t unit, const double* beta, const double* shared) const {
+    return sum_losses({unit, unit + 1, beta, shared});
+  }
   /// Σ unit_loss, with the ridge.
   [[nodiscard]] double objective(const Point& at) const;
   /// One unit's part of that.
   [[nodiscard]] double unit_objective(std::size_t unit, const double* beta, const double* shared) const {
     return unit_loss(unit, beta, shared) + ridge_term(beta);
   }
-  /// The second-order expansion of `objective` at a point.
-  void expand(const Point& at, Quadratic& expansion) const;
-  /// Turns the expansion at `from` into that at `to`, which differs in the listed units' β only.
-  virtual void expand_again(std::span<const Local> /*moved*/, const Point& /*from*/, const Point& to,
-                            Quadratic& expansion) const {
-    expand(to, expansion);
-  }
-  /// The Fenchel gap of the loss between `at` and the dual point that the Newton step `step` makes
-  /// stationary. Unset if that point is outside the dual's domain, or if there is no dual.
-  [[nodiscard]] std::optional<double> dual_gap(const Point& at, const Point& step) const;
-
-  /// Σ unit_loss.
-  [[nodiscard]] virtual double loss(const Point& at) const;
-  /// A unit's loss above a constant that makes it small and non-negative, so that sums keep their digits.
-  virtual double unit_loss(std::size_t unit, const double* beta, const double* shared) const = 0;
-
-  /// `unit_loss` of each listed unit at each row of `centres`.
+  /// `unit_loss` of each listed unit at each row of `centres`. It is fastest on consecutive units.
   [[nodiscard]] virtual Matrix loss_table(const std::vector<Local>& units, const Matrix& centres,
                                           const std::vector<double>& shared) const;
+
+  /// The second-order expansion of `objective` at a point.
+  void expand(const Point& at, Quadratic& expansion) const;
+  /// Adds the expansion of one unit's loss, without the ridge, to a node and to the sums for γ.
+  void add_unit(std::size_t unit, const double* beta, const double* shared, std::size_t node,
+                Quadratic& expansion) const {
+    add_expansions({unit, unit + 1, beta, shared}, node, expansion);
+  }
+  /// Turns the expansion at `from` into that at `to`, which differs in the listed units' β only.
+  void expand_again(std::span<const Local> moved, const Point& from, const Point& to,
+                    Quadratic& expansion) const;
   /// Adds to record k the expansion at centre k of the listed units' losses, with the weights in column k.
   /// A regression does without this.
   virtual void expand_groups(const std::vector<Local>& /*units*/, const Matrix& /*weights*/,
                              const Matrix& /*centres*/, Quadratic& /*sums*/) const {}
-  /// How many of its coefficients the unit's rows determine.
-  [[nodiscard]] virtual double rank(std::size_t unit) const = 0;
+  /// Sets a row of p + q + 1 numbers per term of (β, γ): that row of the unit's information, and then its
+  /// score, which is minus the gradient of its loss, or its estimating function. The ridge is left out.
+  virtual void find_products(std::size_t unit, const double* beta, const double* shared,
+                             double* products) const;
 
-  /// True if the expansion is the loss itself, the same at every point. Such a model has a variance.
-  [[nodiscard]] virtual bool is_quadratic() const = 0;
-  /// False unless the expansion has the loss's own derivatives, which an estimating function or a user's loss
-  /// need not.
-  [[nodiscard]] virtual bool has_dual() const { return true; }
-  /// A bound on how fast the logarithm of a row's curvature changes with its linear predictor.
-  [[nodiscard]] virtual double steepness() const { return 1; }
+  /// The Fenchel gap of the loss between `at` and the dual point that the Newton step `step` makes
+  /// stationary. Unset if that point is outside the dual's domain, or if there is no dual.
+  [[nodiscard]] std::optional<double> dual_gap(const Point& at, const Point& step) const;
   /// A bound on how much the logarithm of the unit's curvature can grow along a step.
   virtual double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/,
                        const double* /*step*/, const double* /*shared_step*/) const {
     return 0;
   }
-  /// True if the unit's rows leave a direction of β undetermined.
-  [[nodiscard]] virtual bool is_singular(std::size_t unit) const = 0;
   /// True if a fitted probability or rate has vanished, as on the way to an infinite coefficient.
   virtual bool is_unbounded(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/) const {
     return false;
   }
   /// For standard errors, the same losses with their true curvature, if this model's expansion overstates it.
-  [[nodiscard]] virtual std::unique_ptr<Model> with_exact_curvature() const { return nullptr; }
+  [[nodiscard]] std::unique_ptr<Model> with_exact_curvature() const;
   /// Each unit's minimiser of `loss`, where it has a closed form.
   [[nodiscard]] virtual std::optional<Point> closed_form() const { return std::nullopt; }
 
  protected:
-  Model(std::size_t units, const Shape& shape, const Ridge& ridge)
-      : units_(units), shape_(shape), ridge_(ridge) {}
+  Model(std::size_t units, const Shape& shape, const Ridge& ridge, const LossTraits& traits,
+        Regression* regression = nullptr)
+      : traits_(traits),
+        ranks_(units),
+        singular_(units),
+        units_(units),
+        shape_(shape),
+        ridge_(ridge),
+        regression_(regression) {}
 
-  [[nodiscard]] const Ridge& ridge() const { return ridge_; }
-  void add_ridge(std::size_t unit, Quadratic& expansion) const;
-  /// Adds the expansion of `loss` to a zeroed one.
-  virtual void expand_loss(const Point& at, Quadratic& expansion) const = 0;
+  void set_rank(std::size_t unit, double rank, bool is_singular) {
+    ranks_[unit] = static_cast<float>(rank);
+    singular_[unit] = is_singular;
+  }
+
+  DataSums sums_;
+  LossTraits traits_;
+
+ private:
+  [[nodiscard]] virtual double sum_losses(const UnitRun& run) const = 0;
+  /// Adds the expansions of the units' losses to the nodes from `node` on, and to the sums for γ.
+  virtual void add_expansions(const UnitRun& run, std::size_t node, Quadratic& expansion) const = 0;
   [[nodiscard]] virtual std::optional<double> loss_dual_gap(const Point& /*at*/,
                                                             const Point& /*step*/) const {
     return std::nullopt;
   }
 
-  DataSums sums_;
-
- private:
+  [[nodiscard]] UnitRun all_units(const Point& at) const {
+    return {0, units_, at.beta.values().data(), at.shared.data()};
+  }
+  void add_ridge(std::size_t unit, Quadratic& expansion) const;
   [[nodiscard]] double ridge_term(const Point& at) const;
   [[nodiscard]] double ridge_term(const double* beta) const;
 
+  std::vector<float> ranks_;
+  std::vector<bool> singular_;
   std::size_t units_;
   Shape shape_;
   Ridge ridge_;
+  Regression* regression_;
 };
 
 /// Curvature per trial is kept above this, so that a coefficient on its way to infinity comes to rest.

@@ -13,7 +13,8 @@ namespace {
 class Multinomial : public Model {
  public:
   Multinomial(const Rows& rows, const ModelSettings& settings)
-      : Model(rows.units(), {rows.y.columns() - 1, 0, Curvature::rank_one}, settings.ridge),
+      : Model(rows.units(), {rows.y.columns() - 1, 0, Curvature::rank_one}, settings.ridge,
+              {.has_dual = true}),
         p_(shape().p),
         counts_(units(), p_ + 1),
         totals_(units()),
@@ -26,12 +27,9 @@ class Multinomial : public Model {
       for (std::size_t k = 0; k <= p_; ++k) saturated_[unit] -= x_log_share(counts_[unit][k], totals_[unit]);
       sums_.loss_constant += saturated_[unit];
       sums_.trials += totals_[unit];
+      set_rank(unit, std::min(static_cast<double>(p_), totals_[unit]), totals_[unit] == 0 && !has_ridge());
     }
     sums_.values = sums_.observations;
-  }
-
-  double unit_loss(std::size_t unit, const double* beta, const double* /*shared*/) const override {
-    return totals_[unit] * find_shares(beta) - dot(counts_[unit], beta, p_) - saturated_[unit];
   }
 
   [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres,
@@ -64,14 +62,6 @@ class Multinomial : public Model {
       expand_counts(counts[centre], std::accumulate(counts[centre], counts[centre + 1], 0.0), centres[centre],
                     sums.linear(centre), sums.curvature(centre));
     }
-  }
-  [[nodiscard]] double rank(std::size_t unit) const override {
-    return std::min(static_cast<double>(p_), totals_[unit]);
-  }
-
-  [[nodiscard]] bool is_quadratic() const override { return false; }
-  [[nodiscard]] bool is_singular(std::size_t unit) const override {
-    return totals_[unit] == 0 && !has_ridge();
   }
 
   double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/, const double* step,
@@ -124,17 +114,29 @@ class Multinomial : public Model {
     const double mean_beta = dot(shares_.data(), beta, p_);
     for (std::size_t k = 0; k < p_; ++k) {
       const double expected = total * shares_[k];
-      h[k] = expected + total * kLeastCurvature;
-      h[p_ + k] = expected;
-      linear[k] = h[k] * beta[k] - expected * mean_beta - (expected - counts[k]);
+      const double diagonal = expected + total * kLeastCurvature;
+      h[k] += diagonal;
+      h[p_ + k] += expected;
+      linear[k] += diagonal * beta[k] - expected * mean_beta - (expected - counts[k]);
     }
-    h[2 * p_] = total;
+    h[2 * p_] += total;
   }
 
-  void expand_loss(const Point& at, Quadratic& expansion) const override {
-    for (std::size_t unit = 0; unit < units(); ++unit) {
-      expand_counts(counts_[unit], totals_[unit], at.beta[unit], expansion.linear(unit),
-                    expansion.curvature(unit));
+  [[nodiscard]] double sum_losses(const UnitRun& run) const override {
+    const std::size_t stride = shape().stride();
+    double sum = 0;
+    for (std::size_t unit = run.first; unit < run.end; ++unit) {
+      const double* beta = run.beta + (unit - run.first) * stride;
+      sum += totals_[unit] * find_shares(beta) - dot(counts_[unit], beta, p_) - saturated_[unit];
+    }
+    return sum;
+  }
+
+  void add_expansions(const UnitRun& run, std::size_t node, Quadratic& expansion) const override {
+    const std::size_t stride = shape().stride();
+    for (std::size_t unit = run.first; unit < run.end; ++unit, ++node) {
+      expand_counts(counts_[unit], totals_[unit], run.beta + (unit - run.first) * stride,
+                    expansion.linear(node), expansion.curvature(node));
     }
   }
 

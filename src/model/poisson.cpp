@@ -10,25 +10,29 @@ namespace {
 /// e^η − y η.
 class Poisson : public Family {
  public:
-  void losses(const FamilyRows& rows, const double* saturated, double* loss) const override {
+  Poisson() : Family({.has_dual = true, .has_rates = true, .flat_tails = FlatTails::lower}) {}
+
+  void losses(const FamilyRows& rows, double* loss) const override {
     rates(rows, loss);
     for (std::size_t row = 0; row < rows.count; ++row)
-      loss[row] -= rows.y[row] * rows.eta[row] + saturated[row];
+      loss[row] -= rows.y[row] * rows.eta[row] + rows.saturated[row];
   }
   void moments(const FamilyRows& rows, double* residual, double* variance) const override {
     rates(rows, variance);
     for (std::size_t row = 0; row < rows.count; ++row) residual[row] = rows.y[row] - variance[row];
   }
-  [[nodiscard]] double saturated(double y) const override { return y - x_log_share(y, 1); }
-  [[nodiscard]] double likelihood_constant(double y, double /*trials*/) const override {
-    return log_factorial(y);
+  double constants(const FamilyRows& rows, double* saturated) const override {
+    double sum = 0;
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      saturated[row] = rows.y[row] - x_log_share(rows.y[row], 1);
+      sum += rows.weights[row] * log_factorial(rows.y[row]);
+    }
+    return sum;
   }
-  [[nodiscard]] bool has_rates() const override { return true; }
-  [[nodiscard]] bool raises_variance(double /*eta*/, double move) const override { return move > 0; }
-  [[nodiscard]] double depth(double eta) const override { return -eta; }
-  [[nodiscard]] std::optional<double> divergence(double /*eta*/, double variance,
-                                                 double move) const override {
-    return count_divergence(variance, variance * move);
+  [[nodiscard]] std::optional<double> dual_gap(const FamilyRows& rows, const double* variance,
+                                               const double* move) const override {
+    return sum_divergences(
+        rows, [&](std::size_t row) { return count_divergence(variance[row], variance[row] * move[row]); });
   }
 
  private:

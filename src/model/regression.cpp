@@ -12,70 +12,119 @@ namespace {
 
 constexpr std::size_t kBlockRows = 512;
 
+/// About minus the logarithm of the variance at η, and whether this move of η can raise the variance.
+std::pair<double, bool> place_in_tail(FlatTails tails, double eta, double move) {
+  if (tails == FlatTails::lower) return {-eta, move > 0};
+  if (tails == FlatTails::both) return {std::abs(eta), eta * move <= 0};
+  return {0, true};
+}
+
 }  // namespace
 
-Regression::Regression(const Rows& rows, const ModelSettings& settings, std::unique_ptr<const Family> family)
-    : Model(rows.units(), {rows.x.columns(), rows.z.columns(), Curvature::dense}, settings.ridge),
+Regression::Regression(const Rows& rows, const ModelSettings& settings, std::shared_ptr<const Family> family)
+    : Model(rows.units(), {rows.x.columns(), rows.z.columns(), Curvature::dense}, settings.ridge,
+            family->traits(), this),
       rows_(rows),
       family_(std::move(family)),
       correlation_(settings.correlation) {
-  const std::size_t unridged = has_ridge() ? settings.ridge.first : shape().p;
   std::size_t longest = 0;
   for (std::size_t unit = 0; unit < units(); ++unit) {
     longest = std::max(longest, rows.first(unit + 1) - rows.first(unit));
     double squares = 0;
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
       const double trials = value_or(rows.trials, row, 1);
-      const double weight = value_or(rows.weights, row, 1);
       y_.push_back(trials > 0 ? rows.y[row][0] / trials : 0);
-      weights_.push_back(weight * trials);
-      saturated_.push_back(family_->saturated(y_[row]));
+      weights_.push_back(value_or(rows.weights, row, 1) * trials);
       times_.push_back(value_or(rows.time, row, static_cast<double>(row - rows.first(unit))));
-      sums_.loss_constant += weights_[row] * saturated_[row];
-      sums_.likelihood_constant += weight * family_->likelihood_constant(rows.y[row][0], trials);
       sums_.observations += weights_[row] > 0 ? 1 : 0;
       sums_.trials += weights_[row];
       squares = std::max(squares,
                          dot(rows.x[row], rows.x[row], shape().p) + dot(rows.z[row], rows.z[row], shape().q));
     }
     longest_row_.push_back(std::sqrt(squares));
-    singular_.push_back(rank_of(unit, unridged) < unridged);
-    sums_.spare_values -=
-        ranks_.emplace_back(singular_[unit] || has_ridge() ? rank_of(unit, shape().p) : shape().p);
   }
-  sums_.values = sums_.observations;
-  sums_.spare_values += sums_.values;
   for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_})
     scratch->resize(kBlockRows + longest);
   standardised_.resize(2 * longest * (shape().p + shape().q + 1));
+  products_.resize((shape().p + shape().q) * (shape().p + shape().q + 1));
+  set_correlation(correlation_.value);
+  set_parameters(family_->first_parameters());
+
+  sums_.spare_values = sums_.values = sums_.observations;
+  const std::size_t unridged = has_ridge() ? settings.ridge.first : shape().p;
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    const std::size_t whole = rank_of(unit, shape().p);
+    set_rank(unit, static_cast<double>(whole), (has_ridge() ? rank_of(unit, unridged) : whole) < unridged);
+    sums_.spare_values -= static_cast<double>(whole);
+  }
 }
 
-std::unique_ptr<Model> Regression::with_exact_curvature() const {
-  std::unique_ptr<const Family> exact = family_->with_exact_curvature();
-  if (!exact) return nullptr;
-  return std::make_unique<Regression>(rows_, ModelSettings{ridge(), correlation_}, std::move(exact));
+void Regression::set_parameters(std::vector<double> values) {
+  parameters_ = std::move(values);
+  saturated_.assign(y_.size(), 0);
+  sums_.likelihood_constant = family_->constants(family_rows(0, units(), nullptr), saturated_.data());
+  sums_.loss_constant = dot(weights_.data(), saturated_.data(), y_.size());
+}
+
+std::unique_ptr<Model> Regression::exact_copy() const {
+  auto exact = std::make_unique<Regression>(rows_, ModelSettings{ridge(), correlation_}, family_);
+  exact->set_parameters(parameters_);
+  exact->wants_exact_curvature_ = true;
+  return exact;
 }
 
 std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
+  const std::size_t terms = shape().p + shape().q;
+  const bool couples = traits().couples_rows;
+  // Coupled rows say less than their covariates do: a conditional likelihood knows nothing of a level.
+  const std::vector<double> origin(couples ? terms : 0);
+  if (couples) find_moments({unit, unit + 1, origin.data(), origin.data()});
   std::vector<double> gram(free * free);
   for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
+    const double weight = weights_[row] * (couples ? variance_[row - rows_.first(unit)] : 1);
     for (std::size_t k = 0; k < free; ++k)
-      add_scaled(&gram[k * free], weights_[row] * rows_.x[row][k], rows_.x[row], free);
+      add_scaled(&gram[k * free], weight * rows_.x[row][k], rows_.x[row], free);
   }
   std::vector<double> diagonal(free);
   for (std::size_t k = 0; k < free; ++k) diagonal[k] = gram[k * free + k];
+  if (couples) {
+    std::vector<double> products(terms * (terms + 1));
+    subtract_coupling(unit, 0, products.data());
+    for (std::size_t k = 0; k < free; ++k) add_scaled(&gram[k * free], 1, &products[k * (terms + 1)], free);
+  }
   return free - dependent_columns(std::move(gram), diagonal).size();
 }
 
+std::size_t Regression::block_end(std::size_t first, std::size_t end) const {
+  std::size_t last = first + 1;
+  while (last < end && rows_.first(last) - rows_.first(first) < kBlockRows) ++last;
+  return last;
+}
+
 template <class Visit>
-void Regression::for_blocks(const Point& at, Visit visit) const {
-  for (std::size_t first = 0, end = 0; first < units(); first = end) {
-    while (end < units() && rows_.first(end) - rows_.first(first) < kBlockRows) ++end;
-    visit(Block{first, end, at.beta[first], at.shared.data()});
+void Regression::for_blocks(const UnitRun& run, Visit visit) const {
+  for (std::size_t first = run.first, end = 0; first < run.end; first = end) {
+    end = block_end(first, run.end);
+    visit(UnitRun{first, end, run.beta + (first - run.first) * shape().stride(), run.shared});
   }
 }
 
-void Regression::predict(const Block& block, std::vector<double>& out) const {
+FamilyRows Regression::family_rows(std::size_t first_unit, std::size_t end_unit, const double* eta) const {
+  const std::size_t first = rows_.first(first_unit);
+  return {rows_,
+          first_unit,
+          end_unit,
+          first,
+          rows_.first(end_unit) - first,
+          eta,
+          y_.data() + first,
+          weights_.data() + first,
+          saturated_.data() + first,
+          parameters_.data(),
+          wants_exact_curvature_};
+}
+
+void Regression::predict(const UnitRun& block, std::vector<double>& out) const {
   const std::size_t first = rows_.first(block.first);
   const std::size_t stride = shape().stride();
   double* __restrict sums = out.data();
@@ -95,65 +144,52 @@ void Regression::predict(const Block& block, std::vector<double>& out) const {
   });
 }
 
-FamilyRows Regression::find_eta(const Block& block) const {
-  const std::size_t first = rows_.first(block.first);
-  const std::size_t count = rows_.first(block.end) - first;
+FamilyRows Regression::find_eta(const UnitRun& block) const {
+  const FamilyRows rows = family_rows(block.first, block.end, eta_.data());
   predict(block, eta_);
-  if (!rows_.offset.empty()) add_scaled(eta_.data(), 1, rows_.offset.data() + first, count);
-  return {count, eta_.data(), y_.data() + first};
+  if (!rows_.offset.empty()) add_scaled(eta_.data(), 1, rows_.offset.data() + rows.first, rows.count);
+  return rows;
 }
 
-std::size_t Regression::find_moments(const Block& block) const {
+FamilyRows Regression::find_moments(const UnitRun& block) const {
   const FamilyRows rows = find_eta(block);
   family_->moments(rows, residual_.data(), variance_.data());
-  return rows.count;
+  return rows;
 }
 
-double Regression::block_loss(const Block& block) const {
-  const std::size_t first = rows_.first(block.first);
-  const FamilyRows rows = find_eta(block);
-  family_->losses(rows, saturated_.data() + first, residual_.data());
-  return dot(weights_.data() + first, residual_.data(), rows.count);
-}
-
-double Regression::unit_loss(std::size_t unit, const double* beta, const double* shared) const {
-  return block_loss({unit, unit + 1, beta, shared});
-}
-
-double Regression::loss(const Point& at) const {
+double Regression::sum_losses(const UnitRun& run) const {
   double sum = 0;
-  for_blocks(at, [&](const Block& block) { sum += block_loss(block); });
+  for_blocks(run, [&](const UnitRun& block) {
+    const FamilyRows rows = find_eta(block);
+    family_->losses(rows, residual_.data());
+    sum += dot(rows.weights, residual_.data(), rows.count);
+  });
   return sum;
 }
 
 Matrix Regression::loss_table(const std::vector<Local>& listed, const Matrix& centres,
                               const std::vector<double>& shared) const {
-  // A block's rows are gathered once, a column at a time, so that each centre's pass is vector code.
-  enum Column { kY, kWeight, kSaturated, kCommonEta, kX };
+  // A block's x is transposed once, so that each centre's pass is vector code. The last row is z'γ + offset.
   const std::size_t p = shape().p;
-  Matrix block(kX + p, eta_.size());
+  Matrix columns(p + 1, eta_.size());
   Matrix table(listed.size(), centres.rows());
   for (std::size_t first = 0, end = 0; first < listed.size(); first = end) {
-    std::vector<std::size_t> starts{0};
-    std::size_t count = 0;
-    for (; end < listed.size() && count < kBlockRows; ++end) {
-      for (std::size_t row = rows_.first(listed[end]); row < rows_.first(listed[end] + 1); ++row, ++count) {
-        block[kY][count] = y_[row];
-        block[kWeight][count] = weights_[row];
-        block[kSaturated][count] = saturated_[row];
-        block[kCommonEta][count] =
-            dot(rows_.z[row], shared.data(), shape().q) + value_or(rows_.offset, row, 0);
-        for (std::size_t a = 0; a < p; ++a) block[kX + a][count] = rows_.x[row][a];
-      }
-      starts.push_back(count);
+    const std::size_t limit = block_end(listed[first], units());
+    for (end = first + 1; end < listed.size() && listed[end] == listed[end - 1] + 1 && listed[end] < limit;)
+      ++end;
+    const FamilyRows rows = family_rows(listed[first], listed[end - 1] + 1, eta_.data());
+    for (std::size_t k = 0, row = rows.first; k < rows.count; ++k, ++row) {
+      for (std::size_t a = 0; a < p; ++a) columns[a][k] = rows_.x[row][a];
+      columns[p][k] = dot(rows_.z[row], shared.data(), shape().q) + value_or(rows_.offset, row, 0);
     }
     for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
-      std::copy_n(block[kCommonEta], count, eta_.data());
-      for (std::size_t a = 0; a < p; ++a) add_scaled(eta_.data(), centres[centre][a], block[kX + a], count);
-      family_->losses({count, eta_.data(), block[kY]}, block[kSaturated], residual_.data());
-      for (std::size_t k = 0; k < end - first; ++k) {
-        table[first + k][centre] =
-            dot(block[kWeight] + starts[k], residual_.data() + starts[k], starts[k + 1] - starts[k]);
+      std::copy_n(columns[p], rows.count, eta_.data());
+      for (std::size_t a = 0; a < p; ++a) add_scaled(eta_.data(), centres[centre][a], columns[a], rows.count);
+      family_->losses(rows, residual_.data());
+      for (std::size_t k = first, start = 0; k < end; ++k) {
+        const std::size_t next = rows.start(listed[k] + 1);
+        table[k][centre] = dot(rows.weights + start, residual_.data() + start, next - start);
+        start = next;
       }
     }
   }
@@ -164,7 +200,7 @@ std::array<double, 3> Regression::along(std::size_t unit, const double* beta, co
                                         const double* direction) const {
   const double* weights = weights_.data() + rows_.first(unit);
   const FamilyRows rows = find_eta({unit, unit + 1, beta, shared});
-  family_->losses(rows, saturated_.data() + rows_.first(unit), move_.data());
+  family_->losses(rows, move_.data());
   family_->moments(rows, residual_.data(), variance_.data());
   std::array<double, 3> sums{dot(weights, move_.data(), rows.count), 0, 0};
   with_size(shape().p, [&](auto p) {
@@ -194,6 +230,24 @@ void Regression::sum_products(std::size_t unit, std::size_t place, double* produ
     return RowWeights{weight * (variance_[place + row] + kLeastCurvature), weight * residual_[place + row]};
   };
   sum_row_products(count, p + shape().q, read, products);
+  if (traits().couples_rows) subtract_coupling(unit, place, products);
+}
+
+void Regression::subtract_coupling(std::size_t unit, std::size_t place, double* products) const {
+  const FamilyRows rows = family_rows(unit, unit + 1, eta_.data() + place);
+  const std::size_t p = shape().p;
+  const std::size_t terms = p + shape().q;
+  double* columns = standardised_.data();
+  double* coupled = columns + terms * rows.count;
+  for (std::size_t k = 0, row = rows.first; k < rows.count; ++k, ++row) {
+    for (std::size_t a = 0; a < terms; ++a)
+      columns[a * rows.count + k] = a < p ? rows_.x[row][a] : rows_.z[row][a - p];
+  }
+  family_->multiply_coupling(rows, variance_.data() + place, {columns, terms * rows.count}, coupled);
+  for (std::size_t a = 0; a < terms; ++a) {
+    for (std::size_t b = 0; b < terms; ++b)
+      products[a * (terms + 1) + b] -= dot(columns + a * rows.count, coupled + b * rows.count, rows.count);
+  }
 }
 
 void Regression::sum_correlated_products(std::size_t unit, std::size_t place, double* products) const {
@@ -214,7 +268,7 @@ void Regression::sum_correlated_products(std::size_t unit, std::size_t place, do
   if (fades_ && count > 1) {
     const auto [least, most] = std::minmax_element(&variance_[place], &variance_[place] + count);
     trust =
-        std::min(1.0, family_->widest_safe_ratio() * (*least + kLeastCurvature) / (*most + kLeastCurvature));
+        std::min(1.0, traits().widest_safe_ratio * (*least + kLeastCurvature) / (*most + kLeastCurvature));
   }
   correlation_.sum_products(times(unit), trust, standardised_.data(), p + q, products);
 }
@@ -231,39 +285,20 @@ void add_products(const double* products, const double* beta, const double* shar
   }
 }
 
-void Regression::expand_loss(const Point& at, Quadratic& expansion) const {
-  const std::size_t terms = shape().p + shape().q;
-  std::vector<double> products(terms * (terms + 1));
-  for_blocks(at, [&](const Block& block) {
-    find_moments(block);
-    for (std::size_t unit = block.first; unit < block.end; ++unit) {
-      sum_products(unit, rows_.first(unit) - rows_.first(block.first), products.data());
-      add_products(products.data(), at.beta[unit], at.shared.data(), unit, expansion);
+void Regression::add_expansions(const UnitRun& run, std::size_t node, Quadratic& expansion) const {
+  const std::size_t stride = shape().stride();
+  for_blocks(run, [&](const UnitRun& block) {
+    const FamilyRows rows = find_moments(block);
+    for (std::size_t unit = block.first; unit < block.end; ++unit, ++node) {
+      sum_products(unit, rows.start(unit), products_.data());
+      add_products(products_.data(), block.beta + (unit - block.first) * stride, run.shared, node, expansion);
     }
   });
 }
 
-void Regression::expand_again(std::span<const Local> moved, const Point& from, const Point& to,
-                              Quadratic& expansion) const {
-  const std::size_t terms = shape().p + shape().q;
-  std::vector<double> products(terms * (terms + 1));
-  for (const Local unit : moved) {
-    // The unit's old share of the sums for γ is not stored, so it is found again.
-    if (shape().q > 0) {
-      find_products(unit, from.beta[unit], from.shared.data(), products.data());
-      for (double& product : products) product = -product;
-      add_products(products.data(), from.beta[unit], from.shared.data(), unit, expansion);
-    }
-    std::fill_n(expansion.records[unit], expansion.records.columns(), 0);
-    find_products(unit, to.beta[unit], to.shared.data(), products.data());
-    add_products(products.data(), to.beta[unit], to.shared.data(), unit, expansion);
-    add_ridge(unit, expansion);
-  }
-}
-
 std::span<const double> Regression::pearson_residuals(std::size_t unit, const double* beta,
                                                       const double* shared) const {
-  const std::size_t count = find_moments({unit, unit + 1, beta, shared});
+  const std::size_t count = find_moments({unit, unit + 1, beta, shared}).count;
   for (std::size_t row = 0; row < count; ++row) {
     residual_[row] *= std::sqrt(weights_[rows_.first(unit) + row] / (variance_[row] + kLeastCurvature));
   }
@@ -272,16 +307,12 @@ std::span<const double> Regression::pearson_residuals(std::size_t unit, const do
 
 std::optional<double> Regression::loss_dual_gap(const Point& at, const Point& step) const {
   std::optional<double> gap = 0;
-  for_blocks(at, [&](const Block& block) {
+  for_blocks({0, units(), at.beta.values().data(), at.shared.data()}, [&](const UnitRun& block) {
     if (!gap) return;
-    const std::size_t count = find_moments(block);
+    const FamilyRows rows = find_moments(block);
     predict({block.first, block.end, step.beta[block.first], step.shared.data()}, move_);
-    for (std::size_t row = 0; gap && row < count; ++row) {
-      const double weight = weights_[rows_.first(block.first) + row];
-      if (weight == 0) continue;
-      const std::optional<double> divergence = family_->divergence(eta_[row], variance_[row], move_[row]);
-      gap = divergence ? std::optional(*gap + weight * *divergence) : std::nullopt;
-    }
+    const std::optional<double> part = family_->dual_gap(rows, variance_.data(), move_.data());
+    gap = part ? std::optional(*gap + *part) : std::nullopt;
   });
   return gap;
 }
@@ -303,17 +334,17 @@ double Regression::reach(std::size_t unit, const double* beta, const double* sha
   for (std::size_t row = 0; row < count; ++row) {
     const double size = std::abs(move_[row]);
     if (size <= most) continue;
-    const double beyond = family_->depth(eta_[row]) - kNegligibleDepth;
+    const auto [depth, is_inward] = place_in_tail(traits().flat_tails, eta_[row], move_[row]);
+    const double beyond = depth - kNegligibleDepth;
     const double outward = beyond > 0 ? 0 : kSafeMoveShare * size;
-    most = std::max(most,
-                    family_->raises_variance(eta_[row], move_[row]) ? size - std::max(beyond, 0.0) : outward);
+    most = std::max(most, is_inward ? size - std::max(beyond, 0.0) : outward);
   }
   return steepness() * most;
 }
 
 bool Regression::is_unbounded(std::size_t unit, const double* beta, const double* shared) const {
   if (steepness() == 0) return false;
-  const std::size_t count = find_moments({unit, unit + 1, beta, shared});
+  const std::size_t count = find_moments({unit, unit + 1, beta, shared}).count;
   return std::any_of(variance_.data(), variance_.data() + count,
                      [](double variance) { return variance < kVanished; });
 }

@@ -12,36 +12,22 @@ namespace {
 
 class UsersFamily : public Family {
  public:
-  using Curve = decltype(&Loss::curvature);
+  explicit UsersFamily(std::shared_ptr<const Loss> loss)
+      : Family({.overstates_curvature = true, .steepness = loss->steepness()}), loss_(std::move(loss)) {}
 
-  UsersFamily(std::shared_ptr<const Loss> loss, Curve curve) : loss_(std::move(loss)), curve_(curve) {}
-
-  void losses(const FamilyRows& rows, const double* /*saturated*/, double* loss) const override {
+  void losses(const FamilyRows& rows, double* loss) const override {
     for (std::size_t row = 0; row < rows.count; ++row) loss[row] = loss_->value(rows.y[row], rows.eta[row]);
   }
   void moments(const FamilyRows& rows, double* residual, double* variance) const override {
+    const auto curve = rows.wants_exact_curvature ? &Loss::curvature : &Loss::step_curvature;
     for (std::size_t row = 0; row < rows.count; ++row) {
       residual[row] = -loss_->slope(rows.y[row], rows.eta[row]);
-      variance[row] = (*loss_.*curve_)(rows.y[row], rows.eta[row]);
+      variance[row] = (*loss_.*curve)(rows.y[row], rows.eta[row]);
     }
-  }
-  [[nodiscard]] double saturated(double /*y*/) const override { return 0; }
-  [[nodiscard]] double likelihood_constant(double /*y*/, double /*trials*/) const override { return 0; }
-  [[nodiscard]] bool has_dual() const override { return false; }
-  [[nodiscard]] std::unique_ptr<const Family> with_exact_curvature() const override {
-    return std::make_unique<UsersFamily>(loss_, &Loss::curvature);
-  }
-  [[nodiscard]] double steepness() const override { return loss_->steepness(); }
-  [[nodiscard]] bool raises_variance(double /*eta*/, double /*move*/) const override { return true; }
-  [[nodiscard]] double depth(double /*eta*/) const override { return 0; }
-  [[nodiscard]] std::optional<double> divergence(double /*eta*/, double /*variance*/,
-                                                 double /*move*/) const override {
-    return std::nullopt;
   }
 
  private:
   std::shared_ptr<const Loss> loss_;
-  Curve curve_;
 };
 
 /// What is wrong with the loss between two values of η, or nothing.
@@ -68,8 +54,7 @@ ModelType choose_model(std::string_view name, const std::shared_ptr<const Loss>&
   if (!loss) return find_model(name);
   return {{"loss", Outcome::response, no_objection},
           [loss](const Rows& rows, const ModelSettings& settings) {
-            return std::make_unique<Regression>(rows, settings,
-                                                std::make_unique<UsersFamily>(loss, &Loss::step_curvature));
+            return std::make_unique<Regression>(rows, settings, std::make_shared<UsersFamily>(loss));
           },
           [loss](double eta) { return loss->mean(eta); }};
 }

@@ -66,9 +66,7 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
   return fits;
 }
 
-bool are_own_fits_finite(const Model& model) {
-  return model.is_quadratic() && model.shape().curvature != Curvature::dense;
-}
+bool are_own_fits_finite(const Model& model) { return model.is_quadratic() && model.regression() == nullptr; }
 
 Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model) {
   if (are_own_fits_finite(model)) return own_fits(comm, nodes, model);

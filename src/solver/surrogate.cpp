@@ -37,7 +37,7 @@ Scales scales_of(const Fusion& fusion, double fixed_step) {
   const Curvature form = fusion.model.shape().curvature;
   // A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few
   // units drift on at any κ, and would draw it down until all other duals stand still.
-  const bool drifts = form == Curvature::dense && !fusion.model.is_quadratic();
+  const bool drifts = fusion.model.regression() != nullptr && !fusion.model.is_quadratic();
   const double least_kappa = form == Curvature::isotropic ? kLeastIsotropicKappa : drifts ? 0.05 : 1e-6;
   return {.separable = fusion.penalty.type->separable,
           .least_curvature = fusion.least_curvature(),

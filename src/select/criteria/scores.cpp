@@ -6,7 +6,6 @@
 
 #include "model/exponential.hpp"
 #include "select/cluster_table.hpp"
-#include "select/mixture.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -53,8 +52,10 @@ Scorer::Criteria Scorer::score(const Grouped& estimate, Global free_values) cons
 }
 
 Scorer::Criteria Scorer::mixture(const Grouped& estimate) const {
-  if (!can_be_mixture(estimate.clusters.count, units_)) return {};
+  // A variance from clusters of under three units is mostly chance, and the cost grows as units × clusters.
+  constexpr double kMostClusters = 100;
   const auto count = static_cast<double>(estimate.clusters.count);
+  if (count > std::clamp(units_ / 3, 1.0, kMostClusters)) return {};
   const Shape& shape = model_.shape();
   Point refit = estimate.on_nodes(shape);
   minimise(comm_, model_, &estimate.clusters, refit);
