@@ -1,9 +1,11 @@
+#include <cmath>
+
 #include "model/regression.hpp"
 
 namespace pairfuse {
 namespace {
 
-/// ½ (y − η)².
+/// ½ (y − η)². A row's weight is its precision.
 class Gaussian : public Family {
  public:
   Gaussian() : Family({.is_quadratic = true, .has_dual = true}) {}
@@ -19,6 +21,12 @@ class Gaussian : public Family {
       residual[row] = rows.y[row] - rows.eta[row];
       variance[row] = 1;
     }
+  }
+  double constants(const FamilyRows& rows, double* /*saturated*/) const override {
+    double sum = 0;
+    for (const double weight : std::span(rows.weights, rows.count))
+      sum -= weight > 0 && weight != 1 ? std::log(weight) / 2 : 0;
+    return sum;
   }
 };
 

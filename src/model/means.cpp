@@ -25,9 +25,12 @@ class Means : public Model {
         if (weight == 0) continue;
         sums_.observations += 1;
         sums_.trials += weight;
+        sums_.weights += weight;
+        const double log_weight = weight == 1 ? 0 : std::log(weight);
         for (std::size_t k = 0; k < weights_.columns(); ++k) {
           if (std::isnan(rows.y[row][k])) continue;
           sums_.values += cells_per_weight;
+          sums_.likelihood_constant -= cells_per_weight * log_weight / 2;
           sums_.spare_values += weights_[unit][k] > 0 ? cells_per_weight : 0;
           weights_[unit][k] += weight;
         }

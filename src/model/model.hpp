@@ -18,9 +18,12 @@ struct Ridge {
 
 /// Sums over one rank's data that do not depend on the coefficients.
 struct DataSums {
+  /// Row weights are relative: a criterion divides the loss by this. Take it from the sums of all ranks.
+  [[nodiscard]] double mean_weight() const { return weights / observations; }
+
   /// What the loss of docs/method.md adds to `Model::unit_loss`.
   double loss_constant = 0;
-  /// What −log L adds to that loss, in a model without a variance.
+  /// What −log L adds to that loss. In a model with a variance, it is −½ Σ log weight over the values.
   double likelihood_constant = 0;
   /// The n of the BIC: rows with a positive weight.
   double observations = 0;
@@ -30,6 +33,8 @@ struct DataSums {
   double spare_values = 0;
   /// The weight of evidence, in units of which estimates are shrunk: rows, trials or counts.
   double trials = 0;
+  /// The row weights of the observations.
+  double weights = 0;
 };
 
 /// Units in a run, with their coefficients: `beta` is the first one's row of a Point.

@@ -96,6 +96,7 @@ class Multinomial : public Model {
     add_scaled(counts_[unit], weight, counts, p_ + 1);
     totals_[unit] += weight * total;
     sums_.observations += 1;
+    sums_.weights += weight;
     double log_coefficient = log_factorial(total);
     for (std::size_t k = 0; k <= p_; ++k) log_coefficient -= log_factorial(counts[k]);
     sums_.likelihood_constant -= weight * log_coefficient;

@@ -38,6 +38,7 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::sha
       times_.push_back(value_or(rows.time, row, static_cast<double>(row - rows.first(unit))));
       sums_.observations += weights_[row] > 0 ? 1 : 0;
       sums_.trials += weights_[row];
+      sums_.weights += weights_[row] > 0 ? value_or(rows.weights, row, 1) : 0;
       squares = std::max(squares,
                          dot(rows.x[row], rows.x[row], shape().p) + dot(rows.z[row], rows.z[row], shape().q));
     }

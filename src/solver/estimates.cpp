@@ -29,14 +29,15 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
   DataSums sums = model.sums();
   comm.sum_fields(sums);
   const double share = std::min(
-      1 / sums.observations, std::max(1 / sums.trials, 0.2 / static_cast<double>(comm.count(model.units()))));
+      1 / sums.observations,
+      std::max(sums.mean_weight() / sums.trials, 0.2 / static_cast<double>(comm.count(model.units()))));
   std::vector<double> prior(shape.curvature_size());
   for (std::size_t unit = 0; unit < model.units(); ++unit)
     add_scaled(prior.data(), share, quadratic.curvature(unit), prior.size());
   comm.sum(prior);
 
   constexpr int kMostSteps = 50;
-  const double settled = 1e-10 * static_cast<double>(comm.count(model.units()));
+  const double settled = 1e-10 * sums.mean_weight() * static_cast<double>(comm.count(model.units()));
   Point fits = pooled;
   for (int count = 0; count < kMostSteps; ++count) {
     // γ keeps its pooled value, and the prior's slope enters as a force.

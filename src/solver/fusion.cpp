@@ -84,8 +84,10 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   // A factored curvature is damped, which leaves an error even where there is nothing to fuse.
   const double least_share = model.shape().curvature == Curvature::isotropic ? 1e-20 : 0.01 * kDamping;
   const double rounding = 1e-13 * moments.scatter + least_share * moments.squares;
+  DataSums sums = model.sums();
+  comm().sum_fields(sums);
   least_scale = std::max(
-      model.is_quadratic() ? rounding : rounding + 1e-4 + 1e-9 * comm().sum(model.sums().trials), 1e-290);
+      model.is_quadratic() ? rounding : rounding + 1e-4 * sums.mean_weight() + 1e-9 * sums.trials, 1e-290);
   spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
 
   bool singular_here = false;

@@ -166,7 +166,9 @@ bool until_settled(const Communicator& comm, const Model& model, const std::func
   const int most_steps = !model.is_quadratic()                             ? 300
                          : model.shape().curvature == Curvature::isotropic ? 1
                                                                            : 2;
-  const double settled = model.is_quadratic() ? 0 : 1e-11 + 1e-16 * comm.sum(model.sums().trials);
+  DataSums sums = model.sums();
+  if (!model.is_quadratic()) comm.sum_fields(sums);
+  const double settled = model.is_quadratic() ? 0 : 1e-11 * sums.mean_weight() + 1e-16 * sums.trials;
   for (int count = 0; count < most_steps; ++count) {
     if (const double decrement = take_step(); !(decrement > std::max(settled, enough)))
       return !std::isnan(decrement);

@@ -9,6 +9,16 @@
 #include "solver/newton.hpp"
 
 namespace pairfuse {
+namespace {
+
+/// With no spare rows, the fitted variance goes to 0 with the clusters' size, and the criteria to −∞.
+constexpr double kLeastMeanSize = 3;
+/// A mixture's score costs units × clusters, and is only a guide along the path.
+constexpr double kMostMixedClusters = 100;
+/// Residuals below this share of the response are rounding.
+constexpr double kRounding = 1e-13;
+
+}  // namespace
 
 Scorer::Scorer(const Communicator& comm, const Model& model, const Point& own,
                std::optional<double> mbic_constant)
@@ -19,9 +29,27 @@ Scorer::Scorer(const Communicator& comm, const Model& model, const Point& own,
       mbic_constant_(mbic_constant.value_or(
           std::log(units_ * static_cast<double>(model.shape().p) + static_cast<double>(model.shape().q)))) {
   comm.sum_fields(sums_);
+  if (!model.is_quadratic()) {
+    variance_ = sums_.mean_weight();
+    return;
+  }
   const double spare = sums_.spare_values - static_cast<double>(model.shape().q);
   // A variance from a handful of spare rows would be too rough to score every unit by.
-  if (model.is_quadratic() && spare >= std::max(1.0, units_ / 10)) variance_ = residual_squares(own) / spare;
+  if (spare >= std::max(1.0, units_ / 10)) variance_ = residual_squares(own) / spare;
+  is_hard_ = variance_ > 0 || sums_.observations >= 2 * units_;
+  const double squares = residual_squares(Point(model.units(), model.shape()));
+  least_variance_ = std::max(kRounding * kRounding * squares / sums_.values, 1e-290);
+}
+
+Global Scorer::most_clusters() const {
+  if (variance_ > 0) return std::llround(units_);
+  const double most = std::max(units_ / kLeastMeanSize, 1.0);
+  return static_cast<Global>(is_hard_ ? most : std::min(most, kMostMixedClusters));
+}
+
+double Scorer::scale_at(double loss) const {
+  if (!model_.is_quadratic()) return variance_;
+  return std::max(2 * (loss + sums_.loss_constant) / sums_.values, least_variance_);
 }
 
 double Scorer::residual_squares(const Point& at) const {
@@ -29,38 +57,40 @@ double Scorer::residual_squares(const Point& at) const {
 }
 
 double Scorer::dispersion(const Point& at, Global free_values) const {
-  if (!model_.is_quadratic()) return 1;
+  if (!model_.is_quadratic()) return variance_;
   const double left_over =
       sums_.values - static_cast<double>(free_values) - static_cast<double>(model_.shape().q);
   return left_over > 0 ? residual_squares(at) / left_over : std::nan("");
 }
 
 Scorer::Criteria Scorer::with_cost(double deviance, double parameters, double sample_size) const {
-  const double cost =
-      (parameters + static_cast<double>(model_.shape().q)) * std::log(std::max(sample_size, 1.0));
+  const double common = static_cast<double>(model_.shape().q) + (model_.is_quadratic() ? 1 : 0);
+  const double cost = (parameters + common) * std::log(std::max(sample_size, 1.0));
   return {deviance + cost, deviance + mbic_constant_ * cost};
 }
 
 Scorer::Criteria Scorer::score(const Grouped& estimate, Global free_values) const {
-  if (model_.is_quadratic() && !(variance_ > 0)) return mixture(estimate);
-  const double twice_loss = residual_squares(estimate.on_nodes(model_.shape()));
+  if (estimate.clusters.count > most_clusters()) return {};
+  if (!is_hard_) return mixture(estimate);
+  return score_loss(comm_.sum(model_.loss(estimate.on_nodes(model_.shape()))), free_values);
+}
+
+Scorer::Criteria Scorer::score_loss(double loss, Global free_values) const {
+  const double scale = scale_at(loss);
   const double deviance =
       model_.is_quadratic()
-          ? twice_loss / variance_ + sums_.values * std::log(2 * std::numbers::pi * variance_)
-          : twice_loss + 2 * sums_.likelihood_constant;
+          ? sums_.values * (std::log(2 * std::numbers::pi * scale) + 1) + 2 * sums_.likelihood_constant
+          : 2 * (loss + sums_.loss_constant + sums_.likelihood_constant) / scale;
   return with_cost(deviance, static_cast<double>(free_values), sums_.observations);
 }
 
 Scorer::Criteria Scorer::mixture(const Grouped& estimate) const {
-  // A variance from clusters of under three units is mostly chance, and the cost grows as units × clusters.
-  constexpr double kMostClusters = 100;
   const auto count = static_cast<double>(estimate.clusters.count);
-  if (count > std::clamp(units_ / 3, 1.0, kMostClusters)) return {};
   const Shape& shape = model_.shape();
   Point refit = estimate.on_nodes(shape);
   minimise(comm_, model_, &estimate.clusters, refit);
   const ClusterTable table(comm_, Grouped(estimate.clusters, refit, shape), estimate.clusters.count);
-  const double variance = std::max(residual_squares(refit) / sums_.values, 1e-290);
+  const double variance = scale_at(comm_.sum(model_.loss(refit)));
 
   std::vector<double> log_shares;
   for (const double size : table.sizes) log_shares.push_back(std::log(size / units_));
@@ -72,7 +102,8 @@ Scorer::Criteria Scorer::mixture(const Grouped& estimate) const {
     log_likelihood += log_sum_exp(terms);
   }
   const double deviance = 2 * sums_.loss_constant / variance - 2 * comm_.sum(log_likelihood) +
-                          sums_.values * std::log(2 * std::numbers::pi * variance);
+                          sums_.values * std::log(2 * std::numbers::pi * variance) +
+                          2 * sums_.likelihood_constant;
   return with_cost(deviance, count * static_cast<double>(shape.p + 1) - 1, units_);
 }
 
