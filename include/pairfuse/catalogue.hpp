@@ -18,6 +18,9 @@ struct ModelInfo {
   Outcome outcome;
   /// Why a finite y with this many trials is impossible, or nothing.
   std::string_view (*objection)(double y, double trials);
+  bool has_trials = false;
+  /// The mean is proportional to the exponential of an offset.
+  bool has_log_link = false;
 };
 
 /// Throws InputError for an unknown name.

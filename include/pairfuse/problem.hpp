@@ -14,6 +14,10 @@ namespace pairfuse {
 inline constexpr std::size_t kMostCoefficients = 10000;
 inline constexpr std::size_t kMostRegressionTerms = 1000;
 
+inline bool is_on_globe(double longitude, double latitude) {
+  return longitude >= -360 && longitude <= 360 && latitude >= -90 && latitude <= 90;
+}
+
 /// Units are numbered from 0 in rank order: rank 0's units first, then rank 1's, and so on.
 struct Edge {
   std::int64_t from = 0;
@@ -51,6 +55,8 @@ struct Problem {
   std::vector<std::string> z_names;
   /// A row per unit to build the graph on. With no columns, per-unit estimates serve.
   Matrix coordinates;
+  /// The coordinates are longitude and then latitude, in degrees. Set it alike on all ranks.
+  bool on_sphere = false;
   /// The comparison graph, in any order and on any ranks. Set it on every rank or on none.
   std::optional<std::vector<Edge>> edges;
   /// A known partition to refit in place of a search: any integer per unit. Set it on every rank or on none.

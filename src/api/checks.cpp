@@ -76,7 +76,7 @@ void check_roles(const ModelType& model, const Options& options, const Rows& row
     require(rows.x.columns() + rows.z.columns() == 0 && rows.offset.empty(),
             "covariates and offsets apply to a regression only");
   }
-  require(rows.trials.empty() || model.name == "binomial", "trials apply to --model binomial only");
+  require(rows.trials.empty() || model.has_trials, "trials apply to --model binomial only");
   require(model.outcome != Outcome::categories || rows.y.columns() >= 2,
           "a multinomial needs two categories or more");
 }

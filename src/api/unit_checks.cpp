@@ -93,10 +93,20 @@ void check_totals(const Communicator& comm, const Ownership& units, const Option
   }
 }
 
+void check_degrees(const Communicator& comm, const Matrix& coordinates) {
+  bool are_degrees = coordinates.columns() == 2;
+  for (std::size_t unit = 0; are_degrees && unit < coordinates.rows(); ++unit)
+    are_degrees = is_on_globe(coordinates[unit][0], coordinates[unit][1]);
+  if (!comm.all(are_degrees))
+    throw InputError(
+        "on the sphere, the coordinates are a longitude from -360 to 360 and a latitude from -90 to 90");
+}
+
 }  // namespace
 
 void check_unit_data(const Communicator& comm, const Ownership& units, const ModelInfo& model,
                      const Options& options, const Problem& problem) {
+  if (problem.on_sphere) check_degrees(comm, problem.coordinates);
   if (options.bootstrap > 0) require_mixture("--bootstrap", model, options, problem);
   if (problem.membership.columns() > 0) {
     require_mixture("--membership", model, options, problem);

@@ -4,82 +4,41 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
-#include <sstream>
 
 #include "base/names.hpp"
 #include "cli/config_file.hpp"
-#include "io/csv/numbers.hpp"
 #include "io/results/summary.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
 
-void convert(const std::string& /*option*/, const std::string& text, std::string& value) { value = text; }
+std::string as_json(const std::string* value) { return value->empty() ? "null" : json_text(*value); }
 
-bool truth_of(const std::string& option, const std::string& text) {
-  const std::optional<bool> truth = text == "1" || text == "0" ? text == "1" : truth_value(text);
-  if (!truth) throw InputError(fmt::format("{}: {} is neither true nor false", option, in_quotes(text)));
-  return *truth;
-}
+std::string as_json(ColumnAmount value) { return *value.amount ? json_text(value_text(value)) : "null"; }
 
-void convert(const std::string& option, const std::string& text, bool& value) {
-  value = truth_of(option, text);
-}
-
-void convert(const std::string& option, const std::string& text, double& value) {
-  const std::optional<double> number = plain_number(trimmed(text));
-  if (!number) throw InputError(fmt::format("{}: {} is not a number", option, in_quotes(text)));
-  value = *number;
-}
-
-template <std::integral Integer>
-void convert(const std::string& option, const std::string& text, Integer& value) {
-  double number = 0;
-  convert(option, text, number);
-  const double largest = std::min(0x1p53, static_cast<double>(std::numeric_limits<Integer>::max()));
-  if (number != std::floor(number) || number < 0 || number > largest) {
-    throw InputError(
-        fmt::format("{}: {} is not a whole number from 0 to {:.0f}", option, in_quotes(text), largest));
-  }
-  value = static_cast<Integer>(number);
+template <class T>
+std::string as_json(const T* value) {
+  return fmt::format("{}", *value);
 }
 
 template <class T>
-void convert(const std::string& option, const std::string& text, std::optional<T>& value) {
-  convert(option, text, value.emplace());
+std::string as_json(const std::optional<T>* value) {
+  return *value ? as_json(&**value) : "null";
 }
 
 template <class T>
-void convert(const std::string& option, const std::string& text, std::vector<T>& values) {
-  std::istringstream items(text + ",");
-  for (std::string item; std::getline(items, item, ',');)
-    convert(option, std::string(trimmed(item)), values.emplace_back());
-}
-
-std::string as_json(const std::string& value) { return value.empty() ? "null" : json_text(value); }
-
-template <class T>
-requires std::is_arithmetic_v<T> std::string as_json(T value) { return fmt::format("{}", value); }
-
-template <class T>
-std::string as_json(const std::optional<T>& value) {
-  return value ? as_json(*value) : "null";
-}
-
-template <class T>
-std::string as_json(const std::vector<T>& values) {
+std::string as_json(const std::vector<T>* values) {
   std::vector<std::string> items;
-  items.reserve(values.size());
-  for (const T& value : values) items.push_back(as_json(value));
+  items.reserve(values->size());
+  for (const T& value : *values) items.push_back(as_json(&value));
   return fmt::format("[{}]", fmt::join(items, ","));
 }
 
-template <class T>
-constexpr bool kIsList = false;
-template <class T>
-constexpr bool kIsList<std::vector<T>> = true;
+bool is_list(const OptionValue& value) {
+  return std::holds_alternative<std::vector<double>*>(value) ||
+         std::holds_alternative<std::vector<std::string>*>(value);
+}
 
 }  // namespace
 
@@ -88,17 +47,12 @@ struct Arguments::Parser {
   struct Entry {
     CLI::Option* option;
     std::string name;
-    std::function<void(const std::string&)> set;
-    std::function<std::string()> get;
-    bool is_list = false;
+    OptionValue value;
     bool is_required = false;
   };
 
-  Entry& add(CLI::Option* option, const std::string& name, auto& value) {
-    option->group(group);
-    return entries.emplace_back(Entry{option, name,
-                                      [name, &value](const std::string& text) { convert(name, text, value); },
-                                      [&value] { return as_json(value); }});
+  void add(CLI::Option* option, const std::string& name, OptionValue value, const std::string& help) {
+    entries.push_back({option->group(group)->description(help), name, value});
   }
 
   [[nodiscard]] std::string advice(const std::string& unknown) const {
@@ -166,10 +120,11 @@ struct Arguments::Parser {
     if (std::ranges::count(configured, entry->name) > 0)
       throw InputError(fmt::format("{} is set twice", in_quotes(setting.name)));
     // A list stays one value here, as on the command line.
-    const std::string value = fmt::format("{}", fmt::join(setting.values, entry->is_list ? "," : " "));
+    const std::string value = fmt::format("{}", fmt::join(setting.values, is_list(entry->value) ? "," : " "));
     if (value.empty()) throw InputError(fmt::format("{} has no value", in_quotes(setting.name)));
-    const bool is_negation = entry->option->check_fname(name.substr(2));
-    entry->set(is_negation ? (truth_of(name, value) ? "false" : "true") : value);
+    parse_value(entry->value, name, value);
+    if (entry->option->check_fname(name.substr(2)))
+      parse_value(entry->value, name, value_text(entry->value) == "true" ? "false" : "true");
     configured.push_back(entry->name);
   }
 
@@ -190,25 +145,30 @@ Arguments::~Arguments() = default;
 
 void Arguments::group(std::string title) { parser_->group = std::move(title); }
 
-template <class T>
-void Arguments::add(const std::string& name, T& value, const std::string& placeholder,
-                    const std::string& help) {
-  CLI::Option* option = parser_->app.add_option(name)->description(help)->type_name(placeholder)->expected(1);
-  option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  parser_->add(option, name, value).is_list = kIsList<T>;
+void Arguments::add_value(const std::string& name, OptionValue value, const std::string& placeholder,
+                          const std::string& help) {
+  CLI::Option* option = parser_->app.add_option(name)->type_name(placeholder)->expected(1);
+  parser_->add(option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll), name, value, help);
+}
+
+void Arguments::add(const Option& option) {
+  const std::string name = fmt::format("--{}", option.name);
+  const std::string help(option.help);
+  if (option.has_negation) return toggle(name, option.value, help);
+  if (option.placeholder.empty()) return flag(name, *std::get<bool*>(option.value), help);
+  const std::string usual = value_text(option.value);
+  add_value(name, option.value, std::string(option.placeholder),
+            usual.empty() ? help : fmt::format("{} (default: {})", help, usual));
 }
 
 void Arguments::require() { parser_->entries.back().is_required = true; }
 
 void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
-  parser_->add(parser_->app.add_flag(name)->description(help), name, value);
+  parser_->add(parser_->app.add_flag(name), name, &value, help);
 }
 
-template <class Bool>
-void Arguments::toggle(const std::string& name, Bool& value, const std::string& help) {
-  CLI::Option* option =
-      parser_->app.add_flag(fmt::format("{},!--no-{}", name, name.substr(2)))->description(help);
-  parser_->add(option, name, value);
+void Arguments::toggle(const std::string& name, OptionValue value, const std::string& help) {
+  parser_->add(parser_->app.add_flag(fmt::format("{},!--no-{}", name, name.substr(2))), name, value, help);
 }
 
 void Arguments::allow_config(const Encoding& encoding) {
@@ -223,7 +183,7 @@ std::optional<std::string> Arguments::parse(std::vector<std::string> words) {
     parser_->refuse_missing_values();
     parser_->refuse_extras();
     for (const Parser::Entry& entry : parser_->entries) {
-      for (const std::string& text : entry.option->results()) entry.set(text);
+      for (const std::string& text : entry.option->results()) parse_value(entry.value, entry.name, text);
     }
     if (!parser_->config.empty()) {
       read_config_file(parser_->config, *parser_->encoding,
@@ -248,23 +208,9 @@ bool Arguments::given(const std::string& name) const {
 std::vector<std::pair<std::string, std::string>> Arguments::values() const {
   std::vector<std::pair<std::string, std::string>> all;
   for (const Parser::Entry& entry : parser_->entries)
-    all.emplace_back(folded(entry.name.substr(entry.name.find_first_not_of('-'))), entry.get());
+    all.emplace_back(folded(entry.name.substr(entry.name.find_first_not_of('-'))),
+                     std::visit([](auto value) { return as_json(value); }, entry.value));
   return all;
 }
-
-template void Arguments::add(const std::string&, std::string&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, double&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, int&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, std::int64_t&, const std::string&, const std::string&);
-template void Arguments::add(const std::string&, std::optional<double>&, const std::string&,
-                             const std::string&);
-template void Arguments::add(const std::string&, std::optional<std::int64_t>&, const std::string&,
-                             const std::string&);
-template void Arguments::add(const std::string&, std::vector<std::string>&, const std::string&,
-                             const std::string&);
-template void Arguments::add(const std::string&, std::vector<double>&, const std::string&,
-                             const std::string&);
-template void Arguments::toggle(const std::string&, bool&, const std::string&);
-template void Arguments::toggle(const std::string&, std::optional<bool>&, const std::string&);
 
 }  // namespace pairfuse

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "pairfuse/option_table.hpp"
+
 namespace pairfuse {
 
 struct Encoding;
@@ -23,16 +25,18 @@ class Arguments {
   void group(std::string title);
 
   /// An option with a value; a name without dashes is a positional argument. Lists are split at commas.
-  /// T is a string, a number, an optional number, or a vector of strings or numbers.
   template <class T>
-  void add(const std::string& name, T& value, const std::string& placeholder, const std::string& help);
+  void add(const std::string& name, T& value, const std::string& placeholder, const std::string& help) {
+    add_value(name, &value, placeholder, help);
+  }
+  /// An entry of the library's table, whose value is still its default.
+  void add(const Option& option);
   /// The option added last must be given.
   void require();
 
   void flag(const std::string& name, bool& value, const std::string& help);
   /// --name and --no-name.
-  template <class Bool>
-  void toggle(const std::string& name, Bool& value, const std::string& help);
+  void toggle(const std::string& name, OptionValue value, const std::string& help);
 
   /// Adds --config, which is read in the encoding that `encoding` has by then.
   void allow_config(const Encoding& encoding);
@@ -45,6 +49,9 @@ class Arguments {
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> values() const;
 
  private:
+  void add_value(const std::string& name, OptionValue value, const std::string& placeholder,
+                 const std::string& help);
+
   struct Parser;
   std::unique_ptr<Parser> parser_;
 };

@@ -25,7 +25,6 @@ struct FitRequest {
  private:
   std::string graph_;
   std::string decimal_;
-  std::string min_total_;
 };
 
 }  // namespace pairfuse

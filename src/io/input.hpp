@@ -7,29 +7,9 @@
 #include "io/units.hpp"
 #include "pairfuse/options.hpp"
 #include "pairfuse/problem.hpp"
+#include "pairfuse/roles.hpp"
 
 namespace pairfuse {
-
-/// Which columns of a table are what. The names are those of the options (docs/options.md).
-struct ColumnRoles {
-  std::vector<std::string> unit;
-  std::string time;
-  std::vector<std::string> columns;
-  std::string category;
-  std::string count;
-  std::string response;
-  std::string event;
-  std::vector<std::string> varying;
-  std::vector<std::string> shared;
-  std::string offset;
-  std::string trials;
-  std::string weights;
-  std::vector<std::string> coordinates;
-  std::string groups;
-  std::string truth;
-  std::vector<std::string> membership;
-  std::string total;
-};
 
 struct InputFiles {
   std::string data;

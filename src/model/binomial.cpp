@@ -75,7 +75,7 @@ std::string_view objection(double y, double trials) {
 }  // namespace
 
 ModelType binomial_model() {
-  return {{"binomial", Outcome::response, objection}, make_regression<Binomial>, [](double eta) {
+  return {{"binomial", Outcome::response, objection, true}, make_regression<Binomial>, [](double eta) {
             return 1 / (1 + std::exp(-eta));
           }};
 }

@@ -45,9 +45,9 @@ class Poisson : public Family {
 }  // namespace
 
 ModelType poisson_model() {
-  return {{"poisson", Outcome::response, count_objection}, make_regression<Poisson>, [](double eta) {
-            return std::exp(eta);
-          }};
+  return {{"poisson", Outcome::response, count_objection, false, true},
+          make_regression<Poisson>,
+          [](double eta) { return std::exp(eta); }};
 }
 
 }  // namespace pairfuse

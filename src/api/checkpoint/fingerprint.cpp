@@ -8,14 +8,10 @@
 #include "base/random.hpp"
 #include "base/rows.hpp"
 #include "pairfuse/loss.hpp"
+#include "pairfuse/option_table.hpp"
 
 namespace pairfuse {
 namespace {
-
-template <class T>
-std::string shown(const std::optional<T>& value) {
-  return value ? fmt::format("{}", *value) : "";
-}
 
 /// A sum over the numbers, each mixed with its place in the whole table, so that any rank may add any part.
 template <class T>
@@ -29,44 +25,21 @@ std::uint64_t hash_of(const Communicator& comm, const std::vector<T>& values) {
 
 }  // namespace
 
-std::string fingerprint(const Options& options) {
+std::string fingerprint(Options options) {
   std::string lines;
   const auto add = [&](std::string_view name, const auto& value) {
     std::string text = fmt::format("{}", value);
     std::ranges::replace(text, '\n', ' ');
     lines += fmt::format("--{} {}\n", name, text);
   };
-  add("model", options.model);
+  ColumnRoles roles;
+  for (const Option& option : option_table(options, roles)) {
+    if (option.in_fingerprint) add(option.name, value_text(option.value));
+  }
   // A user's loss is known by a few of its values.
   for (int y = 0; y < 3; ++y)
     add(fmt::format("loss-at-{}", y),
         options.loss ? static_cast<float>(options.loss->value(y * y, -0.5)) : 0);
-  add("reference", options.reference);
-  add("intercept", options.intercept);
-  add("ridge", options.ridge);
-  add("standardize", shown(options.standardize));
-  add("correlation", options.correlation);
-  add("correlation-value", shown(options.correlation_value));
-  add("graph", options.graph);
-  add("graph-weights", options.graph_weights);
-  add("knn-recall", options.knn_recall);
-  add("penalty", options.penalty);
-  add("concavity", shown(options.concavity));
-  add("lambda", fmt::format("{}", fmt::join(options.lambdas, ",")));
-  add("path", options.path);
-  add("select", options.select);
-  add("mbic-constant", shown(options.mbic_constant));
-  add("clusters", shown(options.clusters));
-  add("min-cluster-size", shown(options.min_cluster_size));
-  add("refine", options.refine);
-  add("communities", options.communities);
-  add("baseline", options.baseline);
-  add("seed", options.seed);
-  add("method", options.method);
-  add("tol", options.tol);
-  add("max-iterations", options.max_iterations);
-  add("rho", shown(options.rho));
-  add("trace", options.trace);
   return lines;
 }
 

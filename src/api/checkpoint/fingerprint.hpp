@@ -12,7 +12,7 @@
 namespace pairfuse {
 
 /// Every option that bears on the result, which leaves out the limit on time.
-std::string fingerprint(const Options& options);
+std::string fingerprint(Options options);
 
 /// Collective. The rows, coordinates and known groups, as the caller gave them.
 std::string fingerprint(const Communicator& comm, const Ownership& units, const Problem& problem);

@@ -11,27 +11,8 @@ namespace pairfuse {
 namespace {
 
 void check_roles(const ColumnRoles& roles, const ModelInfo& model) {
-  const auto only_if = [&](bool suits, std::string_view option, bool given) {
-    if (given && !suits) throw InputError(fmt::format("{} does not apply to --model {}", option, model.name));
-  };
-  const bool regression = model.outcome == Outcome::response;
-  only_if(!regression, "--columns", !roles.columns.empty());
-  only_if(model.outcome == Outcome::categories, "--category", !roles.category.empty());
-  only_if(model.outcome == Outcome::categories, "--count", !roles.count.empty());
-  only_if(regression, "--response", !roles.response.empty());
-  only_if(regression, "--event", !roles.event.empty());
-  only_if(regression, "--varying", !roles.varying.empty());
-  only_if(regression, "--shared", !roles.shared.empty());
-  only_if(regression, "--offset", !roles.offset.empty());
-  only_if(model.name == "binomial", "--trials", !roles.trials.empty());
-  if (regression && roles.response.empty())
+  if (model.outcome == Outcome::response && roles.response.empty())
     throw InputError(fmt::format("--model {} needs --response", model.name));
-  if (!roles.count.empty() && roles.category.empty()) throw InputError("--count needs --category");
-  if (!roles.category.empty() && roles.unit.empty())
-    throw InputError("--category needs --unit, to say which rows belong together");
-  if (!roles.category.empty() && !roles.columns.empty()) {
-    throw InputError("--category is for a long table and --columns for a wide one; give one of them");
-  }
 }
 
 void append(ColumnPlan::Columns& to, std::initializer_list<ColumnPlan::Column> columns) {

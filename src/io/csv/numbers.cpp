@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <ctime>
 #include <span>
@@ -14,13 +13,6 @@ namespace pairfuse {
 namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-/// Rules out most words at once: of them, only "inf" and "infinity" are numbers.
-bool is_no_number(std::string_view cell) {
-  if (cell.empty()) return true;
-  const auto first = static_cast<char>(cell[0] | ' ');
-  return first >= 'a' && first <= 'z' && first != 'i';
-}
 
 bool strip(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -94,16 +86,6 @@ bool is_missing(std::string_view cell) {
   return std::ranges::find(kMarks, cell) != kMarks.end();
 }
 
-std::optional<double> plain_number(std::string_view cell) {
-  if (is_no_number(cell)) return std::nullopt;
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
-  if (end != cell.end() || error == std::errc::invalid_argument) return std::nullopt;
-  if (error == std::errc::result_out_of_range) return std::strtod(std::string(cell).c_str(), nullptr);
-  if (std::isnan(value)) return std::nullopt;
-  return value;
-}
-
 std::optional<double> written_number(std::string_view cell, char decimal_mark) {
   std::string plain;
   if (strip(cell, "-") || strip(cell, "\u2212")) {
@@ -135,14 +117,6 @@ std::optional<double> shown_number(std::string_view cell, char decimal_mark) {
     }
   }
   return written_number(cell, decimal_mark);
-}
-
-std::optional<bool> truth_value(std::string_view cell) {
-  if (cell.size() > 5) return std::nullopt;
-  const std::string word = folded(cell);
-  if (word == "yes" || word == "y" || word == "true" || word == "t") return true;
-  if (word == "no" || word == "n" || word == "false" || word == "f") return false;
-  return std::nullopt;
 }
 
 DateReadings read_date(std::string_view cell) {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/cells.hpp"
+
 /// Single cells, as people write them.
 namespace pairfuse {
 
@@ -37,9 +39,6 @@ inline double short_decimal(std::string_view cell, char decimal_mark) {
   return static_cast<double>(digits) / kPowers[places] * (1 - 2 * static_cast<double>(negative));
 }
 
-/// A number as programs write it: digits, a point, an exponent. It may be infinite.
-std::optional<double> plain_number(std::string_view cell);
-
 /// A number with this decimal mark, '.' or ','. The other mark, a space or an apostrophe may group thousands.
 std::optional<double> written_number(std::string_view cell, char decimal_mark);
 
@@ -49,9 +48,6 @@ std::optional<double> shown_number(std::string_view cell, char decimal_mark);
 inline bool looks_numeric(std::string_view cell) {
   return shown_number(cell, '.') || shown_number(cell, ',');
 }
-
-/// yes/no, y/n, true/false or t/f, in any letter case.
-std::optional<bool> truth_value(std::string_view cell);
 
 /// A date as days since 1970, in each of the two orders in which it is valid. A date that begins with its
 /// year or names its month is the same in both.

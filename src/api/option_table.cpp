@@ -1,0 +1,178 @@
+#include "pairfuse/option_table.hpp"
+
+#include "base/names.hpp"
+#include "graph/builder.hpp"
+#include "model/penalty.hpp"
+#include "model/users_loss.hpp"
+#include "solver/solver.hpp"
+
+namespace pairfuse {
+namespace {
+
+using Range = Option::Range;
+using Scope = Option::Scope;
+
+constexpr Range kPositive{.least = 0, .excludes_least = true};
+constexpr Range kNotNegative{.least = 0};
+
+ModelInfo model_of(const Options& options) { return choose_model(options.model, options.loss); }
+
+template <Outcome outcome, bool is = true>
+bool has_outcome(const Options& options) {
+  return (model_of(options).outcome == outcome) == is;
+}
+
+constexpr Scope kRegression{has_outcome<Outcome::response>, "a regression"};
+constexpr Scope kNoRegression{has_outcome<Outcome::response, false>, "--model means and --model multinomial"};
+constexpr Scope kCategories{has_outcome<Outcome::categories>, "--model multinomial"};
+constexpr Scope kOwnRows{has_outcome<Outcome::values, false>, "regressions and --model multinomial"};
+constexpr Scope kScalable{
+    [](const Options& o) { return o.standardize != true || has_outcome<Outcome::categories, false>(o); },
+    "means and regressions"};
+constexpr Scope kTrials{[](const Options& o) { return model_of(o).has_trials; }, "--model binomial"};
+constexpr Scope kLogLink{[](const Options& o) { return model_of(o).has_log_link; },
+                         "a model with a log link, such as --model poisson"};
+constexpr Scope kBuiltInLoss{[](const Options& o) { return !o.loss; }, "a fit without a loss of your own"};
+constexpr Scope kCorrelated{[](const Options& o) { return o.correlation != "independence"; },
+                            "--correlation exchangeable or ar1"};
+constexpr Scope kConcave{[](const Options& o) { return find_penalty(o.penalty).concave; },
+                         "--penalty mcp, scad or tlp"};
+constexpr Scope kSelects{[](const Options& o) { return o.select != "none"; },
+                         "a run that selects, not to --select none"};
+constexpr Scope kPartitions{[](const Options& o) { return o.select != "smooth"; },
+                            "a partition, not to --select smooth"};
+constexpr Scope kAnyNumber{[](const Options& o) { return !o.clusters; }, "a run without --clusters"};
+constexpr Scope kRefinesOrCuts{[](const Options& o) { return o.refine || o.clusters; },
+                               "refinement and to --clusters"};
+constexpr Scope kRefines{[](const Options& o) { return o.refine && !o.communities; },
+                         "refinement, not to --no-refine or --communities"};
+constexpr Scope kDefaultRule{[](const Options& o) { return o.select == "auto"; }, "--select auto"};
+
+auto one_of(std::string_view option, std::vector<std::string> words) {
+  return [option, words = std::move(words)](const std::string& word) { require_choice(option, word, words); };
+}
+
+// clang-format off
+std::vector<Option> file_options(Checkpoints& checkpoints) {
+  return {
+      {"resume", &checkpoints.resume, "", "Go on from the checkpoint in DIR, or else start afresh"},
+      {"checkpoint-every", &checkpoints.every, "SECONDS", "How often to save the work", kNotNegative}};
+}
+
+std::vector<Option> column_options(ColumnRoles& roles) {
+  const auto role = [](std::string_view name, OptionValue value, std::string_view placeholder,
+                       std::string_view help, std::vector<Scope> scopes = {}) {
+    return Option{name, value, placeholder, help, {}, nullptr, std::move(scopes)};
+  };
+  return {
+      role("unit", &roles.unit, "A[,B]", "What names a unit (default: each row is one)"),
+      role("time", &roles.time, "COL", "Orders a unit's rows, or a chain of units"),
+      role("columns", &roles.columns, "A,B", "Values or counts of a wide table (default: all numbers)", {kNoRegression}),
+      role("category", &roles.category, "COL", "The category, in a long table of counts", {kCategories}),
+      role("count", &roles.count, "COL", "Its count (default: 1 a row)", {kCategories}),
+      role("response", &roles.response, "COL", "A regression's response: numbers, or two labels", {kRegression}),
+      role("event", &roles.event, "LABEL", "The label that counts as 1", {kRegression}),
+      role("varying", &roles.varying, "A,B", "Covariates with per-unit coefficients", {kRegression}),
+      role("shared", &roles.shared, "C,D", "Covariates with common coefficients", {kRegression}),
+      role("membership", &roles.membership, "A,B", "Covariates of a unit that predict its cluster",
+           {kOwnRows, kDefaultRule, kRefines}),
+      role("offset", &roles.offset, "COL", "Added to the linear predictor", {kRegression}),
+      role("exposure", &roles.exposure, "COL", "Population or time at risk: its logarithm is an offset", {kLogLink}),
+      role("trials", &roles.trials, "COL", "Binomial trials (default: 1)", {kTrials}),
+      role("weights", &roles.weights, "COL", "Row weights"),
+      role("coordinates", &roles.coordinates, "A,B", "Build the graph on these (default: per-unit estimates)"),
+      role("groups", &roles.groups, "COL", "A known partition, to refit"),
+      role("truth", &roles.truth, "COL", "True groups, to report the Rand indices")};
+}
+
+std::vector<Option> model_options(Options& options) {
+  return {
+      {"model", &options.model, "NAME", "means, multinomial, gaussian, binomial or poisson", {},
+       [](const std::string& name) { find_model(name); }, {kBuiltInLoss}},
+      {"reference", &options.reference, "NAME", "The reference category (default: the most frequent)", {},
+       nullptr, {kCategories}},
+      {"intercept", &options.intercept, "KIND", "varying, shared or none", {},
+       one_of("--intercept", {"varying", "shared", "none"}), {kRegression}},
+      {"ridge", &options.ridge, "MU", "Adds MU/2 times each unit's squared coefficients", kNotNegative},
+      {"correlation", &options.correlation, "KIND", "independence, exchangeable or ar1", {},
+       [](const std::string& name) { WorkingCorrelation::find(name); }, {kRegression, kBuiltInLoss}},
+      {"correlation-value", &options.correlation_value, "R", "Fixes it (default: estimated)", {},
+       nullptr, {kCorrelated}},
+      {.name = "standardize", .value = &options.standardize, .placeholder = "",
+       .help = "Penalise on standardised columns (default: in regressions)", .scopes = {kScalable},
+       .has_negation = true}};
+}
+
+std::vector<Option> graph_options(Options& options) {
+  return {
+      {"graph", &options.graph, "GRAPH",
+       "knn:K, threshold:Q, complete, chain, grid:H,W or a file of edges (default: knn:10)", {},
+       [](const std::string& graph) { GraphSpec::parse(graph, "", false); }},
+      {"graph-weights", &options.graph_weights, "KIND", "unit, gaussian or adaptive", {},
+       [](const std::string& weights) { GraphSpec::parse("", weights, false); }},
+      {"knn-recall", &options.knn_recall, "R", "For many units in over 10 dimensions; 1 is exact", {0.5, 1}}};
+}
+
+std::vector<Option> selection_options(Options& options, ColumnRoles& roles) {
+  return {
+      {"penalty", &options.penalty, "NAME", "l2, l1, mcp, scad or tlp", {},
+       [](const std::string& name) { find_penalty(name); }},
+      {"concavity", &options.concavity, "A", "Of mcp (default: 3), scad (3.7) or tlp (from the data)", {},
+       nullptr, {kConcave}},
+      {"lambda", &options.lambdas, "L1,L2", "The penalty's strengths", kNotNegative},
+      {"path", &options.path, "N", "Or this many, chosen automatically", {1, 1000}},
+      {"select", &options.select, "RULE", "auto, bic, mbic, cv, smooth, or none to solve only", {},
+       one_of("--select", {"auto", "bic", "mbic", "cv", "smooth", "none"})},
+      {"mbic-constant", &options.mbic_constant, "C", "The modified BIC's factor (default: log(m p + q))", kPositive},
+      {"clusters", &options.clusters, "K", "Exactly this many clusters", kPositive,
+       nullptr, {kSelects, kPartitions}},
+      {"min-cluster-size", &options.min_cluster_size, "N", "No cluster smaller than this", kPositive,
+       nullptr, {kRefinesOrCuts}},
+      {"min-total", ColumnAmount{&roles.total, &options.min_total}, "COL:VALUE",
+       "Every region holds at least this much of COL", kPositive, nullptr, {kSelects, kPartitions, kRefines}},
+      {"bootstrap", &options.bootstrap, "N", "Repeat the search on N resamples of the units", {0, 10000},
+       nullptr, {kOwnRows, kDefaultRule, kRefines}},
+      {.name = "refine", .value = &options.refine, .placeholder = "",
+       .help = "Merge, split and reassign after fusion (default: on)", .has_negation = true},
+      {"communities", &options.communities, "", "Report the communities of the fused edges instead", {},
+       nullptr, {kSelects, kAnyNumber}},
+      {"baseline", &options.baseline, "kmle", "Compare with k-means on per-unit estimates", {},
+       one_of("--baseline", {"kmle"}), {kSelects}},
+      {"seed", &options.seed, "S", "For samples, folds, k-means and communities"}};
+}
+
+std::vector<Option> solver_options(Options& options) {
+  return {
+      {"method", &options.method, "NAME", "multilevel, block-splitting or admm", {},
+       [](const std::string& name) { find_method(name); }},
+      {"tol", &options.tol, "T", "Relative gap, or the other methods' residuals", kPositive},
+      {"max-iterations", &options.max_iterations, "N", "Per lambda", kPositive},
+      {.name = "max-seconds", .value = &options.max_seconds, .placeholder = "S", .help = "For the whole solve",
+       .range = kNotNegative, .in_fingerprint = false},
+      {"rho", &options.rho, "RHO", "Fixes block-splitting's rho or admm's kappa (default: automatic)", kPositive},
+      {"trace", &options.trace, "", "Write trace.csv, a row per iteration"}};
+}
+// clang-format on
+
+}  // namespace
+
+std::vector<Option> option_table(Options& options, ColumnRoles& roles) {
+  std::vector<Option> table;
+  const auto add = [&](std::string_view group, std::vector<Option> entries, bool in_fingerprint) {
+    for (Option& entry : entries) {
+      entry.group = group;
+      entry.in_fingerprint = entry.in_fingerprint && in_fingerprint;
+      table.push_back(std::move(entry));
+    }
+  };
+  add("Checkpoints", file_options(options.checkpoints), false);
+  // A checkpoint knows the columns by their values.
+  add("Columns", column_options(roles), false);
+  add("Model", model_options(options), true);
+  add("Graph", graph_options(options), true);
+  add("Penalty and selection", selection_options(options, roles), true);
+  add("Solver", solver_options(options), true);
+  return table;
+}
+
+}  // namespace pairfuse
