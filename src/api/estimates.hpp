@@ -11,10 +11,11 @@ namespace pairfuse {
 
 /// An undetermined estimate has no value, and a flagged one has no standard error. What is missing is NaN.
 struct Estimate {
+  Estimate() = default;
   Estimate(double fitted, double error, const Inference& inferred);
 
-  double value;
-  double std_error;
+  double value = 0;
+  double std_error = 0;
   Inference inference;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "cli/closing_text.hpp"
 #include "cli/commands.hpp"
 #include "cli/fit_request.hpp"
 #include "cli/job.hpp"
@@ -10,7 +11,10 @@
 #include "io/results/result_file.hpp"
 #include "io/results/result_tables.hpp"
 #include "io/results/summary.hpp"
+#include "io/shell_words.hpp"
+#include "io/text_output.hpp"
 #include "pairfuse/pairfuse.hpp"
+#include "report/markup.hpp"
 #include "report/report.hpp"
 
 namespace pairfuse {
@@ -39,19 +43,11 @@ Result fit_with_progress(const Communicator& comm, const FitRequest& request, In
   }
 }
 
-bool ran_out_of_time(const Result& result) {
-  return std::ranges::count(result.fits, Status::time_limit, &Fit::status) > 0;
-}
-
-std::string counted(Global count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::vector<std::string> notes_on(const Input& input, const Result& result) {
   std::vector<std::string> notes = input.notes;
   notes.insert(notes.end(), result.notes.begin(), result.notes.end());
   if (result.self_loops > 0)
-    notes.push_back(fmt::format("Dropped {}.", counted(result.self_loops, "self-loop")));
+    notes.push_back(fmt::format("Dropped {}.", report::counted(result.self_loops, "self-loop")));
   if (result.knn_recall) {
     notes.push_back(
         fmt::format("The search for neighbours was approximate, and found {:.1f}% of a sample's; "
@@ -61,70 +57,15 @@ std::vector<std::string> notes_on(const Input& input, const Result& result) {
   return notes;
 }
 
-/// Collective.
-std::string sizes_in_words(const Communicator& comm, std::vector<Global> sizes) {
-  constexpr std::size_t kMostShown = 8;
-  const Global count = comm.count(sizes.size());
-  const auto keep_largest = [&] {
-    std::ranges::sort(sizes, std::greater<>());
-    sizes.resize(std::min(sizes.size(), kMostShown));
-  };
-  keep_largest();
-  sizes = comm.gather_all(sizes);
-  keep_largest();
-  if (count <= 1) return "";
-  return fmt::format(", of {}{} units", fmt::join(sizes, ", "), count > std::ssize(sizes) ? ", …" : "");
-}
-
-/// Collective. What was read, what was found, and where it is.
-std::string closing_lines(const Communicator& comm, const FitRequest& request, const Input& input,
-                          const Result& result, const RunFacts& facts) {
-  const Selection& selected = result.selected;
-  std::string lines =
-      fmt::format("Read {} from {}: {} with {} each.\n", counted(input.rows, "row"), request.files.data,
-                  counted(result.units, "unit"), counted(std::ssize(result.terms), "coefficient"));
-  for (const std::string& note : facts.notes) lines += note + "\n";
-  if (result.resumed_fits)
-    lines +=
-        fmt::format("Resumed from a checkpoint with {} finished.\n", counted(*result.resumed_fits, "fit"));
-  if (!result.fits.empty()) {
-    const auto converged = std::ranges::count(result.fits, Status::converged, &Fit::status);
-    lines += fmt::format("The graph has {} and {}. {} of {} converged, in {:.2f} s on {}.\n",
-                         counted(result.edges, "edge"), counted(result.components, "component"), converged,
-                         counted(std::ssize(result.fits), "fit"), result.seconds.solve,
-                         counted(comm.size(), "rank"));
-  }
-  if (comm.size() > 1 && result.edges > 0) {
-    lines += fmt::format(
-        "The partition cuts {:.1f}% of the edges, and the busiest rank has {:.2f} times the mean work.\n",
-        100.0 * static_cast<double>(result.cut_edges) / static_cast<double>(result.edges), result.imbalance);
-  }
-  lines += fmt::format("{} {}{}{}{}.\n", selected.fit ? "Found" : "Refitted",
-                       counted(selected.estimate.clusters, "cluster"), sizes_in_words(comm, selected.sizes),
-                       selected.fit ? fmt::format(", from λ = {:g}", result.fits[*selected.fit].lambda) : "",
-                       selected.bic ? fmt::format(" (BIC {:.1f})", *selected.bic) : "");
-  for (const Compared& row : result.comparison) {
-    lines += fmt::format(
-        "  {:9}{:>14}, {}{}\n", row.name, counted(row.clusters, "cluster"),
-        row.bic ? fmt::format("BIC {:.1f}", *row.bic) : "no BIC",
-        row.silhouettes.paper ? fmt::format(", Yen's silhouette {:.3f}", *row.silhouettes.paper) : "");
-  }
-  if (result.agreement) {
-    lines += fmt::format("Against the truth: Rand index {:.3f}, adjusted {:.3f}.\n",
-                         result.agreement->rand_index, result.agreement->adjusted_rand_index);
-  }
-  if (const Global flagged = comm.count(selected.flags.size() - std::ranges::count(selected.flags, 0));
-      flagged > 0) {
-    lines += fmt::format("{} flagged as isolated or without a finite estimate of their own: see units.csv.\n",
-                         counted(flagged, "unit"));
-  }
-  if (result.status != Status::converged) {
-    lines += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n",
-                         result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
-  }
-  if (ran_out_of_time(result)) lines += "A checkpoint is kept: give --resume to go on.\n";
-  return lines + fmt::format("The results are in {}; {}units.csv has each unit's cluster.\n", request.out,
-                             request.options.select == "none" ? "" : "open report.html first; ");
+/// Adds what the summary, the report and the closing text say about the input.
+void describe_input(const std::vector<std::string>& words, const InputFiles& files, const Input& input,
+                    RunFacts& facts) {
+  std::ranges::transform(words, std::back_inserter(facts.command), shell_word);
+  facts.data = files.data;
+  facts.response = files.roles.response.empty() ? files.roles.count : files.roles.response;
+  facts.time = files.roles.time;
+  facts.coordinates = files.roles.coordinates;
+  facts.unit_name = [&names = input.names](std::size_t unit) { return names.name(unit); };
 }
 
 }  // namespace
@@ -153,6 +94,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.fit_seconds = clock.lap();
 
   facts.options = arguments.values();
+  describe_input(words, request.files, input, facts);
   facts.notes = notes_on(input, result);
   write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input,
                     result);
@@ -160,16 +102,18 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.write_seconds = clock.lap();
   facts.write_communication = comm.traffic().seconds;
   if (request.options.select != "none") {
-    write_report(comm, folder.staged("report.html"),
-                 {words, request.files, request.options, input.names, result, facts});
+    write_in_rank_order(comm, folder.staged("report.html"),
+                        report_page(comm, {request.options, result, facts}));
     facts.write_seconds += clock.lap();
     facts.write_communication = comm.traffic().seconds;
   }
   write_summary(comm, folder.staged("summary.json"), result, facts);
   folder.commit(ran_out_of_time(result));
 
-  const std::string lines = closing_lines(comm, request, input, result, facts);
-  if (comm.rank() == 0 && !request.quiet) std::fputs(lines.c_str(), stdout);
+  if (!request.quiet) {
+    const std::string text = closing_text(comm, {request.options, result, facts}, input.rows, request.out);
+    if (comm.rank() == 0) std::fputs(text.c_str(), stdout);
+  }
   return result.status == Status::converged ? kDone : kLimitReached;
 }
 

@@ -34,7 +34,7 @@ Clusters::Clusters(const Communicator& comm, const Selection& selected, std::siz
     largest.push_back({owners.global(largest.size()), size});
     least = std::min(least, static_cast<double>(size));
   }
-  smallest = static_cast<Global>(comm.min(least));
+  smallest = owners.total() > 0 ? static_cast<Global>(comm.min(least)) : 0;
   keep_largest(largest);
   largest = comm.gather_all(largest);
   keep_largest(largest);
@@ -42,8 +42,22 @@ Clusters::Clusters(const Communicator& comm, const Selection& selected, std::siz
     numbers.push_back(cluster.number);
     sizes.push_back(cluster.size);
   }
-  estimates = collect(comm, selected.estimate.coefficients, numbers, terms);
-  errors = collect(comm, selected.std_errors, numbers, terms);
+  coefficients = collect(comm, selected.estimate.coefficients, numbers, terms);
+  std::vector<Global> cells;
+  for (const Global number : numbers) {
+    for (std::size_t term = 0; term < terms; ++term)
+      cells.push_back(number * static_cast<Global>(terms) + static_cast<Global>(term));
+  }
+  estimates_ = look_up(comm, Ownership(comm, selected.sizes.size() * terms), cells, [&](std::size_t cell) {
+    return cluster_estimate(selected, cell / terms, cell % terms);
+  });
+  for (std::size_t k = 0; k < flagged.size(); ++k) {
+    flagged[k] = std::ranges::count_if(selected.inferences, [&](const Inference& inference) {
+      return (inference.flags & kEstimateFlags[k].bit) != 0;
+    });
+  }
+  comm.sum(flagged);
+  allow_for_labels = comm.any(std::ranges::count(selected.error_kinds, ErrorKind::mixture) > 0);
 }
 
 std::size_t Clusters::position(Global number) const {
@@ -56,12 +70,12 @@ std::vector<std::string> Clusters::names(std::size_t most) const {
   return texts;
 }
 
-std::string Clusters::legend() const {
-  if (count == 1) return "";
+std::string Clusters::legend(const std::string& others) const {
+  if (shown() <= 1) return "";
   std::string keys = "Cluster ";
   const std::vector<std::string> coloured = names(kColours);
   for (std::size_t k = 0; k < coloured.size(); ++k) keys += swatch(colour(k), coloured[k]) + " ";
-  return keys + (count > std::ssize(coloured) ? swatch(kGrey, "others") : "") + "<br/>";
+  return keys + (count > std::ssize(coloured) ? others : "") + "<br/>";
 }
 
 }  // namespace pairfuse::report

@@ -3,8 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "pairfuse/result.hpp"
+#include "api/estimates.hpp"
 #include "parallel/communicator.hpp"
+#include "report/markup.hpp"
 
 namespace pairfuse::report {
 
@@ -16,18 +17,32 @@ struct Clusters {
   [[nodiscard]] std::size_t shown() const { return numbers.size(); }
   /// `shown()` for a cluster that is not.
   [[nodiscard]] std::size_t position(Global number) const;
+  [[nodiscard]] const Estimate& estimate(std::size_t position, std::size_t term) const {
+    return estimates_[position * coefficients.columns() + term];
+  }
   /// The numbers of the first few, as text.
   [[nodiscard]] std::vector<std::string> names(std::size_t most) const;
   /// A colour for each number.
-  [[nodiscard]] std::string legend() const;
+  [[nodiscard]] std::string legend() const { return legend(swatch(kGrey, "others")); }
+  /// The same for `region_colour`.
+  [[nodiscard]] std::string region_legend() const {
+    return legend("and the smaller ones in pale colours, which repeat.");
+  }
 
   Global count = 0;
   Global singletons = 0;
   Global smallest = 0;
   std::vector<Global> numbers;
   std::vector<Global> sizes;
-  Matrix estimates;
-  Matrix errors;
+  Matrix coefficients;            ///< As fitted, flagged or not.
+  bool allow_for_labels = false;  ///< The intervals allow for the doubt in the labels.
+  /// Over all clusters: how many estimates have each of `kEstimateFlags`.
+  std::array<Global, kEstimateFlags.size()> flagged{};
+
+ private:
+  [[nodiscard]] std::string legend(const std::string& others) const;
+
+  std::vector<Estimate> estimates_;
 };
 
 }  // namespace pairfuse::report

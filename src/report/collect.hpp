@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "pairfuse/matrix.hpp"
 #include "parallel/ownership.hpp"
 
@@ -26,12 +28,30 @@ inline Matrix collect(const Communicator& comm, const Matrix& spread, const std:
                  [&](Local row, std::size_t column) { return spread[row][column]; });
 }
 
-/// Collective. The same for labels.
-inline std::vector<Global> collect(const Communicator& comm, const std::vector<Global>& spread,
-                                   const std::vector<Global>& rows) {
-  const Matrix labels = collect(comm, Ownership(comm, spread.size()), rows, 1,
-                                [&](Local row, std::size_t /*column*/) { return spread[row]; });
-  return {labels.values().begin(), labels.values().end()};
+/// Collective. The same for one value of any type per row, which its owner gives as `value_of(local row)`.
+template <class ValueOf>
+auto look_up(const Communicator& comm, const Ownership& owners, const std::vector<Global>& rows,
+             ValueOf value_of) {
+  std::vector<Global> distinct = rows;
+  std::ranges::sort(distinct);
+  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  std::vector<std::decay_t<decltype(value_of(std::size_t()))>> found;
+  for (const Global row : distinct) {
+    if (owners.owns(row)) found.push_back(value_of(owners.local(row)));
+  }
+  found = comm.gather_all(found);
+  decltype(found) values;
+  values.reserve(rows.size());
+  for (const Global row : rows)
+    values.push_back(found[std::ranges::lower_bound(distinct, row) - distinct.begin()]);
+  return values;
+}
+
+/// Collective. The same for a vector that is spread over the ranks in rank order.
+template <class T>
+std::vector<T> collect(const Communicator& comm, const std::vector<T>& spread,
+                       const std::vector<Global>& rows) {
+  return look_up(comm, Ownership(comm, spread.size()), rows, [&](std::size_t row) { return spread[row]; });
 }
 
 /// The positions of at most this many items, evenly spaced, with the first and the last.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/buckets.hpp"
+#include "model/users_loss.hpp"
 #include "parallel/memory.hpp"
 #include "report/collect.hpp"
 #include "report/markup.hpp"
@@ -13,11 +14,12 @@ namespace {
 /// About as many from each cluster that has a colour, so that small clusters are seen too.
 std::vector<std::size_t> units_to_follow(const std::vector<std::size_t>& positions, std::size_t shown) {
   constexpr std::size_t kMostUnits = 60;
-  std::vector<std::vector<std::size_t>> members(std::min(shown, kColours + 1));
+  std::vector<std::vector<std::size_t>> members(std::min(shown, kColours) + 1);
   for (std::size_t k = 0; k < positions.size(); ++k) members[std::min(positions[k], kColours)].push_back(k);
   std::vector<std::size_t> units;
   for (const std::vector<std::size_t>& cluster : members) {
-    for (const std::size_t k : spaced(cluster.size(), kMostUnits / members.size()))
+    for (const std::size_t k :
+         spaced(cluster.size(), kMostUnits / std::clamp<std::size_t>(shown, 1, members.size())))
       units.push_back(cluster[k]);
   }
   return units;
@@ -42,44 +44,20 @@ Paths follow_paths(const Communicator& comm, const Digest& digest) {
   return paths;
 }
 
-Flagged find_flagged(const Communicator& comm, const Selection& selected, const UnitNames& names) {
-  constexpr std::size_t kMostListed = 50;
-  Flagged flagged;
-  std::vector<Global> first;
-  for (std::size_t unit = 0; unit < selected.flags.size(); ++unit) {
-    if (selected.flags[unit] == 0) continue;
-    ++flagged.units;
-    for (std::size_t bit = 0; bit < flagged.counts.size(); ++bit)
-      flagged.counts[bit] += (selected.flags[unit] >> bit) & 1U;
-    if (first.size() == kMostListed) continue;
-    first.push_back(names.units().global(unit));
-    flagged.flags.push_back(selected.flags[unit]);
-  }
-  comm.sum(flagged.counts);
-  flagged.units = comm.count(flagged.units);
-  flagged.flags = comm.gather_all(flagged.flags);
-  first = comm.gather_all(first);
-  first.resize(std::min(first.size(), kMostListed));
-  flagged.names = names.names_of(first);
-  flagged.clusters = collect(comm, selected.estimate.labels, first);
-  return flagged;
-}
-
 }  // namespace
 
 Digest::Digest(const Communicator& comm, const FinishedRun& run)
-    : FinishedRun(run),
-      clusters(comm, result.selected, result.terms.size()),
-      profiles(result, clusters),
+    : Verdict(comm, run),
+      model(choose_model(options.model, options.loss)),
+      profiles(result, model, clusters),
       labels(collect(comm, result.selected.estimate.labels, result.sample.units)),
-      branches(outline_tree(comm, result, clusters)),
-      flagged(find_flagged(comm, result.selected, names)),
+      rows(comm, result, model, profiles),
+      places(comm, run, profiles),
       ranks(comm.gather_all(
           std::vector<RankUse>{{phase_seconds(result.seconds, facts), communication_seconds(result, facts),
                                 peak_resident_bytes(), result.halo_bytes}})) {
   for (const Global label : labels) positions.push_back(clusters.position(label));
-  if (!files.roles.coordinates.empty())
-    coordinates = collect(comm, result.places, result.sample.units, files.roles.coordinates.size());
+  if (!is_smooth(options)) branches = outline_tree(comm, result, clusters);
   paths = follow_paths(comm, *this);
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
-
 #include "report/branches.hpp"
-#include "report/profiles.hpp"
-#include "report/report.hpp"
+#include "report/fitted_rows.hpp"
+#include "report/placed_units.hpp"
+#include "report/verdict.hpp"
 
 namespace pairfuse::report {
 
@@ -16,15 +15,6 @@ struct Paths {
   std::vector<Matrix> estimates;  ///< Per λ, a row per unit and a column per term.
 };
 
-struct Flagged {
-  std::array<Global, 3> counts{};  ///< By the bits of `UnitFlag`.
-  Global units = 0;
-  /// The first few.
-  std::vector<std::string> names;
-  std::vector<Global> clusters;
-  std::vector<std::uint8_t> flags;
-};
-
 struct RankUse {
   PhaseSeconds seconds;
   PhaseSeconds communication;
@@ -33,19 +23,19 @@ struct RankUse {
 };
 
 /// All that the page shows, alike on all ranks.
-struct Digest : FinishedRun {
+struct Digest : Verdict {
   /// Collective.
   Digest(const Communicator& comm, const FinishedRun& run);
 
-  Clusters clusters;
+  ModelType model;
   Profiles profiles;
-  /// Per unit of the sample: its cluster, that cluster's position, and its coordinates if there are any.
+  /// Per unit of the sample: its cluster, and that cluster's position.
   std::vector<Global> labels;
   std::vector<std::size_t> positions;
-  Matrix coordinates;
+  FittedRows rows;
+  PlacedUnits places;
   Paths paths;
   std::vector<Branch> branches;
-  Flagged flagged;
   std::vector<RankUse> ranks;
 };
 

@@ -26,37 +26,22 @@ std::string warning(const Result& result) {
       cause);
 }
 
-std::string assurance(const Digest& digest) {
-  const std::vector<Fit>& fits = digest.result.fits;
-  if (digest.result.status != Status::converged) return "";
-  if (fits.empty()) return "The refit converged.";
-  const bool proven = std::ranges::count(fits, GapKind::kkt, &Fit::gap_kind) == 0;
-  const double gap = std::max(std::ranges::max_element(fits, {}, &Fit::gap)->gap, 0.0);
-  return fmt::format("The run converged: in {}, the objective's relative error is {} to be at most {}.",
-                     fits.size() == 1 ? "its fit" : fmt::format("each of its {} fits", fits.size()),
-                     proven ? "proven" : "estimated",
-                     // Rounded up, as a bound must be.
-                     fmt::format("{:.2g}", gap * 1.05));
-}
-
 std::string sizes_in_words(const Digest& digest) {
   const Clusters& clusters = digest.clusters;
-  const Selection& selected = digest.result.selected;
-  const std::string origin = !selected.fit             ? "The groups were given, and only refitted. "
-                             : digest.options.clusters ? "The number of clusters was given. "
-                                                       : "";
-  if (clusters.count == 1) return origin.empty() ? "No distinct groups were found. " : origin;
+  if (clusters.shown() <= 1 || is_smooth(digest.options)) return "";
   if (clusters.smallest == clusters.sizes[0])
-    return fmt::format("{}Each has {}. ", origin, counted(clusters.smallest, "unit"));
-  return fmt::format("{}The largest has {} and {}. ", origin, counted(clusters.sizes[0], "unit"),
+    return fmt::format("Each has {}. ", counted(clusters.smallest, "unit"));
+  return fmt::format("The largest has {} and {}. ", counted(clusters.sizes[0], "unit"),
                      clusters.singletons > 1 ? grouped(clusters.singletons) + " are single units"
                                              : "the smallest " + grouped(clusters.smallest));
 }
 
 std::string feature_in_words(const Digest& digest, std::size_t feature) {
-  const std::string name = label(digest.profiles.name(feature));
-  if (digest.profiles.are_shares()) return fmt::format("share of <q>{}</q>", name);
-  if (digest.options.model == "means") return fmt::format("mean of <q>{}</q>", name);
+  std::string name = label(digest.profiles.name(feature));
+  const Profiles::Kind kind = digest.profiles.kind();
+  if (kind == Profiles::Kind::rates) return name;
+  if (kind == Profiles::Kind::shares) return fmt::format("share of <q>{}</q>", name);
+  if (kind == Profiles::Kind::values) return fmt::format("mean of <q>{}</q>", name);
   return name == "intercept" ? name : fmt::format("slope on <q>{}</q>", name);
 }
 
@@ -86,11 +71,13 @@ std::string traits(const Digest& digest, std::size_t cluster) {
     const std::size_t feature = features[k];
     const double contrast = profiles.contrast(cluster, feature);
     if (!profiles.has_value(cluster, feature)) {
-      phrases.push_back(fmt::format("no finite or unique {}", feature_in_words(digest, feature)));
+      phrases.push_back(fmt::format(
+          "an {} {}", estimate_flag_names(digest.clusters.estimate(cluster, feature).inference.flags),
+          feature_in_words(digest, feature)));
     } else if (std::abs(contrast) >= kLeastContrast) {
       phrases.push_back(fmt::format("a {} {} ({} against {})", contrast > 0 ? "higher" : "lower",
                                     feature_in_words(digest, feature), profiles.value(cluster, feature),
-                                    profiles.average(feature)));
+                                    profiles.text(profiles.average(feature), feature)));
     }
   }
   return phrases.empty() ? "no value that stands out" : listed(phrases);
@@ -98,16 +85,19 @@ std::string traits(const Digest& digest, std::size_t cluster) {
 
 std::string differences(const Digest& digest) {
   const Clusters& clusters = digest.clusters;
+  if (is_smooth(digest.options)) return "";
   if (clusters.count == 1)
     return paragraph(fmt::format("For all of them together, {}.", common_traits(digest)));
   const std::size_t described = std::min(clusters.shown(), kMostDescribed);
-  std::string html = paragraph(fmt::format("{} with the average unit{}:",
+  const std::string average = digest.profiles.are_ratios() ? "all units together"
+                              : clusters.count > static_cast<Global>(clusters.shown())
+                                  ? fmt::format("the average unit of the {} largest", clusters.shown())
+                                  : "the average unit";
+  std::string html = paragraph(fmt::format("{} with {}:",
                                            clusters.count > static_cast<Global>(described)
                                                ? fmt::format("The {} largest, compared", described)
                                                : "Compared",
-                                           clusters.count > static_cast<Global>(clusters.shown())
-                                               ? fmt::format(" of the {} largest", clusters.shown())
-                                               : ""));
+                                           average));
   html += "<ul>\n";
   for (std::size_t k = 0; k < described; ++k) {
     html += fmt::format(
@@ -123,8 +113,10 @@ std::string differences(const Digest& digest) {
 }  // namespace
 
 std::string headline(const Digest& digest) {
-  return fmt::format("{} in {}{}", counted(digest.result.units, "unit"),
-                     digest.clusters.count == 1 ? "one cluster" : counted(digest.clusters.count, "cluster"),
+  const std::string found = is_smooth(digest.options)    ? ", smoothed"
+                            : digest.clusters.count == 1 ? " in one cluster"
+                                                         : " in " + counted(digest.clusters.count, "cluster");
+  return fmt::format("{}{}{}", counted(digest.result.units, "unit"), found,
                      digest.result.status == Status::converged ? "" : " (not converged)");
 }
 
@@ -132,19 +124,17 @@ std::string finding(const Digest& digest) {
   const Result& result = digest.result;
   std::string html = result.status == Status::converged ? "" : warning(result);
   html += fmt::format("<h1>{}</h1>\n", headline(digest));
-  html += paragraph(sizes_in_words(digest) + assurance(digest)) + differences(digest);
-  std::string remarks;
+  std::string opening = sizes_in_words(digest);
+  for (const std::string& sentence : digest.reasons()) opening += escaped(sentence) + " ";
+  html += paragraph(opening) + differences(digest);
+  std::string remarks = result.status == Status::converged ? "The run converged. " : "";
   if (result.agreement) {
     remarks += fmt::format("Against the true groups, the adjusted Rand index is {:.3f}. ",
                            result.agreement->adjusted_rand_index);
   }
-  const auto [isolated, unbounded, in_unbounded] = digest.flagged.counts;
-  std::vector<std::string> flags;
-  if (isolated > 0) flags.push_back(counted(isolated, "unit") + " with no edge");
-  if (unbounded > 0)
-    flags.push_back(counted(unbounded, "unit") + " whose own data would make a coefficient infinite");
-  if (!flags.empty()) remarks += fmt::format("<a href=\"#flagged\">Flagged</a>: {}. ", listed(flags));
-  html += paragraph(remarks + "Each unit's cluster is in <code>units.csv</code>.");
+  for (const std::string& sentence : digest.cautions()) remarks += escaped(sentence) + " ";
+  html += paragraph(fmt::format("{}Each unit's {} is in <code>units.csv</code>.", remarks,
+                                is_smooth(digest.options) ? "estimate" : "cluster"));
   for (const std::string& note : digest.facts.notes)
     html += fmt::format("<p class=\"source\">{}</p>\n", label(note, 500));
   return html;

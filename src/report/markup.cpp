@@ -53,9 +53,14 @@ std::string rounded(double value, double scale) {
 }
 
 std::string percent(double share) {
-  if (share < 1e-4) return "&lt;0.01%";
-  if (share > 0.995 && share < 1) return "&gt;99%";
+  if (share < 1e-6) return "0%";
+  if (share > 0.995 && share < 0.9995) return fmt::format("{:.1f}%", 100 * share);
   return share < 0.0995 ? fmt::format("{:.2g}%", 100 * share) : fmt::format("{:.0f}%", 100 * share);
+}
+
+std::string probability_in_words(double probability) {
+  if (probability > 0.99) return "over 99%";
+  return probability < 0.01 ? "under 1%" : fmt::format("{:.0f}%", 100 * probability);
 }
 
 std::string listed(const std::vector<std::string>& items) {
@@ -69,6 +74,14 @@ std::string table(const std::vector<Cells>& rows) {
   for (std::size_t row = 1; row < rows.size(); ++row)
     html += fmt::format("<tr><td>{}</td></tr>\n", fmt::join(rows[row], "</td><td>"));
   return html + "</table></div>\n";
+}
+
+std::string text_table(std::vector<Cells> rows) {
+  constexpr std::size_t kLongestCell = 80;
+  for (Cells& row : rows) {
+    for (std::string& cell : row) cell = label(cell, kLongestCell);
+  }
+  return rows.empty() ? "" : table(rows);
 }
 
 std::string paragraph(std::string_view text) { return fmt::format("<p>{}</p>\n", text); }
@@ -93,6 +106,12 @@ std::string_view colour(std::size_t position) {
                                                             "#56b4e9", "#d55e00", "#5e3c99", "#b8b400",
                                                             "#8c510a", "#111111", "#ff8fa3", "#7fdcb5"};
   return position < kColours ? kPalette[position] : kGrey;
+}
+
+std::string_view region_colour(std::size_t position, Global number) {
+  constexpr std::array<std::string_view, 7> kPale{"#a9b8cf", "#e3cfa3", "#aecbb0", "#d9b8cc",
+                                                  "#c4c4c4", "#c9b29b", "#a8d4d8"};
+  return position < kColours ? colour(position) : kPale[number % kPale.size()];
 }
 
 std::string swatch(std::string_view fill, std::string_view text) {

@@ -13,18 +13,23 @@ std::string escaped(std::string_view text);
 /// A user's text, escaped and cut to this many characters.
 std::string label(std::string_view text, std::size_t most = 40);
 
+// These give plain text, which is markup too.
 /// With commas between the thousands.
 std::string grouped(Global count);
 std::string counted(Global count, std::string_view noun);
 /// To three digits, or to more if it takes them to show a whole number, or differences as small as `scale`.
 std::string rounded(double value, double scale = 0);
 std::string percent(double share);
+/// Never as certainty.
+std::string probability_in_words(double probability);
 /// "a, b and c".
 std::string listed(const std::vector<std::string>& items);
 
 using Cells = std::vector<std::string>;
 /// The first row is the heading.
 std::string table(const std::vector<Cells>& rows);
+/// The same for plain text, and nothing for no rows.
+std::string text_table(std::vector<Cells> rows);
 std::string paragraph(std::string_view text);
 std::string folded_away(std::string_view summary, std::string_view body);
 std::string figure(std::string_view id, std::string_view title, std::string_view body,
@@ -39,6 +44,8 @@ inline constexpr std::string_view kAlert = "#c62828";
 
 /// Grey from `kColours` on.
 std::string_view colour(std::size_t position);
+/// The same, with pale colours in place of grey, for pictures in which neighbouring clusters must differ.
+std::string_view region_colour(std::size_t position, Global number);
 /// An entry of a legend.
 std::string swatch(std::string_view fill, std::string_view text);
 

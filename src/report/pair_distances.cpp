@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/vectors.hpp"
-#include "io/csv/numbers.hpp"
+#include "graph/builder.hpp"
 #include "report/collect.hpp"
 #include "report/parts.hpp"
 #include "report/plot.hpp"
@@ -29,9 +29,10 @@ double quantile(std::vector<double>& values, double share) {
 }
 
 /// Q, if the graph is threshold:Q.
-std::optional<double> threshold_share(std::string_view graph) {
-  constexpr std::string_view kPrefix = "threshold:";
-  return graph.starts_with(kPrefix) ? plain_number(graph.substr(kPrefix.size())) : std::nullopt;
+std::optional<double> threshold_share(const Options& options) {
+  if (options.graph.empty()) return std::nullopt;
+  const GraphSpec spec = GraphSpec::parse(options.graph, options.graph_weights, false);
+  return spec.kind == GraphSpec::Kind::threshold ? std::optional(spec.parameter) : std::nullopt;
 }
 
 /// The last bin also has all that lies beyond it.
@@ -46,10 +47,10 @@ std::vector<double> histogram(const std::vector<double>& distances, double width
 
 std::string pair_distances(const Digest& digest) {
   constexpr double kMostWork = 2e7;
-  const std::optional<double> share = threshold_share(digest.options.graph);
-  const bool on_map = share && digest.coordinates.columns() > 0;
-  const bool on_shares = !on_map && digest.profiles.are_shares();
-  const Matrix& points = on_map ? digest.coordinates : digest.result.sample.points;
+  const std::optional<double> share =
+      digest.facts.coordinates.empty() ? threshold_share(digest.options) : std::nullopt;
+  const bool on_shares = digest.profiles.are_shares();
+  const Matrix& points = digest.result.sample.points;
   const std::size_t p = points.columns();
   const std::vector<std::size_t> units =
       spaced(points.rows(),
@@ -86,9 +87,8 @@ std::string pair_distances(const Digest& digest) {
   return figure("distances", "Distances between pairs of units", plot.svg("A histogram of pair distances"),
                 fmt::format("{} {}<br/>{}, for all pairs of {} units. The last bar includes all longer ones.",
                             swatch(colour(0), "in one cluster"), swatch(kGrey, "in different clusters"),
-                            on_map      ? "Between coordinates"
-                            : on_shares ? "The largest difference in a category's share against the reference"
-                                        : "Between the units' own estimates, on the penalty's scale",
+                            on_shares ? "The largest difference in a category's share against the reference"
+                                      : "Between the units' own estimates, on the penalty's scale",
                             is_whole ? "the" : fmt::format("a sample of {}", units.size())));
 }
 

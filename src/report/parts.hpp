@@ -10,9 +10,18 @@ std::string finding(const Digest& digest);
 
 std::string cluster_sizes(const Digest& digest);
 std::string heat_map(const Digest& digest);
-std::string estimates(const Digest& digest);
+std::string projection(const Digest& digest);
+std::string curves(const Digest& digest);
 
-std::string unit_pictures(const Digest& digest);
+std::string series(const Digest& digest);
+std::string maps(const Digest& digest);
+std::string images(const Digest& digest);
+
+std::string estimates(const Digest& digest);
+std::string shared_estimates(const Digest& digest);
+std::string rate_table(const Digest& digest);
+
+std::string evidence(const Digest& digest);
 std::string pair_distances(const Digest& digest);
 
 std::string path_scores(const Digest& digest);

@@ -47,14 +47,17 @@ std::string stopped_key(const Result& result) {
   return any ? ' ' + swatch(kAlert, "did not converge") : "";
 }
 
-void mark_selected(Plot& plot, const Result& result) {
+/// A partition that a search found belongs to no λ.
+void mark_reported(Plot& plot, const Result& result) {
   if (!result.selected.fit) return;
   const double lambda = result.fits[*result.selected.fit].lambda;
-  plot.mark_x(lambda, "selected: λ = " + rounded(lambda));
+  plot.mark_x(lambda, "reported: λ = " + rounded(lambda));
 }
 
+/// Left out where another criterion decided, so that it is not taken for that one.
 std::string criterion(const Digest& digest) {
   const Result& result = digest.result;
+  if (!result.selected.evidence.candidates.empty()) return "";
   const Options& options = digest.options;
   const bool is_modified = options.select == "mbic";
   const std::string name = is_modified ? "modified BIC" : "BIC";
@@ -65,14 +68,11 @@ std::string criterion(const Digest& digest) {
   const std::optional<double> refit = is_modified ? std::nullopt : result.selected.bic;
   Plot plot = curve(result, Axis::linear(name, with(scores, refit)), scores);
   if (refit) plot.mark_y(*refit, "reported: " + rounded(*refit));
-  mark_selected(plot, result);
+  mark_reported(plot, result);
   std::string caption = "Lower is better.";
   if (unscored > 0) caption += " Fits with too many clusters have no score.";
-  if (result.selected.fit && (options.refine || options.select == "auto" || options.select == "cv"))
-    caption +=
-        " The selection scores partitions after refitting them, so it need not lie at this curve's lowest "
-        "point.";
-  return figure("criterion", "The criterion", plot.svg(name + " against λ"), caption + stopped_key(result));
+  return figure("path-scores", name + " of each fit", plot.svg(name + " against λ"),
+                caption + stopped_key(result));
 }
 
 }  // namespace
@@ -87,15 +87,16 @@ std::string path_scores(const Digest& digest) {
   Plot plot = curve(
       result, most < 20 ? Axis::from_zero("clusters", most) : Axis::logarithmic("clusters", all), counts);
   plot.mark_y(reported, "reported: " + grouped(digest.clusters.count));
-  mark_selected(plot, result);
-  const bool is_refined = result.selected.fit && digest.options.refine && !digest.options.communities;
+  mark_reported(plot, result);
+  const bool was_searched = !result.selected.fit && !result.selected.is_given;
   return criterion(digest) +
-         figure(
-             "counts", "The number of clusters", plot.svg("The number of clusters against λ"),
-             fmt::format("A larger λ fuses more units, along a graph of {} in {}.{}{}",
-                         counted(result.edges, "edge"), counted(result.components, "component"),
-                         is_refined ? " Refinement then merges and splits the selected fit's clusters." : "",
-                         stopped_key(result)));
+         figure("counts", "The number of clusters", plot.svg("The number of clusters against λ"),
+                fmt::format("A larger λ fuses more units, along a graph of {} in {}.{}{}",
+                            counted(result.edges, "edge"), counted(result.components, "component"),
+                            was_searched
+                                ? " The reported clusters come from a search, and need not be those of any λ."
+                                : "",
+                            stopped_key(result)));
 }
 
 std::string coefficient_paths(const Digest& digest) {
@@ -125,7 +126,7 @@ std::string coefficient_paths(const Digest& digest) {
         spots.push_back({paths.lambdas[fit], paths.estimates[fit][unit][k]});
       plot.line(spots, colour(digest.positions[paths.units[unit]]), 1.2, 0.7);
     }
-    mark_selected(plot, result);
+    mark_reported(plot, result);
     plots += plot.svg("The paths of " + name);
   }
   return figure("paths", "Coefficient paths", plots,
@@ -160,10 +161,12 @@ std::string convergence(const Digest& digest) {
           : fmt::format(
                 "a proven bound on the relative error in {} of the fits, and an estimate in the others",
                 proven);
-  return figure("gaps", "Distance from the optimum", errors.svg("The relative gap against λ"),
-                fmt::format("The gap is {}.{}{}", meaning,
-                            stops_on_gap ? "" : " This method stops on its residuals, not on the gap.",
-                            stopped_key(result))) +
+  return figure(
+             "gaps", "Distance from the optimum", errors.svg("The relative gap against λ"),
+             fmt::format("The gap is {}. It is about the penalised objective at each λ, and says nothing of "
+                         "whether the reported clusters are right.{}{}",
+                         meaning, stops_on_gap ? "" : " This method stops on its residuals, not on the gap.",
+                         stopped_key(result))) +
          figure("iterations", "Iterations", work.svg("Iterations against λ"),
                 fmt::format("Of the {} method.{}", escaped(digest.options.method), stopped_key(result))) +
          folded_away("All fits as a table", table(rows));

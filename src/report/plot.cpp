@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace pairfuse::report {
 namespace {
@@ -52,9 +53,20 @@ Plot::Plot(Axis x, Axis y, Size size)
       top_(8),
       bottom_(size.height - kLine - 8 - (x_.title.empty() ? 0 : kLine)) {}
 
-void Plot::keep_proportions() {
-  const double ratio = ((x_.high - x_.low) / (right_ - left_)) / ((y_.high - y_.low) / (bottom_ - top_));
+void Plot::keep_proportions(double x_length) {
+  const double ratio =
+      x_length * ((x_.high - x_.low) / (right_ - left_)) / ((y_.high - y_.low) / (bottom_ - top_));
   widen(ratio > 1 ? y_ : x_, std::max(ratio, 1 / ratio));
+}
+
+double Plot::spacing(const std::vector<Spot>& spots) const {
+  // The area is that of the cells with a spot, in a grid with about four spots to a cell.
+  const auto count = static_cast<double>(std::max<std::size_t>(spots.size(), 1));
+  const double side = 2 * std::sqrt((right_ - left_) * (bottom_ - top_) / count);
+  std::set<std::pair<double, double>> cells;
+  for (const Spot& spot : spots)
+    cells.emplace(std::floor(across(spot.x) / side), std::floor(down(spot.y) / side));
+  return side * std::sqrt(static_cast<double>(cells.size()) / count);
 }
 
 bool Plot::fits_slot(std::string_view words) const {
@@ -71,6 +83,14 @@ std::string Plot::outline(const std::vector<Spot>& spots) const {
 void Plot::line(const std::vector<Spot>& spots, std::string_view stroke, double width, double opacity) {
   marks_ += fmt::format("<path d=\"{}\" stroke=\"{}\" stroke-width=\"{}\" opacity=\"{}\"/>\n", outline(spots),
                         stroke, width, opacity);
+}
+
+void Plot::lines(const std::vector<std::vector<Spot>>& pieces, std::string_view stroke, double width) {
+  std::string path;
+  for (const std::vector<Spot>& piece : pieces) path += outline(piece);
+  if (!path.empty())
+    marks_ += fmt::format("<path class=\"fitted\" d=\"{}\" stroke=\"{}\" stroke-width=\"{}\"/>\n", path,
+                          stroke, width);
 }
 
 void Plot::dashes(const std::vector<Spot>& spots, std::string_view stroke) {

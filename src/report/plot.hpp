@@ -30,13 +30,17 @@ class Plot {
  public:
   Plot(Axis x, Axis y, Size size = kHalfPage);
 
-  /// Widens one of two linear axes, so that a distance looks the same along both.
-  void keep_proportions();
+  /// Widens one of two linear axes, so that a distance looks the same along both. One unit of x is as long as
+  /// `x_length` units of y.
+  void keep_proportions(double x_length = 1);
+  /// The pixels between the spots if they filled the area that they cover evenly.
+  [[nodiscard]] double spacing(const std::vector<Spot>& spots) const;
 
   /// True if `text` has room for these words in one unit of the x axis.
   [[nodiscard]] bool fits_slot(std::string_view words) const;
 
   void line(const std::vector<Spot>& spots, std::string_view stroke, double width = 1.6, double opacity = 1);
+  void lines(const std::vector<std::vector<Spot>>& pieces, std::string_view stroke, double width);
   void dashes(const std::vector<Spot>& spots, std::string_view stroke);
   void dots(const std::vector<Spot>& spots, std::string_view fill, double diameter = 6, double opacity = 1);
   void box(Spot corner, Spot opposite, std::string_view fill, std::string_view tooltip = {});

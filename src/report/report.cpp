@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "io/text_output.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "report/markup.hpp"
 #include "report/parts.hpp"
@@ -16,7 +15,7 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <head>
 <meta charset="utf-8"/>
 <meta name="viewport" content="width=device-width, initial-scale=1"/>
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"/>
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"/>
 <style>
 body { font: 15px/1.5 system-ui, sans-serif; color: #1f2933; background: #fff; max-width: 984px;
        margin: 24px auto; padding: 0 20px; overflow-wrap: anywhere; print-color-adjust: exact; }
@@ -36,6 +35,9 @@ svg text { fill: #52606d; }
 svg .small { font-size: 11px; pointer-events: none; }
 svg .mark { fill: #1f2933; stroke: #fff; stroke-width: 3px; paint-order: stroke; }
 svg .dots { stroke-linecap: round; }
+.tile { display: inline-block; vertical-align: top; width: 320px; max-width: 100%; margin-right: 8px; font-size: 13px; }
+.tile img { width: 100%; max-height: 640px; image-rendering: pixelated; display: block; }
+.ramp { display: inline-block; width: 120px; height: 10px; margin: 0 6px; }
 .key { white-space: nowrap; margin-right: 4px; }
 .key i { display: inline-block; width: 10px; height: 10px; border-radius: 5px; margin-right: 4px; }
 .alert { background: #fdecea; border-left: 5px solid #c62828; padding: 10px 14px; }
@@ -50,18 +52,33 @@ summary { cursor: pointer; color: #0b5c8f; }
 </style>
 )";
 
+std::string about_the_clusters(const Digest& digest) {
+  // A chain, a grid or a map has a better picture of its units, and no use for their distances.
+  const bool has_places = !digest.places.labels.empty() || !digest.rows.along_chain.empty();
+  return section("clusters", "The clusters",
+                 cluster_sizes(digest) +
+                     (has_places ? rate_table(digest) : projection(digest) + rate_table(digest)) +
+                     curves(digest) + heat_map(digest) + estimates(digest)) +
+         section("evidence", "Why these clusters, and how sure they are", evidence(digest)) +
+         section("separation", "How well they stand apart",
+                 (has_places ? "" : pair_distances(digest)) + baseline(digest));
+}
+
 std::string page(const Digest& digest) {
-  const std::string data = label(digest.files.data, 200);
+  const std::string data = label(digest.facts.data, 200);
   std::string html = fmt::format(
       "{}<title>{}: {}</title>\n</head>\n<body>\n<p class=\"source\">pairfuse {} on {}</p>\n"
       "<header id=\"finding\">\n{}</header>\n",
       kHead, headline(digest), data, version(), data, finding(digest));
-  html += section("clusters", "The clusters",
-                  cluster_sizes(digest) + unit_pictures(digest) + heat_map(digest) + estimates(digest));
+  html += section("series", "The series", series(digest));
+  html += digest.result.grid[0] > 0 ? section("image", "The image", images(digest))
+                                    : section("maps", "The map", maps(digest));
+  html += is_smooth(digest.options)
+              ? section("evidence", "Why this λ", evidence(digest) + shared_estimates(digest))
+              : about_the_clusters(digest);
   html += section("path", "Along the path of λ",
                   path_scores(digest) + coefficient_paths(digest) + dendrogram(digest));
-  html += section("separation", "How well they stand apart", pair_distances(digest) + baseline(digest));
-  html += section("convergence", "Convergence", convergence(digest));
+  html += section("convergence", "Convergence of the path", convergence(digest));
   html += section("flagged", "Flagged units", flagged_units(digest));
   html += section("time", "Time and memory", time_by_rank(digest));
   html += section("command", "To run it again", command(digest));
@@ -71,9 +88,9 @@ std::string page(const Digest& digest) {
 }  // namespace
 }  // namespace report
 
-void write_report(const Communicator& comm, const std::string& path, const FinishedRun& run) {
+std::string report_page(const Communicator& comm, const FinishedRun& run) {
   const report::Digest digest(comm, run);
-  write_in_rank_order(comm, path, comm.rank() == 0 ? report::page(digest) : "");
+  return comm.rank() == 0 ? report::page(digest) : "";
 }
 
 }  // namespace pairfuse

@@ -1,22 +1,11 @@
 #pragma once
 
-#include "io/input.hpp"
-#include "io/results/summary.hpp"
+#include "report/run_facts.hpp"
 
 namespace pairfuse {
 
-/// A finished run that selected or refitted a partition.
-struct FinishedRun {
-  /// What followed `pairfuse fit`.
-  const std::vector<std::string>& words;
-  const InputFiles& files;
-  const Options& options;
-  const UnitNames& names;
-  const Result& result;
-  const RunFacts& facts;
-};
-
-/// Collective. Writes report.html, from summaries and samples whose size does not grow with the data.
-void write_report(const Communicator& comm, const std::string& path, const FinishedRun& run);
+/// Collective. The text of report.html on rank 0, and nothing on the others, for a run that did more than
+/// solve. It is made from summaries and samples whose size does not grow with the data.
+std::string report_page(const Communicator& comm, const FinishedRun& run);
 
 }  // namespace pairfuse

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "api/estimates.hpp"
-#include "io/shell_words.hpp"
 #include "report/collect.hpp"
 #include "report/parts.hpp"
 #include "report/plot.hpp"
@@ -32,7 +31,8 @@ std::string baseline(const Digest& digest) {
   }
   return figure(
       "scores", result.comparison.empty() ? "Scores" : "Against the baseline", table(rows),
-      fmt::format("A lower BIC is better. A silhouette is near 1 if clusters lie far apart, and near 0 "
+      fmt::format("This BIC takes the labels as known and the rows as independent; lower is better. A "
+                  "silhouette is near 1 if clusters lie far apart, and near 0 "
                   "if they overlap. {}",
                   result.comparison.empty()
                       ? "<code>--baseline kmle</code> adds k-means for comparison."
@@ -41,16 +41,13 @@ std::string baseline(const Digest& digest) {
 }
 
 std::string flagged_units(const Digest& digest) {
-  constexpr std::array kMeanings{
-      "The unit has no edge, so it cannot fuse with another.",
-      "On the unit's own rows a coefficient would be infinite, as when an outcome never occurs.",
-      "So would one of its cluster's; the size of that estimate means nothing."};
   const Flagged& flagged = digest.flagged;
-  if (flagged.units == 0) return paragraph("No unit is isolated or lacks a finite estimate.");
+  if (flagged.units == 0) return "";
   std::vector<Cells> kinds{{"Flag", "Units", "Meaning"}};
-  for (std::size_t bit = 0; bit < kMeanings.size(); ++bit) {
-    if (flagged.counts[bit] > 0)
-      kinds.push_back({unit_flag_names(1U << bit), grouped(flagged.counts[bit]), kMeanings[bit]});
+  for (std::size_t k = 0; k < kUnitFlags.size(); ++k) {
+    if (flagged.counts[k] > 0)
+      kinds.push_back(
+          {std::string(kUnitFlags[k].name), grouped(flagged.counts[k]), std::string(kUnitFlags[k].meaning)});
   }
   std::vector<Cells> units{{"Unit", "Cluster", "Flags"}};
   for (std::size_t k = 0; k < flagged.names.size(); ++k)
@@ -105,11 +102,11 @@ std::string time_by_rank(const Digest& digest) {
 }
 
 std::string command(const Digest& digest) {
+  if (digest.facts.command.empty()) return "";
   std::string line = digest.ranks.size() > 1 ? fmt::format("mpirun -n {} pairfuse fit", digest.ranks.size())
                                              : "pairfuse fit";
   // A span keeps a word from being broken at its dashes.
-  for (const std::string& word : digest.words)
-    line += fmt::format(" <span>{}</span>", escaped(shell_word(word)));
+  for (const std::string& word : digest.facts.command) line += fmt::format(" <span>{}</span>", escaped(word));
   const std::string html =
       fmt::format("<pre>{}</pre>\n", line) +
       paragraph("Run it in the same folder, with another <code>--out</code> or with <code>--force</code>.");

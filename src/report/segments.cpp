@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "report/collect.hpp"
+
 namespace pairfuse {
 
 std::vector<NamedSegment> name_segments(const Communicator& comm, const Result& result,
@@ -12,11 +14,12 @@ std::vector<NamedSegment> name_segments(const Communicator& comm, const Result& 
   for (const Segment& segment : segments)
     wanted.insert(wanted.end(), {segment.first, segment.last, segment.earliest_first, segment.latest_first});
   const Ownership units(comm, result.selected.estimate.labels.size());
-  std::vector<std::string> names = look_up(comm, units, wanted, name_of);
-  const std::vector<double> times = look_up(comm, units, wanted, [&](std::size_t unit) {
+  std::vector<std::string> names = report::look_up(comm, units, wanted, name_of);
+  const std::vector<double> times = report::look_up(comm, units, wanted, [&](std::size_t unit) {
     return result.times.empty() ? std::nan("") : result.times[unit];
   });
-  const auto place = [&](std::size_t k) { return Place{wanted[k], std::move(names[k]), times[k]}; };
+  const std::vector<Global> positions = report::collect(comm, result.chain_positions, wanted);
+  const auto place = [&](std::size_t k) { return Place{positions[k], std::move(names[k]), times[k]}; };
   std::vector<NamedSegment> named;
   named.reserve(segments.size());
   for (const Segment& segment : segments) {

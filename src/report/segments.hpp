@@ -1,13 +1,12 @@
 #pragma once
 
-#include "pairfuse/result.hpp"
-#include "report/units.hpp"
+#include "report/run_facts.hpp"
 
 namespace pairfuse {
 
 /// A unit on a chain.
 struct Place {
-  Global unit = 0;
+  Global position = 0;
   std::string name;
   double time = 0;  ///< NaN if the units have none.
 };

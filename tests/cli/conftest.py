@@ -94,9 +94,10 @@ class Result:
         return json.loads((self.out / "summary.json").read_text(encoding="utf-8"))
 
     def table(self, name):
-        """units, clusters, path or trace, with ids as text and numbers read exactly."""
+        """A CSV file of the result, with ids as text and numbers read exactly."""
         text = {"unit": str, "term": str, "flags": str}
-        missing = dict.fromkeys(["estimate", "std_error", "bic", "mbic", "gap"], [""])
+        numbers = ["estimate", "std_error", "lower", "upper", "p_value", "probability", "bic", "mbic", "gap"]
+        missing = dict.fromkeys(numbers, [""])
         return pd.read_csv(
             self.out / f"{name}.csv", dtype=text, keep_default_na=False, na_values=missing, float_precision="round_trip"
         )

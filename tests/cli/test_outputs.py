@@ -57,7 +57,7 @@ def test_the_files_hold_what_is_documented_and_agree(fit, make_panel, ranks):
     assert {"lambda", "clusters", "bic", "correlation"} <= set(selected)
     assert {"estimate", "std_error"} <= set(selected["shared"]["z"])
     units, clusters = result.table("units"), result.table("clusters")
-    assert list(units.columns) == ["unit", "cluster", "intercept", "x", "flags"]
+    assert list(units.columns) == ["unit", "cluster", "intercept", "x", "flags", "probability"]
     assert list(units.unit) == names
     np.testing.assert_array_equal(units.cluster, result.fits[list(path["lambda"]).index(selected["lambda"])].labels)
     assert list(clusters.columns[:5]) == ["cluster", "size", "term", "estimate", "std_error"]

@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 PANEL = "--model binomial --unit unit --time time --response y --varying x --shared z"
-PATH_FIGURES = {"criterion", "counts", "paths", "dendrogram", "gaps", "iterations"}
+PATH_FIGURES = {"counts", "paths", "dendrogram", "gaps", "iterations"}
 
 
 class Page:
@@ -134,7 +134,7 @@ def test_flagged_units_are_counted_and_named(fit, make_panel):
 
 def test_the_page_says_the_same_on_any_number_of_ranks(fit, counts):
     one, three = (Page(fit(counts, "--model multinomial --tol 1e-9", ranks=ranks)) for ranks in (1, 3))
-    for name in ("clusters", "separation", "flagged"):
+    for name in ("clusters", "separation"):
         assert ElementTree.tostring(one.part(name)) == ElementTree.tostring(three.part(name))
     assert one.text("finding").splitlines()[3:] == three.text("finding").splitlines()[3:]
     assert [row[0] for row in three.rows("time")] == ["Rank", "0", "1", "2"]

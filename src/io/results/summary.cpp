@@ -66,11 +66,6 @@ Json compared_entry(const Compared& row) {
           {"paper_silhouette", or_null(row.silhouettes.paper)}};
 }
 
-/// Checkpoints count as writing.
-PhaseSeconds by_phase(double read, const Seconds& seconds, double write) {
-  return {read, seconds.graph, seconds.partition, seconds.solve, seconds.select, write + seconds.checkpoint};
-}
-
 Json phases_entry(const PhaseSeconds& seconds) {
   Json entry = Json::object();
   for (std::size_t k = 0; k < kPhases.size(); ++k) entry[std::string(kPhases[k])] = seconds[k];
@@ -85,16 +80,6 @@ Json communication_entry(const Communicator& comm, const Result& result, const R
 }
 
 }  // namespace
-
-PhaseSeconds phase_seconds(Seconds seconds, const RunFacts& facts) {
-  // Freeing the solver's memory comes after its last phase, and is counted with it.
-  seconds.select = facts.fit_seconds - seconds.graph - seconds.partition - seconds.solve - seconds.checkpoint;
-  return by_phase(facts.read_seconds, seconds, facts.write_seconds);
-}
-
-PhaseSeconds communication_seconds(const Result& result, const RunFacts& facts) {
-  return by_phase(facts.read_communication, result.communication, facts.write_communication);
-}
 
 std::string json_text(const std::string& text) { return dumped(text, -1); }
 

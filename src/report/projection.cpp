@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/names.hpp"
 #include "base/random.hpp"
 #include "base/vectors.hpp"
 #include "report/parts.hpp"
@@ -18,12 +17,6 @@ struct Column {
   std::string title;
   std::vector<double> values;
 };
-
-Column column_of(const Matrix& rows, std::size_t column, std::string_view name) {
-  Column taken{label(name), std::vector<double>(rows.rows())};
-  for (std::size_t row = 0; row < rows.rows(); ++row) taken.values[row] = rows[row][column];
-  return taken;
-}
 
 double squares(const std::vector<double>& values) { return dot(values.data(), values.data(), values.size()); }
 
@@ -85,9 +78,8 @@ void add_units(Plot& plot, const Digest& digest, const std::vector<double>& x, c
   for (std::size_t k = 0; k < kColours; ++k) plot.dots(spots[k], colour(k), diameter, 0.85);
 }
 
-std::string scatter(const Digest& digest, const Column& x, const Column& y, bool keeps_proportions) {
+std::string scatter(const Digest& digest, const Column& x, const Column& y) {
   Plot plot(Axis::linear(x.title, x.values), Axis::linear(y.title, y.values));
-  if (keeps_proportions) plot.keep_proportions();
   add_units(plot, digest, x.values, y.values);
   return plot.svg("The units, coloured by cluster");
 }
@@ -112,27 +104,27 @@ std::string caption(const Digest& digest, std::string_view meaning) {
       drawn < digest.result.units ? fmt::format(" A random sample of {} is drawn.", grouped(drawn)) : "");
 }
 
-std::string map(const Digest& digest) {
-  const std::vector<std::string>& names = digest.files.roles.coordinates;
-  if (names.empty()) return "";
-  const auto column = [&](std::size_t k) { return column_of(digest.coordinates, k, names[k]); };
-  const std::size_t across = names.size() > 1 && folded(names[0]).starts_with("lat") ? 1 : 0;
-  return figure("map", "Map of the units",
-                names.size() == 1 ? strips(digest, column(0))
-                                  : scatter(digest, column(across), column(1 - across), true),
-                caption(digest, "A dot is a unit at its coordinates."));
-}
+}  // namespace
 
 std::string projection(const Digest& digest) {
   const Sample& sample = digest.result.sample;
   const std::vector<std::string>& terms = digest.result.terms;
-  const auto column = [&](std::size_t k) { return column_of(sample.estimates, k, terms[k]); };
-  std::string meaning = digest.options.model == "means" ? "A dot is a unit's values"
-                        : !digest.profiles.are_shares() ? "A dot is a unit's own estimate"
-                        : terms.size() > 2              ? "A dot is a unit's mix of categories"
-                                                        : "A dot is a unit's own log-odds";
+  const auto column = [&](std::size_t k) {
+    return Column{label(digest.profiles.kind() == Profiles::Kind::coefficients && terms[k] != "intercept"
+                            ? "slope on " + terms[k]
+                            : terms[k]),
+                  column_values(sample.estimates, k)};
+  };
+  const bool is_values = digest.profiles.kind() == Profiles::Kind::values;
+  const bool is_regression = !is_values && !digest.profiles.are_shares();
+  std::string meaning =
+      is_values       ? "A dot is a unit's values"
+      : is_regression ? "A dot is the estimate from one unit's own rows, drawn a little toward the pooled "
+                        "fit so that it is finite"
+      : terms.size() > 2
+          ? "A dot is a unit's mix of categories"
+          : "A dot is a unit's own log-odds, drawn a little toward the pooled fit so that they are finite";
   std::string svg;
-  const bool is_regression = digest.options.model != "means" && !digest.profiles.are_shares();
   if (terms.size() > 2 || (terms.size() == 2 && is_regression && are_collinear(column(0), column(1)))) {
     Matrix points = sample.points;
     // Roots even out the noise in shares of different sizes.
@@ -140,16 +132,12 @@ std::string projection(const Digest& digest) {
       std::ranges::transform(points.values(), points.values().begin(),
                              [](double share) { return std::sqrt(share); });
     const auto [first, second] = principal_components(std::move(points));
-    svg = scatter(digest, first, second, false);
+    svg = scatter(digest, first, second);
     meaning += ", on the first two principal components";
   } else {
-    svg = terms.size() == 1 ? strips(digest, column(0)) : scatter(digest, column(0), column(1), false);
+    svg = terms.size() == 1 ? strips(digest, column(0)) : scatter(digest, column(0), column(1));
   }
   return figure("projection", "The units by cluster", svg, caption(digest, meaning + "."));
 }
-
-}  // namespace
-
-std::string unit_pictures(const Digest& digest) { return map(digest) + projection(digest); }
 
 }  // namespace pairfuse::report

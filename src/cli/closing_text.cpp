@@ -1,0 +1,143 @@
+#include "cli/closing_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/names.hpp"
+#include "report/verdict.hpp"
+
+namespace pairfuse {
+namespace {
+
+using report::TextTable;
+using report::Verdict;
+
+/// Of sizes, and of a table's rows.
+constexpr std::size_t kMostShown = 8;
+constexpr std::size_t kMostEstimates = 20;
+
+/// Without commas in the number, for scripts that read it.
+std::string counted(Global count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// In columns. `file` has all `rows`, of which the table may show the first.
+std::string aligned(TextTable table, std::size_t rows = 0, std::string_view file = {}) {
+  if (table.empty()) return "";
+  std::vector<std::size_t> widths(table[0].size());
+  for (std::vector<std::string>& row : table) {
+    for (std::size_t k = 0; k < row.size(); ++k) {
+      // A user's control characters must not reach the terminal.
+      if (std::ranges::any_of(row[k], [](unsigned char letter) { return std::iscntrl(letter) != 0; }))
+        row[k] = in_quotes(row[k]);
+      const auto starts_character = [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; };
+      widths[k] = std::max<std::size_t>(widths[k], std::ranges::count_if(row[k], starts_character));
+    }
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : table) {
+    for (std::size_t k = 0; k < row.size(); ++k)
+      text += fmt::format("  {:{}}", row[k], std::max<std::size_t>(widths[k], 1));
+    text.erase(text.find_last_not_of(' ') + 1).append("\n");
+  }
+  if (rows >= table.size()) text += fmt::format("  and {} more in {}\n", rows + 1 - table.size(), file);
+  return text + "\n";
+}
+
+std::string as_lines(const std::vector<std::string>& sentences) {
+  return sentences.empty() ? "" : fmt::format("{}\n", fmt::join(sentences, "\n"));
+}
+
+std::string about_the_run(const FinishedRun& run, Global rows, int ranks) {
+  const Result& result = run.result;
+  std::string text =
+      fmt::format("Read {} from {}: {} with {} each.\n", counted(rows, "row"), run.facts.data,
+                  counted(result.units, "unit"), counted(std::ssize(result.terms), "coefficient"));
+  text += as_lines(run.facts.notes);
+  if (result.resumed_fits)
+    text +=
+        fmt::format("Resumed from a checkpoint with {} finished.\n", counted(*result.resumed_fits, "fit"));
+  if (!result.fits.empty()) {
+    text +=
+        fmt::format("The graph has {} and {}. On the path of λ, {} of {} converged, in {:.2f} s on {}.\n",
+                    counted(result.edges, "edge"), counted(result.components, "component"),
+                    std::ranges::count(result.fits, Status::converged, &Fit::status),
+                    counted(std::ssize(result.fits), "fit"), result.seconds.solve, counted(ranks, "rank"));
+  }
+  if (ranks > 1 && result.edges > 0) {
+    text += fmt::format(
+        "The partition cuts {:.1f}% of the edges, and the busiest rank has {:.2f} times the mean work.\n",
+        100.0 * static_cast<double>(result.cut_edges) / static_cast<double>(result.edges), result.imbalance);
+  }
+  return text;
+}
+
+std::string what_was_found(const Verdict& verdict) {
+  if (is_smooth(verdict.options)) return "";
+  const Selection& selected = verdict.result.selected;
+  std::vector<Global> sizes = verdict.clusters.sizes;
+  sizes.resize(std::min(sizes.size(), kMostShown));
+  std::string text = fmt::format("{} {}", selected.is_given ? "Refitted" : "Found",
+                                 counted(selected.estimate.clusters, "cluster"));
+  if (sizes.size() > 1)
+    text += fmt::format(", of {}{} units", fmt::join(sizes, ", "),
+                        selected.estimate.clusters > std::ssize(sizes) ? ", …" : "");
+  // Beside the criterion that decided, a second one would confuse.
+  if (selected.bic && selected.evidence.candidates.empty())
+    text += fmt::format(" (BIC {:.1f})", *selected.bic);
+  return text + ".\n";
+}
+
+std::string tables(const Verdict& verdict) {
+  const Result& result = verdict.result;
+  const std::string text =
+      aligned(verdict.candidate_table(kMostShown)) +
+      aligned(verdict.break_table(kMostEstimates), std::max<std::size_t>(verdict.segments.size(), 1) - 1,
+              "segments.csv") +
+      aligned(verdict.stability_table(kMostShown), verdict.clusters.count, "bootstrap.csv") +
+      aligned(verdict.shared_table(kMostEstimates), result.shared_terms.size(), "shared.csv") +
+      aligned(verdict.membership_table(kMostEstimates), result.selected.membership_effects.size(),
+              "membership.csv");
+  return text.empty() ? "" : "\n" + text;
+}
+
+std::string comparisons(const Result& result) {
+  std::string text;
+  for (const Compared& row : result.comparison) {
+    text += fmt::format(
+        "  {:9}{:>14}, {}{}\n", row.name, counted(row.clusters, "cluster"),
+        row.bic ? fmt::format("BIC {:.1f}", *row.bic) : "no BIC",
+        row.silhouettes.paper ? fmt::format(", Yen's silhouette {:.3f}", *row.silhouettes.paper) : "");
+  }
+  if (result.agreement) {
+    text += fmt::format("Against the truth: Rand index {:.3f}, adjusted {:.3f}.\n",
+                        result.agreement->rand_index, result.agreement->adjusted_rand_index);
+  }
+  return text;
+}
+
+}  // namespace
+
+bool ran_out_of_time(const Result& result) {
+  return std::ranges::count(result.fits, Status::time_limit, &Fit::status) > 0;
+}
+
+std::string closing_text(const Communicator& comm, const FinishedRun& run, Global rows,
+                         const std::string& folder) {
+  const Verdict verdict(comm, run);
+  const Result& result = run.result;
+  std::string text = about_the_run(run, rows, comm.size()) + what_was_found(verdict) +
+                     as_lines(verdict.reasons()) + tables(verdict) + comparisons(result) +
+                     as_lines(verdict.cautions());
+  if (result.status != Status::converged) {
+    text += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n",
+                        result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
+  }
+  if (ran_out_of_time(result)) text += "A checkpoint is kept: give --resume to go on.\n";
+  return text + fmt::format("The results are in {}; {}units.csv has each unit's {}.\n", folder,
+                            run.options.select == "none" ? "" : "open report.html first; ",
+                            is_smooth(run.options) ? "estimate" : "cluster");
+}
+
+}  // namespace pairfuse
