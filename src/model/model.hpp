@@ -82,7 +82,9 @@ class Model {
   }
   /// Σ unit_loss, with the ridge.
   [[nodiscard]] double objective(const Point& at) const;
-  /// One unit's part of that.
+  /// The ridge on one unit's coefficients.
+  [[nodiscard]] double ridge_term(const double* beta) const;
+  /// One unit's part of the objective.
   [[nodiscard]] double unit_objective(std::size_t unit, const double* beta, const double* shared) const {
     return unit_loss(unit, beta, shared) + ridge_term(beta);
   }
@@ -159,7 +161,6 @@ class Model {
   }
   void add_ridge(std::size_t unit, Quadratic& expansion) const;
   [[nodiscard]] double ridge_term(const Point& at) const;
-  [[nodiscard]] double ridge_term(const double* beta) const;
 
   std::vector<float> ranks_;
   std::vector<bool> singular_;
