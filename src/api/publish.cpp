@@ -20,7 +20,7 @@ Publisher::Publisher(const Layout& layout, const std::vector<Global>& unit_of_no
   std::erase(order_, kNoLocal);
 }
 
-Clustering Publisher::clustering(const Matrix& coefficients, std::vector<double> shared) const {
+std::vector<Global> Publisher::numbers() const {
   const Ownership numbers(layout_.graph().comm(), route_.arrivals());
   std::vector<Global> of_arrival(route_.arrivals());
   for (std::size_t k = 0; k < of_arrival.size(); ++k)
@@ -29,16 +29,14 @@ Clustering Publisher::clustering(const Matrix& coefficients, std::vector<double>
   std::vector<Global> of_part(clusters_.parts, std::numeric_limits<Global>::max());
   for (std::size_t k = 0; k < leads_.size(); ++k) of_part[leads_[k]] = of_lead[k];
   clusters_.groups.min(of_part);
-  const std::size_t p = coefficients.columns();
-  return {numbers.total(), layout_.to_units(take_rows(of_part, clusters_.part_of)),
-          Matrix(numbers.owned(), p, per_cluster(coefficients.values(), p)), std::move(shared)};
+  return of_part;
 }
 
-Matrix in_data_units(const Design& design, const Grouped& estimate) {
-  Matrix converted = estimate.coefficients;
-  for (std::size_t part = 0; part < converted.rows(); ++part)
-    design.to_data_units(converted[part], estimate.shared.data());
-  return converted;
+Clustering Publisher::clustering(const Matrix& coefficients, std::vector<double> shared) const {
+  const std::size_t p = coefficients.columns();
+  return {layout_.graph().comm().count(route_.arrivals()),
+          layout_.to_units(take_rows(numbers(), clusters_.part_of)),
+          Matrix(route_.arrivals(), p, per_cluster(coefficients.values(), p)), std::move(shared)};
 }
 
 }  // namespace pairfuse

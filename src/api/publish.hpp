@@ -1,7 +1,6 @@
 #pragma once
 
 #include "graph/layout.hpp"
-#include "model/design.hpp"
 #include "pairfuse/result.hpp"
 #include "select/grouped.hpp"
 
@@ -20,6 +19,8 @@ class Publisher {
     return order_.empty() ? rows : take_rows(rows, order_, width);
   }
 
+  /// The number of each part's cluster.
+  [[nodiscard]] std::vector<Global> numbers() const;
   /// `coefficients` has a row per part.
   [[nodiscard]] Clustering clustering(const Matrix& coefficients, std::vector<double> shared) const;
 
@@ -33,8 +34,5 @@ class Publisher {
   Route route_;
   std::vector<Local> order_;  // Of the arrivals, by first unit; empty if they are in order.
 };
-
-/// The coefficients of each part, in the data's own units.
-Matrix in_data_units(const Design& design, const Grouped& estimate);
 
 }  // namespace pairfuse

@@ -3,10 +3,33 @@
 #include <cmath>
 
 #include "select/agreement.hpp"
+#include "select/inference/estimate_flags.hpp"
+#include "select/inference/estimation.hpp"
 #include "select/inference/refit.hpp"
 #include "select/kmle.hpp"
 
 namespace pairfuse {
+namespace {
+
+/// The factor on all variances for dependence between units, which a model of regions gives.
+double inflation_of(const FittedModel& model) {
+  const auto found = model.parameters.find("inflation");
+  return found == model.parameters.end() ? 1 : found->second[0][0];
+}
+
+/// Per part, 1 if a coefficient runs off and leaves none of the others with a value.
+std::vector<std::uint8_t> find_unbounded(const Errors& errors, const Grouped& estimate) {
+  const std::size_t p = estimate.coefficients.columns();
+  std::vector<std::uint8_t> unbounded(estimate.clusters.parts);
+  for (std::size_t part = 0; part < unbounded.size(); ++part) {
+    const std::span<const Inference> terms = std::span(errors.inferences).subspan(part * p, p);
+    unbounded[part] = std::ranges::count(terms, 0, &Inference::flags) == 0 &&
+                      std::ranges::count(terms, kUnbounded, &Inference::flags) > 0;
+  }
+  return unbounded;
+}
+
+}  // namespace
 
 Clustering Reporter::clustering(const Publisher& publisher, const Grouped& estimate) const {
   return publisher.clustering(in_data_units(design_, estimate),
@@ -25,7 +48,7 @@ void Reporter::report_path(const std::vector<PathFit>& path) {
 void Reporter::report_unselected(const std::vector<PathFit>& path) {
   result_.selected.fit = path.size() - 1;
   result_.selected.estimate = result_.fits.back().estimate;
-  report_units(path.back().estimate);
+  report_units(path.back().estimate, find_vanished(fusion_.model, {}, path.back().estimate));
 }
 
 Compared Reporter::describe(const SelectionProblem& problem, std::string name, const Grouped& estimate,
@@ -54,41 +77,60 @@ void Reporter::report_evidence(Choice& choice) {
 
 void Reporter::report_refit(const SelectionProblem& problem, Model& model, Choice& choice,
                             const Matrix& points) {
-  const std::size_t p = problem.shape().p;
   Selection& selected = result_.selected;
-  Regression* correlated =
-      problem.options.correlation == "independence" ? nullptr : dynamic_cast<Regression*>(&model);
-  if (!pairfuse::refit(problem.comm(), model, correlated, !problem.options.correlation_value,
-                       choice.estimate)) {
+  Grouped& estimate = choice.estimate;
+  const Publisher publisher(layout_, unit_of_node_, estimate.clusters);
+  for (const double size : publisher.per_cluster(group_sizes(estimate.clusters)))
+    selected.sizes.push_back(std::llround(size));
+  const Members units;
+  Estimation found =
+      choice.is_penalised
+          ? Estimation{unknown_errors({problem.comm(), model, problem.rows, design_, units, estimate})}
+          : estimate_clusters({problem.comm(), model, problem.rows, design_, publisher.numbers(),
+                               !problem.options.correlation_value, choice.soft_labels.get(),
+                               choice.term_regions, inflation_of(selected.evidence.model)},
+                              estimate);
+  if (!found.settled) {
     result_.notes.emplace_back("The refit of the selected clusters did not settle.");
     if (result_.status == Status::converged) result_.status = Status::iteration_limit;
   }
-  if (correlated != nullptr) selected.correlation = correlated->correlation().value;
-  const Grouped& refit = choice.estimate;
-  const Compared described = describe(problem, "fusion", refit, points);
+  if (const Regression* correlated = model.correlated())
+    selected.correlation = correlated->correlation().value;
+  selected.estimate = clustering(publisher, estimate);
+  if (model.regression() != nullptr) {
+    selected.steadied =
+        clustering(publisher, steadied(problem.comm(), model, fusion_.pooled(), estimate)).coefficients;
+  }
+  report_scores(problem, found.plain ? *found.plain : estimate, points);
+  report_units(estimate, find_unbounded(found.errors, estimate), std::move(choice.flags));
+  report_errors(publisher, std::move(found.errors));
+}
+
+void Reporter::report_scores(const SelectionProblem& problem, const Grouped& estimate, const Matrix& points) {
+  const Model& model = fusion_.model;
+  Selection& selected = result_.selected;
+  const Compared described = describe(problem, "fusion", estimate, points);
   selected.bic = described.bic;
   selected.silhouettes = described.silhouettes;
-  const Point at = refit.on_nodes(problem.shape());
-  const double dispersion = problem.scorer.dispersion(at, refit.clusters.count * static_cast<Global>(p));
   const DataSums& sums = problem.scorer.sums();
-  const double freedom =
-      model.is_quadratic() ? sums.values - sums.spare_values : problem.units() * static_cast<double>(p);
-  const double excess = 2 * (problem.comm().sum(model.objective(at)) - fusion_.own_objective);
-  selected.scatter = std::max({excess / freedom, problem.scorer.variance(), 1e-200});
+  const double freedom = model.is_quadratic() ? sums.values - sums.spare_values
+                                              : problem.units() * static_cast<double>(problem.shape().p);
+  const double objective = problem.comm().sum(model.objective(estimate.on_nodes(problem.shape())));
+  selected.scatter =
+      std::max({2 * (objective - fusion_.own_objective) / freedom, problem.scorer.variance(), 1e-200});
+}
 
-  const StandardErrors errors = standard_errors(problem.comm(), model, design_, refit, dispersion);
-  const Publisher publisher(layout_, unit_of_node_, refit.clusters);
-  selected.estimate = clustering(publisher, refit);
-  for (const double size : publisher.per_cluster(group_sizes(refit.clusters)))
-    selected.sizes.push_back(std::llround(size));
-  selected.std_errors = Matrix(selected.sizes.size(), p, publisher.per_cluster(errors.per_part.values(), p));
+void Reporter::report_errors(const Publisher& publisher, Errors errors) {
+  const auto [p, q, form] = fusion_.model.shape();
+  Selection& selected = result_.selected;
+  selected.std_errors = Matrix(selected.sizes.size(), p, publisher.per_cluster(errors.std_errors, p));
   selected.error_kinds = publisher.per_cluster(errors.kinds);
-  selected.shared_std_errors = errors.shared;
-  if (problem.shape().curvature == Curvature::dense) {
-    selected.steadied =
-        clustering(publisher, steadied(problem.comm(), model, fusion_.pooled(), refit)).coefficients;
-  }
-  report_units(refit, std::move(choice.flags));
+  selected.inferences = publisher.per_cluster(errors.inferences, p);
+  const auto shared = static_cast<std::ptrdiff_t>(q);
+  selected.shared_std_errors.assign(errors.std_errors.end() - shared, errors.std_errors.end());
+  selected.shared_inferences.assign(errors.inferences.end() - shared, errors.inferences.end());
+  selected.contrasts = std::move(errors.contrasts);
+  selected.covariance = std::move(errors.covariance);
 }
 
 void Reporter::report_baseline(const SelectionProblem& problem, const Matrix& points) {
@@ -102,7 +144,8 @@ void Reporter::report_baseline(const SelectionProblem& problem, const Matrix& po
   result_.baseline_labels = clustering(Publisher(layout_, unit_of_node_, baseline.clusters), baseline).labels;
 }
 
-void Reporter::report_units(const Grouped& estimate, std::vector<std::uint8_t> flags) {
+void Reporter::report_units(const Grouped& estimate, const std::vector<std::uint8_t>& unbounded,
+                            std::vector<std::uint8_t> flags) {
   const Model& model = fusion_.model;
   const std::size_t p = model.shape().p;
   const Partition& clusters = estimate.clusters;
@@ -110,19 +153,15 @@ void Reporter::report_units(const Grouped& estimate, std::vector<std::uint8_t> f
   result_.selected.unit_coefficients =
       Matrix(layout_.units().owned(), p, layout_.to_units(std::move(rows), p));
 
-  std::vector<std::uint8_t> unbounded(clusters.parts);
+  const Regression* regression = model.regression();
+  const std::vector<double> component_sizes = group_sizes(fusion_.connected);
   flags.resize(model.units());
   for (std::size_t node = 0; node < flags.size(); ++node) {
-    if (!fusion_.runs_off[node]) continue;
-    flags[node] |= kNoFiniteEstimate;
-    const Local part = clusters.part_of[node];
-    if (model.is_unbounded(node, estimate.coefficients[part], estimate.shared.data()))
-      unbounded[part] = kUnboundedCluster;
-  }
-  clusters.groups.combine(unbounded, 1, std::bit_or<>());
-  const std::vector<double> component_sizes = group_sizes(fusion_.connected);
-  for (std::size_t node = 0; node < flags.size(); ++node) {
-    flags[node] |= unbounded[clusters.part_of[node]];
+    // An empty category is routine, and so is a 0 in a unit that has one row.
+    if (regression != nullptr) {
+      if (fusion_.runs_off[node] && regression->times(node).size() > 1) flags[node] |= kNoFiniteEstimate;
+      if (unbounded[clusters.part_of[node]] != 0) flags[node] |= kUnboundedCluster;
+    }
     if (!result_.fits.empty() && component_sizes[fusion_.connected.part_of[node]] == 1)
       flags[node] |= kIsolated;
   }

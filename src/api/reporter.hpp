@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/publish.hpp"
+#include "select/inference/errors.hpp"
 #include "select/selection_problem.hpp"
 
 namespace pairfuse {
@@ -27,7 +28,11 @@ class Reporter {
   [[nodiscard]] Clustering clustering(const Publisher& publisher, const Grouped& estimate) const;
   [[nodiscard]] Compared describe(const SelectionProblem& problem, std::string name, const Grouped& estimate,
                                   const Matrix& points) const;
-  void report_units(const Grouped& estimate, std::vector<std::uint8_t> flags = {});
+  void report_scores(const SelectionProblem& problem, const Grouped& estimate, const Matrix& points);
+  void report_errors(const Publisher& publisher, Errors errors);
+  /// `unbounded` is per part, and `flags` has those that a search set on the nodes.
+  void report_units(const Grouped& estimate, const std::vector<std::uint8_t>& unbounded,
+                    std::vector<std::uint8_t> flags = {});
 
   const Layout& layout_;
   const Design& design_;

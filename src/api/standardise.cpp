@@ -11,6 +11,7 @@
 #include "base/vectors.hpp"
 #include "model/dense.hpp"
 #include "pairfuse/error.hpp"
+#include "select/inference/correlation_estimate.hpp"
 
 namespace pairfuse {
 namespace {
@@ -105,7 +106,10 @@ void prepare_regression(const Communicator& comm, const Options& options, Proble
   prepare_columns(comm, problem.rows.x, varying, standardize && varying, standardize, design);
   prepare_columns(comm, problem.rows.z, shared, varying || shared, true, design);
   prepared.settings.ridge.first = varying ? 1 : 0;
-  prepared.settings.correlation.kind = WorkingCorrelation::find(options.correlation);
+  WorkingCorrelation& correlation = prepared.settings.correlation;
+  correlation.kind = WorkingCorrelation::find(options.correlation);
+  if (correlation.kind == WorkingCorrelation::Kind::ar1)
+    correlation.step = find_time_step(comm, problem.rows);
 }
 
 }  // namespace

@@ -9,8 +9,6 @@
 namespace pairfuse {
 namespace {
 
-double power(double value, double gap) { return gap == 1 ? value : std::pow(value, gap); }
-
 /// R has the eigenvalue 1 + (n − 1) r along the mean and 1 − r across it.
 void whiten_exchangeable(double r, std::size_t count, double* rows, std::size_t width) {
   const auto n = static_cast<double>(count);
@@ -28,9 +26,10 @@ void whiten_exchangeable(double r, std::size_t count, double* rows, std::size_t 
 }
 
 /// An AR(1) series is Markov, so each row's innovation depends on the row before it only.
-void whiten_ar1(double r, std::span<const double> times, double* rows, std::size_t width) {
+void whiten_ar1(const WorkingCorrelation& correlation, std::span<const double> times, double* rows,
+                std::size_t width) {
   for (std::size_t row = times.size(); row-- > 1;) {
-    const double carried = power(r, times[row] - times[row - 1]);
+    const double carried = correlation.across(times[row] - times[row - 1]);
     const double scale = 1 / std::sqrt(1 - carried * carried);
     double* values = rows + row * width;
     const double* before = values - width;
@@ -50,12 +49,17 @@ WorkingCorrelation::Kind WorkingCorrelation::find(std::string_view name) {
   return find_named(kKinds, "--correlation", name).kind;
 }
 
+double WorkingCorrelation::across(double gap) const {
+  const double size = gap == 1 ? std::abs(value) : std::pow(std::abs(value), gap);
+  return value < 0 && std::llround(gap / step) % 2 != 0 ? -size : size;
+}
+
 void WorkingCorrelation::whiten(std::span<const double> times, double* rows, std::size_t width) const {
   if (is_identity() || times.size() < 2) return;
   if (kind == Kind::exchangeable) {
     whiten_exchangeable(value, times.size(), rows, width);
   } else {
-    whiten_ar1(value, times, rows, width);
+    whiten_ar1(*this, times, rows, width);
   }
 }
 

@@ -14,6 +14,8 @@ struct WorkingCorrelation {
   static Kind find(std::string_view name);
 
   [[nodiscard]] bool is_identity() const { return kind == Kind::independence || value == 0; }
+  /// For AR(1), the correlation of successive rows this far apart: |r|^gap, with the sign of r^steps.
+  [[nodiscard]] double across(double gap) const;
 
   /// Multiplies a unit's rows, each `width` long and in the order of their `times`, by a matrix W with
   /// W'W = R⁻¹, in O(rows · width).
@@ -26,6 +28,8 @@ struct WorkingCorrelation {
 
   Kind kind = Kind::independence;
   double value = 0;
+  /// The regular step in time, at which a negative AR(1) changes its sign. 0 if there is none.
+  double step = 1;
 };
 
 }  // namespace pairfuse

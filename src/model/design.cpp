@@ -1,7 +1,5 @@
 #include "model/design.hpp"
 
-#include <cmath>
-
 #include "base/vectors.hpp"
 
 namespace pairfuse {
@@ -13,12 +11,6 @@ std::vector<double> Design::combination(std::size_t term) const {
   return weights;
 }
 
-double Design::size_of(std::size_t term) const {
-  if (term != intercept) return factors[term];
-  const std::vector<double> weights = combination(term);
-  return std::sqrt(dot(weights.data(), weights.data(), weights.size()));
-}
-
 void Design::to_data_units(double* beta, const double* shared) const {
   const std::size_t p = terms.size();
   for (std::size_t k = 0; k < p; ++k) beta[k] *= factors[k];
@@ -28,12 +20,16 @@ void Design::to_data_units(double* beta, const double* shared) const {
     beta[0] -= centres[k] * factors[k] * shared[k - p];
 }
 
-std::vector<double> Design::shared_in_data_units(const std::vector<double>& shared) const {
+void Design::shared_to_data_units(double* shared) const {
   const std::size_t p = terms.size();
-  std::vector<double> converted;
-  for (std::size_t j = 0; j < shared.size(); ++j)
-    converted.push_back(dot(&combination(p + j)[p], shared.data(), shared.size()));
-  return converted;
+  const std::size_t q = shared_terms.size();
+  for (std::size_t j = 0; j < q; ++j) shared[j] *= factors[p + j];
+  if (intercept == p) shared[0] -= dot(&centres[p], shared, q);
+}
+
+std::vector<double> Design::shared_in_data_units(std::vector<double> shared) const {
+  shared_to_data_units(shared.data());
+  return shared;
 }
 
 }  // namespace pairfuse

@@ -11,12 +11,12 @@ namespace pairfuse {
 struct Design {
   /// A term in the data's units, as weights on the solved coefficients.
   [[nodiscard]] std::vector<double> combination(std::size_t term) const;
-  /// How large a coefficient of 1 on this term's column is in the data's units.
-  [[nodiscard]] double size_of(std::size_t term) const;
 
   /// Converts one row of β in place. `shared` is the solved γ, or null for zero.
   void to_data_units(double* beta, const double* shared) const;
-  [[nodiscard]] std::vector<double> shared_in_data_units(const std::vector<double>& shared) const;
+  /// Converts γ in place.
+  void shared_to_data_units(double* shared) const;
+  [[nodiscard]] std::vector<double> shared_in_data_units(std::vector<double> shared) const;
 
   std::vector<std::string> terms;
   std::vector<std::string> shared_terms;

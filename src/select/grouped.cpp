@@ -20,4 +20,18 @@ Point Grouped::on_nodes(const Shape& shape) const {
   return point;
 }
 
+Matrix in_data_units(const Design& design, const Grouped& estimate) {
+  Matrix converted = estimate.coefficients;
+  for (std::size_t part = 0; part < converted.rows(); ++part)
+    design.to_data_units(converted[part], estimate.shared.data());
+  return converted;
+}
+
+std::vector<double> part_shares(const Partition& partition) {
+  std::vector<double> shares(partition.parts, 1);
+  partition.groups.sum(shares);
+  for (double& share : shares) share = 1 / share;
+  return shares;
+}
+
 }  // namespace pairfuse

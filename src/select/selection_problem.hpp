@@ -60,6 +60,11 @@ struct Choice {
   std::vector<MembershipEffect> membership_effects = {};
   /// Bits of `UnitFlag` per node, or empty if the search sets none.
   std::vector<std::uint8_t> flags = {};
+  /// The estimate is a penalised fit to report as it is, without a refit or errors.
+  bool is_penalised = false;
+  /// Empty, or a row of p numbers per cluster of the result, alike on all ranks. Clusters with the same
+  /// number in a column have that coefficient in common. Each column's numbers run from 0 without a gap.
+  std::vector<Local> term_regions = {};
 };
 
 }  // namespace pairfuse

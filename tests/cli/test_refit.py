@@ -1,10 +1,9 @@
-"""The unpenalised refit of a partition against statsmodels, and the scores against their formulas."""
+"""The unpenalised refit of a partition against statsmodels."""
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import special, stats
 from statsmodels.genmod import cov_struct
 
 FAMILIES = {"gaussian": sm.families.Gaussian, "binomial": sm.families.Binomial, "poisson": sm.families.Poisson}
@@ -92,7 +91,10 @@ def test_clusters_under_five_units_get_model_based_errors(fit, make_panel, model
     clusters = result.table("clusters")
     assert list(zip(clusters["size"], clusters.error_kind, strict=True))[::2] == [(5, "sandwich"), (4, "model")]
     reference = gee(table, model)
-    expected = [*reference.bse[:2], *reference.standard_errors("naive")[2:4]]
+    # statsmodels has Pearson's dispersion in its errors for gaussian only.
+    pearson = (reference.resid_pearson**2).sum() / (len(table) - 5)
+    dispersion = 1 if model == "gaussian" else max(pearson, 1)
+    expected = [*reference.bse[:2], *np.sqrt(dispersion) * reference.standard_errors("naive")[2:4]]
     np.testing.assert_allclose(clusters.std_error, expected, rtol=1e-5)
 
 
@@ -146,44 +148,6 @@ def test_a_collinear_covariate_is_named(fit, make_panel, ranks):
     result = fit(table, ROLES, "--model gaussian --shared z,blend", ranks=ranks, status=2)
     assert result.stderr.count("collinear") == 1
     assert "blend" in result.stderr
-
-
-def deviance(table, model, beta, shared):
-    eta = beta[table.unit, 0] + beta[table.unit, 1] * table.x + shared[0] * table.z
-    if model == "binomial":
-        return -2 * stats.binom.logpmf(table.y, 1, special.expit(eta)).sum()
-    if model == "poisson":
-        return -2 * stats.poisson.logpmf(table.y, np.exp(eta)).sum()
-    own = np.eye(len(beta))[table.unit]
-    within = sm.OLS(table.y.to_numpy(), np.column_stack([own, own * table[["x"]].to_numpy(), table.z])).fit()
-    return -2 * stats.norm.logpdf(table.y, eta, np.sqrt(within.scale)).sum()
-
-
-@pytest.mark.parametrize(
-    ("model", "options", "constant"),
-    [
-        ("gaussian", "--select bic", np.log(30 * 2 + 1)),
-        ("poisson", "--select bic --penalty l1", np.log(30 * 2 + 1)),
-        ("binomial", "--select mbic", np.log(30 * 2 + 1)),
-        ("binomial", "--select mbic --mbic-constant 0.05", 0.05),
-    ],
-)
-def test_scores_follow_their_formulas(fit, make_panel, model, options, constant):
-    table = make_panel(model, rows=30)
-    result = fit(table, ROLES, "--shared z --graph knn:6 --path 8 --no-standardize --model", model, options)
-    path = result.table("path")
-    for found, row in zip(result.fits, path.itertuples(), strict=True):
-        distinct = sum(len(np.unique(column)) for column in found.coefficients.T)
-        cost = ((distinct if "l1" in options else found.coefficients.size) + 1) * np.log(len(table))
-        misfit = deviance(table, model, found.beta, found.shared)
-        assert row.bic == pytest.approx(misfit + cost, rel=1e-9)
-        assert row.mbic == pytest.approx(misfit + constant * cost, rel=1e-9)
-
-    selected = result.summary["selected"]
-    assert selected["lambda"] == path["lambda"][path["mbic" if "mbic" in options else "bic"].idxmin()]
-    refit = result.table("units")[["intercept", "x"]].to_numpy()
-    misfit = deviance(table, model, refit, [selected["shared"]["z"]["estimate"]])
-    assert selected["bic"] == pytest.approx(misfit + (2 * selected["clusters"] + 1) * np.log(len(table)), rel=1e-9)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -1,35 +1,30 @@
 #pragma once
 
-#include "model/design.hpp"
+#include <functional>
+
 #include "model/regression.hpp"
-#include "pairfuse/result.hpp"
-#include "select/grouped.hpp"
+#include "select/inference/members.hpp"
 
 namespace pairfuse {
 
-/// Collective. Fits each cluster without the fusion penalty, starting from `estimate`. `correlated` is the
-/// model, if it has a working correlation; if `estimate_correlation`, that is estimated in turn with the
-/// coefficients, and keeps the final value. False if the fit did not settle.
-bool refit(const Communicator& comm, Model& model, Regression* correlated, bool estimate_correlation,
-           Grouped& estimate);
+/// Moves a point to the solution of some equations, and says if it settled.
+using PointSolver = std::function<bool(Point&)>;
 
-/// Standard errors in the data's own units, given the partition.
-struct StandardErrors {
-  Matrix per_part;
-  std::vector<ErrorKind> kinds;  ///< Per part.
-  std::vector<double> shared;
-};
+/// Collective. Fits each cluster without the fusion penalty, starting from `estimate`. If
+/// `estimates_correlation`, a working correlation is estimated in turn with the coefficients, and keeps the
+/// final value. False if the fit did not settle.
+bool refit(const Communicator& comm, Model& model, bool estimates_correlation, Grouped& estimate);
+/// The same, where `solve` finds the coefficients.
+bool refit_by(const Communicator& comm, Model& model, bool estimates_correlation, const PointSolver& solve,
+              Grouped& estimate);
+/// The same for a partition of weighted members.
+bool refit_members(const Communicator& comm, Model& model, const Members& members, bool estimates_correlation,
+                   Grouped& estimate);
 
-/// Collective. The sandwich over units at a refit; in a cluster with too few units for that, the model-based
-/// errors with this dispersion.
-StandardErrors standard_errors(const Communicator& comm, const Model& model, const Design& design,
-                               const Grouped& refit, double dispersion);
-
-/// Collective. The solution of the exact estimating equations, from that of the faded ones. `solve` moves a
-/// point to it, and says if it settled. Unset, with the model as it was, if they run away; otherwise the
-/// model stays exact.
+/// Collective. The solution of the exact estimating equations, from that of the faded ones. Unset, with the
+/// model as it was, if they run away; otherwise the model stays exact.
 std::optional<Point> try_exact(const Communicator& comm, Regression& model, const Point& faded,
-                               const std::function<bool(Point&)>& solve);
+                               const PointSolver& solve);
 
 /// Collective. The refit drawn toward the pooled fit by one observation's weight. A cluster whose covariates
 /// hardly vary has wild coefficients, which fit its own rows and no others.
