@@ -98,7 +98,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.notes = notes_on(input, result);
   write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input,
                     result);
-  write_tables(comm, folder, input.names, result, request.options.trace);
+  write_tables(comm, folder, facts, result, request.options.trace);
   facts.write_seconds = clock.lap();
   facts.write_communication = comm.traffic().seconds;
   if (request.options.select != "none") {

@@ -23,7 +23,7 @@ PhaseSeconds communication_seconds(const Result& result, const RunFacts& facts) 
 }
 
 std::string RunFacts::time_in_words(double value) const {
-  return time_text ? time_text(value) : fmt::format("{:.12g}", value);
+  return time_text ? time_text(value) : fmt::format("{:.15g}", value);
 }
 
 }  // namespace pairfuse

@@ -66,6 +66,29 @@ def test_the_files_hold_what_is_documented_and_agree(fit, make_panel, ranks):
     np.testing.assert_array_equal(units[["intercept", "x"]], clusters.estimate.to_numpy().reshape(-1, 2)[units.cluster])
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_evidence_and_the_intervals_agree_across_the_files(fit, make_panel, ranks):
+    result = fit(make_panel("poisson", units=60, rows=6), PANEL.removesuffix("--no-refine"), ranks=ranks)
+    units, clusters, shared = (result.table(name) for name in ("units", "clusters", "shared"))
+    memberships = result.dataset("selected/memberships")
+    assert memberships.shape == (60, 2) and units.probability.min() < 0.99
+    np.testing.assert_allclose(memberships.sum(axis=1), 1)
+    np.testing.assert_allclose(memberships[np.arange(60), units.cluster], units.probability)
+    np.testing.assert_array_equal(result.dataset("selected/probabilities"), units.probability)
+    with h5py.File(result.out / "result.h5") as file:
+        assert set(file["selected/model/parameters"]) == set(result.dataset("selected/model/names"))
+
+    assert list(clusters.columns[5:]) == ["error_kind", "lower", "upper", "p_value", "flags"]
+    assert set(clusters.error_kind) == {"mixture"}
+    assert shared.set_index("term").to_dict("index") == result.summary["selected"]["shared"]
+    covariance = result.dataset("selected/covariance")
+    np.testing.assert_allclose(np.sqrt(np.diag(covariance)), [*clusters.std_error, *shared.std_error])
+    contrasts, difference = result.table("contrasts"), np.c_[np.eye(2), -np.eye(2), [0, 0]]
+    assert contrasts[["first", "second", "term"]].to_numpy().tolist() == [[0, 1, "intercept"], [0, 1, "x"]]
+    np.testing.assert_allclose(contrasts.estimate, difference[:, :4] @ clusters.estimate)
+    np.testing.assert_allclose(contrasts.std_error**2, np.diag(difference @ covariance @ difference.T))
+
+
 def test_numbers_read_back_exactly(fit, points):
     strength = 0.1 + 0.2
     result = fit(points * [1 / 3, 1e-9 / 7], "--select none --no-refine --lambda", strength, ranks=2)
@@ -103,7 +126,8 @@ def test_an_iteration_limit_gives_status_3_and_marked_results(fit, points, metho
 
 
 def test_earlier_results_are_replaced_only_with_force(fit, points):
-    out = fit(points, "--lambda 1 --trace").out
+    out = fit(points, "--graph chain --trace").out
+    assert (out / "segments.csv").exists() and (out / "candidates.csv").exists()
     (out / "notes.txt").write_text("mine")
     before = contents(out)
     assert "--force" in fit(points, "--lambda 2", out=out, ranks=2, status=2).stderr
@@ -111,8 +135,8 @@ def test_earlier_results_are_replaced_only_with_force(fit, points):
     fit(points, "--force --graph chain --method admm", out=out, status=2)
     assert contents(out) == before
 
-    assert fit(points, "--lambda 2 --force", out=out).fits[0].strength == 2
-    assert not (out / "trace.csv").exists()
+    assert fit(points, "--lambda 2 --select none --force", out=out).fits[0].strength == 2
+    assert {path.name for path in out.iterdir()} == {"result.h5", "units.csv", "path.csv", "summary.json", "notes.txt"}
     assert (out / "notes.txt").read_text() == "mine"
 
 

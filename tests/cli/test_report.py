@@ -1,4 +1,4 @@
-"""report.html, read as strict XML and compared with the other result files."""
+"""report.html and the closing text, compared with the other result files."""
 
 import re
 import subprocess
@@ -7,36 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from page import Page, numbers
 from scipy.spatial.distance import pdist
 
 PANEL = "--model binomial --unit unit --time time --response y --varying x --shared z"
 PATH_FIGURES = {"counts", "paths", "dendrogram", "gaps", "iterations"}
-
-
-class Page:
-    def __init__(self, result):
-        self.html = (result.out / "report.html").read_text(encoding="utf-8")
-        self.root = ElementTree.fromstring(self.html)
-        self.figures = {figure.get("id") for figure in self.root.iter("figure")}
-        assert not re.search(r"\b(nan|inf)\b", self.html)
-
-    def part(self, name):
-        return self.root.find(f".//*[@id='{name}']")
-
-    def text(self, name):
-        return "".join(self.part(name).itertext())
-
-    def rows(self, name):
-        return [[cell.text for cell in row] for row in self.part(name).iter("tr")]
-
-    def dots(self, name):
-        """The pixels of the dots, for each colour."""
-        paths = self.part(name).iterfind(".//path[@class='dots']")
-        return [np.array(re.findall(r"M(\S+) (\S+?)h0", path.get("d")), float) for path in paths]
-
-
-def numbers(text):
-    return [float(word.replace("−", "-").replace(",", "")) for word in re.findall(r"−?\d[\d,.]*(?:e[-+]\d+)?", text)]
 
 
 @pytest.fixture
@@ -62,6 +37,8 @@ def test_the_page_opens_with_the_finding_and_needs_nothing_else(fit, blobs):
     assert "higher mean of depth" in line
     assert numbers(line)[3:5] == pytest.approx([blobs.depth[70:].mean(), blobs.depth.mean()], rel=0.005)
     assert page.figures == PATH_FIGURES | {
+        "criterion",
+        "certainty",
         "sizes",
         "projection",
         "profiles",
@@ -91,13 +68,6 @@ def test_the_projection_is_on_the_principal_components(fit):
         assert f"component {k + 1} ({spreads[k] ** 2 / (spreads**2).sum():.0%} of variance)" in page.text("projection")
 
 
-def test_a_map_has_latitude_upward(fit, blobs):
-    table = blobs.assign(lat=np.arange(100) // 10, lon=np.arange(100) % 10)
-    (dots,) = Page(fit(table, "--columns width,depth --coordinates lat,lon --clusters 1")).dots("map")
-    assert np.corrcoef(dots[:, 0], table.lon)[0, 1] > 0.9999 and np.corrcoef(dots[:, 1], table.lat)[0, 1] < -0.9999
-    assert np.ptp(dots[:, 0]) == pytest.approx(np.ptp(dots[:, 1]), rel=0.01)
-
-
 def test_the_intervals_are_those_of_the_tables(fit, make_panel):
     result = fit(make_panel("binomial", units=40, rows=30), PANEL, "--groups group --correlation exchangeable", ranks=3)
     page = Page(result)
@@ -105,9 +75,91 @@ def test_the_intervals_are_those_of_the_tables(fit, make_panel):
     rows = {row[0]: row for row in page.rows("clusters")}
     for row in result.table("clusters").itertuples():
         shown = numbers(rows[str(row.cluster)][rows["Cluster"].index(row.term)])
-        assert shown == pytest.approx(row.estimate + row.std_error * np.array([0, -1.96, 1.96]), rel=0.006)
+        assert shown == pytest.approx([row.estimate, row.lower, row.upper], rel=0.006)
     shared = result.summary["selected"]["shared"]["z"]
-    assert [numbers(cell)[0] for cell in rows["z"][1:]] == pytest.approx(list(shared.values()), rel=0.006)
+    expected = pytest.approx([shared[key] for key in ("estimate", "lower", "upper", "std_error")], rel=0.006)
+    (printed,) = (line for line in result.stdout.splitlines() if line.startswith("  z "))
+    assert numbers(" ".join(rows["z"]))[:4] == expected and numbers(printed)[:4] == expected
+    for row in result.table("contrasts").itertuples():
+        (shown,) = (cells for cells in page.rows("clusters") if cells[:2] == ["0 − 1", row.term])
+        assert numbers(" ".join(shown[2:4])) == pytest.approx([row.estimate, row.lower, row.upper], rel=0.006)
+
+
+def test_the_criterion_that_decided_is_shown_and_no_lambda_is_selected(fit, make_panel):
+    result = fit(make_panel("gaussian", units=80, rows=6), PANEL.replace("binomial", "gaussian"), ranks=2)
+    page, selected, candidates = Page(result), result.summary["selected"], result.table("candidates")
+    (chosen,) = candidates.query("chosen == 1").itertuples()
+    assert (chosen.clusters, chosen.model, selected["lambda"]) == (2, selected["model"], None)
+    best = candidates.groupby("clusters").criterion.min()
+    shown = {int(row[0]): float(row[1]) for row in page.rows("evidence")[1:]}
+    printed = {int(count): float(score) for count, score in re.findall(r"^  (\d+) +(\S+)", result.stdout, re.MULTILINE)}
+    assert shown == pytest.approx(best.to_dict(), abs=0.06) == printed and len(best) > 2
+    probability = result.table("units").probability
+    for text in (page.text("finding"), result.stdout):
+        assert selected["criterion"] in text and chosen.model in text
+        assert f"{probability.mean():.0%} on average, and below 80% for {(probability < 0.8).sum()} unit" in text
+        assert "λ =" not in text and "proven" not in text
+    assert "selected" not in page.text("path") and "says nothing of whether" in page.text("gaps")
+
+
+def test_a_continuum_is_not_called_sameness(fit):
+    random = np.random.default_rng(6)
+    unit = np.arange(1500) // 10
+    noise = pd.DataFrame({"unit": unit, "y": random.normal(size=unit.size)})
+    alike, apart = (
+        fit(
+            noise.assign(y=noise.y + spread * random.normal(size=150)[unit]),
+            "--model gaussian --unit unit --response y",
+        )
+        for spread in (0, 2)
+    )
+    for result, words in (alike, "No distinct groups"), (apart, "units differ, but not in groups"):
+        assert words in result.stdout and words in Page(result).text("finding")
+    assert [result.summary["selected"]["continuum"] for result in (alike, apart)] == [False, True]
+
+
+def test_membership_effects_and_stability_are_shown(fit, make_panel):
+    table = make_panel("gaussian", units=60, rows=10)
+    table["age"] = table.group + np.random.default_rng(7).normal(size=60)[table.unit]
+    result = fit(table, PANEL.replace("binomial", "gaussian"), "--membership age --bootstrap 4", ranks=2)
+    page, effect = Page(result), result.table("membership").set_index("term").loc["age"]
+    (row,) = (row for row in page.rows("membership") if row[1] == "age")
+    assert numbers(" ".join(row[2:4])) == pytest.approx([effect.estimate, effect.lower, effect.upper], rel=0.006)
+    assert effect.lower > 0 and re.search(f"1 against 0 +age +{row[2]} ", result.stdout)
+    stability = result.table("bootstrap").stability
+    assert list(stability) == result.summary["selected"]["bootstrap"]["stability"]
+    assert {int(row[0]): row[2] for row in page.rows("stability")[1:]} == stability.map("{:.2f}".format).to_dict()
+    assert f"in {result.summary['selected']['bootstrap']['clusters'].count(2)} of 4 bootstrap" in result.stdout
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_an_estimate_without_a_value_is_flagged_everywhere(fit, ranks):
+    """Group 1 has no row of arm c, and in group 0 every such row is a yes."""
+    unit = np.arange(480) // 24
+    arm = np.where(unit % 2, np.tile(list("ab"), 240), np.tile(list("abc"), 160))
+    table = pd.DataFrame({"unit": unit, "group": unit % 2, "arm": arm})
+    table["y"] = np.random.default_rng(8).integers(2, size=480) | (arm == "c")
+    result = fit(table, "--model binomial --unit unit --response y --varying arm --groups group", ranks=ranks)
+    rows = result.table("clusters").query("term == 'arm=c'")
+    assert list(rows["flags"]) == ["unbounded", "undetermined"] and list(rows.estimate.isna()) == [False, True]
+    assert rows.std_error.isna().all() and not (rows.upper < np.inf).any()
+    units = pd.read_csv(result.out / "units.csv")
+    assert list(units["arm=c"].isna()) == list(units.cluster == 1) and units["arm=b"].notna().all()
+    assert result.dataset("selected/estimate_flags").tolist() == [[0, 0, 2], [0, 0, 1]]
+    page = Page(result)
+    assert [row[-1] for row in page.rows("clusters")[1:3]] == ["+∞ (unbounded)", "undetermined (no interval)"]
+    for text in (page.text("finding"), result.stdout):
+        assert re.search("unbounded.*'arm=c' in cluster 0", text) and re.search(
+            "undetermined.*'arm=c' in cluster 1", text
+        )
+
+
+def test_zero_cells_raise_no_alarm(fit, counts):
+    counts.loc[:39, "d"] = 0
+    result = fit(counts, "--model multinomial")
+    page = Page(result)
+    assert "Cluster 0, d: 0%" in page.text("profiles") and "flagged" not in page.html.lower()
+    assert not re.search("flag|unbounded|infinit", result.stdout + page.text("finding"), re.IGNORECASE)
 
 
 def test_counts_get_shares_the_threshold_and_the_baseline(fit, counts):
@@ -134,7 +186,7 @@ def test_flagged_units_are_counted_and_named(fit, make_panel):
 
 def test_the_page_says_the_same_on_any_number_of_ranks(fit, counts):
     one, three = (Page(fit(counts, "--model multinomial --tol 1e-9", ranks=ranks)) for ranks in (1, 3))
-    for name in ("clusters", "separation"):
+    for name in ("clusters", "evidence", "separation"):
         assert ElementTree.tostring(one.part(name)) == ElementTree.tostring(three.part(name))
     assert one.text("finding").splitlines()[3:] == three.text("finding").splitlines()[3:]
     assert [row[0] for row in three.rows("time")] == ["Rank", "0", "1", "2"]

@@ -32,7 +32,7 @@ std::vector<std::uint8_t> estimate_flags_by_unit(const Communicator& comm, const
                     result.terms.size());
 }
 
-void add_units(CsvWriter& table, const UnitNames& names, const Result& result,
+void add_units(CsvWriter& table, const RunFacts& facts, const Result& result,
                const std::vector<std::uint8_t>& estimate_flags) {
   const Selection& selected = result.selected;
   const std::vector<double>& probabilities = selected.evidence.probabilities;
@@ -56,18 +56,18 @@ void add_units(CsvWriter& table, const UnitNames& names, const Result& result,
         written.cells << (is_undetermined ? std::nan("") : selected.unit_coefficients[unit][k]);
       }
     }
-    (table << names.name(unit)).cells(written.cells.text()).cells(unit_flag_names(selected.flags[unit]))
+    (table << facts.unit_name(unit)).cells(written.cells.text()).cells(unit_flag_names(selected.flags[unit]))
         << (probabilities.empty() ? std::nan("") : probabilities[unit]);
     table.end_line();
   }
 }
 
-void write_units(const Communicator& comm, const std::string& path, const UnitNames& names,
+void write_units(const Communicator& comm, const std::string& path, const RunFacts& facts,
                  const Result& result) {
   std::vector<std::string> header = unit_header(result.terms);
   header.insert(header.end(), {"flags", "probability"});
   const std::vector<std::uint8_t> estimate_flags = estimate_flags_by_unit(comm, result);
-  write_csv(comm, path, header, [&](CsvWriter& table) { add_units(table, names, result, estimate_flags); });
+  write_csv(comm, path, header, [&](CsvWriter& table) { add_units(table, facts, result, estimate_flags); });
 }
 
 void write_path(const Communicator& comm, const std::string& path, const std::vector<Fit>& fits) {
@@ -102,12 +102,12 @@ void write_trace(const Communicator& comm, const std::string& path, const Trace&
 
 }  // namespace
 
-void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names,
+void write_tables(const Communicator& comm, const OutputFolder& folder, const RunFacts& facts,
                   const Result& result, bool with_trace) {
-  write_units(comm, folder.staged("units.csv"), names, result);
+  write_units(comm, folder.staged("units.csv"), facts, result);
   write_path(comm, folder.staged("path.csv"), result.fits);
   write_estimate_tables(comm, folder, result);
-  write_evidence_tables(comm, folder, names, result);
+  write_evidence_tables(comm, folder, facts, result);
   if (with_trace) write_trace(comm, folder.staged("trace.csv"), result.trace);
 }
 

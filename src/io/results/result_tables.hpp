@@ -1,8 +1,7 @@
 #pragma once
 
 #include "io/results/output_folder.hpp"
-#include "io/units.hpp"
-#include "pairfuse/result.hpp"
+#include "report/run_facts.hpp"
 
 namespace pairfuse {
 
@@ -10,7 +9,7 @@ namespace pairfuse {
 std::vector<std::string> unit_header(const std::vector<std::string>& terms);
 
 /// Collective. Stages units.csv, path.csv, and each other table that the result has rows for.
-void write_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names,
+void write_tables(const Communicator& comm, const OutputFolder& folder, const RunFacts& facts,
                   const Result& result, bool with_trace);
 
 }  // namespace pairfuse

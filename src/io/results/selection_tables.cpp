@@ -4,6 +4,7 @@
 
 #include "api/estimates.hpp"
 #include "io/csv/csv_writer.hpp"
+#include "parallel/ownership.hpp"
 #include "report/segments.hpp"
 
 namespace pairfuse {
@@ -54,7 +55,7 @@ void write_clusters(const Communicator& comm, const std::string& path, const Res
   });
 }
 
-void write_segments(const Communicator& comm, const std::string& path,
+void write_segments(const Communicator& comm, const std::string& path, const RunFacts& facts,
                     const std::vector<NamedSegment>& segments) {
   const bool has_times = !segments.empty() && !std::isnan(segments[0].first.time);
   Header header{"cluster", "first", "last", "earliest_first", "latest_first", "probability"};
@@ -63,7 +64,7 @@ void write_segments(const Communicator& comm, const std::string& path,
     const NamedSegment& segment = segments[row];
     table << segment.cluster << segment.first.name << segment.last.name << segment.earliest_first.name
           << segment.latest_first.name << segment.probability;
-    if (has_times) table << segment.first.time << segment.last.time;
+    if (has_times) table << facts.time_in_words(segment.first.time) << facts.time_in_words(segment.last.time);
   });
 }
 
@@ -92,7 +93,7 @@ void write_estimate_tables(const Communicator& comm, const OutputFolder& folder,
              });
 }
 
-void write_evidence_tables(const Communicator& comm, const OutputFolder& folder, const UnitNames& names,
+void write_evidence_tables(const Communicator& comm, const OutputFolder& folder, const RunFacts& facts,
                            const Result& result) {
   const Evidence& evidence = result.selected.evidence;
   write_once(comm, folder.staged("candidates.csv"), {"clusters", "model", "criterion", "chosen"},
@@ -101,8 +102,7 @@ void write_evidence_tables(const Communicator& comm, const OutputFolder& folder,
                table << candidate.clusters << candidate.model << candidate.criterion
                      << (candidate.chosen ? 1 : 0);
              });
-  write_segments(comm, folder.staged("segments.csv"),
-                 name_segments(comm, result, [&](std::size_t unit) { return names.name(unit); }));
+  write_segments(comm, folder.staged("segments.csv"), facts, name_segments(comm, result, facts.unit_name));
   if (!evidence.bootstrap) return;
   const std::vector<double>& stability = evidence.bootstrap->stability;
   write_once(comm, folder.staged("bootstrap.csv"), {"cluster", "stability"}, stability.size(),
