@@ -5,6 +5,7 @@
 #include "parallel/route.hpp"
 #include "select/communities.hpp"
 #include "select/criteria/hard_search.hpp"
+#include "select/mixture/selection.hpp"
 #include "select/refinement.hpp"
 #include "select/regions/regions.hpp"
 #include "select/shapes/points.hpp"
@@ -52,7 +53,8 @@ std::optional<Choice> search(const SelectionProblem& problem, const Matrix& tree
   if (is_users_graph) return refine_regions(problem, tree);
   if (problem.is_plain_bic()) return best_hard_partition(problem);
   if (problem.type.outcome == Outcome::values) return cluster_points(problem, tree);
-  return refine_freely(problem);
+  std::optional<Choice> choice = mixture::choose(problem);
+  return choice ? std::move(choice) : best_hard_partition(problem);
 }
 
 }  // namespace

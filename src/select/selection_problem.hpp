@@ -24,7 +24,7 @@ struct SelectionProblem {
   }
   /// Without a variance within units, `bic` and `mbic` are those of a mixture.
   [[nodiscard]] bool is_plain_bic() const {
-    return (options.select == "bic" || options.select == "mbic") && scorer.variance() > 0;
+    return (options.select == "bic" || options.select == "mbic") && scorer.is_hard();
   }
   /// What the criterion charges for a parameter.
   [[nodiscard]] double parameter_cost(double sample_size) const {

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/vectors.hpp"
+#include "model/registry.hpp"
+#include "pairfuse/loss.hpp"
+#include "select/mixture/parameters.hpp"
+
+namespace pairfuse::mixture {
+
+/// One unit's rows with a positive weight, a column at a time. For counts, a "row" is a category.
+struct UnitRows {
+  /// η = X c, where X is the identity for counts.
+  void predict(const double* coefficients, std::size_t width, double* eta) const {
+    if (columns == nullptr) return copy_row(eta, coefficients, count);
+    for (std::size_t row = 0; row < count; ++row) eta[row] = coefficients[0] * columns[row];
+    for (std::size_t a = 1; a < width; ++a) add_scaled(eta, coefficients[a], column(a), count);
+  }
+  /// X' slopes.
+  void project(const double* slopes, std::size_t width, double* out) const {
+    if (columns == nullptr) return copy_row(out, slopes, count);
+    for (std::size_t a = 0; a < width; ++a) out[a] = dot(column(a), slopes, count);
+  }
+  [[nodiscard]] const double* column(std::size_t a) const { return columns + a * count; }
+
+  std::size_t count = 0;
+  const double* y = nullptr;
+  const double* weights = nullptr;
+  const double* trials = nullptr;
+  const double* offset = nullptr;
+  const double* columns = nullptr;  ///< Those of x, and then those of z.
+  double constant = 0;              ///< The part of log f that no parameter touches.
+};
+
+/// Several evaluations of one unit's density, side by side so that they make vector code.
+struct Batch {
+  /// What an evaluation has besides its rows.
+  struct Scalars {
+    double dispersion = 0;  ///< The input: its logarithm.
+    double log_density = 0;
+    double dispersion_slope = 0;
+    double tails_slope = 0;
+    double serial_slope = 0;
+    double dispersion_information = 0;
+  };
+
+  void resize(std::size_t evaluations, std::size_t rows);
+  /// out = H in, for the information H about η in one evaluation.
+  void weigh(std::size_t evaluation, const double* in, double* out) const;
+
+  std::size_t size = 0;
+  std::size_t length = 0;
+  std::vector<Scalars> scalars;
+  /// `length` numbers per evaluation. With serial correlation, row t has its weight on η_t + carry_t η_{t−1}.
+  std::vector<double> eta, slopes, weights, carries;
+  bool has_carries = false;
+  bool are_shares = false;  ///< A common shift of η changes nothing.
+};
+
+/// The density of a unit's rows given its own η: the model's loss, widened by the terms that act on rows.
+/// Nothing here communicates.
+class Density {
+ public:
+  struct Traits {
+    Terms offered;  ///< The terms on rows that it has.
+    /// A variance is estimated even without overdispersion, and log f is quadratic in η unless tails are
+    /// heavy.
+    bool has_variance = false;
+    /// A bound on how fast the logarithm of a row's information changes with η.
+    double steepness = 1;
+    /// η is a logit per category, and overdispersion is a spread of units, not of rows.
+    bool are_shares = false;
+  };
+
+  /// What a density takes from the data as a whole, so that `predict` can use the same.
+  struct Scales {
+    double mean_weight = 1;
+    /// The variance that rounding adds to a response.
+    double rounding = 0;
+  };
+
+  virtual ~Density() = default;
+
+  [[nodiscard]] const Traits& traits() const { return traits_; }
+  [[nodiscard]] virtual UnitRows rows(std::size_t unit) const = 0;
+  /// Takes the terms, tails and serial correlation for the evaluations that follow.
+  virtual void prepare(const Parameters& parameters) {
+    terms_ = parameters.terms(), serial_ = parameters[parameters.serial()];
+  }
+  /// From η and the dispersions, fills the rest of the batch.
+  virtual void evaluate(const UnitRows& rows, Batch& batch) = 0;
+
+ protected:
+  Traits traits_;
+  Terms terms_;
+  double serial_ = 0;
+};
+
+/// `rows` are as a model takes them.
+std::unique_ptr<Density> make_density(const ModelType& type, const std::shared_ptr<const Loss>& loss,
+                                      const Rows& rows, const Density::Scales& scales);
+
+/// The rows of a regression, copied into the layout of `UnitRows`.
+class RegressionDensity : public Density {
+ public:
+  RegressionDensity(const Rows& rows, double mean_weight);
+  [[nodiscard]] UnitRows rows(std::size_t unit) const final;
+
+ protected:
+  /// Sets each unit's constant to the sum of `of_row(y, trials, weight)`.
+  void set_constants(double (*of_row)(double y, double trials, double weight));
+
+ private:
+  enum Column { kY, kWeights, kTrials, kOffset, kCovariates };
+
+  std::size_t columns_;
+  std::vector<std::size_t> starts_{0};
+  std::vector<double> values_;
+  std::vector<double> constants_;
+};
+
+std::unique_ptr<Density> normal_density(const Rows& rows, const Density::Scales& scales);
+std::unique_ptr<Density> binomial_density(const Rows& rows, double mean_weight);
+std::unique_ptr<Density> poisson_density(const Rows& rows, double mean_weight);
+std::unique_ptr<Density> multinomial_density(const Rows& rows, double mean_weight);
+
+}  // namespace pairfuse::mixture

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <limits>
+
+#include "select/mixture/objective.hpp"
+
+namespace pairfuse::mixture {
+
+/// When a fit may stop. Amounts are on the scale of the criterion.
+struct Stopping {
+  /// It has converged when a step promises less than this.
+  double tolerance = 0;
+  /// It gives up once it is plain that the criterion will stay above this.
+  double bar = std::numeric_limits<double>::infinity();
+  /// Only the components' own parameters move.
+  bool holds_common = false;
+};
+
+struct Fitted {
+  Parameters parameters;
+  /// −2 (log-likelihood + log prior) + parameters × log(units)
+  double criterion = 0;
+  bool has_converged = false;
+  /// At the parameters if the fit converged, and otherwise at earlier ones.
+  Assignment assignment;
+};
+
+/// What the criterion charges for a parameter.
+double parameter_cost(double units);
+/// The free parameters of a component, and of the whole.
+double component_parameters(const Data& data, const Terms& terms);
+double count_parameters(const Data& data, const Parameters& parameters);
+
+/// Collective. Maximises the objective by L-BFGS, scaled by the information. `cost` is that of a parameter.
+Fitted fit(const Data& data, Objective objective, Parameters start, double cost, const Stopping& stopping);
+
+/// Shortens each part of a step to what the information can be trusted for.
+void limit_step(const Data& data, const Parameters& at, std::vector<double>& step);
+
+}  // namespace pairfuse::mixture

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "select/mixture/fitting.hpp"
+
+/// Starts for new fits, made from a finished one.
+namespace pairfuse::mixture {
+
+/// Two components in place of one.
+struct Split {
+  std::size_t component = 0;
+  double gain = 0;   ///< In twice the log-likelihood of that component's own units.
+  double share = 0;  ///< Of the second.
+  Parameters halves;
+};
+
+/// Collective. The best split of each component that has one, the greatest gain first.
+std::vector<Split> find_splits(const Data& data, const Units& units, const Fitted& fitted);
+Parameters with_splits(const Parameters& parameters, std::span<const Split> splits);
+
+struct Merge {
+  std::size_t first = 0;
+  std::size_t second = 0;
+  double loss = 0;  ///< About what twice the log-likelihood loses.
+};
+
+/// Each component's cheapest merge, the least loss first.
+std::vector<Merge> find_merges(const Data& data, const Fitted& fitted);
+/// A merge whose component an earlier one has used is passed over.
+Parameters with_merges(const Fitted& fitted, std::span<const Merge> merges);
+
+/// The terms that differ from these in one respect.
+std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parameters);
+/// Collective. The fit's parameters under other terms, with a first value for each new one.
+Parameters with_terms(const Data& data, const Units& units, const Fitted& fitted, const Terms& terms);
+
+}  // namespace pairfuse::mixture

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+/// The mixture over units of docs/selection.md, for regressions and counts.
+namespace pairfuse::mixture {
+
+/// Which coefficients have a normal effect per unit.
+enum class Effects {
+  none,
+  level,     ///< The intercept.
+  diagonal,  ///< All, independently.
+  factors,   ///< All, along a few free directions.
+};
+
+/// What the model allows for besides groups.
+struct Terms {
+  auto operator<=>(const Terms&) const = default;
+
+  Effects effects = Effects::none;
+  std::size_t rank = 0;  ///< Unit effects per unit.
+  bool overdispersion = false;
+  bool dispersion_per_group = false;
+  bool scale_per_unit = false;
+  bool heavy_tails = false;
+  bool serial = false;
+};
+
+/// In words.
+std::string describe(const Terms& terms);
+
+struct Dimensions {
+  std::size_t width = 0;   ///< Coefficients of a centre.
+  std::size_t shared = 0;  ///< Shared coefficients.
+  std::size_t logits = 1;  ///< Coefficients of a component's prior log odds, with their intercept.
+};
+
+/// A mixture's parameters in one vector, or a gradient in them: a record per component, with its centre, log
+/// dispersion and logits, and then what all have in common. Those that the terms lack are stored, but unused.
+class Parameters {
+ public:
+  Parameters(const Dimensions& dimensions, const Terms& terms, std::size_t components);
+
+  [[nodiscard]] const Dimensions& dimensions() const { return dimensions_; }
+  [[nodiscard]] const Terms& terms() const { return terms_; }
+  [[nodiscard]] std::size_t components() const { return components_; }
+  [[nodiscard]] std::size_t record_size() const { return dimensions_.width + 1 + dimensions_.logits; }
+  [[nodiscard]] std::size_t common_size() const { return values.size() - shared(); }
+  /// Unit effects, and the unit's scale.
+  [[nodiscard]] std::size_t latents() const { return terms_.rank + (terms_.scale_per_unit ? 1 : 0); }
+
+  /// Positions in `values`.
+  [[nodiscard]] std::size_t centre(std::size_t k) const { return k * record_size(); }
+  [[nodiscard]] std::size_t dispersion(std::size_t k) const { return centre(k) + dimensions_.width; }
+  [[nodiscard]] std::size_t logits(std::size_t k) const { return dispersion(k) + 1; }
+  [[nodiscard]] std::size_t shared() const { return centre(components_); }
+  [[nodiscard]] std::size_t tails() const { return shared() + dimensions_.shared; }
+  [[nodiscard]] std::size_t serial() const { return tails() + 1; }
+  [[nodiscard]] std::size_t unit_scale() const { return tails() + 2; }
+  [[nodiscard]] std::size_t loading(std::size_t j) const { return tails() + 3 + j * dimensions_.width; }
+
+  double& operator[](std::size_t position) { return values[position]; }
+  const double& operator[](std::size_t position) const { return values[position]; }
+
+  /// The listed components, which may repeat.
+  [[nodiscard]] Parameters with_components(std::span<const std::size_t> listed) const;
+  /// The same values under other terms. Loadings are kept as far as they fit, and new ones are zero.
+  [[nodiscard]] Parameters with_terms(const Terms& terms) const;
+
+  std::vector<double> values;
+
+ private:
+  Dimensions dimensions_;
+  Terms terms_;
+  std::size_t components_;
+};
+
+}  // namespace pairfuse::mixture

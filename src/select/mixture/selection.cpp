@@ -1,0 +1,130 @@
+#include "select/mixture/selection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/random.hpp"
+#include "select/cluster_table.hpp"
+#include "select/mixture/posterior.hpp"
+#include "select/mixture/stages.hpp"
+#include "select/mixture/stored.hpp"
+#include "select/numbering.hpp"
+
+namespace pairfuse::mixture {
+namespace {
+
+Units all_units(const Data& data) {
+  std::vector<Local> nodes(data.covariates.rows());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  return {data.comm, std::move(nodes)};
+}
+
+std::vector<double> lots_of(const Options& options, const std::vector<Global>& unit_of_node) {
+  std::vector<double> lots(unit_of_node.size());
+  std::ranges::transform(unit_of_node, lots.begin(), [&](Global unit) { return lot_of(options.seed, unit); });
+  return lots;
+}
+
+/// Offers the path's partitions, each with at least twice the clusters of the last.
+void challenge_by_path(const SelectionProblem& problem, const Units& units, Search& search) {
+  // A cluster of fewer of the searched units is left to the others.
+  constexpr double kLeastUnits = 4;
+  const double least_size = kLeastUnits * problem.units() / units.total;
+  std::size_t last = 1;
+  for (auto fit = problem.path.rbegin(); fit != problem.path.rend(); ++fit) {
+    if (std::cmp_less(fit->estimate.clusters.count, 2 * last)) continue;
+    const ClusterTable table(problem.comm(), fit->estimate,
+                             static_cast<std::size_t>(units.total / kLeastUnits), least_size);
+    if (table.sizes.size() < 2 * last ||
+        std::reduce(table.sizes.begin(), table.sizes.end()) < problem.units() / 2)
+      continue;
+    search.challenge(take_rows(table.of_node, units.nodes), last = table.sizes.size());
+  }
+}
+
+std::vector<ScoredModel> candidates_of(const Found& found) {
+  std::vector<ScoredModel> candidates;
+  for (const auto& [key, criterion] : found.table) {
+    const auto& [clusters, components, terms] = key;
+    candidates.push_back(
+        {static_cast<Global>(clusters),
+         describe(terms) + (components > clusters ? fmt::format(", in {} components", components) : ""),
+         criterion, key == found.chosen});
+  }
+  std::ranges::stable_sort(
+      candidates, {}, [](const ScoredModel& model) { return std::pair(model.clusters, model.criterion); });
+  return candidates;
+}
+
+/// Gives the clusters the numbers of the result, and returns the memberships.
+Matrix renumber(const SelectionProblem& problem, const Data& data, Model& model) {
+  const Matrix found = find_memberships(*data.density, data.covariates, model.parameters, model.clusters);
+  const std::vector<Local> numbers =
+      in_order_of_first_units(problem.comm(), likeliest(found), found.columns(), problem.unit_of_node);
+  model.clusters = take_rows(numbers, model.clusters);
+  Matrix memberships(found.rows(), found.columns());
+  for (std::size_t node = 0; node < found.rows(); ++node) {
+    for (std::size_t k = 0; k < numbers.size(); ++k) memberships[node][numbers[k]] = found[node][k];
+  }
+  return memberships;
+}
+
+}  // namespace
+
+std::optional<Choice> choose(const SelectionProblem& problem) {
+  const Options& options = problem.options;
+  const Point pooled = problem.fusion.pooled();
+  const auto data = std::make_shared<const Data>(problem.comm(), problem.type, options, problem.rows, pooled,
+                                                 problem.membership);
+  Plan plan{{options.clusters, problem.least_size()},
+            lots_of(options, problem.unit_of_node),
+            options.select == "cv",
+            [&](const Units& units, Search& search) { challenge_by_path(problem, units, search); }};
+  std::optional<Found> found = find_mixture(*data, all_units(*data), plan);
+  if (!found) return std::nullopt;
+
+  Model& model = found->model;
+  Matrix memberships = renumber(problem, *data, model);
+  const std::vector<Local> labels = likeliest(memberships);
+  Choice choice{
+      {partition_by_label(problem.comm(), problem.fusion.graph.nodes(), {labels.begin(), labels.end()}),
+       pooled, problem.shape()}};
+  if (std::cmp_not_equal(choice.estimate.clusters.count, model.count())) return std::nullopt;
+  Evidence& evidence = choice.evidence;
+  const Terms& terms = model.parameters.terms();
+  evidence.criterion = found->criterion;
+  evidence.candidates = candidates_of(*found);
+  evidence.has_continuum = terms.rank > 0 || (terms.overdispersion && data->density->traits().are_shares);
+  evidence.model = store(*data, problem.design, model);
+  for (std::size_t node = 0; node < labels.size(); ++node)
+    evidence.probabilities.push_back(memberships[node][labels[node]]);
+  evidence.memberships = std::move(memberships);
+  if (model.count() > 1) {
+    const auto posterior = std::make_shared<const Posterior>(data, model, plan.lots);
+    if (problem.membership.columns() > 0)
+      choice.membership_effects = posterior->membership_effects(problem.membership_names);
+    choice.soft_labels = posterior;
+  }
+  plan.challenge = nullptr;
+  if (options.bootstrap > 0)
+    evidence.bootstrap = bootstrap(*data, plan, labels, model.count(), problem.unit_of_node, options);
+  return choice;
+}
+
+std::vector<Local> quick_labels(const Communicator& comm, const ModelType& type, const Options& options,
+                                const Rows& rows, const Point& pooled,
+                                const std::vector<Global>& unit_of_node) {
+  constexpr double kUnits = 400;
+  const Data data(comm, type, options, rows, pooled, Matrix(rows.units(), 0));
+  const Units all = all_units(data);
+  const Units sample = sample_of(data, all, lots_of(options, unit_of_node), kUnits / all.total);
+  Search search(data, sample, {});
+  search.explore();
+  const Model* best = search.best();
+  if (best == nullptr) return std::vector<Local>(rows.units());
+  return likeliest(find_memberships(*data.density, data.covariates, best->parameters, best->clusters));
+}
+
+}  // namespace pairfuse::mixture

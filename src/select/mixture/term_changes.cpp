@@ -1,0 +1,130 @@
+#include <Eigen/Eigenvalues>
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "select/mixture/moves.hpp"
+#include "select/mixture/scatter.hpp"
+
+namespace pairfuse::mixture {
+namespace {
+
+/// A unit's cost grows as the square of the rank. What more directions would take up goes to components that
+/// overlap, and those count as one cluster.
+constexpr std::size_t kMostFactors = 3;
+constexpr std::size_t kMostIndependentEffects = 12;
+
+/// First values: Student's 6 degrees of freedom, and a spread of units' scales of about 30%.
+constexpr double kFirstTails = 1.4;
+constexpr double kFirstUnitScale = 0.3;
+/// A loading of zero has no slope, so a new one has at least this share of a unit's error variance.
+constexpr double kLeastEffectVariance = 0.15;
+
+using Loadings = Eigen::MatrixXd;  // A column per effect.
+
+Eigen::Map<const Loadings> loadings_of(const Parameters& parameters) {
+  return {parameters.values.data() + parameters.loading(0),
+          static_cast<Eigen::Index>(parameters.dimensions().width),
+          static_cast<Eigen::Index>(parameters.terms().rank)};
+}
+
+Eigen::VectorXd excess(const Scatter::Direction& direction) {
+  return std::sqrt(std::max(direction.variance - 1, kLeastEffectVariance)) *
+         Eigen::Map<const Eigen::VectorXd>(direction.move.data(), std::ssize(direction.move));
+}
+
+/// The same covariance, with the columns that matter most to a unit first.
+Loadings by_importance(const Loadings& loadings, const Information& information) {
+  if (loadings.cols() == 0) return loadings;
+  Loadings weighted = loadings;
+  for (Eigen::Index j = 0; j < loadings.cols(); ++j)
+    std::ranges::copy(information.times_mean(information.all(), loadings.col(j).data()),
+                      weighted.col(j).data());
+  return loadings * Eigen::SelfAdjointEigenSolver<Loadings>(-loadings.transpose() * weighted).eigenvectors();
+}
+
+Loadings first_loadings(const Data& data, const Units& units, const Fitted& fitted, const Terms& terms) {
+  const Information& information = fitted.assignment.information;
+  const Loadings old = loadings_of(fitted.parameters);
+  std::vector<Local> all(units.nodes.size());
+  std::iota(all.begin(), all.end(), 0);
+  Scatter scatter(data, units, fitted.assignment, all, information.all());
+  Loadings loadings = Loadings::Zero(old.rows(), static_cast<Eigen::Index>(terms.rank));
+  if (terms.effects != Effects::factors) {
+    for (Eigen::Index a = 0; a < loadings.cols(); ++a)
+      loadings(a, a) = old.row(a).norm() > 0 ? old.row(a).norm() : excess(scatter.along_coefficient(a))[a];
+    return loadings;
+  }
+  const Eigen::Index kept = std::min(old.cols(), loadings.cols());
+  loadings.leftCols(kept) = by_importance(old, information).leftCols(kept);
+  // A new column must not lie along an old one, where it would add no direction.
+  for (Eigen::Index j = 0; j < loadings.cols() && kept < loadings.cols(); ++j) {
+    if (j >= kept) loadings.col(j) = excess(scatter.widest());
+    scatter.remove({loadings.col(j).data(), loadings.col(j).data() + loadings.rows()});
+  }
+  return loadings;
+}
+
+}  // namespace
+
+std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parameters) {
+  const Terms& now = parameters.terms();
+  const Density::Traits& traits = data.density->traits();
+  const std::size_t width = data.dimensions.width - (traits.are_shares ? 1 : 0);
+  std::vector<Terms> found;
+  const auto add = [&](Terms terms) {
+    terms.dispersion_per_group &=
+        parameters.components() > 1 && (terms.overdispersion || traits.has_variance);
+    if (terms != now) found.push_back(terms);
+  };
+  const auto add_effects = [&](Effects effects, std::size_t rank) {
+    Terms terms = now;
+    terms.effects = effects;
+    terms.rank = rank;
+    add(terms);
+  };
+  const auto toggle = [&](bool Terms::*term) {
+    Terms terms = now;
+    terms.*term = !(now.*term);
+    if (data.offered.*term) add(terms);
+  };
+  if (traits.are_shares) toggle(&Terms::overdispersion);
+  if (data.has_intercept) add_effects(Effects::level, 1);
+  if (!traits.are_shares && (width > 1 || !data.has_intercept) && width <= kMostIndependentEffects)
+    add_effects(Effects::diagonal, width);
+  for (std::size_t rank = 1;
+       rank <= std::min({width, kMostFactors, now.rank + 1}) && (width > 1 || traits.are_shares); ++rank) {
+    if (rank + 1 >= std::min(now.rank, kMostFactors)) add_effects(Effects::factors, rank);
+  }
+  add_effects(Effects::none, 0);
+  if (!traits.are_shares) toggle(&Terms::overdispersion);
+  for (const auto term :
+       {&Terms::serial, &Terms::dispersion_per_group, &Terms::heavy_tails, &Terms::scale_per_unit})
+    toggle(term);
+  return found;
+}
+
+Parameters with_terms(const Data& data, const Units& units, const Fitted& fitted, const Terms& terms) {
+  const Terms& old = fitted.parameters.terms();
+  const Information& information = fitted.assignment.information;
+  Parameters start = fitted.parameters.with_terms(terms);
+  double dispersion = 0;
+  for (std::size_t k = 0; k < start.components(); ++k)
+    dispersion += information.size(k) / information.size(information.all()) * start[start.dispersion(k)];
+  const bool is_new = terms.overdispersion && !old.overdispersion;
+  for (std::size_t k = 0; k < start.components() && (is_new || !terms.dispersion_per_group); ++k)
+    start[start.dispersion(k)] = is_new ? data.first_dispersion : dispersion;
+  if (!old.heavy_tails) start[start.tails()] = kFirstTails;
+  if (!old.serial) start[start.serial()] = 0;
+  if (!old.scale_per_unit) start[start.unit_scale()] = kFirstUnitScale;
+  if (terms.rank > 0 && (terms.effects != old.effects || terms.rank != old.rank)) {
+    const Loadings loadings = first_loadings(data, units, fitted, terms);
+    std::vector<double> step(start.values.size());
+    std::copy_n(loadings.data(), loadings.size(), &step[start.loading(0)]);
+    if (old.rank == 0) limit_step(data, start, step);
+    std::copy_n(&step[start.loading(0)], loadings.size(), &start[start.loading(0)]);
+  }
+  return start;
+}
+
+}  // namespace pairfuse::mixture

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "select/mixture/density.hpp"
+
+namespace pairfuse::mixture {
+
+/// A component that is less probable than this for a unit gets no score from it.
+inline constexpr double kNegligible = 1e-5;
+
+/// One unit's likelihood under a mixture, with its gradient.
+///
+/// The unit's latent variables u are standard normal. Its coefficients are the centre plus the loadings times
+/// u, and the last u may shift its log dispersion. They are integrated out by Laplace's method at their mode,
+/// corrected by Gauss–Hermite quadrature along each axis of their posterior.
+class UnitLikelihood {
+ public:
+  /// The unit under one component.
+  struct Pair {
+    Local component = 0;
+    double log_joint = 0;  ///< log(prior × density)
+    double probability = 0;
+    std::size_t evaluation = 0;  ///< In `batch()`: the one at the mode.
+  };
+
+  /// `covariates` has a row per unit for the components' prior log odds. All must outlive this.
+  UnitLikelihood(Density& density, const Matrix& covariates, const Parameters& parameters);
+
+  /// The log-likelihood under the listed components. `modes` has the latent variables for each, from which
+  /// the search for their mode starts, and where it leaves them.
+  double evaluate(Local unit, std::span<const Local> components, double* modes);
+  /// The same under all components.
+  double evaluate(Local unit);
+
+  // The rest is about the last unit evaluated.
+  [[nodiscard]] std::span<const Pair> pairs() const { return pairs_; }
+  [[nodiscard]] std::size_t likeliest() const;
+  /// The derivatives of a pair's log density in its centre and dispersion, and then in the common parameters.
+  /// Valid unless the pair is negligible.
+  [[nodiscard]] const double* score(std::size_t pair) const { return &scores_[pair * score_size_]; }
+  /// Adds `factor` times the gradient of a pair's `log_joint`, but for the normaliser of the prior.
+  void add_joint_gradient(std::size_t pair, double factor, double* gradient) const;
+  /// Adds `factor` times the gradient of the log-likelihood.
+  void add_gradient(double factor, double* gradient) const;
+
+  [[nodiscard]] const std::vector<double>& priors() const { return priors_; }
+  [[nodiscard]] const double* covariates() const { return covariates_[unit_]; }
+  [[nodiscard]] const UnitRows& rows() const { return rows_; }
+  [[nodiscard]] const Batch& batch() const { return batch_; }
+  /// The loading's effect on η.
+  [[nodiscard]] const double* direction(std::size_t j) const { return &directions_[j * rows_.count]; }
+  /// Axis j of the posterior of u, one standard deviation long. Its entries after the jth are zero.
+  [[nodiscard]] const double* axis(std::size_t pair, std::size_t j) const {
+    return &axes_[(pair * latents_ + j) * latents_];
+  }
+
+ private:
+  void find_priors(const double* covariates);
+  void place(std::size_t pair, const double* latent, std::size_t evaluation);
+  void find_modes(double* modes);
+  bool step_to_mode(std::size_t pair, std::size_t evaluation, double* mode);
+  void integrate(const double* modes);
+  void plan_nodes(std::size_t pair);
+  void set_score(std::size_t pair, const double* slopes, const Batch::Scalars& scalars);
+  void set_integrated_score(std::size_t pair, const double* mode);
+  double normalise();
+
+  Density& density_;
+  const Matrix& covariates_;
+  const Parameters& parameters_;
+  std::size_t width_, rank_, latents_, score_size_;
+  bool is_quadratic_;
+  double unit_scale_;
+  std::vector<Local> all_;
+  std::vector<double> priors_, log_priors_;
+
+  Local unit_ = 0;
+  UnitRows rows_;
+  Batch batch_;
+  std::vector<Pair> pairs_;
+  std::vector<std::size_t> active_;
+  std::vector<std::size_t> orders_;  // Per pair and axis: how many nodes its rule has.
+  std::vector<double> log_volumes_;  // Per pair: log det of its axes.
+  std::vector<double> common_, centres_, directions_, axes_, scores_, node_weights_, own_modes_, work_;
+};
+
+}  // namespace pairfuse::mixture
