@@ -10,7 +10,7 @@ best <- getModel(fits, "BIC")
 write.csv(data.frame(cluster = clusters(best)[!duplicated(panel$id)]), given[4], row.names = FALSE)
 
 # Wald intervals from the observed information of the whole mixture.
-tables <- suppressWarnings(summary(refit(best)))@components[[1]]
+tables <- suppressWarnings(refit(best))@components[[1]]
 rows <- do.call(rbind, lapply(tables, function(table) table@.Data))
 half_width <- qnorm(0.975) * rows[, 2]
 write.csv(data.frame(cluster = rep(seq_along(tables), each = 2), lower = rows[, 1] - half_width,

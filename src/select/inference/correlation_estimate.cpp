@@ -156,7 +156,12 @@ double pilot_correlation(const Ownership& nodes, const Communicator& comm, const
   search.offer(std::move(mixture));
   search.explore();
 
-  const std::vector<Local> labels = assign_all(comm, *likelihood, model.units(), search.best());
+  return pilot_correlation(nodes, comm, model, assign_all(comm, *likelihood, model.units(), search.best()),
+                           at);
+}
+
+double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
+                         const std::vector<Local>& labels, Point at) {
   const Partition groups = partition_by_label(comm, nodes, {labels.begin(), labels.end()});
   minimise(comm, model, &groups, at);
   return estimate_correlation(comm, model, at);

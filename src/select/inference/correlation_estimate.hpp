@@ -20,6 +20,9 @@ double estimate_correlation(const Communicator& comm, const Regression& model, c
 /// would take the differences between groups for correlation, and the units' own fits would absorb it.
 double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
                          const Point& own, const std::vector<Global>& unit_of_node, const Options& options);
+/// `labels` has that grouping, and `at` is the pooled fit.
+double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
+                         const std::vector<Local>& labels, Point at);
 
 /// Collective. Throws InputError unless R is positive definite for every unit with this value.
 void require_valid_correlation(const Communicator& comm, const Regression& model, double value);
