@@ -32,9 +32,11 @@ struct FlagName {
 inline constexpr std::array<FlagName, 5> kUnitFlags{
     {{kIsolated, "isolated", "It has no edge in the graph."},
      {kNoFiniteEstimate, "no_finite_estimate",
-      "On its own rows a coefficient would be infinite, as after a count of zero. Its cluster's estimate "
+      "On its own rows a coefficient would be infinite, as when its outcome never varies. Its cluster's "
+      "estimate "
       "stands."},
-     {kUnboundedCluster, "unbounded_cluster", "Its cluster has a coefficient that runs off to infinity."},
+     {kUnboundedCluster, "unbounded_cluster",
+      "A coefficient of its cluster runs off to infinity, and none of the others has a value."},
      {kNoValue, "no_value", "All its values are missing, so its cluster is a guess."},
      {kBackground, "background", "It lies in the sparse background between the clusters."}}};
 

@@ -8,6 +8,7 @@
 #include "cli/fit_request.hpp"
 #include "cli/job.hpp"
 #include "cli/progress.hpp"
+#include "io/results/job_identity.hpp"
 #include "io/results/result_file.hpp"
 #include "io/results/result_tables.hpp"
 #include "io/results/summary.hpp"
@@ -84,10 +85,13 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   const std::optional<std::string> warning = idle_tasks_warning(comm);
   if (warning) fmt::print(stderr, "pairfuse: {}\n", *warning);
   Checkpoints& checkpoints = request.options.checkpoints;
-  OutputFolder folder(comm, request.out, request.force || checkpoints.resume);
+  OutputFolder folder(comm, request.out, request.force || checkpoints.resume,
+                      {request.files.data, request.files.edges});
   checkpoints.path = folder.checkpoint();
   checkpoints.stop_requested = stop_was_signalled;
   Input input = read_input(comm, request.files, request.options);
+  const std::string job = identify_job(comm, request.options, input.problem);
+  if (checkpoints.resume && !request.force) require_same_job(comm, folder, job);
   facts.read_seconds = clock.lap();
   facts.read_communication = std::exchange(comm.traffic().seconds, 0);
   const Result result = fit_with_progress(comm, request, input);
@@ -97,7 +101,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   describe_input(words, request.files, input, facts);
   facts.notes = notes_on(input, result);
   write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input,
-                    result);
+                    result, job);
   write_tables(comm, folder, facts, result, request.options.trace);
   facts.write_seconds = clock.lap();
   facts.write_communication = comm.traffic().seconds;

@@ -29,7 +29,7 @@ FittedRows::FittedRows(const Communicator& comm, const Result& result, const Mod
               return follows_time ? result.times[unit] : static_cast<double>(result.chain_positions[unit]);
             });
 
-  has_exposure = is_regression && !rows.offset.empty() && model.mean(1) == std::exp(1.0);
+  has_exposure = model.has_log_link && !rows.offset.empty();
   features = is_regression ? std::vector<std::size_t>{0} : profiles.leading_features(kMostFeatures);
   observed = fitted = Matrix(rows.y.rows(), features.size());
   for (std::size_t unit = 0; unit < units.size(); ++unit) {

@@ -33,10 +33,9 @@ std::vector<double> standard_deviations(const Matrix& rows) {
 Profiles::Kind kind_of(const Result& result, const ModelType& model) {
   if (model.outcome == Outcome::values) return Profiles::Kind::values;
   if (model.outcome == Outcome::categories) return Profiles::Kind::shares;
-  const bool is_identity_link = model.mean(0) == 0;
-  return result.terms == std::vector<std::string>{"intercept"} && !is_identity_link
-             ? Profiles::Kind::rates
-             : Profiles::Kind::coefficients;
+  const bool is_of_counts = model.has_log_link || model.has_trials;
+  return result.terms == std::vector<std::string>{"intercept"} && is_of_counts ? Profiles::Kind::rates
+                                                                               : Profiles::Kind::coefficients;
 }
 
 /// What the shared terms add to η, on average over the sampled rows.
@@ -62,6 +61,7 @@ Profiles::Profiles(const Result& result, const ModelType& model, const Clusters&
   for (std::size_t cluster = 0; cluster < clusters.shown(); ++cluster)
     std::ranges::copy(features_of(clusters.coefficients[cluster]), values_[cluster]);
   find_averages(result.sample);
+  is_probability_ = kind_ == Kind::rates && model.has_trials;
   if (kind_ == Kind::rates) name_the_rate(result.sample);
   rank_features();
 }
@@ -86,7 +86,6 @@ void Profiles::find_averages(const Sample& sample) {
 }
 
 void Profiles::name_the_rate(const Sample& sample) {
-  is_probability_ = mean_(1) < 1;
   is_risk_ = is_probability_ || !sample.rows.offset.empty();
   if (is_probability_ || !is_risk_) {
     names_[0] = is_probability_ ? "probability" : "mean count";

@@ -140,6 +140,61 @@ def test_earlier_results_are_replaced_only_with_force(fit, points):
     assert (out / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.parametrize("flag", ["--resume", "--force"])
+@pytest.mark.parametrize("words", ["out/units.csv", "link.csv", "points.csv --graph out/../out/segments.csv"])
+def test_results_never_replace_an_input(run, points, tmp_path, words, flag):
+    (tmp_path / "out").mkdir()
+    for name in ("points.csv", "out/units.csv"):
+        points.to_csv(tmp_path / name, index=False)
+    (tmp_path / "out/segments.csv").write_text("from,to\n0,1\n")
+    (tmp_path / "link.csv").symlink_to("out/units.csv")
+    before = contents(tmp_path)
+    done = run("fit", *words.split(), "--out", "out", flag, cwd=tmp_path, ranks=2)
+    assert done.returncode == 2 and "would replace the input" in done.stderr
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("predict out new.csv --out ./new.csv", "is an input"),
+        ("predict out new.csv --graph edges.csv --out edges.csv", "is an input"),
+        ("predict out new.csv --out out/units.csv", "part of a stored result"),
+        ("export out --clusters 2 --out out/result.h5", "part of a stored result"),
+        ("simulate points --out out/clusters.csv", "part of a stored result"),
+    ],
+)
+def test_a_file_never_replaces_an_input_or_part_of_a_result(fit, run, points, tmp_path, words, message):
+    fit(points, "--lambda 1", out=tmp_path / "out")
+    points.to_csv(tmp_path / "new.csv", index=False)
+    (tmp_path / "edges.csv").write_text("from,to\n0,1\n")
+    before = contents(tmp_path)
+    done = run(*words.split(), "--force", cwd=tmp_path)
+    assert done.returncode == 2 and message in done.stderr
+    assert contents(tmp_path) == before
+
+
+def test_resume_replaces_only_the_results_of_the_same_job(fit, points, tmp_path):
+    (tmp_path / "edges.csv").write_text("from,to\n0,1\n2,3\n")
+    (tmp_path / "others.csv").write_text("from,to\n0,1\n2,4\n")
+    words = ("--resume --lambda 1 --graph", tmp_path / "edges.csv")
+    out = fit(points, *words).out
+    assert fit(points, *words, out=out, ranks=3).summary["ranks"] == 3
+
+    def assert_refused(data, *options, cause):
+        before = contents(out)
+        message = fit(data, *options, out=out, status=2, ranks=2).stderr
+        assert cause in message and "--force" in message and contents(out) == before
+
+    assert_refused(points + 1, *words, cause="the data have changed")
+    assert_refused(points, *words, "--penalty l1", cause="--penalty was l2")
+    assert_refused(points, words[0], tmp_path / "others.csv", cause="the edges have changed")
+    with h5py.File(out / "result.h5", "r+") as file:
+        del file["job"]
+    assert_refused(points, *words, cause="does not record its job")
+    assert fit(points[:30], *words, "--force", out=out).summary["units"] == 30
+
+
 @pytest.mark.parametrize("options", ["--columns a,missing", "--graph chain --method admm"])
 def test_a_failed_run_leaves_nothing(fit, points, tmp_path, options):
     points.to_csv(tmp_path / "points.csv", index=False)

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -24,11 +25,14 @@ constexpr std::array kResultFiles{"result.h5",     "units.csv",      "clusters.c
 
 }  // namespace
 
-OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bool replace)
+OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bool replace,
+                           const std::vector<std::string>& inputs)
     : comm_(comm), path_(path), staging_(path_ / ".pairfuse-staging") {
   try {
     comm_.together([&] {
-      if (comm_.rank() == 0) claim(replace);
+      if (comm_.rank() != 0) return;
+      refuse_inputs(inputs);
+      claim(replace);
     });
     if (comm_.any(access(staging_.c_str(), W_OK) != 0)) {
       throw InputError(fmt::format(
@@ -37,6 +41,29 @@ OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bo
   } catch (...) {
     let_go();
     throw;
+  }
+}
+
+bool OutputFolder::is_result_name(const fs::path& name) {
+  return name == kCheckpoint || name == std::string(kCheckpoint) + ".partial" ||
+         std::ranges::count(kResultFiles, name) > 0;
+}
+
+bool OutputFolder::has_results() const {
+  return std::ranges::any_of(kResultFiles, [&](const char* name) { return fs::exists(path_ / name); });
+}
+
+void OutputFolder::refuse_inputs(const std::vector<std::string>& inputs) const {
+  std::error_code missing;
+  for (const std::string& input : inputs) {
+    // The file may be reached through a link, and the link itself may lie in the folder.
+    for (const fs::path& file : {fs::absolute(input, missing), fs::canonical(input, missing)}) {
+      if (fs::equivalent(file.parent_path(), staging_, missing) ||
+          (is_result_name(file.filename()) && fs::equivalent(file.parent_path(), path_, missing))) {
+        throw InputError(
+            fmt::format("--out: the results would replace the input {}; choose another folder", input));
+      }
+    }
   }
 }
 

@@ -12,21 +12,30 @@ namespace pairfuse {
 class OutputFolder {
  public:
   /// Throws InputError if the folder cannot be used, or holds results or a checkpoint and `replace` is not
-  /// set.
-  OutputFolder(const Communicator& comm, const std::string& path, bool replace);
+  /// set, or if one of the `inputs` would be replaced.
+  OutputFolder(const Communicator& comm, const std::string& path, bool replace,
+               const std::vector<std::string>& inputs);
   /// Removes what was staged but not committed, and the folder too if this run made it and it is empty.
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
 
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] bool has_results() const;
   [[nodiscard]] std::string staged(std::string_view name) const { return staging_ / name; }
-  [[nodiscard]] std::string checkpoint() const { return path_ / "checkpoint.bin"; }
+  [[nodiscard]] std::string checkpoint() const { return path_ / kCheckpoint; }
+
+  /// True if a run writes or removes a file of this name.
+  static bool is_result_name(const std::filesystem::path& name);
 
   /// Replaces any earlier results by the staged files. summary.json goes last, so a folder that has it is
   /// whole. The checkpoint is then removed, unless it is to be kept.
   void commit(bool keep_checkpoint);
 
  private:
+  static constexpr const char* kCheckpoint = "checkpoint.bin";
+
+  void refuse_inputs(const std::vector<std::string>& inputs) const;
   void claim(bool replace);
   void let_go() noexcept;
 

@@ -102,11 +102,13 @@ void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vecto
 }
 
 void write_result_file(const Communicator& comm, const std::string& path, const std::string& model,
-                       const ColumnRoles& roles, const Input& input, const Result& result) {
+                       const ColumnRoles& roles, const Input& input, const Result& result,
+                       const std::string& job) {
   const UnitNames& names = input.names;
   Hdf5Writer file(comm, path);
   file.set_attribute("/", "format_version", kFormatVersion);
   file.write_texts("units", names.units().owned(), [&](std::size_t unit) { return names.name(unit); });
+  write_names(file, "job", {job});
   write_names(file, "terms", result.terms);
   write_names(file, "shared_terms", result.shared_terms);
   write_graph(file, result.graph);

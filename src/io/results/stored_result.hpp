@@ -19,6 +19,8 @@ class StoredResult {
     return file_.texts(name, 0, rows(name));
   }
   [[nodiscard]] std::string text(const std::string& name) const;
+  /// As `identify_job` gave it. Empty for a result of version 0.1.0.
+  [[nodiscard]] std::string job() const { return file_.has("job") ? text("job") : ""; }
   /// `group` is "selected" or "fits/k".
   [[nodiscard]] Clustering clustering(const std::string& group) const;
   [[nodiscard]] std::vector<double> lambdas() const;
