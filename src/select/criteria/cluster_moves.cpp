@@ -172,6 +172,8 @@ void dissolve_clusters(const Reassigner& fitter, Labelling& state, std::size_t c
 
   // Two close clusters are each cheap to lose, but not both: a cluster's nearest stays, if others can go.
   const std::vector<Local> order = roughly_ranked(std::move(losses), count, draw);
+  const std::size_t width = count + 1;
+  const std::vector<Local> near = fitter.nearest(state.centres, width);
   std::vector<bool> goes(before);
   std::vector<bool> is_spared(before);
   std::size_t gone = 0;
@@ -180,7 +182,7 @@ void dissolve_clusters(const Reassigner& fitter, Labelling& state, std::size_t c
       if (gone == count || goes[cluster] || (may_spare && is_spared[cluster])) continue;
       goes[cluster] = true;
       ++gone;
-      is_spared[fitter.nearest(state.centres, cluster, 2)[1]] = true;
+      is_spared[near[cluster * width + 1]] = true;
     }
   }
 
@@ -193,8 +195,8 @@ void dissolve_clusters(const Reassigner& fitter, Labelling& state, std::size_t c
   }
   for (Local cluster = 0; cluster < before; ++cluster) {
     if (!goes[cluster]) continue;
-    const std::vector<Local> near = fitter.nearest(state.centres, cluster, count + 1);
-    numbers[cluster] = numbers[*std::ranges::find_if(near, [&](Local other) { return !goes[other]; })];
+    const std::span<const Local> others(&near[cluster * width], width);
+    numbers[cluster] = numbers[*std::ranges::find_if(others, [&](Local other) { return !goes[other]; })];
   }
   for (Local unit = 0; unit < state.labels.size(); ++unit) {
     const Local own = state.labels[unit];

@@ -19,7 +19,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// matter little and the local optima are nearly alike.
 struct Effort {
   explicit Effort(double pass_cost)
-      : starts(static_cast<int>(std::clamp(5e4 / pass_cost, 1.0, 6.0))),
+      : starts(static_cast<int>(std::clamp(3e4 / pass_cost, 1.0, 6.0))),
         patience(static_cast<int>(std::clamp(1e6 / pass_cost, 4.0, 40.0))),
         single_tries(static_cast<std::size_t>(std::min(3e5 / pass_cost, 60.0))),
         share(std::min(1e-3, 1e-9 * pass_cost)) {}
@@ -198,11 +198,9 @@ class HardSearch {
 
   void finish() {
     Labelling state = best_.state;
-    if (effort_.single_tries > 0) {
-      move_single_units(fitter_, state, 0, effort_.single_tries);
-    } else {
-      fitter_.relax(state, effort_.share / kRough);
-    }
+    if (effort_.single_tries == 0) fitter_.relax(state, effort_.share / kRough);
+    fitter_.fit(state, 0);
+    if (effort_.single_tries > 0) move_single_units(fitter_, state, 0, effort_.single_tries);
     keep(score(std::move(state)));
   }
 

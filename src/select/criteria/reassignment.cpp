@@ -19,8 +19,8 @@ constexpr double kResolution = 1e-6;
 constexpr double kLeastCurvatureShare = 1e-10;
 /// A pass compares a unit with as many near clusters as this much arithmetic allows,
 constexpr double kPassBudget = 2e6;
-/// and at least with its own and those that border it in a plane.
-constexpr double kLeastNeighbours = 7;
+/// and at least with its own and about those that border it: 3p + 1, up to this many.
+constexpr std::size_t kBorderingClusters = 25;
 /// Bounds the memory of a table of costs.
 constexpr std::size_t kTableUnits = 1024;
 /// Only a coefficient on its way to infinity, or a user's majorised loss, takes more than a few steps.
@@ -56,7 +56,7 @@ Reassigner::Reassigner(const SelectionProblem& problem)
   const Shape& shape = model_.shape();
   pass_cost_ = (model_.regression() != nullptr ? problem.scorer.sums().observations : problem.units()) *
                static_cast<double>(shape.p + shape.q);
-  neighbours_ = static_cast<std::size_t>(std::max(kLeastNeighbours, kPassBudget / pass_cost_));
+  neighbours_ = std::max(std::min(3 * shape.p + 1, kBorderingClusters), static_cast<std::size_t>(kPassBudget / pass_cost_));
 
   const Point own = problem.fusion.own();
   const double total = comm().sum(model_.objective(pooled_));
@@ -102,7 +102,7 @@ Labelling Reassigner::one_cluster() {
   std::fill_n(state.centres[0], p, -std::numeric_limits<double>::infinity());
   if (model_.units() > 0) copy_row(state.centres[0], pooled_.beta[0], p);
   comm().max(state.centres.values());
-  fit(state);
+  fit(state, 0);
   return state;
 }
 
@@ -138,38 +138,66 @@ Quadratic Reassigner::sum_units(const Quadratic& units, const std::vector<Local>
   return sums;
 }
 
-std::vector<Local> Reassigner::nearest(const Matrix& centres, Local cluster, std::size_t most) const {
-  std::vector<double> distances(centres.rows());
+std::vector<Local> Reassigner::nearest(const Matrix& centres, std::size_t most) const {
+  const std::size_t count = centres.rows();
+  std::vector<Global> lists(count * most);
   with_form(model_.shape(), [&](const auto& form) {
-    auto apart = scratch_row(form.p);
-    auto product = scratch_row(form.p);
-    for (Local other = 0; other < centres.rows(); ++other) {
-      for (std::size_t k = 0; k < form.p; ++k) apart[k] = centres[other][k] - centres[cluster][k];
-      form.multiply(metric_.data(), apart.data(), product.data());
-      distances[other] = other == cluster ? -1 : std::abs(dot(apart.data(), product.data(), form.p));
+    Matrix products(count, form.p);
+    for (Local k = 0; k < count; ++k) form.multiply(metric_.data(), centres[k], products[k]);
+    std::vector<std::pair<double, Local>> others(count);
+    // The work grows as the square of the count, so the ranks share it.
+    for (std::size_t own = comm().rank(); own < count; own += comm().size()) {
+      for (Local other = 0; other < count; ++other) {
+        double distance = 0;
+        for (std::size_t k = 0; k < form.p; ++k)
+          distance += (centres[other][k] - centres[own][k]) * (products[other][k] - products[own][k]);
+        others[other] = {other == own ? -1 : std::abs(distance), other};
+      }
+      std::ranges::partial_sort(others, others.begin() + static_cast<std::ptrdiff_t>(most));
+      for (std::size_t k = 0; k < most; ++k) lists[own * most + k] = others[k].second;
     }
   });
-  std::vector<Local> order(centres.rows());
-  std::iota(order.begin(), order.end(), 0);
-  most = std::min(most, order.size());
-  std::ranges::partial_sort(order, order.begin() + static_cast<std::ptrdiff_t>(most), {},
-                            [&](Local other) { return std::pair(distances[other], other); });
-  order.resize(most);
-  return order;
+  comm().sum(lists);
+  return {lists.begin(), lists.end()};
+}
+
+void Reassigner::for_quadratic_costs(const Labelling& state,
+                                     const std::function<void(const Costs&)>& visit) const {
+  const std::size_t width = std::min(neighbours_, state.count());
+  const std::vector<Local> near = nearest(state.centres, width);
+  std::vector<double> values(width);
+  with_form(model_.shape(), [&](const auto& form) {
+    auto gradient = scratch_row(form.p);
+    auto move = scratch_row(form.p);
+    auto product = scratch_row(form.p);
+    for (Local unit = 0; unit < model_.units(); ++unit) {
+      const std::span<const Local> clusters(&near[state.labels[unit] * width], width);
+      const double* own = state.centres[clusters[0]];
+      node_gradient(form, units_, unit, own, state.shared, gradient.data());
+      for (std::size_t other = 1; other < width; ++other) {
+        for (std::size_t k = 0; k < form.p; ++k) move[k] = state.centres[clusters[other]][k] - own[k];
+        form.multiply(units_.curvature(unit), move.data(), product.data());
+        values[other] = dot(gradient.data(), move.data(), form.p) + dot(product.data(), move.data(), form.p) / 2;
+      }
+      visit({unit, clusters, values.data(), 0});
+    }
+  });
 }
 
 void Reassigner::for_costs(const Labelling& state, const std::function<void(const Costs&)>& visit) const {
+  if (model_.is_quadratic()) return for_quadratic_costs(state, visit);
   const std::size_t p = model_.shape().p;
   // If every cluster is near, the units keep their order, in which a table is fastest.
   const bool takes_all = state.count() <= neighbours_;
   const std::size_t lists = takes_all ? 1 : state.count();
   const Buckets members(model_.units(), lists,
                         [&](std::size_t unit) { return takes_all ? 0 : state.labels[unit]; });
+  const std::size_t width = std::min(neighbours_, state.count());
+  std::vector<Local> near = takes_all ? std::vector<Local>(width) : nearest(state.centres, width);
+  if (takes_all) std::iota(near.begin(), near.end(), 0);
   for (Local list = 0; list < lists; ++list) {
     const std::span<const Local> listed = members[list];
-    if (listed.empty()) continue;
-    std::vector<Local> clusters = nearest(state.centres, list, neighbours_);
-    if (takes_all) std::ranges::sort(clusters);
+    const std::span<const Local> clusters(&near[list * width], width);
     const Matrix centres(clusters.size(), p, take_rows(state.centres.values(), clusters, p));
     for (std::size_t first = 0; first < listed.size(); first += kTableUnits) {
       const std::span<const Local> part = listed.subspan(first, std::min(kTableUnits, listed.size() - first));
@@ -218,19 +246,20 @@ double Reassigner::step(Labelling& state) {
   return decrement;
 }
 
-void Reassigner::fit(Labelling& state) {
+void Reassigner::fit(Labelling& state, double share) {
   // A second step on a quadratic takes out what the damping left.
   for (int steps = 0; steps < (model_.is_quadratic() ? 2 : kMostSteps); ++steps) {
-    if (!(step(state) > resolution(0) / 10)) break;
+    if (!(step(state) > tolerance(state.objective, share) / 10)) break;
   }
   state.objective = comm().sum(model_.objective(on_nodes(state)));
 }
 
-double Reassigner::assign(Labelling& state) const {
+bool Reassigner::assign(Labelling& state) const {
   struct {
     double objective = 0;
     double moves = 0;
   } sums;
+  if (model_.is_quadratic()) sums.objective = model_.objective(on_nodes(state));
   std::vector<Local> labels = state.labels;
   const double tie = resolution(state.objective);
   for_costs(state, [&](const Costs& costs) {
@@ -244,7 +273,7 @@ double Reassigner::assign(Labelling& state) const {
   comm().sum_fields(sums);
   state.labels = std::move(labels);
   state.objective = sums.objective;
-  return sums.moves;
+  return sums.moves > 0;
 }
 
 void Reassigner::fill_small(Labelling& state) const {
@@ -274,13 +303,13 @@ void Reassigner::fill_small(Labelling& state) const {
 
 void Reassigner::relax(Labelling& state, double share) {
   for (double last = std::numeric_limits<double>::infinity();; last = state.objective) {
-    const double moves = assign(state);
+    const bool has_moved = assign(state);
     fill_small(state);
     const double enough = tolerance(state.objective, share);
     if (!(last - state.objective > enough)) break;
-    if (!(step(state) > enough) && moves == 0) break;
+    if (!(step(state) > enough) && !has_moved) break;
   }
-  fit(state);
+  fit(state, share);
 }
 
 }  // namespace pairfuse

@@ -35,7 +35,8 @@ std::vector<Relocation> cheapest(const Communicator& comm, std::vector<Relocatio
 /// model. All calls but the accessors are collective.
 class Reassigner {
  public:
-  /// A unit's objective at the centres of some clusters, among which its own is at `own`.
+  /// A unit's objective at the centres of some clusters, among which its own is at `own`. For a quadratic
+  /// model they are relative to that.
   struct Costs {
     /// The position of the cheapest cluster other than its own. There must be one.
     [[nodiscard]] std::size_t runner_up() const;
@@ -76,22 +77,24 @@ class Reassigner {
   /// The sums of those over each label, and over all ranks.
   [[nodiscard]] Quadratic sum_units(const Quadratic& units, const std::vector<Local>& labels,
                                     std::size_t count) const;
-  /// The `most` clusters whose centres are nearest to this one's, itself first.
-  [[nodiscard]] std::vector<Local> nearest(const Matrix& centres, Local cluster, std::size_t most) const;
+  /// For each cluster, the `most` clusters whose centres are nearest to its own, itself first.
+  [[nodiscard]] std::vector<Local> nearest(const Matrix& centres, std::size_t most) const;
   /// Visits each unit with its costs in the clusters near its own.
   void for_costs(const Labelling& state, const std::function<void(const Costs&)>& visit) const;
 
   /// One Newton step on the coefficients; returns its decrement.
   double step(Labelling& state);
-  /// Fits the coefficients to the labels.
-  void fit(Labelling& state);
+  /// Fits the coefficients to the labels, to well within `tolerance` with this share.
+  void fit(Labelling& state, double share);
   /// Reassigns and refits until a pass gains less than `tolerance` with this share. No cluster ends with
   /// fewer than the least size.
   void relax(Labelling& state, double share);
 
  private:
-  /// Moves each unit to its cheapest cluster, sets the objective that this gives, and counts the moves.
-  double assign(Labelling& state) const;
+  /// `for_costs` by differences from each unit's own cost, which a quadratic has without a pass over rows.
+  void for_quadratic_costs(const Labelling& state, const std::function<void(const Costs&)>& visit) const;
+  /// Moves each unit to its cheapest cluster, and sets the objective that this gives. False if none moved.
+  bool assign(Labelling& state) const;
   /// Brings each cluster up to the least size with the units that cost least to move.
   void fill_small(Labelling& state) const;
 

@@ -123,13 +123,13 @@ std::vector<Relocation> compatible(const std::vector<Relocation>& moves, std::ve
   return batch;
 }
 
-/// Keeps these moves if the refit is better by more than `margin`.
-bool try_moves(Reassigner& fitter, Labelling& state, std::span<const Relocation> moves, double margin) {
+/// Keeps these moves if the refit gains more than the tolerance.
+bool try_moves(Reassigner& fitter, Labelling& state, std::span<const Relocation> moves, double share) {
   if (moves.empty()) return false;
   Labelling trial = state;
   for (const Relocation& move : moves) fitter.apply(move, trial);
-  fitter.fit(trial);
-  if (!(trial.objective < state.objective - margin)) return false;
+  fitter.fit(trial, share);
+  if (!(trial.objective < state.objective - fitter.tolerance(state.objective, share))) return false;
   state = std::move(trial);
   return true;
 }
@@ -143,20 +143,19 @@ void move_single_units(Reassigner& fitter, Labelling& state, double share, std::
   constexpr std::size_t kRoundMovesPerCluster = 16;
   for (bool has_gained = state.count() > 1; has_gained;) {
     const std::vector<double> sizes = fitter.sizes(state);
-    const double margin = fitter.tolerance(state.objective, share);
     const std::vector<Relocation> batch =
         compatible(cheapest(fitter.comm(),
                             propose(fitter, state, sizes, -fitter.resolution(state.objective), kRoundChoices),
                             kRoundMovesPerCluster * state.count()),
                    sizes, fitter.problem().least_size());
-    has_gained = try_moves(fitter, state, batch, margin) ||
-                 (batch.size() > 1 && try_moves(fitter, state, std::span(batch).first(1), margin));
+    has_gained = try_moves(fitter, state, batch, share) ||
+                 (batch.size() > 1 && try_moves(fitter, state, std::span(batch).first(1), share));
     if (has_gained || tries == 0) continue;
     const std::vector<Relocation> moves = cheapest(
         fitter.comm(), propose(fitter, state, sizes, std::numeric_limits<double>::infinity(), state.count()),
         tries);
     has_gained = std::ranges::any_of(moves, [&](const Relocation& move) {
-      return try_moves(fitter, state, {&move, 1}, margin);
+      return try_moves(fitter, state, {&move, 1}, share);
     });
   }
 }
