@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
+#include <set>
 
 #include "select/cluster_table.hpp"
 #include "select/criteria/cluster_moves.hpp"
@@ -20,11 +22,11 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 struct Effort {
   explicit Effort(double pass_cost)
       : starts(static_cast<int>(std::clamp(3e4 / pass_cost, 1.0, 6.0))),
-        patience(static_cast<int>(std::clamp(1e6 / pass_cost, 4.0, 40.0))),
+        patience(static_cast<int>(std::clamp(1e6 / pass_cost, 2.0, 40.0))),
         single_tries(static_cast<std::size_t>(std::min(3e5 / pass_cost, 60.0))),
-        share(std::min(1e-3, 1e-9 * pass_cost)) {}
+        share(std::min(2e-3, 1e-9 * pass_cost)) {}
 
-  int starts;                ///< Climbs from one cluster, and starts from the path.
+  int starts;                ///< Climbs from one cluster.
   int patience;              ///< Swaps in a row that may fail.
   std::size_t single_tries;  ///< As `move_single_units` takes them. With none, there are no single moves.
   double share;              ///< As `Reassigner::tolerance` takes it.
@@ -57,8 +59,9 @@ class HardSearch {
     if (wanted_ != 1 && most_ > 1) {
       for (int start = 0; start < effort_.starts; ++start) keep(swap_clusters(climb(one)));
       // The path's fits hold only to the solver's tolerance, so they come last, and count only if they win.
-      for (const PathFit* fit : promising_fits()) {
-        if (keep(resize(from_path(*fit), best_.state.count()))) keep(swap_clusters(best_));
+      for (Labelling& start : path_starts()) {
+        if (keep(resize(settle(std::move(start), effort_.share), best_.state.count())))
+          keep(swap_clusters(best_));
       }
       finish();
     }
@@ -172,28 +175,26 @@ class HardSearch {
     return (is_mbic_ ? fit.summary.mbic : fit.summary.bic).value_or(kInfinity);
   }
 
-  /// Of the fits with several clusters, one for each count, those with the least criterion.
-  [[nodiscard]] std::vector<const PathFit*> promising_fits() const {
+  /// The largest clusters of the path's fits, best fit first: all of them in a fit that scores best as it is.
+  /// A large problem takes one fit, whose largest clusters must hold most of the units.
+  [[nodiscard]] std::vector<Labelling> path_starts() const {
     std::vector<const PathFit*> fits;
-    for (const PathFit& fit : problem_.path) {
-      const Global count = fit.estimate.clusters.count;
-      if (count > 1 && (fits.empty() || count != fits.back()->estimate.clusters.count)) fits.push_back(&fit);
-    }
+    for (const PathFit& fit : problem_.path) fits.push_back(&fit);
     std::ranges::stable_sort(fits, {}, [&](const PathFit* fit) { return criterion_of(*fit); });
-    if (effort_.starts == 1 && fits.size() > 1) return {fits.front()};
-    return fits;
-  }
-
-  /// A fit's clusters, settled: all of them if it scores best as it is, and otherwise the largest.
-  Scored from_path(const PathFit& fit) {
-    const bool is_best = wanted_ == 0 && criterion_of(fit) < best_.criterion;
     const std::size_t count = best_.state.count();
-    ClusterTable table(problem_.comm(), fit.estimate,
-                       is_best ? most_ : std::min(most_, count + count / 4 + 1));
-    Labelling state{std::move(table.of_node), std::move(table.centres), fit.estimate.shared,
-                    best_.state.objective};
-    std::ranges::replace(state.labels, kNoLocal, 0);
-    return settle(std::move(state), effort_.share);
+    const bool is_large = effort_.single_tries == 0;
+    std::set<Global> counts_seen{1};
+    std::vector<Labelling> starts;
+    for (const PathFit* fit : fits) {
+      if (!counts_seen.insert(fit->estimate.clusters.count).second) continue;
+      const bool is_best = wanted_ == 0 && criterion_of(*fit) < best_.criterion;
+      ClusterTable table(problem_.comm(), fit->estimate, is_best ? most_ : std::min(most_, count + count / 4 + 1));
+      if (is_large && std::reduce(table.sizes.begin(), table.sizes.end()) < problem_.units() / 2) continue;
+      std::ranges::replace(table.of_node, kNoLocal, 0);
+      starts.push_back({std::move(table.of_node), std::move(table.centres), fit->estimate.shared, best_.state.objective});
+      if (is_large) break;
+    }
+    return starts;
   }
 
   void finish() {
