@@ -18,7 +18,9 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// How hard to search. A small problem is rugged and cheap, and gets many tries. In a large one, single units
-/// matter little and the local optima are nearly alike.
+/// matter little and the local optima are nearly alike. Each count is a budget of arithmetic over the cost
+/// of a pass, so it does not depend on the machine. The upper ends give the published optima of the democracy
+/// panel, and those of tiny problems by enumeration.
 struct Effort {
   explicit Effort(double pass_cost)
       : starts(static_cast<int>(std::clamp(3e4 / pass_cost, 1.0, 6.0))),
@@ -46,7 +48,7 @@ class HardSearch {
   explicit HardSearch(const SelectionProblem& problem)
       : problem_(problem),
         fitter_(problem),
-        effort_(fitter_.pass_cost()),
+        effort_(fitter_.pass_cost(1)),
         is_mbic_(problem.options.select == "mbic"),
         wanted_(problem.options.clusters.value_or(0)),
         most_(static_cast<std::size_t>(std::max(1.0, problem.units() / problem.least_size()))) {
@@ -57,7 +59,10 @@ class HardSearch {
     const Labelling one = fitter_.one_cluster();
     keep(score(one));
     if (wanted_ != 1 && most_ > 1) {
-      for (int start = 0; start < effort_.starts; ++start) keep(swap_clusters(climb(one)));
+      Scored first = climb(one);
+      effort_ = Effort(fitter_.pass_cost(first.state.count()));
+      keep(swap_clusters(std::move(first)));
+      for (int start = 1; start < effort_.starts; ++start) keep(swap_clusters(climb(one)));
       // The path's fits hold only to the solver's tolerance, so they come last, and count only if they win.
       for (Labelling& start : path_starts()) {
         if (keep(resize(settle(std::move(start), effort_.share), best_.state.count())))
@@ -188,10 +193,12 @@ class HardSearch {
     for (const PathFit* fit : fits) {
       if (!counts_seen.insert(fit->estimate.clusters.count).second) continue;
       const bool is_best = wanted_ == 0 && criterion_of(*fit) < best_.criterion;
-      ClusterTable table(problem_.comm(), fit->estimate, is_best ? most_ : std::min(most_, count + count / 4 + 1));
+      ClusterTable table(problem_.comm(), fit->estimate,
+                         is_best ? most_ : std::min(most_, count + count / 4 + 1));
       if (is_large && std::reduce(table.sizes.begin(), table.sizes.end()) < problem_.units() / 2) continue;
       std::ranges::replace(table.of_node, kNoLocal, 0);
-      starts.push_back({std::move(table.of_node), std::move(table.centres), fit->estimate.shared, best_.state.objective});
+      starts.push_back(
+          {std::move(table.of_node), std::move(table.centres), fit->estimate.shared, best_.state.objective});
       if (is_large) break;
     }
     return starts;

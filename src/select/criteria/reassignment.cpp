@@ -18,7 +18,7 @@ constexpr double kResolution = 1e-6;
 /// Of a unit's mean curvature: enough to outweigh the rounding in a cluster's gradient.
 constexpr double kLeastCurvatureShare = 1e-10;
 /// A pass compares a unit with as many near clusters as this much arithmetic allows,
-constexpr double kPassBudget = 2e6;
+constexpr double kPassBudget = 5e5;
 /// and at least with its own and about those that border it: 3p + 1, up to this many.
 constexpr std::size_t kBorderingClusters = 25;
 /// Bounds the memory of a table of costs.
@@ -56,7 +56,8 @@ Reassigner::Reassigner(const SelectionProblem& problem)
   const Shape& shape = model_.shape();
   pass_cost_ = (model_.regression() != nullptr ? problem.scorer.sums().observations : problem.units()) *
                static_cast<double>(shape.p + shape.q);
-  neighbours_ = std::max(std::min(3 * shape.p + 1, kBorderingClusters), static_cast<std::size_t>(kPassBudget / pass_cost_));
+  neighbours_ = std::max(std::min(3 * shape.p + 1, kBorderingClusters),
+                         static_cast<std::size_t>(kPassBudget / pass_cost_));
 
   const Point own = problem.fusion.own();
   const double total = comm().sum(model_.objective(pooled_));
@@ -71,6 +72,12 @@ Reassigner::Reassigner(const SelectionProblem& problem)
   metric_.resize(shape.curvature_size());
   add_scaled(metric_.data(), 1 / problem.units(), all.curvature(0), metric_.size());
   least_curvature_ = kLeastCurvatureShare * mean_curvatures(all)[0] / problem.units();
+}
+
+double Reassigner::pass_cost(std::size_t count) const {
+  // A refit and a round of single moves cost about as much as comparing this many clusters.
+  constexpr double kFew = 12;
+  return pass_cost_ * std::max(1.0, static_cast<double>(std::min(count, neighbours_)) / kFew);
 }
 
 double Reassigner::resolution(double objective) const {
@@ -177,7 +184,8 @@ void Reassigner::for_quadratic_costs(const Labelling& state,
       for (std::size_t other = 1; other < width; ++other) {
         for (std::size_t k = 0; k < form.p; ++k) move[k] = state.centres[clusters[other]][k] - own[k];
         form.multiply(units_.curvature(unit), move.data(), product.data());
-        values[other] = dot(gradient.data(), move.data(), form.p) + dot(product.data(), move.data(), form.p) / 2;
+        values[other] =
+            dot(gradient.data(), move.data(), form.p) + dot(product.data(), move.data(), form.p) / 2;
       }
       visit({unit, clusters, values.data(), 0});
     }

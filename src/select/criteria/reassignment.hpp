@@ -52,8 +52,8 @@ class Reassigner {
   [[nodiscard]] const SelectionProblem& problem() const { return problem_; }
   [[nodiscard]] const Communicator& comm() const { return problem_.comm(); }
   [[nodiscard]] const Model& model() const { return model_; }
-  /// About the arithmetic of one pass over all ranks' units, for one cluster.
-  [[nodiscard]] double pass_cost() const { return pass_cost_; }
+  /// About the arithmetic of one pass over all ranks' units with this many clusters.
+  [[nodiscard]] double pass_cost(std::size_t count) const;
   /// Differences of the objective below this are rounding.
   [[nodiscard]] double resolution(double objective) const;
   /// This share of the objective's excess over the units' own fits, but no less than the resolution.
@@ -101,7 +101,7 @@ class Reassigner {
   const SelectionProblem& problem_;
   const Model& model_;
   Point pooled_;
-  double pass_cost_ = 0;
+  double pass_cost_ = 0;  // For a few clusters.
   double least_curvature_ = 0;
   std::size_t neighbours_ = 0;
   std::vector<double> own_objectives_;

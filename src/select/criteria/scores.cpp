@@ -56,13 +56,6 @@ double Scorer::residual_squares(const Point& at) const {
   return 2 * (comm_.sum(model_.loss(at)) + sums_.loss_constant);
 }
 
-double Scorer::dispersion(const Point& at, Global free_values) const {
-  if (!model_.is_quadratic()) return variance_;
-  const double left_over =
-      sums_.values - static_cast<double>(free_values) - static_cast<double>(model_.shape().q);
-  return left_over > 0 ? residual_squares(at) / left_over : std::nan("");
-}
-
 Scorer::Criteria Scorer::with_cost(double deviance, double parameters, double sample_size) const {
   const double common = static_cast<double>(model_.shape().q) + (model_.is_quadratic() ? 1 : 0);
   const double cost = (parameters + common) * std::log(std::max(sample_size, 1.0));

@@ -32,10 +32,6 @@ class Scorer {
   /// weight.
   [[nodiscard]] double scale_at(double loss) const;
 
-  /// The residual variance at these coefficients, or the mean weight in a model without one. NaN if no value
-  /// is left over.
-  [[nodiscard]] double dispersion(const Point& at, Global free_values) const;
-
   /// The variance within units: the mean weight in a model without one, and 0 if the units have no rows to
   /// spare.
   [[nodiscard]] double variance() const { return variance_; }
