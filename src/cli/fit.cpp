@@ -46,7 +46,6 @@ Result fit_with_progress(const Communicator& comm, const FitRequest& request, In
 
 std::vector<std::string> notes_on(const Input& input, const Result& result) {
   std::vector<std::string> notes = input.notes;
-  notes.insert(notes.end(), result.notes.begin(), result.notes.end());
   if (result.self_loops > 0)
     notes.push_back(fmt::format("Dropped {}.", report::counted(result.self_loops, "self-loop")));
   if (result.knn_recall) {

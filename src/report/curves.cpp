@@ -19,9 +19,8 @@ constexpr std::size_t kMostDots = 1500;
 struct Abscissa {
   Axis axis;
   std::vector<double> values;
-  /// For a covariate, along which a curve holds the others fixed. Otherwise it joins means of the fitted
-  /// values.
-  std::optional<std::size_t> term = std::nullopt;
+  /// The terms that change along it, numbered over the varying and then the shared ones.
+  std::vector<std::size_t> terms;
 };
 
 /// True if the rows at one time have one value, as a trend, its square and a period's dummy do.
@@ -38,13 +37,15 @@ Abscissa levels_of(const Digest& digest, std::size_t first, const std::string& p
   const Matrix& x = digest.result.sample.rows.x;
   const std::vector<std::string>& terms = digest.result.terms;
   Cells levels{"(base)"};
+  std::vector<std::size_t> dummies;
   std::vector<double> values(x.rows());
   for (std::size_t term = first; term < terms.size() && terms[term].starts_with(prefix); ++term) {
     for (std::size_t row = 0; row < x.rows(); ++row)
       values[row] += std::round(x[row][term]) * static_cast<double>(levels.size());
+    dummies.push_back(term);
     levels.push_back(label(terms[term].substr(prefix.size()), 12));
   }
-  return {Axis::slots(label(prefix.substr(0, prefix.size() - 1)), levels), values};
+  return {Axis::slots(label(prefix.substr(0, prefix.size() - 1)), levels), values, dummies};
 }
 
 std::vector<Abscissa> abscissas(const Digest& digest) {
@@ -52,33 +53,39 @@ std::vector<Abscissa> abscissas(const Digest& digest) {
   const std::vector<std::string>& terms = digest.result.terms;
   std::vector<Abscissa> chosen;
   std::set<std::string> factors;
-  bool has_trend = false;
-  for (std::size_t term = 0; term < terms.size() && chosen.size() < kMostPlots; ++term) {
+  std::vector<std::size_t> trend;
+  for (std::size_t term = 0; term < terms.size(); ++term) {
     if (terms[term] == "intercept") continue;
     const std::vector<double> values = column_values(rows.x, term);
     const std::size_t equals = terms[term].find('=');
     const auto is_dummy = [](double value) { return std::abs(value * (1 - value)) < 1e-9; };
     if (follows_from(rows.time, values)) {
-      has_trend = true;
+      trend.push_back(term);
     } else if (equals == std::string::npos || !std::ranges::all_of(values, is_dummy)) {
-      chosen.push_back({Axis::linear(label(terms[term]), values), values, term});
+      chosen.push_back({Axis::linear(label(terms[term]), values), values, {term}});
     } else if (const std::string prefix = terms[term].substr(0, equals + 1); factors.insert(prefix).second) {
       chosen.push_back(levels_of(digest, term, prefix));
     }
   }
-  if (has_trend || (chosen.empty() && !rows.time.empty()))
-    chosen.insert(chosen.begin(), {time_axis(digest.facts, rows.time), rows.time});
+  if (!trend.empty() || (chosen.empty() && !rows.time.empty())) {
+    for (std::size_t term = 0; term < rows.z.columns(); ++term) {
+      if (follows_from(rows.time, column_values(rows.z, term))) trend.push_back(terms.size() + term);
+    }
+    chosen.insert(chosen.begin(), {time_axis(digest.facts, rows.time), rows.time, trend});
+  }
   chosen.resize(std::min(chosen.size(), kMostPlots));
   return chosen;
 }
 
-/// The weighted means of x and y in at most `most` runs of the rows, which are in the order of x. Equal x
+/// The weighted means of x and of the outcome in a few runs of the rows, which are in the order of x. Equal x
 /// stay together.
 std::vector<Spot> binned_means(const FittedRows& rows, const std::vector<std::size_t>& members,
-                               const std::vector<double>& x, const Matrix& y, std::size_t most) {
+                               const std::vector<double>& x) {
+  constexpr std::size_t kMostMeans = 12;
   std::set<double> distinct;
-  for (std::size_t k = 0; k < members.size() && distinct.size() <= most; ++k) distinct.insert(x[members[k]]);
-  const std::size_t least = distinct.size() <= most ? 1 : members.size() / most;
+  for (std::size_t k = 0; k < members.size() && distinct.size() <= kMostMeans; ++k)
+    distinct.insert(x[members[k]]);
+  const std::size_t least = distinct.size() <= kMostMeans ? 1 : members.size() / kMostMeans;
   std::vector<Spot> means;
   for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
     end = members.size() - first < 2 * least ? members.size() : first + least;
@@ -88,36 +95,45 @@ std::vector<Spot> binned_means(const FittedRows& rows, const std::vector<std::si
     for (std::size_t k = first; k < end; ++k) {
       weight += rows.weights[members[k]];
       sum.x += rows.weights[members[k]] * x[members[k]];
-      sum.y += rows.weights[members[k]] * y[members[k]][0];
+      sum.y += rows.weights[members[k]] * rows.observed[members[k]][0];
     }
     means.push_back({sum.x / weight, sum.y / weight});
   }
   return means;
 }
 
-/// The mean fitted value of some of a cluster's rows, if the covariate were set to each value in its range.
-std::vector<Spot> partial_curve(const Digest& digest, std::size_t cluster,
-                                const std::vector<std::size_t>& members, const std::vector<double>& x,
-                                std::size_t term) {
-  constexpr int kSteps = 30;
-  constexpr std::size_t kMostAveraged = 500;
-  const std::vector<std::size_t> averaged = spaced(members.size(), kMostAveraged);
-  const double slope = digest.clusters.coefficients[cluster][term];
-  std::vector<Spot> curve;
-  for (int step = 0; step <= kSteps; ++step) {
-    Spot spot{std::lerp(x[members.front()], x[members.back()], static_cast<double>(step) / kSteps), 0};
-    for (const std::size_t k : averaged) {
-      spot.y += digest.model.mean(digest.rows.predictors[members[k]] + slope * (spot.x - x[members[k]])) /
-                static_cast<double>(averaged.size());
+/// The mean fitted value of a cluster's rows, if they were all moved to each place along the axis. `members`
+/// are in its order.
+std::vector<Spot> curve_of(const Digest& digest, std::size_t cluster, const std::vector<std::size_t>& members,
+                           const Abscissa& x) {
+  constexpr double kSteps = 100;
+  constexpr std::size_t kMostAveraged = 200;
+  const Rows& rows = digest.result.sample.rows;
+  const std::size_t p = rows.x.columns();
+  const auto effect = [&](std::size_t row) {
+    double sum = 0;
+    for (const std::size_t term : x.terms) {
+      sum += term < p ? digest.clusters.coefficients[cluster][term] * rows.x[row][term]
+                      : digest.result.selected.estimate.shared[term - p] * rows.z[row][term - p];
     }
-    curve.push_back(spot);
+    return sum;
+  };
+  std::vector<double> rest;
+  for (const std::size_t k : spaced(members.size(), kMostAveraged))
+    rest.push_back(digest.rows.predictors[members[k]] - effect(members[k]));
+  const double step = (x.values[members.back()] - x.values[members.front()]) / kSteps;
+  std::vector<Spot> curve;
+  for (const std::size_t row : members) {
+    if (!curve.empty() && x.values[row] <= curve.back().x + step) continue;
+    const double here = effect(row);
+    Spot& spot = curve.emplace_back(Spot{x.values[row], 0});
+    for (const double others : rest)
+      spot.y += digest.model.mean(others + here) / static_cast<double>(rest.size());
   }
   return curve;
 }
 
 std::string curve_plot(const Digest& digest, const Abscissa& x, bool shows_means, Size size) {
-  constexpr std::size_t kMostMeans = 12;
-  constexpr std::size_t kMostVertices = 100;
   const FittedRows& rows = digest.rows;
   const std::size_t clusters = std::min(digest.clusters.shown(), kColours);
   std::vector<std::vector<std::size_t>> members(clusters + 1);
@@ -132,9 +148,8 @@ std::string curve_plot(const Digest& digest, const Abscissa& x, bool shows_means
   for (std::size_t k = 0; k < clusters; ++k) {
     if (members[k].empty()) continue;
     std::ranges::stable_sort(members[k], {}, [&](std::size_t row) { return x.values[row]; });
-    if (shows_means) dots[k] = binned_means(rows, members[k], x.values, rows.observed, kMostMeans);
-    lines[k] = x.term ? partial_curve(digest, k, members[k], x.values, *x.term)
-                      : binned_means(rows, members[k], x.values, rows.fitted, kMostVertices);
+    if (shows_means) dots[k] = binned_means(rows, members[k], x.values);
+    lines[k] = curve_of(digest, k, members[k], x);
   }
   std::vector<double> extent;
   for (const auto* groups : {&dots, &lines}) {
@@ -169,12 +184,11 @@ std::string curves(const Digest& digest) {
                         : rows.size() > kMostDots
                             ? fmt::format("A dot is one of a sample of {} rows.", grouped(kMostDots))
                             : "A dot is a row of the data.";
-  const auto covariates = std::ranges::count_if(axes, [](const Abscissa& x) { return x.term.has_value(); });
-  if (covariates < std::ssize(axes))
-    caption += " Against time or levels, a line joins the means of a cluster's fitted values.";
-  if (covariates > 0)
+  caption += " A line is a cluster's fit along that axis, averaged over the other covariates.";
+  if (digest.clusters.allow_for_labels && digest.certainty && digest.certainty->doubtful > 0)
     caption +=
-        " Against a covariate, a line is a cluster's fit as that one changes, averaged over the others.";
+        " A unit's dots take its likeliest cluster, while the fits weigh it by its probabilities, so the "
+        "dots can lie further apart than the lines.";
   return figure("curves", "Fitted curves over the data", plots, digest.clusters.legend() + caption, true);
 }
 

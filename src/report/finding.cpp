@@ -10,6 +10,7 @@ namespace pairfuse::report {
 namespace {
 
 constexpr std::size_t kMostDescribed = 6;
+constexpr std::size_t kLongestNote = 500;
 
 std::string warning(const Result& result) {
   const Global short_fits =
@@ -132,11 +133,11 @@ std::string finding(const Digest& digest) {
     remarks += fmt::format("Against the true groups, the adjusted Rand index is {:.3f}. ",
                            result.agreement->adjusted_rand_index);
   }
-  for (const std::string& sentence : digest.cautions()) remarks += escaped(sentence) + " ";
+  for (const std::string& sentence : digest.cautions()) remarks += label(sentence, kLongestNote) + " ";
   html += paragraph(fmt::format("{}Each unit's {} is in <code>units.csv</code>.", remarks,
                                 is_smooth(digest.options) ? "estimate" : "cluster"));
   for (const std::string& note : digest.facts.notes)
-    html += fmt::format("<p class=\"source\">{}</p>\n", label(note, 500));
+    html += fmt::format("<p class=\"source\">{}</p>\n", label(note, kLongestNote));
   return html;
 }
 

@@ -33,7 +33,7 @@ struct RunFacts {
   std::vector<std::string> command;
   /// Each option's name and value, as JSON.
   std::vector<std::pair<std::string, std::string>> options;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;  ///< On the input, beside those of the result.
 
   double read_seconds = 0;
   double fit_seconds = 0;

@@ -69,6 +69,27 @@ std::string origin(const FinishedRun& run) {
   return text;
 }
 
+/// The other numbers of clusters that a BIC can hardly tell from the chosen one.
+std::string close_calls(const Evidence& evidence) {
+  // Odds of 20 to 1, the usual mark of strong evidence.
+  constexpr double kStrongDifference = 6;
+  const std::vector<ScoredModel> best = best_by_clusters(evidence);
+  const auto chosen = std::ranges::find(best, true, &ScoredModel::chosen);
+  if (chosen == best.end() || !evidence.criterion.ends_with("BIC")) return "";
+  std::vector<std::string> counts;
+  for (const ScoredModel& other : best) {
+    if (!other.chosen && other.criterion < chosen->criterion + kStrongDifference)
+      counts.push_back(grouped(other.clusters));
+  }
+  constexpr std::size_t kMostListed = 4;
+  if (counts.size() > kMostListed) counts = {counts.front() + " to " + counts.back()};
+  return counts.empty()
+             ? ""
+             : fmt::format(
+                   "The number of clusters is in doubt: the best model with {} scores within {:g} of it.",
+                   fmt::join(counts, " or "), kStrongDifference);
+}
+
 std::string bootstrap_in_words(const Bootstrap& bootstrap, Global reported) {
   std::map<Global, Global> times;
   for (const Global count : bootstrap.clusters) ++times[count];
@@ -136,12 +157,14 @@ std::vector<std::string> Verdict::reasons() const {
         probability_in_words(certainty->mean), percent(Certainty::kDoubtful),
         certainty->doubtful == 0 ? "none" : counted(certainty->doubtful, "unit")));
   }
+  if (std::string text = was_sought ? close_calls(evidence) : ""; !text.empty())
+    sentences.push_back(std::move(text));
   if (evidence.bootstrap) sentences.push_back(bootstrap_in_words(*evidence.bootstrap, clusters.count));
   return sentences;
 }
 
 std::vector<std::string> Verdict::cautions() const {
-  std::vector<std::string> sentences;
+  std::vector<std::string> sentences = result.notes;
   std::vector<std::string> kinds;
   for (std::size_t k = 0; k < kUnitFlags.size(); ++k) {
     // A unit's own rows need not determine anything, and a cluster's estimates are named below.

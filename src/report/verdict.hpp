@@ -35,7 +35,7 @@ struct Verdict : FinishedRun {
 
   /// Sentences on how the result was chosen, and how sure it is.
   [[nodiscard]] std::vector<std::string> reasons() const;
-  /// Sentences on the units and estimates that are not to be taken at face value.
+  /// The notes of the fit, and sentences on the units and estimates that are not to be taken at face value.
   [[nodiscard]] std::vector<std::string> cautions() const;
 
   // Each table has at most `most` rows below its heading, and is empty if it would have none.

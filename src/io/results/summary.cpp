@@ -112,6 +112,7 @@ void write_summary(const Communicator& comm, const std::string& path, const Resu
                {"halo_messages", comm.gather_all(std::vector{result.halo_messages})},
                {"notes", facts.notes},
                {"options", Json::object()}};
+  for (const std::string& note : result.notes) summary["notes"].push_back(note);
   for (const Fit& fit : result.fits) summary["fits"].push_back(fit_entry(fit));
   for (const Compared& row : result.comparison) summary["comparison"].push_back(compared_entry(row));
   for (const auto& [option, value] : facts.options) summary["options"][option] = Json::parse(value);
