@@ -83,7 +83,7 @@ TextTable Verdict::candidate_table(std::size_t most) const {
     if (const double gap = std::abs(best[k].criterion - best[k - 1].criterion); gap > 0)
       step = std::min(step, gap);
   }
-  const int decimals = std::min(6, 1 - static_cast<int>(std::floor(std::log10(step))));
+  const int decimals = std::clamp(-static_cast<int>(std::floor(std::log10(step))), 1, 6);
   return tabulate({"Clusters", evidence.criterion, "Model", ""}, best.size(), [&](std::size_t k) {
     return Cells{grouped(best[k].clusters),
                  std::isfinite(best[k].criterion) ? fmt::format("{:.{}f}", best[k].criterion, decimals) : "–",

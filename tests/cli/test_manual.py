@@ -54,11 +54,13 @@ def test_the_readme_turns_files_into_reports(make_panel, tmp_path):
     assert follow("README.md", tmp_path) == ["patients", "result", "towns"]
 
 
-@pytest.mark.parametrize(
-    ("topic", "reports"), [("binary", ["concave", "patients"]), ("points", ["image", "points", "three"])]
-)
-def test_a_tutorial_works_in_an_empty_folder(tmp_path, topic, reports):
-    assert follow(f"docs/tutorial-{topic}.md", tmp_path) == reports
+@pytest.mark.parametrize("topic", ["binary", "points", "changes", "map"])
+def test_a_tutorial_works_in_an_empty_folder(tmp_path, topic):
+    page = f"docs/tutorial-{topic}.md"
+    reports = follow(page, tmp_path)
+    assert reports and set(re.findall(r"`(\w+)/report\.html`", (ROOT / page).read_text(encoding="utf-8"))) <= set(
+        reports
+    )
 
 
 @pytest.mark.parametrize(
