@@ -7,7 +7,9 @@
 #include "api/sample.hpp"
 #include "api/standardise.hpp"
 #include "base/vectors.hpp"
+#include "graph/chain.hpp"
 #include "graph/partition/assignment.hpp"
+#include "graph/sphere.hpp"
 #include "model/users_loss.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "select/agreement.hpp"
@@ -61,6 +63,7 @@ class Run {
     GraphSpec spec = GraphSpec::parse(options_.graph, options_.graph_weights, problem_.edges || no_graph);
     spec.distinct = type_.outcome != Outcome::values && problem_.coordinates.columns() == 0;
     result_.is_users_graph = spec.kind == GraphSpec::Kind::given || spec.kind == GraphSpec::Kind::chain ||
+                             spec.kind == GraphSpec::Kind::grid ||
                              (problem_.coordinates.columns() > 0 && spec.kind != GraphSpec::Kind::complete);
     spec.recall = options_.knn_recall;
     has_own_weights_ = spec.weights == GraphSpec::Weights::own;
@@ -68,6 +71,13 @@ class Run {
     const bool has_points = type_.outcome == Outcome::values || problem_.coordinates.columns() > 0;
     if (spec.needs_points() || (comm_.size() > 1 && has_points))
       points_ = unit_points(comm_, units_, type_, prepared_.settings, spec, problem_);
+    if (problem_.on_sphere && points_.points.columns() > 0) points_.points = on_unit_sphere(points_.points);
+    if (spec.kind == GraphSpec::Kind::chain) {
+      result_.chain_positions = chain_positions(comm_, problem_.rows, units_.ids());
+      problem_.edges = chain_edges(comm_, units_, result_.chain_positions);
+      if (has_unit_times(comm_, problem_.rows)) result_.times = problem_.rows.time;
+    }
+    result_.grid = spec.grid;
     std::optional<BuiltGraph> saved = checkpointer_.saved_graph(spec, units_);
     BuiltGraph graph = saved ? std::move(*saved)
                              : pairfuse::build_graph(comm_, units_, spec,
@@ -122,7 +132,9 @@ class Run {
     result_.components = fusion_->connected.count;
     result_.unpenalised_objective = fusion_->own_objective + fusion_->loss_constant;
     if (problem_.groups && options_.lambdas.empty()) return;
-    if (result_.is_users_graph && options_.clusters.value_or(result_.components) < result_.components) {
+    // The search for regions counts for itself, since islands are no regions.
+    if (result_.is_users_graph && !options_.refine &&
+        options_.clusters.value_or(result_.components) < result_.components) {
       throw InputError(too_few_clusters(options_.clusters.value_or(0), result_.components));
     }
 

@@ -28,10 +28,11 @@ struct Named {
   Value value;
 };
 
-constexpr std::array<Named<Kind>, 4> kKinds{{{"knn", Kind::knn},
+constexpr std::array<Named<Kind>, 5> kKinds{{{"knn", Kind::knn},
                                              {"threshold", Kind::threshold},
                                              {"complete", Kind::complete},
-                                             {"chain", Kind::chain}}};
+                                             {"chain", Kind::chain},
+                                             {"grid", Kind::grid}}};
 constexpr std::array<Named<Weights>, 3> kWeights{
     {{"unit", Weights::unit}, {"gaussian", Weights::gaussian}, {"adaptive", Weights::adaptive}}};
 
@@ -54,15 +55,43 @@ double parameter_of(std::string_view graph, Kind kind) {
   return value;
 }
 
-/// Joins each unit to the `reach` units after it.
-std::vector<Edge> band_edges(const Ownership& units, Global reach) {
-  const auto end_of = [&](Global from) { return std::min(from + 1 + reach, units.total()); };
+std::array<Global, 2> sides_of(std::string_view graph) {
+  std::string_view rest = graph.substr(name_of(graph).size());
+  const auto side_after = [&](char mark) {
+    Global side = 0;
+    if (rest.starts_with(mark)) rest = {std::from_chars(rest.begin() + 1, rest.end(), side).ptr, rest.end()};
+    return side;
+  };
+  const std::array sides{side_after(':'), side_after(',')};
+  if (!rest.empty() || sides[0] < 1 || sides[1] < 1)
+    throw InputError(
+        fmt::format("--graph: {} should be grid:H,W, with a whole height and width", in_quotes(graph)));
+  return sides;
+}
+
+/// Joins each unit to those right of it and below it. The units lie row by row.
+std::vector<Edge> grid_edges(const Ownership& units, Global height, Global width) {
+  if (units.total() % width != 0 || units.total() / width != height) {
+    throw InputError(
+        fmt::format("--graph grid:{},{} needs a unit for each cell, row by row, but there are {} units",
+                    height, width, units.total()));
+  }
+  std::vector<Edge> edges;
+  edges.reserve(2 * units.owned());
+  for (Global from = units.first(); units.owns(from); ++from) {
+    if ((from + 1) % width != 0) edges.push_back({from, from + 1, 1});
+    if (from + width < units.total()) edges.push_back({from, from + width, 1});
+  }
+  return edges;
+}
+
+std::vector<Edge> all_pairs(const Ownership& units) {
   Global count = 0;
-  for (Global from = units.first(); units.owns(from); ++from) count += end_of(from) - from - 1;
+  for (Global from = units.first(); units.owns(from); ++from) count += units.total() - from - 1;
   std::vector<Edge> edges;
   edges.reserve(count);
   for (Global from = units.first(); units.owns(from); ++from) {
-    for (Global to = from + 1; to < end_of(from); ++to) edges.push_back({from, to, 1});
+    for (Global to = from + 1; to < units.total(); ++to) edges.push_back({from, to, 1});
   }
   return edges;
 }
@@ -104,7 +133,11 @@ GraphSpec GraphSpec::parse(const std::string& graph, const std::string& weights,
   GraphSpec spec;
   if (!graph.empty()) {
     spec.kind = find_named(kKinds, "--graph", name_of(graph)).value;
-    spec.parameter = parameter_of(graph, spec.kind);
+    if (spec.kind == Kind::grid) {
+      spec.grid = sides_of(graph);
+    } else {
+      spec.parameter = parameter_of(graph, spec.kind);
+    }
   } else if (!has_edges) {
     spec = {Kind::knn, Weights::own, kDefaultNeighbours};
   }
@@ -122,9 +155,9 @@ BuiltGraph build_graph(const Communicator& comm, const Ownership& units, const G
   BuiltGraph graph{std::move(given)};
   if (spec.kind == Kind::complete || (spec.kind == Kind::knn && spec.parameter >= m - 1)) {
     require_room(comm, m * (m - 1) / 2, stride);
-    graph.edges = band_edges(units, units.total());
-  } else if (spec.kind == Kind::chain) {
-    graph.edges = band_edges(units, 1);
+    graph.edges = all_pairs(units);
+  } else if (spec.kind == Kind::grid) {
+    graph.edges = grid_edges(units, spec.grid[0], spec.grid[1]);
   } else if (spec.kind == Kind::knn) {
     require_room(comm, m * spec.parameter, stride);
     graph = knn_graph(comm, units, points, spec);

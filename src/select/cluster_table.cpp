@@ -6,10 +6,8 @@
 #include "base/vectors.hpp"
 
 namespace pairfuse {
-namespace {
 
-/// Adds up the borders between the same two clusters.
-std::vector<Border> merged(const std::vector<Border>& borders) {
+std::vector<Border> add_up_borders(const std::vector<Border>& borders) {
   Numbering pairs;
   std::vector<Border> sums;
   for (const Border& border : borders) {
@@ -20,8 +18,6 @@ std::vector<Border> merged(const std::vector<Border>& borders) {
   }
   return sums;
 }
-
-}  // namespace
 
 ClusterTable::ClusterTable(const Communicator& comm, const Grouped& grouped, std::size_t most,
                            double least_size) {
@@ -76,9 +72,9 @@ std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& 
     if (first == second || second == kNoLocal || weights[edge] == 0) continue;
     borders.push_back({first, second, graph.share(edge) * weights[edge], graph.share(edge)});
     if (borders.size() > 4 * merged_size)
-      merged_size = std::max(merged_size, (borders = merged(borders)).size());
+      merged_size = std::max(merged_size, (borders = add_up_borders(borders)).size());
   }
-  borders = merged(graph.comm().gather_all(merged(borders)));
+  borders = add_up_borders(graph.comm().gather_all(add_up_borders(borders)));
   std::ranges::sort(borders, {}, [](const Border& border) { return std::pair(border.first, border.second); });
   return borders;
 }

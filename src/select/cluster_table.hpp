@@ -24,6 +24,9 @@ struct Border {
   double edges;
 };
 
+/// Adds up the borders between the same two clusters.
+std::vector<Border> add_up_borders(const std::vector<Border>& borders);
+
 /// Collective. All borders between the clusters with these labels, of which kNoLocal ones are left out,
 /// sorted, on every rank.
 std::vector<Border> find_borders(const LocalGraph& graph, const Buffer<double>& weights,

@@ -4,8 +4,8 @@
 
 namespace pairfuse {
 
-/// Collective. Refinement on a graph that the user gave: neighbouring clusters merge, a unit may move to a
-/// neighbour's cluster, and clusters stay connected. Unset if every fit on the path has too many clusters.
+/// Collective. The connected regions of a graph that the user gave (docs/regions.md). Unset if it has no
+/// edges. Throws InputError if the number of regions and the floors that the options ask for cannot be had.
 std::optional<Choice> refine_regions(const SelectionProblem& problem, const Matrix& tree);
 
 }  // namespace pairfuse

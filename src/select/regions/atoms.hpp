@@ -1,0 +1,86 @@
+#pragma once
+
+#include <vector>
+
+#include "select/cluster_table.hpp"
+#include "select/regions/criterion.hpp"
+
+namespace pairfuse {
+
+/// The regions of the atoms, numbered from 0 in the order of their first atoms.
+struct Labels {
+  bool operator==(const Labels&) const = default;
+
+  std::vector<Local> of_atom;
+  std::size_t count = 0;
+};
+
+/// The graph that a search works on, alike on all ranks. An atom is a connected set of units that stay
+/// together. Atoms are in the order of their first places, so on a chain in the chain's.
+class Atoms {
+ public:
+  /// Collective. Each group of `partition` is an atom.
+  Atoms(const RegionProblem& problem, const RecordForm& record_form, const UnitRecords& units,
+        const Partition& partition);
+
+  struct Link {
+    Local atom;
+    float edges;
+  };
+
+  [[nodiscard]] std::size_t size() const { return records.rows(); }
+  [[nodiscard]] std::span<const Link> links(std::size_t atom) const {
+    return {links_.data() + starts_[atom], links_.data() + starts_[atom + 1]};
+  }
+  [[nodiscard]] double shortfall(const double* record) const {
+    return rules.shortfall(record[form.size_at()], record[form.total_at()]);
+  }
+
+  /// Each atom on its own.
+  [[nodiscard]] Labels apart() const;
+  /// The connected pieces of the sets with these labels, which may be any numbers.
+  [[nodiscard]] Labels pieces(const std::vector<Local>& labels) const;
+  /// The record of each region.
+  [[nodiscard]] Matrix sums(const Labels& labels) const;
+  [[nodiscard]] std::vector<Border> borders_of(const Labels& labels) const;
+  [[nodiscard]] double cut_edges(const Labels& labels) const;
+  /// What the criterion charges for the partition itself.
+  [[nodiscard]] double cost(const Labels& labels) const {
+    return rules.cost(static_cast<double>(labels.count), cut_edges(labels));
+  }
+  /// The deviance above that of the units' own fits.
+  [[nodiscard]] double deviance(const Labels& labels) const;
+  /// The region of each of this rank's nodes. An island joins the region that is most like it.
+  [[nodiscard]] std::vector<Local> on_nodes(const Labels& labels) const;
+  /// Collective. The reverse, for labels that split no atom.
+  [[nodiscard]] Labels on_atoms(const Communicator& comm, const std::vector<Local>& labels) const;
+
+  const RecordForm& form;
+  RegionRules rules;
+  bool is_chain;
+  double squares;  ///< As in `UnitRecords`, as is the next.
+  double values;
+  Matrix records;
+  Matrix islands;  ///< Their records.
+  std::vector<Global> first_places;
+  std::vector<Border> borders;
+  std::vector<Local> of_node;  ///< An island has a number from `size()` on.
+
+ private:
+  std::vector<Local> starts_;
+  std::vector<Link> links_;
+};
+
+/// Up to this many atoms are searched as they are.
+inline constexpr Global kFewAtoms = 20000;
+
+/// Collective. The atoms for a search: the units themselves, unless there are too many for every rank to
+/// hold. Neighbours that the data cannot tell apart are then joined first, where they lie.
+Partition coarsen(const RegionProblem& problem, const RecordForm& form, const Matrix& records,
+                  Global enough = kFewAtoms);
+
+/// Collective. These atoms, with those that touch a border between the nodes' regions broken into their
+/// units.
+Partition open_borders(const RegionProblem& problem, const Partition& atoms, std::vector<Local> labels);
+
+}  // namespace pairfuse

@@ -1,0 +1,131 @@
+#include "select/regions/borders.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "select/regions/merging.hpp"
+#include "select/regions/min_cut.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// Redraws the borders of a partition one after another, with the regions' coefficients held.
+class BorderCutter {
+ public:
+  BorderCutter(const Atoms& atoms, const Labels& labels, double level)
+      : atoms_(atoms),
+        labels_(labels.of_atom),
+        departures_(atoms.form.minimisers(atoms.sums(labels))),
+        per_edge_(level * atoms.rules.per_edge),
+        position_(atoms.size(), kNoLocal) {}
+
+  Labels redraw() && {
+    std::map<std::pair<Local, Local>, std::vector<Local>> ends;
+    for (const Border& border : atoms_.borders) {
+      if (labels_[border.first] == labels_[border.second]) continue;
+      std::vector<Local>& listed = ends[std::minmax(labels_[border.first], labels_[border.second])];
+      listed.insert(listed.end(), {border.first, border.second});
+    }
+    for (const auto& [regions, listed] : ends) redraw(regions.first, regions.second, listed);
+    return atoms_.pieces(labels_);
+  }
+
+ private:
+  /// The atoms of the two regions that lie near the listed ones. A band keeps the work in proportion to the
+  /// border's length, and the next round goes on from where this one stops.
+  std::vector<Local> band(Local first, Local second, const std::vector<Local>& ends) {
+    constexpr std::size_t kDepth = 4;
+    std::vector<Local> found;
+    const auto add = [&](Local atom) {
+      if (position_[atom] != kNoLocal || (labels_[atom] != first && labels_[atom] != second)) return;
+      position_[atom] = static_cast<Local>(found.size());
+      found.push_back(atom);
+    };
+    std::ranges::for_each(ends, add);
+    const std::size_t most = kDepth * found.size();
+    for (std::size_t next = 0; next < found.size() && found.size() < most; ++next) {
+      for (const Atoms::Link& link : atoms_.links(found[next])) add(link.atom);
+    }
+    return found;
+  }
+
+  void redraw(Local first, Local second, const std::vector<Local>& ends) {
+    const std::vector<Local> free = band(first, second, ends);
+    std::vector<double> preferences;
+    for (const Local atom : free) {
+      preferences.push_back(atoms_.form.deviance(atoms_.records[atom], departures_[second]) -
+                            atoms_.form.deviance(atoms_.records[atom], departures_[first]));
+    }
+    MinCut cut(std::move(preferences));
+    for (Local k = 0; k < free.size(); ++k) {
+      for (const auto [other, edges] : atoms_.links(free[k])) {
+        if (position_[other] != kNoLocal) {
+          if (position_[other] > k) cut.link(k, position_[other], per_edge_ * edges);
+        } else if (labels_[other] == first || labels_[other] == second) {
+          cut.prefer_first(k, (labels_[other] == first ? per_edge_ : -per_edge_) * edges);
+        }
+      }
+    }
+    const std::vector<bool> sides = std::move(cut).solve();
+    for (std::size_t k = 0; k < free.size(); ++k) {
+      labels_[free[k]] = sides[k] ? second : first;
+      position_[free[k]] = kNoLocal;
+    }
+  }
+
+  const Atoms& atoms_;
+  std::vector<Local> labels_;
+  Matrix departures_;
+  double per_edge_;
+  std::vector<Local> position_;  // In the band.
+};
+
+}  // namespace
+
+Labels redraw_borders(const Atoms& atoms, Labels labels, double level, double merge_level) {
+  const auto objective = [&](const Labels& found) {
+    return atoms.deviance(found) / level + atoms.cost(found);
+  };
+  Labels best = merged(atoms, labels, merge_level);
+  double least = objective(best);
+  // The first cuts come before any merge, since a ragged border can hide a true difference.
+  for (bool is_first = true;; is_first = false) {
+    labels = merged(atoms, BorderCutter(atoms, labels, level).redraw(), merge_level);
+    const double gain = least - objective(labels);
+    if (gain > 0) best = labels, least -= gain;
+    constexpr double kWorthARound = 0.01;
+    if (!is_first && !(gain > kWorthARound * static_cast<double>(best.count))) return best;
+    if (is_first) labels = best;
+  }
+}
+
+std::vector<double> region_probabilities(const Atoms& atoms, const Labels& labels, double level) {
+  const Matrix departures = atoms.form.minimisers(atoms.sums(labels));
+  std::vector<double> probabilities;
+  std::map<Local, double> edges;
+  for (std::size_t atom = 0; atom < atoms.size(); ++atom) {
+    const Local own = labels.of_atom[atom];
+    edges = {{own, 0}};
+    for (const Atoms::Link& link : atoms.links(atom)) edges[labels.of_atom[link.atom]] += link.edges;
+    const auto cost = [&](Local region) {
+      return atoms.form.deviance(atoms.records[atom], departures[region]) / level -
+             atoms.rules.per_edge * edges[region];
+    };
+    double odds = 0;
+    for (const auto& [region, count] : edges) odds += std::exp((cost(own) - cost(region)) / 2);
+    probabilities.push_back(1 / odds);
+  }
+  // Any region is open to an island.
+  std::vector<double> costs(labels.count);
+  for (std::size_t island = 0; island < atoms.islands.rows(); ++island) {
+    for (std::size_t region = 0; region < labels.count; ++region)
+      costs[region] = atoms.form.deviance(atoms.islands[island], departures[region]) / level;
+    const double least = std::ranges::min(costs);
+    double odds = 0;
+    for (const double cost : costs) odds += std::exp((least - cost) / 2);
+    probabilities.push_back(1 / odds);
+  }
+  return probabilities;
+}
+
+}  // namespace pairfuse
