@@ -17,10 +17,15 @@ if(NOT PAIRFUSE_PROGRAM)
   return()
 endif()
 
+file(GLOB frame_sources CONFIGURE_DEPENDS frame/*.cpp)
+add_library(pairfuse_frame STATIC ${frame_sources})
+target_include_directories(pairfuse_frame PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(pairfuse_frame PUBLIC pairfuse fmt::fmt PRIVATE ${UTF8PROC_LIBRARY})
+
+find_package(ZLIB REQUIRED)
 file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS report/*.cpp io/*.cpp)
 add_library(pairfuse_io STATIC ${io_sources} parallel/session.cpp)
-target_include_directories(pairfuse_io PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(pairfuse_io PUBLIC pairfuse fmt::fmt PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${LZF_LIBRARY} ${UTF8PROC_LIBRARY})
+target_link_libraries(pairfuse_io PUBLIC pairfuse_frame PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${LZF_LIBRARY} ZLIB::ZLIB)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(pairfuse_cli ${cli_sources})

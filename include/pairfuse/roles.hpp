@@ -25,6 +25,8 @@ struct ColumnRoles {
   std::string groups;
   std::string truth;
   std::string total;  ///< What `Options::min_total` adds up.
+  /// The column that a graph's file takes its ids from. The table need not have it.
+  std::string graph_key;
 };
 
 }  // namespace pairfuse

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/names.hpp"
-#include "io/csv/spelling.hpp"
+#include "frame/spelling.hpp"
 #include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 

@@ -5,23 +5,27 @@
 #include "cli/fit_request.hpp"
 #include "io/csv/csv_writer.hpp"
 #include "io/new_data.hpp"
+#include "io/results/stored_result.hpp"
+#include "io/stored_encoder.hpp"
 #include "pairfuse/pairfuse.hpp"
 
 namespace pairfuse {
 namespace {
 
-void write_predictions(const StoredResult& result, const InputFiles& files, const std::string& path) {
+void write_predictions(const StoredResult& result, const std::string& folder, const InputFiles& files,
+                       const std::string& path) {
   constexpr std::array kSources{"known", "neighbours", "data", "prior"};
-  const FittedClusters fitted = result.fitted_clusters();
-  const NewData data = read_new_data(result, files);
+  const Encoder encoder = read_encoder(Hdf5Reader(folder + "/result.h5"));
+  FittedClusters fitted = result.fitted_clusters();
+  NewData data = read_new_data(files, encoder, fitted.clustering, result.texts("units"),
+                               result.flag("model", "named_units"));
   const Predictions predictions = predict(fitted, data.units);
 
   std::vector<std::string> header{"unit", "cluster", "probability", "source"};
-  const bool regression = result.model().outcome == Outcome::response;
-  for (const std::string& name : result.outcome_names())
-    header.push_back(regression ? "fitted" : "fitted_" + name);
+  const bool regression = encoder.model.outcome == Outcome::response;
+  for (const std::string& name : encoder.outcomes) header.push_back(regression ? "fitted" : "fitted_" + name);
   write_csv(Communicator::alone(), path, header, [&](CsvWriter& table) {
-    for (const auto& [unit, row] : data.file_rows) {
+    for (const auto& [unit, row] : data.given_rows) {
       const Prediction& prediction = predictions.units[unit];
       table << data.names[unit] << prediction.clusters[0].second << prediction.clusters[0].first
             << kSources[static_cast<int>(prediction.source)];
@@ -55,9 +59,10 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
   if (!parse_together(comm, arguments, words)) return kDone;
   files.format.decimal_mark = decimal_mark(decimal);
 
-  return write_from_result(
-      comm, folder, out, force,
-      [&](const StoredResult& result, const std::string& path) { write_predictions(result, files, path); });
+  return write_from_result(comm, folder, out, force,
+                           [&](const StoredResult& result, const std::string& path) {
+                             write_predictions(result, folder, files, path);
+                           });
 }
 
 }  // namespace pairfuse

@@ -3,6 +3,7 @@
 #include "io/csv/table_input.hpp"
 #include "io/csv/text_file.hpp"
 #include "io/graphs/edge_input.hpp"
+#include "io/graphs/neighbour_files.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/hdf5/hdf5_input.hpp"
 
@@ -13,9 +14,13 @@ Input read_input(const Communicator& comm, const InputFiles& files, const Option
     require_readable(files.data);
     if (!files.edges.empty()) require_readable(files.edges);
   });
+  InputFiles keyed = files;
+  if (const std::optional<NeighbourFormat> format = neighbour_format(files.edges))
+    keyed.roles.graph_key = neighbour_key(comm, files, *format);
   Input input = comm.all(is_hdf5(files.data)) ? read_hdf5_input(comm, files, options)
-                                              : read_table_input(comm, files, options);
-  if (!files.edges.empty()) read_edge_file(comm, files, input);
+                                              : read_table_input(comm, keyed, options);
+  if (!files.edges.empty()) read_graph_file(comm, files, input);
+  input.base_levels = input.encoder.base_levels();
   return input;
 }
 

@@ -8,8 +8,6 @@ namespace pairfuse {
 inline constexpr std::size_t kLinesExamined = 200;
 inline constexpr std::size_t kLongestLine = std::size_t{1} << 20;
 inline constexpr std::size_t kMostColumns = 20000;
-inline constexpr std::size_t kMostDummyLevels = 500;
-inline constexpr std::size_t kLongestName = 1000;
 inline constexpr std::size_t kMostRowsPerRank = (std::size_t{1} << 31) - 1;
 
 }  // namespace pairfuse

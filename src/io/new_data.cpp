@@ -3,31 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "base/buckets.hpp"
-#include "base/rows.hpp"
-#include "io/csv/text_file.hpp"
+#include "frame/spelling.hpp"
+#include "io/csv/table_input.hpp"
 #include "io/graphs/edge_input.hpp"
-#include "io/new_rows.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/hdf5_input.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
-
-/// Takes the weight off the rows whose outcome is unknown, and refuses those whose outcome is impossible.
-void weigh_rows(const std::string& path, const ModelInfo& type, Rows& rows) {
-  rows.weights.resize(rows.y.rows(), 1);
-  for (std::size_t row = 0; row < rows.y.rows(); ++row) {
-    for (double& y : std::span(rows.y[row], rows.y.columns())) {
-      if (std::isnan(y) && type.outcome != Outcome::values) y = rows.weights[row] = 0;
-      const std::string_view cause = std::isinf(y) || rows.weights[row] < 0
-                                         ? "a value is infinite, or a weight negative"
-                                         : type.objection(y, value_or(rows.trials, row, 1));
-      if (!cause.empty()) throw InputError(fmt::format("{}, row {} of the data: {}", path, row + 1, cause));
-    }
-  }
-}
 
 /// The edges from new units to fitted ones. A name that both have is the fitted unit.
 std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> names,
@@ -41,11 +26,11 @@ std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> n
     new_unit.push_back(static_cast<Global>(unit));
   }
   std::vector<Global> numbers;
-  Input input{{}, UnitNames(alone, Texts(names), numbers), 0, {}, {}};
+  Input input{{}, UnitNames(alone, Texts(names), numbers)};
   if (input.names.units().owned() != names.size())
     throw InputError("--graph needs units that have names, in the fit and in the new data");
   require_readable(files.edges);
-  read_edge_file(alone, files, input);
+  read_graph_file(alone, files, input);
   std::vector<Edge> links;
   for (const Edge& edge : input.problem.edges.value_or(std::vector<Edge>())) {
     const auto [old, fresh] = std::minmax(edge.from, edge.to);
@@ -56,29 +41,17 @@ std::vector<Edge> read_links(const InputFiles& files, std::vector<std::string> n
 
 }  // namespace
 
-NewData read_new_data(const StoredResult& result, const InputFiles& files) {
+NewData read_new_data(const InputFiles& files, const Encoder& encoder, const Clustering& fit,
+                      std::vector<std::string> fitted_names, bool has_names) {
   require_readable(files.data);
-  NewRows file = is_hdf5(files.data) ? read_new_hdf5(result, files.data) : read_new_table(result, files);
-  weigh_rows(files.data, result.model(), file.rows);
-
-  NewData data{
-      {std::move(file.rows), std::move(file.coordinates), std::vector<Global>(file.names.size(), -1), {}},
-      std::move(file.names),
-      {}};
-  const Buckets by_unit(file.unit_of_row.size(), data.names.size(),
-                        [&](std::size_t row) { return file.unit_of_row[row]; });
-  reorder_rows(data.units.rows, by_unit.order());
-  data.units.rows.starts.assign(by_unit.starts().begin(), by_unit.starts().end());
-  data.file_rows.resize(file.unit_of_row.size());
-  for (Local place = 0; place < data.file_rows.size(); ++place)
-    data.file_rows[by_unit.order()[place]] = {file.unit_of_row[by_unit.order()[place]], place};
-
-  std::vector<Global> numbers;
-  if (file.has_names && result.flag("model", "named_units"))
-    data.units.known_as =
-        UnitNames(Communicator::alone(), Texts(result.texts("units")), numbers).find(Texts(data.names));
+  for (std::string& name : fitted_names) {
+    if (may_compose(name)) name = composed(name);
+  }
+  NewRows given = is_hdf5(files.data) ? read_new_hdf5(files.data, encoder) : read_new_table(files, encoder);
+  given.has_names = given.has_names && has_names;
+  NewData data = make_new_units(std::move(given), files.data, encoder.model, fit, fitted_names);
   if (!files.edges.empty())
-    data.units.edges = read_links(files, result.texts("units"), data.names, data.units.known_as);
+    data.units.edges = read_links(files, std::move(fitted_names), data.names, data.units.known_as);
   return data;
 }
 

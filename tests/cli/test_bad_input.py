@@ -127,7 +127,7 @@ def test_edge_to_an_unknown_unit(refusal, save, ranks):
     {
         "counting from 1": ("", "1 2\n2 3\n", "count from 1"),
         "lost zeros": ("--unit id", "1 2\n", "leading zeros"),
-        "two weights": ("", "0 1 1\n1 0 2\n", "weights"),
+        "two weights": ("", "0 1 1\n0 1 2\n", "weights"),
         "pandas' names or an edge": ("", "0,1,2\n" + "1,2,0.5\n" * 10, "line 1: this could be an edge or pandas'"),
         "the same, unweighted": ("", "0,1\n2,2\n" + "1,2\n" * 10, "line 1: this could be an edge or pandas'"),
         "not UTF-8": ("", "0 1\n1 é\n".encode("cp1252"), "--graph-encoding"),
@@ -212,7 +212,7 @@ def test_isolated_unit_keeps_its_value(fit, save, ranks):
 
 @on_1_and_3_ranks
 def test_smallest_problems(fit, save, ranks):
-    no_edges = fit(save(POINTS), "--lambda 1", SOLVE, "--graph", save("", "edges.txt"), ranks=ranks)
+    no_edges = fit(save(POINTS), "--lambda 1", SOLVE, "--graph", save("from,to\n", "edges.txt"), ranks=ranks)
     assert_allclose(no_edges.fits[0].beta[:, 0], [1, 2, 9])
     assert_allclose(fit(save("x\n4\n"), "--no-refine", ranks=ranks).fits[-1].beta, [[4]])
     two = fit(save("x\n0\n4\n"), "--lambda 1 --graph complete", SOLVE, ranks=ranks)

@@ -233,7 +233,7 @@ def test_a_first_line_of_0_and_1_that_may_be_an_edge_is_one(fit, save, delimiter
     edges = save("".join(f"{a}{delimiter}{b}\n" for a, b in CHAIN), "edges.csv")
     result = fit(pd.DataFrame({"id": range(20), "x": range(20)}), GIVEN, edges)
     assert list(edges_of(result)) == CHAIN
-    assert ("If it is pandas' default column names" in result.stdout) == (delimiter == ",")
+    assert "If it is pandas' default column names" in result.stdout
 
 
 def test_a_weight_by_another_name_is_pointed_out(fit, save):

@@ -12,6 +12,7 @@ set(cli ${PROJECT_SOURCE_DIR}/src/cli)
 add_library(pairfuse_harness OBJECT harness.cpp ${cli}/arguments.cpp ${cli}/config_file.cpp ${cli}/fit_request.cpp)
 target_link_libraries(pairfuse_harness PUBLIC pairfuse_io CLI11::CLI11)
 target_compile_options(pairfuse_harness PUBLIC -fsanitize=fuzzer-no-link)
+target_compile_options(pairfuse_frame PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(pairfuse_io PRIVATE -fsanitize=fuzzer-no-link)
 # Of the library, only the code that reads files guides the fuzzer: counting branches would slow the solver's tests.
 file(GLOB checkpoint_sources ${PROJECT_SOURCE_DIR}/src/api/checkpoint/*.cpp)

@@ -14,9 +14,9 @@ void read_fuzzed(const Communicator& comm, std::string_view bytes) {
   files.edges = as_file("edges", bytes.substr(0, bytes.size() - 1));
   const Texts names({"0", "1", "2", "03", "100000", "a", "B", "é"});
   std::vector<Global> numbers;
-  Input input{{}, named ? UnitNames(comm, names, numbers) : UnitNames(comm, names.size()), 0, {}, {}};
+  Input input{{}, named ? UnitNames(comm, names, numbers) : UnitNames(comm, names.size())};
 
-  read_edge_file(comm, files, input);
+  read_graph_file(comm, files, input);
   expect(input.problem.edges.has_value(), "there is a graph");
   for (const Edge& edge : input.problem.edges.value_or(std::vector<Edge>())) {
     expect(input.names.units().owns(edge.from) && input.names.units().owns(edge.to), "the ends are units");

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <random>
 
+#include "frame/dates.hpp"
+
 namespace pairfuse::test {
 namespace {
 

@@ -5,14 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <unordered_map>
 
-#include "base/buckets.hpp"
 #include "base/names.hpp"
 #include "io/csv/numbers.hpp"
-#include "io/csv/spelling.hpp"
-#include "io/csv/text_numbering.hpp"
-#include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
@@ -106,56 +101,7 @@ void refuse_totals(const Table& table, const std::vector<std::size_t>& columns,
   });
 }
 
-/// As labels of their own, 'North' and 'north.' would split a level unnoticed. Short codes such as Aa and AA
-/// may differ so.
-void refuse_two_spellings(const Table& table, std::size_t column, const Labels& labels) {
-  std::unordered_map<std::string, Local> first_spelling;
-  for (Local label = 0; label < labels.names.size(); ++label) {
-    const std::string& name = labels.names[label];
-    if (name.size() <= 2 || truth_value(name)) continue;
-    const auto [first, is_new] =
-        first_spelling.try_emplace(caseless(name.substr(0, name.find_last_not_of('.') + 1)), label);
-    if (is_new) continue;
-    refuse_label(table, column, labels, label,
-                 fmt::format("{} is {} in an earlier row; spell them alike or, if they differ, rename one",
-                             in_quotes(name), in_quotes(labels.names[first->second])));
-  }
-}
-
-}  // namespace
-
-DistinctCells distinct_cells(const Texts& cells) {
-  TextNumbering numbering;
-  std::vector<Local> of_row = numbering.add(cells);
-  return {std::move(numbering).texts(), std::move(of_row)};
-}
-
-Labels read_labels(const Table& table, std::size_t column, std::size_t most, std::string_view role) {
-  const Communicator& comm = table.comm();
-  const auto require_few = [&](std::size_t count) {
-    if (!comm.any(count > most)) return;
-    throw InputError(fmt::format("{}, column {}: it has more than {} different values, the limit for {}",
-                                 table.path(), in_quotes(table.names()[column]), most, role));
-  };
-  const DistinctCells mine = distinct_cells(table.cells(column));
-  require_few(mine.names.size());
-  TextNumbering numbering;
-  numbering.add(Texts(comm.gather_all(mine.names.strings())));
-  require_few(numbering.size());
-  Labels all{{}, take_rows(numbering.find(mine.names), mine.of_row)};
-  all.names = std::move(numbering).texts().strings();
-  refuse_two_spellings(table, column, all);
-  return all;
-}
-
-void refuse_label(const Table& table, std::size_t column, const Labels& labels, Local label,
-                  std::string_view cause) {
-  const auto first = std::ranges::find(labels.of_row, label);
-  table.comm().together([&] {
-    if (first != labels.of_row.end()) table.refuse(first - labels.of_row.begin(), column, cause);
-  });
-}
-
+/// True if most of the cells that are not missing are numbers.
 bool is_numeric(const Table& table, std::size_t column) {
   const std::vector<double>& plain = table.plain_numbers(column);
   Global lead = 0;
@@ -175,16 +121,11 @@ bool is_numeric(const Table& table, std::size_t column) {
   return lead > 0;
 }
 
-void settle_decimal_mark(Table& table, std::vector<std::size_t> columns) {
-  if (table.format().decimal_mark != 0) return;
-  std::erase_if(columns, [&](std::size_t column) { return !is_numeric(table, column); });
-  table.set_decimal_mark(find_decimal_mark(table, columns));
-}
-
-std::vector<std::vector<double>> read_numbers(const Table& table, const std::vector<std::size_t>& columns) {
+/// A column of numbers each, with NaN for a missing cell.
+std::vector<std::vector<double>> read_numbers(Table& table, const std::vector<std::size_t>& columns,
+                                              char decimal_mark) {
   std::vector<std::vector<double>> numbers(columns.size());
   for (std::size_t k = 0; k < columns.size(); ++k) numbers[k] = table.take_plain_numbers(columns[k]);
-  const char decimal_mark = table.format().decimal_mark;
   const auto is_read = [&](double plain) { return decimal_mark == '.' && std::isfinite(plain); };
   std::vector<std::size_t> unread;
   for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -202,13 +143,50 @@ std::vector<std::vector<double>> read_numbers(const Table& table, const std::vec
   return numbers;
 }
 
-void require_filled(const Table& table, std::size_t column, std::string_view why) {
-  table.comm().together([&] {
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      if (is_missing(table.cells(column)[row]))
-        table.refuse(row, column, fmt::format("the value is missing; {}", why));
-    }
-  });
+std::vector<bool> missing_cells(const Texts& cells) {
+  std::vector<bool> missing;
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    if (!is_missing(cells[row])) continue;
+    missing.resize(cells.size());
+    missing[row] = true;
+  }
+  return missing;
+}
+
+}  // namespace
+
+Frame typed_columns(Table& table, const std::vector<ColumnNeed>& needs) {
+  std::vector<std::size_t> numeric;
+  std::vector<std::size_t> showing_the_mark;
+  for (std::size_t column = 0; column < needs.size(); ++column) {
+    if (!needs[column].numbers && !needs[column].either) continue;
+    const bool has_numbers = is_numeric(table, column);
+    if (has_numbers) showing_the_mark.push_back(column);
+    if (has_numbers || needs[column].numbers) numeric.push_back(column);
+  }
+  const char given_mark = table.format().decimal_mark;
+  std::vector<std::vector<double>> numbers =
+      read_numbers(table, numeric, given_mark != 0 ? given_mark : find_decimal_mark(table, showing_the_mark));
+  std::vector<Column> columns(needs.size());
+  for (std::size_t k = 0; k < numeric.size(); ++k) columns[numeric[k]].numbers = std::move(numbers[k]);
+  for (std::size_t k = 0; k < needs.size(); ++k) {
+    if (!needs[k].any()) continue;
+    Texts cells = table.take_cells(k);
+    Column& column = columns[k];
+    if (!column.numbers) column.missing = missing_cells(cells);
+    if (!column.numbers || needs[k].texts) column.texts = std::move(cells);
+  }
+  return {table.comm(), table.header(), std::move(columns), table.rows(),
+          [&table](std::size_t row, std::size_t column) { return table.place(row, column); }};
+}
+
+Frame load_columns(Table& table, const std::vector<ColumnNeed>& needs) {
+  std::vector<std::size_t> columns;
+  for (std::size_t k = 0; k < needs.size(); ++k) {
+    if (needs[k].any()) columns.push_back(k);
+  }
+  table.load(columns);
+  return typed_columns(table, needs);
 }
 
 }  // namespace pairfuse

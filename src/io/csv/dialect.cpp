@@ -11,7 +11,7 @@
 #include "base/names.hpp"
 #include "io/csv/numbers.hpp"
 #include "io/csv/records.hpp"
-#include "io/csv/spelling.hpp"
+#include "frame/spelling.hpp"
 #include "io/limits.hpp"
 #include "pairfuse/error.hpp"
 

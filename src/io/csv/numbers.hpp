@@ -49,12 +49,4 @@ inline bool looks_numeric(std::string_view cell) {
   return shown_number(cell, '.') || shown_number(cell, ',');
 }
 
-/// A date as days since 1970, in each of the two orders in which it is valid. A date that begins with its
-/// year or names its month is the same in both.
-struct DateReadings {
-  std::optional<double> day_first;
-  std::optional<double> month_first;
-};
-DateReadings read_date(std::string_view cell);
-
 }  // namespace pairfuse

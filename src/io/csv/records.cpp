@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
-#include "io/csv/spelling.hpp"
+#include "frame/spelling.hpp"
 #include "io/limits.hpp"
 #include "pairfuse/error.hpp"
 
@@ -127,7 +127,8 @@ void RecordParser::feed(std::string_view text) {
     require_short(end - begin);
     join_attributes();
     if (!plain) tidy_beyond_ascii();
-    if (!std::ranges::all_of(record_.fields, &std::string_view::empty)) on_record_(record_);
+    if (!record_.is_empty() || (passes_empty_rows_ && (record_.fields.size() > 1 || *begin == '"')))
+      on_record_(record_);
     record_.line += 1 + quoted_breaks_;
   }
   text_.erase(0, begin - text_.c_str());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -12,6 +13,8 @@ namespace pairfuse {
 
 /// A line of a table that is not blank. Fields have no outer spaces, and their accents are composed.
 struct Record {
+  [[nodiscard]] bool is_empty() const { return std::ranges::all_of(fields, &std::string_view::empty); }
+
   std::uint64_t line = 0;  ///< Where it begins, from 1.
   std::vector<std::string_view> fields;
 };
@@ -24,6 +27,8 @@ class RecordParser {
  public:
   RecordParser(std::string path, char delimiter, std::function<void(const Record&)> on_record);
 
+  /// Lines of delimiters or empty quotes then count as records too.
+  void pass_empty_rows() { passes_empty_rows_ = true; }
   /// Throws InputError for a line that is too long, and whatever `on_record` throws.
   void feed(std::string_view text);
   /// Also throws for a quote that is never closed.
@@ -45,6 +50,7 @@ class RecordParser {
 
   std::string path_;
   char delimiter_;
+  bool passes_empty_rows_ = false;
   std::array<bool, 256> stops_{};
   std::function<void(const Record&)> on_record_;
   std::string text_;  // Begins with the record that the last piece left unfinished.

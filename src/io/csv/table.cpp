@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "base/buckets.hpp"
 #include "base/names.hpp"
 #include "io/csv/numbers.hpp"
-#include "io/csv/spelling.hpp"
+#include "io/file_kinds.hpp"
 #include "io/limits.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/ownership.hpp"
@@ -31,13 +32,11 @@ std::uint64_t share_start(const TextFile& file, int rank, int ranks) {
   return rank == ranks ? file.size() : file.size() / ranks * rank;
 }
 
-}  // namespace
-
-Table::Table(Communicator comm, std::string path, const TextFormat& format,
-             const std::vector<std::string>& wanted)
-    : comm_(std::move(comm)), path_(std::move(path)), format_(format) {
-  comm_.together([&] {
-    TextFile file(path_, format_.encoding);
+Dialect read_dialect(const Communicator& comm, const std::string& path, const TextFormat& format,
+                     const std::vector<std::string>& wanted) {
+  Dialect dialect;
+  comm.together([&] {
+    TextFile file(path, format.encoding);
     std::string head;
     for (std::size_t lines = 0;
          file.position() < file.size() && lines < kLinesExamined && head.size() < 4 * kLongestLine;) {
@@ -45,8 +44,26 @@ Table::Table(Communicator comm, std::string path, const TextFormat& format,
       lines += std::ranges::count(text, '\n');
       head += text;
     }
-    dialect_ = find_dialect(path_, head, file.position() == file.size(), wanted, format_.header);
+    // JSON, unlike the other formats, gets this far as text.
+    if (head.starts_with('{')) refuse_other_formats(path);
+    dialect = find_dialect(path, head, file.position() == file.size(), wanted, format.header);
   });
+  return dialect;
+}
+
+}  // namespace
+
+Table::Table(const Communicator& comm, const std::string& path, const TextFormat& format,
+             const std::vector<std::string>& wanted)
+    : Table(read_dialect(comm, path, format, wanted), comm, path, format) {}
+
+Table::Table(Dialect dialect, Communicator comm, std::string path, TextFormat format)
+    : comm_(std::move(comm)),
+      path_(std::move(path)),
+      format_(std::move(format)),
+      dialect_(std::move(dialect)),
+      header_(path_, dialect_.names),
+      end_(path_, names().size()) {
   clear();
 }
 
@@ -55,32 +72,7 @@ void Table::clear() {
   plain_numbers_.assign(names().size(), {});
   lines_.clear();
   total_lines_.clear();
-}
-
-std::size_t Table::find(const std::string& name, std::string_view option) const {
-  std::vector<std::size_t> found;
-  const auto find_all = [&](auto matches) {
-    for (std::size_t column = 0; column < names().size(); ++column) {
-      if (matches(names()[column])) found.push_back(column);
-    }
-  };
-  find_all([&](const std::string& other) { return other == name; });
-  if (found.empty())
-    find_all([wanted = caseless(name)](const std::string& other) { return caseless(other) == wanted; });
-  if (found.empty()) {
-    throw InputError(fmt::format("{}: no column is named {} ({}); {}", path_, in_quotes(name), option,
-                                 suggestion(name, names())));
-  }
-  if (found.size() > 1) {
-    throw InputError(fmt::format("{}: columns {} and {} are both named {}", path_, found[0] + 1, found[1] + 1,
-                                 in_quotes(name)));
-  }
-  return found[0];
-}
-
-bool Table::has_row_names() const {
-  const std::string name = names().empty() ? "" : folded(names()[0]);
-  return name.empty() || name == "rownames" || name == "unnamed: 0";
+  end_ = TableEnd(path_, names().size());
 }
 
 void Table::load(const std::vector<std::size_t>& columns) {
@@ -90,19 +82,28 @@ void Table::load(const std::vector<std::size_t>& columns) {
     clear();
     comm_.together([&] { read_share_in_context(distinct); });
   }
+  settle_end();
   if (comm_.any(rows() >= kMostRowsPerRank))
     throw InputError(fmt::format("{}: a rank can hold 2^31 rows at most; use more ranks", path_));
 }
 
+void Table::settle_end() {
+  const TableEnd::Cut cut = end_.settle(comm_);
+  empty_rows_ = cut.empty_rows;
+  if (cut.has_footnotes)
+    notes_.push_back(fmt::format("Skipped the footnotes of {}, from line {} on.", path_, cut.line));
+  if (lines_.empty() || lines_.back() < cut.line) return;
+  std::vector<Local> kept(std::ranges::lower_bound(lines_, cut.line) - lines_.begin());
+  std::iota(kept.begin(), kept.end(), 0);
+  for (Texts& cells : cells_) {
+    if (cells.size() > 0) cells = cells.take(kept);
+  }
+  lines_.resize(kept.size());
+}
+
 void Table::add_row(const Record& record, const std::vector<std::size_t>& columns) {
   const auto& fields = record.fields;
-  const std::size_t width = names().size();
-  if (fields.size() < width ||
-      !std::ranges::all_of(std::span(fields).subspan(width), &std::string_view::empty)) {
-    if (fields[0].starts_with('#')) return;
-    throw InputError(fmt::format("{}, line {}: the line has {} field(s), but the table has {} columns", path_,
-                                 record.line, fields.size(), width));
-  }
+  if (!end_.see(record) || (record.is_empty() && !keeps_empty_rows_)) return;
   for (const std::size_t column : columns) cells_[column].push_back(fields[column]);
   lines_.push_back(record.line);
   if (says_total(fields[0])) total_lines_.push_back(record.line);
@@ -129,11 +130,12 @@ bool Table::read_share_alone(const std::vector<std::size_t>& columns) {
   RecordParser parser(path_, dialect_.delimiter, [&](const Record& record) {
     if (rank > 0 || record.line >= dialect_.first_line) add_row(record, columns);
   });
+  parser.pass_empty_rows();
   bool whole = false;
   comm_.together([&] {
     try {
       TextFile file(path_, format_.encoding);
-      if (!file.is_utf8()) return;
+      if (!file.can_seek()) return;
       const std::uint64_t end = file.seek_line(share_start(file, rank + 1, comm_.size()));
       file.seek_line(share_start(file, rank, comm_.size()));
       parse_share(file, end, parser);
@@ -147,6 +149,7 @@ bool Table::read_share_alone(const std::vector<std::size_t>& columns) {
   for (auto* numbers : {&lines_, &total_lines_}) {
     for (std::uint64_t& line : *numbers) line += lines.first();
   }
+  end_.shift_lines(lines.first());
   return comm_.all(whole);
 }
 
@@ -156,20 +159,12 @@ void Table::read_share_in_context(const std::vector<std::size_t>& columns) {
   RecordParser parser(path_, dialect_.delimiter, [&](const Record& record) {
     if (keeping && record.line >= dialect_.first_line) add_row(record, columns);
   });
+  parser.pass_empty_rows();
   TextFile file(path_, format_.encoding);
   parse_share(file, share_start(file, comm_.rank(), comm_.size()), parser);
   keeping = true;
   parse_share(file, share_start(file, comm_.rank() + 1, comm_.size()), parser);
   if (comm_.rank() + 1 == comm_.size()) parser.finish();
-}
-
-void Table::keep_rows(const std::vector<Local>& rows) {
-  if (rows.size() == lines_.size()) return;
-  for (Texts& cells : cells_) {
-    if (cells.size() > 0) cells = cells.take(rows);
-  }
-  plain_numbers_.assign(names().size(), {});
-  lines_ = take_rows(lines_, rows);
 }
 
 void Table::rewrite(std::size_t column, const std::function<std::string_view(std::string_view)>& change) {
@@ -190,9 +185,14 @@ const std::vector<double>& Table::plain_numbers(std::size_t column) const {
   return numbers;
 }
 
-std::vector<double> Table::take_plain_numbers(std::size_t column) const {
+std::vector<double> Table::take_plain_numbers(std::size_t column) {
   std::ignore = plain_numbers(column);
   return std::exchange(plain_numbers_[column], {});
+}
+
+Texts Table::take_cells(std::size_t column) {
+  plain_numbers_[column] = std::vector<double>();
+  return std::exchange(cells_[column], {});
 }
 
 std::vector<std::size_t> Table::rows_called_total() const {

@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "base/texts.hpp"
+#include "frame/header.hpp"
 #include "io/csv/dialect.hpp"
 #include "io/csv/records.hpp"
+#include "io/csv/table_end.hpp"
 #include "parallel/communicator.hpp"
 
 namespace pairfuse {
@@ -15,20 +17,15 @@ namespace pairfuse {
 class Table {
  public:
   /// Collective. Reads the layout only. `wanted` are names that the header should have.
-  Table(Communicator comm, std::string path, const TextFormat& format,
+  Table(const Communicator& comm, const std::string& path, const TextFormat& format,
         const std::vector<std::string>& wanted);
+  /// For a format whose layout is known.
+  Table(Dialect dialect, Communicator comm, std::string path, TextFormat format);
 
-  /// The column of this name, in any letter case. `option` is what asked for it.
-  [[nodiscard]] std::size_t find(const std::string& name, std::string_view option) const;
-
-  /// Whether the first column is the row names that R and pandas write.
-  [[nodiscard]] bool has_row_names() const;
-
+  /// Before `load`: a row of empty cells is a row, unless it pads the table's end.
+  void keep_empty_rows() { keeps_empty_rows_ = true; }
   /// Collective. Reads the cells of these columns.
   void load(const std::vector<std::size_t>& columns);
-  void set_decimal_mark(char mark) { format_.decimal_mark = mark; }
-  /// Keeps the listed rows of this rank.
-  void keep_rows(const std::vector<Local>& rows);
   /// Replaces each cell of a column.
   void rewrite(std::size_t column, const std::function<std::string_view(std::string_view)>& change);
 
@@ -36,6 +33,7 @@ class Table {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const TextFormat& format() const { return format_; }
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  [[nodiscard]] const Header& header() const { return header_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return dialect_.names; }
   [[nodiscard]] std::size_t rows() const { return lines_.size(); }
   [[nodiscard]] const Texts& cells(std::size_t column) const { return cells_[column]; }
@@ -43,7 +41,13 @@ class Table {
   /// is numeric is most of reading it.
   [[nodiscard]] const std::vector<double>& plain_numbers(std::size_t column) const;
   /// The same, to keep.
-  [[nodiscard]] std::vector<double> take_plain_numbers(std::size_t column) const;
+  [[nodiscard]] std::vector<double> take_plain_numbers(std::size_t column);
+  [[nodiscard]] Texts take_cells(std::size_t column);
+  [[nodiscard]] const std::vector<std::uint64_t>& lines() const { return lines_; }
+  /// How many rows of empty cells all ranks met, kept or not.
+  [[nodiscard]] Global empty_rows() const { return empty_rows_; }
+  /// What `load` left out, for the user to see.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
   /// This rank's rows that begin with a word such as "Total".
   [[nodiscard]] std::vector<std::size_t> rows_called_total() const;
@@ -58,15 +62,21 @@ class Table {
   void parse_share(TextFile& file, std::uint64_t end, RecordParser& parser);
   bool read_share_alone(const std::vector<std::size_t>& columns);
   void read_share_in_context(const std::vector<std::size_t>& columns);
+  void settle_end();
   void clear();
 
   Communicator comm_;
   std::string path_;
   TextFormat format_;
   Dialect dialect_;
+  Header header_;
+  bool keeps_empty_rows_ = false;
   std::vector<Texts> cells_;
   std::vector<std::uint64_t> lines_;
   std::vector<std::uint64_t> total_lines_;
+  TableEnd end_;
+  Global empty_rows_ = 0;
+  std::vector<std::string> notes_;
   mutable std::vector<std::vector<double>> plain_numbers_;
 };
 

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "base/names.hpp"
+#include "io/file_kinds.hpp"
 #include "io/limits.hpp"
 #include "pairfuse/error.hpp"
 
@@ -34,6 +35,7 @@ void require_readable(const std::string& path) {
 
 TextFile::TextFile(const std::string& path, Encoding encoding) : path_(path), encoding_(std::move(encoding)) {
   require_readable(path);
+  if (is_gzipped(path)) gunzip_.emplace(path);
   file_.open(path, std::ios::binary);
   size_ = std::filesystem::file_size(path);
   converter_ = iconv_open("UTF-8", encoding_.name.c_str());
@@ -45,8 +47,8 @@ TextFile::TextFile(const std::string& path, Encoding encoding) : path_(path), en
 
 TextFile::~TextFile() { iconv_close(converter_); }
 
-bool TextFile::is_utf8() const {
-  return folded(encoding_.name) == "utf-8" || folded(encoding_.name) == "utf8";
+bool TextFile::can_seek() const {
+  return !gunzip_ && (folded(encoding_.name) == "utf-8" || folded(encoding_.name) == "utf8");
 }
 
 std::uint64_t TextFile::seek_line(std::uint64_t byte) {
@@ -70,13 +72,20 @@ std::string_view TextFile::read(std::size_t bytes) {
     throw InputError(fmt::format("{}: the file could not be read to its end", path_));
   }
   position_ += bytes;
+  if (gunzip_) {
+    std::string packed = raw_.substr(left_over);
+    raw_.resize(left_over);
+    gunzip_->feed(packed, position_ == size_, raw_);
+  }
 
-  text_.resize(std::max(text_.size(), 4 * raw_.size()));
+  text_.resize(std::max(text_.size(), 4 * (raw_.size() + 1)));
   char* in = raw_.data();
   char* out = text_.data();
   std::size_t in_left = raw_.size();
   std::size_t out_left = text_.size();
   const bool failed = iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1);
+  // Some encodings hold a letter back until they know that no accent follows.
+  if (!failed && position_ == size_) iconv(converter_, nullptr, nullptr, &out, &out_left);
   std::string_view text(text_.data(), out);
   if (failed && (errno != EINVAL || position_ == size_)) refuse(text);
   if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) refuse(text.substr(0, nul));
@@ -93,6 +102,7 @@ std::string_view TextFile::read(std::size_t bytes) {
 }
 
 void TextFile::refuse(std::string_view decoded) const {
+  refuse_other_formats(path_);
   throw InputError(
       fmt::format("{}, line {}: this is not {} text; name the file's encoding with {}, such as "
                   "windows-1252 or utf-16",

@@ -4,8 +4,11 @@
 
 #include <cstdint>
 #include <fstream>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "io/csv/gunzip.hpp"
 
 namespace pairfuse {
 
@@ -28,10 +31,10 @@ class TextFile {
   /// Decodes up to `bytes` more of the file. The text lasts until the next call.
   std::string_view read(std::size_t bytes);
 
-  /// Whether reading can begin in the middle. In other encodings, a byte's meaning may depend on earlier
-  /// ones.
-  [[nodiscard]] bool is_utf8() const;
-  /// For UTF-8, before any `read`: goes past the first line end from this byte on, and returns where that is.
+  /// Whether reading can begin in the middle. In a gzipped file, and in other encodings than UTF-8, a byte's
+  /// meaning may depend on earlier ones.
+  [[nodiscard]] bool can_seek() const;
+  /// If so, before any `read`: goes past the first line end from this byte on, and returns where that is.
   /// Byte 0 begins a line by itself.
   std::uint64_t seek_line(std::uint64_t byte);
 
@@ -44,6 +47,7 @@ class TextFile {
   std::string path_;
   Encoding encoding_;
   std::ifstream file_;
+  std::optional<Gunzip> gunzip_;
   iconv_t converter_;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;

@@ -54,10 +54,10 @@ bool starts_with_default_names(const Table& table, const std::vector<Edge>& edge
   const std::span<const Cells> below = std::span(dialect.first_rows).subspan(1);
   if (all_have_a_point(below, 0) || is_surely_no_edge(table.comm(), edges, names)) return true;
 
-  // Spaces and leading comments are the ways of networkx and SNAP.
-  if (dialect.delimiter == ' ' || dialect.first_line > 1) return false;
+  // Leading comments and spaces are the ways of SNAP and networkx.
+  if (dialect.first_line > 1) return false;
   const std::string_view header = first.size() == 3 ? "from,to,weight" : "from,to";
-  if (is_out_of_place(first, below)) {
+  if (dialect.delimiter != ' ' && is_out_of_place(first, below)) {
     throw InputError(
         fmt::format("{}, line 1: this could be an edge or pandas' default column names; begin the file with "
                     "the line {}, above it or in its place",

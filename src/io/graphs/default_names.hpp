@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/csv/table.hpp"
-#include "io/units.hpp"
+#include "frame/units.hpp"
 
 namespace pairfuse {
 

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/names.hpp"
+#include "frame/directions.hpp"
 #include "io/csv/columns.hpp"
 #include "io/csv/numbers.hpp"
 #include "io/graphs/default_names.hpp"
+#include "io/graphs/neighbour_files.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -21,6 +22,10 @@ bool has_unknown_end(const Edge& edge) {
 bool is_blank(const std::string& path, const Encoding& encoding) {
   constexpr std::size_t kLongestBlank = 4096;
   TextFile file(path, encoding);
+  // A step that failed leaves such a file more often than a graph without edges does.
+  if (file.size() == 0)
+    throw InputError(
+        fmt::format("{}: the file is empty; for a graph without edges, write only the line from,to", path));
   return file.size() <= kLongestBlank &&
          file.read(file.size()).find_first_not_of(" \t\r\n") == std::string::npos;
 }
@@ -42,7 +47,7 @@ std::optional<std::size_t> column_named(const std::vector<std::string>& header,
 /// By name where the header has the usual ones, and otherwise by position, after any row names.
 EdgeColumns find_columns(const Table& table, std::vector<std::string>& notes) {
   const std::vector<std::string>& header = table.names();
-  const std::size_t first = table.has_row_names() ? 1 : 0;
+  const std::size_t first = table.header().has_row_names() ? 1 : 0;
   if (header.size() < first + 2) {
     throw InputError(fmt::format(
         "{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
@@ -81,15 +86,6 @@ bool starts_with_header(const Communicator& comm, const std::string& path, TextF
          !looks_numeric(first[1]);
 }
 
-/// R writes the id 100000 as 1e+05, NumPy as 1.0e+05 and pandas, at times, as 100000.0. Other names stay as
-/// they are.
-std::string as_integer(std::string_view name) {
-  const std::optional<double> number =
-      name.find_first_of(".+") == std::string::npos ? std::nullopt : plain_number(name);
-  return number && *number == std::floor(*number) && std::abs(*number) < 1e15 ? fmt::format("{:.0f}", *number)
-                                                                              : std::string(name);
-}
-
 /// Sets one end of each edge. In batches, so that the ids are in memory once.
 void find_ends(const Table& table, std::size_t column, const UnitNames& names, Global Edge::*end,
                std::vector<Edge>& edges) {
@@ -97,14 +93,8 @@ void find_ends(const Table& table, std::size_t column, const UnitNames& names, G
   in_batches(table.comm(), edges.size(), kBatch, [&](std::size_t first, std::size_t count) {
     Texts ids;
     for (std::size_t row = first; row < first + count; ++row) ids.push_back(table.cells(column)[row]);
-    const std::vector<Global> units = names.find(ids);
-    Texts integers;
-    for (std::size_t k = 0; k < units.size(); ++k) {
-      if (units[k] == UnitNames::kUnknown) integers.push_back(as_integer(ids[k]));
-    }
-    const std::vector<Global> others = names.find(std::move(integers));
-    for (std::size_t k = 0, other = 0; k < units.size(); ++k)
-      edges[first + k].*end = units[k] == UnitNames::kUnknown ? others[other++] : units[k];
+    const std::vector<Global> units = names.find_ids(ids);
+    for (std::size_t k = 0; k < units.size(); ++k) edges[first + k].*end = units[k];
   });
 }
 
@@ -121,25 +111,30 @@ std::string_view weight_among_attributes(std::string_view cell) {
   return cell.starts_with("np.") ? cell.substr(cell.find('(') + 1) : cell;
 }
 
-std::vector<double> read_weights(Table& table, std::size_t column) {
-  if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}')))
-    table.rewrite(column, weight_among_attributes);
-  require_filled(table, column, "every edge needs a weight");
-  settle_decimal_mark(table, {column});
-  std::vector<double> weights = std::move(read_numbers(table, {column})[0]);
-  table.comm().together([&] {
-    for (std::size_t row = 0; row < weights.size(); ++row) {
-      if (weights[row] < 0)
-        table.refuse(row, column, fmt::format("a weight cannot be negative, but this is {}", weights[row]));
-    }
-  });
-  return weights;
-}
-
 }  // namespace
 
-void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std::vector<Edge> edges,
-                         const std::function<StrayEnd(std::size_t, const Edge&)>& describe, Input& input) {
+std::vector<double> read_edge_weights(Table& table, std::size_t column) {
+  if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}')))
+    table.rewrite(column, weight_among_attributes);
+  std::vector<ColumnNeed> needs(table.names().size());
+  needs[column].numbers = true;
+  const Frame frame = typed_columns(table, needs);
+  frame.require_filled(column, "every edge needs a weight");
+  frame.check(column, frame.numbers(column), [](double weight, std::size_t /*row*/) {
+    return weight < 0 ? "a weight cannot be negative" : "";
+  });
+  return frame.numbers(column);
+}
+
+TextFormat edge_format(const InputFiles& files) {
+  TextFormat format = files.format;
+  if (!format.edge_encoding.empty()) format.encoding.name = format.edge_encoding;
+  format.encoding.option = "--graph-encoding";
+  return format;
+}
+
+void settle_edges(const Communicator& comm, const InputFiles& files, std::vector<Edge> edges,
+                  const std::function<StrayEnd(std::size_t, const Edge&)>& describe, Input& input) {
   const auto stray = std::ranges::find_if(edges, has_unknown_end);
   const Global strays = comm.count(std::count_if(stray, edges.end(), has_unknown_end));
   if (strays > 0 && !files.drop_unknown_edges) {
@@ -149,7 +144,7 @@ void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std:
       first = {end.name, end.place};
     }
     first = comm.gather_all(first);
-    const std::string cause = input.names.diagnose(first[0]);
+    const std::string cause = (input.graph_names ? *input.graph_names : input.names).diagnose(first[0]);
     throw InputError(
         fmt::format("{}: unit {} is not in the data{}{}. To leave out the {} edge(s) with such an end, give "
                     "--drop-unknown-edges",
@@ -159,14 +154,16 @@ void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std:
     std::erase_if(edges, has_unknown_end);
     input.notes.push_back(fmt::format("Dropped {} edge(s) to units that are not in the data.", strays));
   }
+  if (const Global averaged = average_directions(comm, input.names.units(), edges); averaged > 0)
+    input.notes.push_back(
+        fmt::format("{} edge(s) have another weight in each direction; the two are averaged.", averaged));
   input.problem.edges = std::move(edges);
 }
 
-void read_edge_file(const Communicator& comm, const InputFiles& files, Input& input) {
-  TextFormat format = files.format;
-  if (!format.edge_encoding.empty()) format.encoding.name = format.edge_encoding;
-  format.encoding.option = "--graph-encoding";
-  // A graph with no edges may well be saved as an empty file.
+void read_graph_file(const Communicator& comm, const InputFiles& files, Input& input) {
+  if (const std::optional<NeighbourFormat> format = neighbour_format(files.edges))
+    return read_neighbour_file(comm, files, *format, input);
+  TextFormat format = edge_format(files);
   bool blank = false;
   comm.together([&] { blank = is_blank(files.edges, format.encoding); });
   if (comm.all(blank)) {
@@ -178,7 +175,9 @@ void read_edge_file(const Communicator& comm, const InputFiles& files, Input& in
   const EdgeColumns columns = find_columns(table, input.notes);
   const std::size_t weight = columns.weight.value_or(columns.to);
   table.load({columns.from, columns.to, weight});
-  const std::vector<double> weights = columns.weight ? read_weights(table, weight) : std::vector<double>();
+  input.notes.insert(input.notes.end(), table.notes().begin(), table.notes().end());
+  const std::vector<double> weights =
+      columns.weight ? read_edge_weights(table, weight) : std::vector<double>();
   std::vector<Edge> edges(table.rows());
   for (std::size_t row = 0; row < weights.size(); ++row) edges[row].weight = weights[row];
   find_ends(table, columns.from, input.names, &Edge::from, edges);
@@ -191,7 +190,7 @@ void read_edge_file(const Communicator& comm, const InputFiles& files, Input& in
     const std::size_t column = edge.from == UnitNames::kUnknown ? columns.from : columns.to;
     return StrayEnd{std::string(table.cells(column)[row]), table.place(row, column)};
   };
-  settle_unknown_ends(comm, files, std::move(edges), describe, input);
+  settle_edges(comm, files, std::move(edges), describe, input);
 }
 
 }  // namespace pairfuse

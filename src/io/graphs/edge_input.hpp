@@ -1,11 +1,18 @@
 #pragma once
 
+#include "io/csv/table.hpp"
 #include "io/input.hpp"
 
 namespace pairfuse {
 
 /// Collective. Reads `files.edges` into the input's problem.
-void read_edge_file(const Communicator& comm, const InputFiles& files, Input& input);
+void read_graph_file(const Communicator& comm, const InputFiles& files, Input& input);
+
+/// How that file is written.
+TextFormat edge_format(const InputFiles& files);
+
+/// Collective. Takes a loaded column of weights.
+std::vector<double> read_edge_weights(Table& table, std::size_t column);
 
 /// An edge's end that is not a unit, for the error that reports it.
 struct StrayEnd {
@@ -14,8 +21,9 @@ struct StrayEnd {
 };
 
 /// Collective. Drops the edges with an end that is UnitNames::kUnknown if the user allows it, and otherwise
-/// refuses the first. `describe(edge)` is called for that one.
-void settle_unknown_ends(const Communicator& comm, const InputFiles& files, std::vector<Edge> edges,
-                         const std::function<StrayEnd(std::size_t, const Edge&)>& describe, Input& input);
+/// refuses the first. `describe(edge)` is called for that one. Then averages the weights that differ by
+/// direction.
+void settle_edges(const Communicator& comm, const InputFiles& files, std::vector<Edge> edges,
+                  const std::function<StrayEnd(std::size_t, const Edge&)>& describe, Input& input);
 
 }  // namespace pairfuse

@@ -9,7 +9,9 @@
 
 #include "base/buckets.hpp"
 #include "base/rows.hpp"
-#include "io/csv/column_plan.hpp"
+#include "frame/column_plan.hpp"
+#include "frame/offsets.hpp"
+#include "frame/response.hpp"
 #include "io/graphs/edge_input.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
 #include "pairfuse/catalogue.hpp"
@@ -61,13 +63,13 @@ class ProblemFile {
         file_(files.data, comm),
         share_(Ownership::even(comm, static_cast<Global>(count_rows(file_)))) {}
 
-  Input read(bool with_edges) {
-    Input input{{}, UnitNames(comm_, share_.owned()), share_.total(), {}, {}};
+  Input read(bool with_edges, bool on_grid) {
+    Input input{{}, UnitNames(comm_, share_.owned()), share_.total()};
     const bool has_edges = with_edges && file_.has("edges");
     // A unit that has lost all its rows stays if the edges or a dataset of groups count on it.
     const bool has_membership = file_.has("membership");
-    read_units(has_edges || has_membership || !files_.edges.empty() || !files_.roles.groups.empty() ||
-                   !files_.roles.truth.empty() || !files_.roles.total.empty(),
+    read_units(has_edges || has_membership || on_grid || !files_.edges.empty() ||
+                   !files_.roles.groups.empty() || !files_.roles.truth.empty() || !files_.roles.total.empty(),
                input);
     if (has_membership)
       input.problem.membership = unit_matrix("membership", input.names.units(), kMostRegressionTerms);
@@ -78,11 +80,31 @@ class ProblemFile {
     if (!files_.roles.truth.empty())
       input.problem.truth = integer_column(files_.roles.truth, input.names.units());
     if (has_edges) read_edges(input);
-    input.has_offset_dataset = model_.outcome == Outcome::response && file_.has("offset");
+    describe(input);
     return input;
   }
 
  private:
+  /// The columns get the names that a table of new rows must give them.
+  void describe(Input& input) const {
+    Problem& problem = input.problem;
+    Encoder& encoder = input.encoder = {model_, files_.roles};
+    const auto name_columns = [](const Matrix& matrix, char letter, Terms& terms) {
+      for (std::size_t k = 0; k < matrix.columns(); ++k) terms.push_back({fmt::format("{}{}", letter, k)});
+      return term_names(terms);
+    };
+    problem.x_names = name_columns(problem.rows.x, 'x', encoder.varying);
+    problem.z_names = name_columns(problem.rows.z, 'z', encoder.shared);
+    problem.membership_names = name_columns(problem.membership, 'm', encoder.membership);
+    if (!comm_.any(!problem.rows.offset.empty())) return;
+    encoder.roles.offset = "offset";
+    input.has_offset_dataset = true;
+    const std::string cause =
+        model_.has_log_link ? objection_to_offset(comm_, problem.rows.y.values(), problem.rows.offset) : "";
+    if (!cause.empty())
+      file_.refuse("offset", cause + "; save the logarithm of the exposure, or give a table with --exposure");
+  }
+
   /// The number of columns, after checking the shape.
   std::size_t width(const std::string& name, std::size_t rows, std::size_t most_columns) const {
     const std::vector<std::size_t> shape = file_.shape(name);
@@ -136,8 +158,9 @@ class ProblemFile {
     for (std::size_t row = 0; row < rows.y.rows(); ++row) {
       for (std::size_t k = 0; k < rows.y.columns(); ++k) {
         const double y = rows.y[row][k];
-        const std::string_view cause =
-            std::isinf(y) ? "a value must be finite" : model_.objection(y, value_or(rows.trials, row, 1));
+        const double trials = value_or(rows.trials, row, 1);
+        std::string_view cause = std::isinf(y) ? "a value must be finite" : model_.objection(y, trials);
+        if (cause.empty()) cause = fraction_objection(y, trials);
         if (!cause.empty())
           file_.refuse("y", fmt::format("row {}, column {}: {}, but this is {}", share_.global(first + row),
                                         k, cause, y));
@@ -257,7 +280,7 @@ class ProblemFile {
       return StrayEnd{std::to_string(id),
                       fmt::format("{}, dataset /edges, row {}", files_.data, share.global(row))};
     };
-    settle_unknown_ends(comm_, files_, std::move(edges), describe, input);
+    settle_edges(comm_, files_, std::move(edges), describe, input);
   }
 
   /// Batches keep the edges in memory once. R compresses a dataset as one chunk, which a smaller batch would
@@ -309,7 +332,8 @@ Input read_hdf5_input(const Communicator& comm, const InputFiles& files, const O
         "{}: an HDF5 file has no column {} to name; its datasets have fixed names (docs/files.md)",
         files.data, names[0]));
   }
-  return ProblemFile(comm, files, options).read(options.graph.empty() && files.edges.empty());
+  return ProblemFile(comm, files, options)
+      .read(options.graph.empty() && files.edges.empty(), options.graph.starts_with("grid"));
 }
 
 }  // namespace pairfuse

@@ -3,24 +3,28 @@
 #include <hdf5.h>
 #include <liblzf/lzf.h>
 
+#include <algorithm>
 #include <cstddef>
 
 namespace pairfuse {
 namespace {
 
-/// Returns the chunk's length, or 0 on failure. h5py stores that length as the filter's third setting.
+/// Returns the chunk's length, or 0 on failure. h5py stores its plain length as the filter's third setting.
 std::size_t expand(unsigned flags, std::size_t setting_count, const unsigned* settings, std::size_t bytes,
                    std::size_t* room, void** chunk) {
   if ((flags & H5Z_FLAG_REVERSE) == 0 || setting_count < 3 || bytes == 0) return 0;
-  const unsigned length = settings[2];
-  void* expanded = H5allocate_memory(length, false);
-  if (expanded == nullptr || lzf_decompress(*chunk, bytes, expanded, length) != length) {
+  // A filter that came before may have shortened the chunk, or added a header or a checksum.
+  constexpr unsigned kRoomForHeaders = 4096;
+  const unsigned most = std::max(settings[2], settings[2] + kRoomForHeaders);
+  void* expanded = H5allocate_memory(most, true);
+  const unsigned length = expanded == nullptr ? 0 : lzf_decompress(*chunk, bytes, expanded, most);
+  if (length == 0) {
     H5free_memory(expanded);
     return 0;
   }
   H5free_memory(*chunk);
   *chunk = expanded;
-  *room = length;
+  *room = most;
   return length;
 }
 

@@ -1,0 +1,157 @@
+#include "frame/column_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/names.hpp"
+#include "frame/encoder.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+using Columns = ColumnPlan::Columns;
+
+ColumnPlan::Column find_one(const Header& header, const std::string& name, std::string_view asker) {
+  return name.empty() ? ColumnPlan::Column() : header.find(name, asker);
+}
+
+Columns find_all(const Header& header, const std::vector<std::string>& names, std::string_view asker) {
+  Columns columns;
+  std::set<std::size_t> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(columns.emplace_back(header.find(name, asker))).second)
+      throw InputError(fmt::format("{}: {} is given twice", asker, in_quotes(name)));
+  }
+  return columns;
+}
+
+Columns joined(std::initializer_list<Columns> lists, std::initializer_list<ColumnPlan::Column> singles = {}) {
+  Columns columns;
+  for (const Columns& list : lists) columns.insert(columns.end(), list.begin(), list.end());
+  for (const ColumnPlan::Column& column : singles) {
+    if (column) columns.push_back(*column);
+  }
+  return columns;
+}
+
+std::vector<std::string> columns_of(const Terms& terms) {
+  std::vector<std::string> names(terms.size());
+  std::ranges::transform(terms, names.begin(), &Term::column);
+  return names;
+}
+
+}  // namespace
+
+ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const ModelInfo& model)
+    : unit(find_all(header, roles.unit, "--unit")),
+      values(find_all(header, roles.columns, "--columns")),
+      varying(find_all(header, roles.varying, "--varying")),
+      shared(find_all(header, roles.shared, "--shared")),
+      coordinates(find_all(header, roles.coordinates, "--coordinates")),
+      membership(find_all(header, roles.membership, "--membership")),
+      time(find_one(header, roles.time, "--time")),
+      category(find_one(header, roles.category, "--category")),
+      count(find_one(header, roles.count, "--count")),
+      response(find_one(header, roles.response, "--response")),
+      offset(find_one(header, roles.offset, "--offset")),
+      exposure(find_one(header, roles.exposure, "--exposure")),
+      trials(find_one(header, roles.trials, "--trials")),
+      weights(find_one(header, roles.weights, "--weights")),
+      groups(find_one(header, roles.groups, "--groups")),
+      truth(find_one(header, roles.truth, "--truth")),
+      total(find_one(header, roles.total, "--min-total")),
+      graph_key(find_one(header, header.has(roles.graph_key) ? roles.graph_key : "", "--graph")) {
+  if (model.outcome == Outcome::response && !response)
+    throw InputError(fmt::format("--model {} needs --response", model.name));
+  if (response && std::ranges::count(joined({varying, shared, membership}), *response) > 0)
+    throw InputError(
+        fmt::format("{} is the response, so it cannot be a covariate", in_quotes(roles.response)));
+  if (offset && offset == exposure)
+    throw InputError(fmt::format("{} is given as both --offset and --exposure", in_quotes(roles.offset)));
+  find_needs(header.names().size(), model, roles.event);
+  if (response || category || !values.empty()) return;
+  candidates.emplace();
+  for (std::size_t column = header.has_row_names() ? 1 : 0; column < needs_.size(); ++column) {
+    ColumnNeed& need = needs_[column];
+    if (need.any()) continue;
+    need.either = true;
+    candidates->push_back(column);
+  }
+}
+
+ColumnPlan::ColumnPlan(const Header& header, const Encoder& encoder) {
+  constexpr std::string_view kAsker = "which the fit used";
+  const ColumnRoles& roles = encoder.roles;
+  const auto if_there = [&](const std::string& name) {
+    return find_one(header, header.has(name) ? name : "", kAsker);
+  };
+  const auto all_or_none = [&](const std::vector<std::string>& names) {
+    const bool has_any =
+        std::ranges::any_of(names, [&](const std::string& name) { return header.has(name); });
+    return has_any ? find_all(header, names, kAsker) : Columns();
+  };
+  unit = all_or_none(roles.unit);
+  coordinates = all_or_none(roles.coordinates);
+  membership = all_or_none(columns_of(encoder.membership));
+  varying = find_all(header, columns_of(encoder.varying), kAsker);
+  shared = find_all(header, columns_of(encoder.shared), kAsker);
+  offset = find_one(header, roles.offset, kAsker);
+  exposure = find_one(header, roles.exposure, kAsker);
+  weights = if_there(roles.weights);
+  time = if_there(roles.time);
+  category = if_there(roles.category);
+  if (category) count = find_one(header, roles.count, kAsker);
+  if (encoder.model.outcome == Outcome::response) {
+    response = if_there(encoder.outcomes.at(0));
+    if (response) trials = find_one(header, roles.trials, kAsker);
+  } else if (roles.category.empty()) {
+    values = roles.coordinates.empty() ? find_all(header, encoder.outcomes, kAsker)
+                                       : all_or_none(encoder.outcomes);
+  }
+  find_needs(header.names().size(), encoder.model, roles.event);
+  // A level may look like a number in the few rows that are new.
+  const auto keep_levels = [&](const Terms& terms, const Columns& columns) {
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      if (terms[k].kind == Term::Kind::factor)
+        needs_[columns[k]] = {.numbers = needs_[columns[k]].numbers, .texts = true};
+    }
+  };
+  keep_levels(encoder.varying, varying);
+  keep_levels(encoder.shared, shared);
+  keep_levels(encoder.membership, membership);
+}
+
+void ColumnPlan::find_needs(std::size_t columns, const ModelInfo& model, const std::string& event) {
+  needs_.resize(columns);
+  const Columns numbers = joined({coordinates}, {count, offset, exposure, trials, weights, total});
+  const Columns texts = joined({unit}, {category, groups, truth, graph_key});
+  const Columns either = joined({varying, shared, membership}, {time});
+  for (const std::size_t column : joined({values, numbers})) needs_[column].numbers = true;
+  for (const std::size_t column : texts) needs_[column].texts = true;
+  for (const std::size_t column : either) needs_[column].either = true;
+  if (response) {
+    ColumnNeed& need = needs_[*response];
+    (!event.empty() ? need.texts : model.has_trials ? need.either : need.numbers) = true;
+  }
+  has_only_values_ = model.outcome == Outcome::values && numbers.empty() && texts.empty() && either.empty();
+}
+
+std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
+  std::vector<std::string> names{roles.time,   roles.category, roles.count,  roles.response,
+                                 roles.offset, roles.exposure, roles.trials, roles.weights,
+                                 roles.groups, roles.truth,    roles.total};
+  std::erase(names, "");
+  for (const auto* list :
+       {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates, &roles.membership})
+    names.insert(names.end(), list->begin(), list->end());
+  return names;
+}
+
+Columns ColumnPlan::needed_by_rows() const {
+  return joined({varying, shared}, {response, time, offset, exposure, trials, weights});
+}
+
+}  // namespace pairfuse
