@@ -1,10 +1,10 @@
-# flexmix's side of beside_flexmix.py. Arguments: the data, the family, the most groups, and two files to write.
+# flexmix's side of beside_flexmix.py. Arguments: the data, the family, the number of groups, and two files to write.
 suppressMessages(library(flexmix))
 given <- commandArgs(trailingOnly = TRUE)
 panel <- read.csv(given[1])
 formula <- if (given[2] == "binomial") cbind(y, 1 - y) ~ x | id else y ~ x | id
 set.seed(1)
-fits <- stepFlexmix(formula, data = panel, k = seq_len(as.integer(given[3])), nrep = 3, verbose = FALSE,
+fits <- stepFlexmix(formula, data = panel, k = as.integer(given[3]) + -1:1, nrep = 3, verbose = FALSE,
                     model = FLXMRglm(family = given[2]), control = list(minprior = 0.02))
 best <- getModel(fits, "BIC")
 write.csv(data.frame(cluster = clusters(best)[!duplicated(panel$id)]), given[4], row.names = FALSE)

@@ -83,9 +83,10 @@ def fit_ours(design: Design, data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.read_csv(out / "units.csv"), pd.read_csv(out / "clusters.csv")
 
 
-def fit_flexmix(design: Design, data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    units, clusters = data.with_suffix(".units"), data.with_suffix(".clusters")
-    subprocess.run(["Rscript", PEER, data, design.model, str(len(design.lines) + 2), units, clusters], check=True)
+def fit_flexmix(design: Design, data: Path, stem: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    units, clusters = stem.with_suffix(".units"), stem.with_suffix(".clusters")
+    if not clusters.exists():
+        subprocess.run(["Rscript", PEER, data, design.model, str(len(design.lines)), units, clusters], check=True)
     return pd.read_csv(units), pd.read_csv(clusters)
 
 
@@ -101,7 +102,8 @@ def score(design: Design, truth: np.ndarray, units: pd.DataFrame, clusters: pd.D
     return scores
 
 
-def compare(design: Design, seeds: range) -> tuple[pd.Series, pd.Series]:
+def compare(name: str, seeds: range, kept: Path | None) -> tuple[pd.Series, pd.Series]:
+    design = DESIGNS[name]
     ours, theirs = [], []
     for seed in seeds:
         table, truth = design.draw(seed)
@@ -109,7 +111,7 @@ def compare(design: Design, seeds: range) -> tuple[pd.Series, pd.Series]:
             data = Path(folder) / "panel.csv"
             table.to_csv(data, index=False)
             ours.append(score(design, truth, *fit_ours(design, data)))
-            theirs.append(score(design, truth, *fit_flexmix(design, data)))
+            theirs.append(score(design, truth, *fit_flexmix(design, data, (kept or Path(folder)) / f"{name} {seed}")))
     summary = {"right": "mean", "ari": "mean", "coverage": "mean", "width": "median"}
     return pd.DataFrame(ours).agg(summary), pd.DataFrame(theirs).agg(summary)
 
@@ -118,6 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*", default=list(DESIGNS))
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps flexmix's fits, which are slow, for the next run")
     arguments = parser.parse_args()
     print("| design | flexmix's model is true | right number | ARI | coverage | median width |")
     print("|---|---|---|---|---|---|")
@@ -125,7 +128,7 @@ def main() -> None:
     short = []
     for name in arguments.designs:
         design = DESIGNS[name]
-        ours, theirs = compare(design, range(arguments.runs))
+        ours, theirs = compare(name, range(arguments.runs), arguments.keep)
         cells = [
             " / ".join("none" if np.isnan(side[column]) else format(side[column], form) for side in (ours, theirs))
             for column, form in formats.items()
