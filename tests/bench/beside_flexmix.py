@@ -120,7 +120,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*", default=list(DESIGNS))
     parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps flexmix's fits, which are slow, for the next run")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder that keeps flexmix's fits, which are slow, for the next run"
+    )
     arguments = parser.parse_args()
     print("| design | flexmix's model is true | right number | ARI | coverage | median width |")
     print("|---|---|---|---|---|---|")

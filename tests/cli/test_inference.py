@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import linalg, special, stats
+from scipy import linalg, optimize, special, stats
+from statsmodels.tools import numdiff
 
 ROLES = "--unit unit --response y --groups group"
 PANEL = f"{ROLES} --time time --varying x --shared z"
@@ -212,3 +213,34 @@ def test_a_negative_serial_correlation_is_found_at_any_regular_step(fit, make_pa
     tolerance = 0.02 if step == "month" else 1e-6
     assert r == pytest.approx(-0.5, abs=0.1) and -((-per_time) ** length) == pytest.approx(r, tolerance)
     np.testing.assert_allclose(estimates(stepped).std_error, estimates(plain).std_error, tolerance)
+
+
+@pytest.mark.parametrize(
+    ("model", "options"), [("gaussian", "--correlation ar1"), ("binomial", ""), ("poisson", "--ridge 0.01")]
+)
+def test_a_search_gives_the_same_intervals_at_any_scale_of_the_weights(fit, make_panel, model, options):
+    table = make_panel(model, units=80, centres=((-1, 0.8), (1, -0.5)))
+    table["w"] = np.random.default_rng(6).uniform(0.8, 1.2, len(table))
+    options = f"--unit unit --response y --varying x --shared z --weights w --model {model} {options}"
+    # The ridge is part of the objective, so it keeps its meaning only if it is scaled too.
+    first, second = fit(table, options), fit(table.eval("w = w / 1000"), options.replace("0.01", "0.00001"), ranks=2)
+    assert set(read(first, "clusters").error_kind) == {"mixture"}
+    np.testing.assert_array_equal(read(first, "units").cluster, read(second, "units").cluster)
+    np.testing.assert_allclose(estimates(first)[["lower", "upper"]], estimates(second)[["lower", "upper"]], atol=2e-3)
+
+
+def test_a_search_gives_the_estimates_and_errors_of_the_mixtures_likelihood(fit, make_panel):
+    table = make_panel("poisson", units=400, rows=4, centres=((0, 0.4), (0.8, -0.2)))
+    found = estimates(fit(table, "--model poisson --unit unit --response y --varying x --shared z"))
+    y, x, z = table[["y", "x", "z"]].to_numpy().T.reshape(3, 400, 4)
+
+    def log_likelihoods(theta):
+        joint = [stats.poisson.logpmf(y, np.exp(a + b * x + theta[4] * z)).sum(1) for a, b in theta[:4].reshape(2, 2)]
+        return special.logsumexp(np.transpose(joint) + special.log_softmax([0, theta[5]]), axis=1)
+
+    best = optimize.minimize(lambda theta: -log_likelihoods(theta).sum(), [*found.estimate, 0]).x
+    scores = numdiff.approx_fprime(best, log_likelihoods, centered=True)
+    moves = scores @ linalg.inv(numdiff.approx_hess(best, lambda theta: log_likelihoods(theta).sum()))
+    errors = linalg.norm(moves, axis=0)[:5]
+    assert (abs(found.estimate - best[:5]) < 0.1 * errors).all()
+    np.testing.assert_allclose(found.std_error, errors, 0.05)
