@@ -201,6 +201,8 @@ std::optional<std::string> Arguments::parse(std::vector<std::string> words) {
   return std::nullopt;
 }
 
+const std::string& Arguments::config() const { return parser_->config; }
+
 bool Arguments::given(const std::string& name) const {
   return parser_->app.count(name) > 0 || std::ranges::count(parser_->configured, name) > 0;
 }

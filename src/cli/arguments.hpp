@@ -44,6 +44,8 @@ class Arguments {
   /// Returns the help text if that was asked for. Throws InputError.
   std::optional<std::string> parse(std::vector<std::string> words);
 
+  /// The path given with --config, or nothing.
+  [[nodiscard]] const std::string& config() const;
   [[nodiscard]] bool given(const std::string& name) const;
   /// Each option's name, and its value as JSON.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> values() const;

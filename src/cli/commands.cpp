@@ -16,8 +16,9 @@ bool parse_together(const Communicator& comm, Arguments& arguments, const std::v
 }
 
 int write_from_result(const Communicator& comm, const std::string& folder, const std::string& out, bool force,
-                      const std::function<void(const StoredResult&, const std::string&)>& write) {
-  const OutputFile file(comm, out, force);
+                      const std::function<void(const StoredResult&, const std::string&)>& write,
+                      const std::vector<std::string>& inputs) {
+  const OutputFile file(comm, out, force, inputs);
   bool converged = true;
   comm.together([&] {
     if (comm.rank() != 0) return;

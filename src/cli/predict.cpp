@@ -3,6 +3,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/fit_request.hpp"
+#include "graph/sphere.hpp"
 #include "io/csv/csv_writer.hpp"
 #include "io/new_data.hpp"
 #include "io/results/stored_result.hpp"
@@ -19,6 +20,11 @@ void write_predictions(const StoredResult& result, const std::string& folder, co
   FittedClusters fitted = result.fitted_clusters();
   NewData data = read_new_data(files, encoder, fitted.clustering, result.texts("units"),
                                result.flag("model", "named_units"));
+  if (encoder.on_sphere) {
+    for (Matrix* degrees : {&fitted.places, &data.units.coordinates}) {
+      if (degrees->columns() == 2) *degrees = on_unit_sphere(*degrees);
+    }
+  }
   const Predictions predictions = predict(fitted, data.units);
 
   std::vector<std::string> header{"unit", "cluster", "probability", "source"};
@@ -62,7 +68,8 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
   return write_from_result(comm, folder, out, force,
                            [&](const StoredResult& result, const std::string& path) {
                              write_predictions(result, folder, files, path);
-                           });
+                           },
+                           {files.data, files.edges});
 }
 
 }  // namespace pairfuse

@@ -79,6 +79,14 @@ Matrix read_coordinates(const Frame& frame, const std::vector<std::size_t>& colu
                         bool on_sphere) {
   for (const std::size_t column : columns)
     frame.require_filled(column, "the graph needs every unit's coordinates");
+  if (on_sphere) {
+    frame.check(columns[0], frame.numbers(columns[0]), [](double degrees, std::size_t /*row*/) {
+      return is_on_globe(degrees, 0) ? "" : "a longitude is from -360 to 360";
+    });
+    frame.check(columns[1], frame.numbers(columns[1]), [](double degrees, std::size_t /*row*/) {
+      return is_on_globe(0, degrees) ? "" : "a latitude is from -90 to 90";
+    });
+  }
   const Ownership& ownership = units.names.units();
   const Route route(frame.comm(), ownership, units.of_row);
   const std::vector<Global> arrived = route.forward(units.of_row);

@@ -67,7 +67,10 @@ Checkpointer::Checkpointer(const Communicator& comm, const Options& options, con
   std::error_code ignored;
   if (!settings_.resume || !comm.any(std::filesystem::exists(settings_.path, ignored))) return;
   timed([&] { saved_.emplace(comm, settings_.path); });
-  require_same(fingerprint_);
+  const std::string saved = saved_->text("fingerprint");
+  const bool was_latitude_first =
+      problem.on_sphere && first_difference(saved, fingerprint(comm, units, problem, true)).empty();
+  require_same(was_latitude_first ? fingerprint(options) : fingerprint_);
 }
 
 void Checkpointer::timed(const std::function<void()>& step) {

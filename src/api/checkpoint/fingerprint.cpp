@@ -43,7 +43,8 @@ std::string fingerprint(Options options) {
   return lines;
 }
 
-std::string fingerprint(const Communicator& comm, const Ownership& units, const Problem& problem) {
+std::string fingerprint(const Communicator& comm, const Ownership& units, const Problem& problem,
+                        bool latitude_first) {
   std::uint64_t hash = scramble(units.total());
   const auto add = [&](const auto& values) { hash = scramble(hash + hash_of(comm, values)); };
   for_each_field(
@@ -54,7 +55,13 @@ std::string fingerprint(const Communicator& comm, const Ownership& units, const 
       lengths[unit] = problem.rows.first(unit + 1) - problem.rows.first(unit);
     add(lengths);
   }
-  add(problem.coordinates.values());
+  std::vector<double> coordinates = problem.coordinates.values();
+  for (std::size_t k = 0; latitude_first && k + 1 < coordinates.size(); k += 2)
+    std::swap(coordinates[k], coordinates[k + 1]);
+  add(coordinates);
+  for (const Matrix* matrix : {&problem.membership, &problem.totals}) {
+    if (comm.any(matrix->columns() > 0)) add(matrix->values());
+  }
   if (problem.groups) add(*problem.groups);
   return fmt::format("data {:016x}\n", hash);
 }

@@ -14,8 +14,10 @@ namespace pairfuse {
 /// Every option that bears on the result, which leaves out the limit on time.
 std::string fingerprint(Options options);
 
-/// Collective. The rows, coordinates and known groups, as the caller gave them.
-std::string fingerprint(const Communicator& comm, const Ownership& units, const Problem& problem);
+/// Collective. The rows and what is known of each unit, as the caller gave them. A checkpoint from before
+/// `Problem::on_sphere` may have had its coordinates `latitude_first`.
+std::string fingerprint(const Communicator& comm, const Ownership& units, const Problem& problem,
+                        bool latitude_first = false);
 
 /// Collective. The edges. Weights that were computed may differ in their last digits, and are left out.
 std::string fingerprint(const Layout& layout, bool with_weights);
