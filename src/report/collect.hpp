@@ -34,7 +34,7 @@ auto look_up(const Communicator& comm, const Ownership& owners, const std::vecto
              ValueOf value_of) {
   std::vector<Global> distinct = rows;
   std::ranges::sort(distinct);
-  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
   std::vector<std::decay_t<decltype(value_of(std::size_t()))>> found;
   for (const Global row : distinct) {
     if (owners.owns(row)) found.push_back(value_of(owners.local(row)));
