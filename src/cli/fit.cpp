@@ -62,9 +62,12 @@ void describe_input(const std::vector<std::string>& words, const InputFiles& fil
                     RunFacts& facts) {
   std::ranges::transform(words, std::back_inserter(facts.command), shell_word);
   facts.data = files.data;
-  facts.response = files.roles.response.empty() ? files.roles.count : files.roles.response;
-  facts.time = files.roles.time;
-  facts.coordinates = files.roles.coordinates;
+  const ColumnRoles& roles = input.encoder.roles;
+  facts.response = roles.response;
+  facts.time = roles.time;
+  facts.time_text = input.time_text;
+  facts.coordinates = roles.coordinates;
+  facts.on_sphere = input.encoder.on_sphere;
   facts.unit_name = [&names = input.names](std::size_t unit) { return names.name(unit); };
 }
 
@@ -99,8 +102,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   facts.options = arguments.values();
   describe_input(words, request.files, input, facts);
   facts.notes = notes_on(input, result);
-  write_result_file(comm, folder.staged("result.h5"), request.options.model, request.files.roles, input,
-                    result, job);
+  write_result_file(comm, folder.staged("result.h5"), request.options.model, input, result, job);
   write_tables(comm, folder, facts, result, request.options.trace);
   facts.write_seconds = clock.lap();
   facts.write_communication = comm.traffic().seconds;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "io/stored_encoder.hpp"
+
 namespace pairfuse {
 namespace {
 
@@ -59,16 +61,10 @@ void write_graph(Hdf5Writer& file, const std::vector<Edge>& edges) {
                           [&](std::size_t e, double* weight) { *weight = edges[e].weight; });
 }
 
-void write_model(Hdf5Writer& file, const std::string& model, ColumnRoles roles, const Input& input,
-                 const Result& result) {
-  if (input.has_offset_dataset) roles.offset = "offset";
+void write_model(Hdf5Writer& file, const std::string& model, const Input& input, const Result& result) {
   write_names(file, "model/name", {model});
   write_names(file, "model/reference", {result.reference});
-  write_names(file, "model/base_levels", input.base_levels);
-  for (const auto& [name, columns] : listed_roles(roles))
-    write_names(file, fmt::format("model/{}", name), *columns);
-  for (const auto& [name, column] : single_roles(roles))
-    write_names(file, fmt::format("model/{}", name), {*column});
+  write_encoder(file, input.encoder);
   const auto set_flag = [&](const char* group, const char* name, bool value) {
     file.set_attribute(group, name, Global{value ? 1 : 0});
   };
@@ -81,19 +77,6 @@ void write_model(Hdf5Writer& file, const std::string& model, ColumnRoles roles, 
 
 }  // namespace
 
-std::vector<std::pair<const char*, std::vector<std::string>*>> listed_roles(ColumnRoles& roles) {
-  return {{"unit", &roles.unit},
-          {"varying", &roles.varying},
-          {"shared", &roles.shared},
-          {"coordinates", &roles.coordinates}};
-}
-
-std::vector<std::pair<const char*, std::string*>> single_roles(ColumnRoles& roles) {
-  return {{"response", &roles.response}, {"event", &roles.event},     {"offset", &roles.offset},
-          {"trials", &roles.trials},     {"weights", &roles.weights}, {"category", &roles.category},
-          {"count", &roles.count}};
-}
-
 void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vector<Edge>& edges) {
   file.write_each<Global>(name, edges.size(), 2, [&](std::size_t e, Global* ends) {
     ends[0] = edges[e].from;
@@ -102,8 +85,7 @@ void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vecto
 }
 
 void write_result_file(const Communicator& comm, const std::string& path, const std::string& model,
-                       const ColumnRoles& roles, const Input& input, const Result& result,
-                       const std::string& job) {
+                       const Input& input, const Result& result, const std::string& job) {
   const UnitNames& names = input.names;
   Hdf5Writer file(comm, path);
   file.set_attribute("/", "format_version", kFormatVersion);
@@ -123,7 +105,7 @@ void write_result_file(const Communicator& comm, const std::string& path, const 
   write_rows(comm, file, "tree", result.tree);
   if (!result.comparison.empty()) file.write("baseline/labels", result.baseline_labels);
   write_rows(comm, file, "places", result.places);
-  write_model(file, model, roles, input, result);
+  write_model(file, model, input, result);
   file.close();
 }
 

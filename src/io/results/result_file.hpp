@@ -14,11 +14,6 @@ void write_edge_ends(Hdf5Writer& file, const std::string& name, const std::vecto
 
 /// Collective. Writes result.h5 (docs/files.md).
 void write_result_file(const Communicator& comm, const std::string& path, const std::string& model,
-                       const ColumnRoles& roles, const Input& input, const Result& result,
-                       const std::string& job);
-
-/// The roles that a prediction needs, by the names under which /model holds them.
-std::vector<std::pair<const char*, std::vector<std::string>*>> listed_roles(ColumnRoles& roles);
-std::vector<std::pair<const char*, std::string*>> single_roles(ColumnRoles& roles);
+                       const Input& input, const Result& result, const std::string& job);
 
 }  // namespace pairfuse

@@ -71,24 +71,6 @@ Matrix StoredResult::tree() const {
   return linkage;
 }
 
-ColumnRoles StoredResult::roles() const {
-  ColumnRoles roles;
-  for (const auto& [name, columns] : listed_roles(roles)) *columns = texts(fmt::format("model/{}", name));
-  for (const auto& [name, column] : single_roles(roles)) *column = text(fmt::format("model/{}", name));
-  return roles;
-}
-
-std::vector<std::string> StoredResult::outcome_names() const {
-  if (model().outcome == Outcome::response) {
-    // HDF5 input names no response.
-    const std::string response = text("model/response");
-    return {response.empty() ? "y" : response};
-  }
-  std::vector<std::string> names = texts("terms");
-  if (model().outcome == Outcome::categories) names.push_back(text("model/reference"));
-  return names;
-}
-
 FittedModel StoredResult::selection_model() const {
   if (!file_.has("selected/model")) return {};
   FittedModel model{text("selected/model/kind"), {}};
@@ -105,7 +87,7 @@ FittedClusters StoredResult::fitted_clusters() const {
           .scatter = file_.number("selected", "scatter"),
           .is_round = flag("selected", "round"),
           .places = if_stored("places"),
-          .has_coordinates = has_coordinates(),
+          .has_coordinates = !encoder().roles.coordinates.empty(),
           .steadied = if_stored("selected/steadied"),
           .selection_model = selection_model(),
           .probabilities =

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "io/hdf5/hdf5_reader.hpp"
-#include "io/input.hpp"
-#include "pairfuse/catalogue.hpp"
+#include "io/stored_encoder.hpp"
 #include "pairfuse/prediction.hpp"
 
 namespace pairfuse {
@@ -25,12 +24,7 @@ class StoredResult {
   [[nodiscard]] Clustering clustering(const std::string& group) const;
   [[nodiscard]] std::vector<double> lambdas() const;
   [[nodiscard]] Matrix tree() const;
-  [[nodiscard]] ColumnRoles roles() const;
-  [[nodiscard]] const ModelInfo& model() const { return describe_model(text("model/name")); }
-  /// A fit with --select none keeps none, even if its graph was built on them.
-  [[nodiscard]] bool has_coordinates() const { return file_.has("places") && !roles().coordinates.empty(); }
-  /// The columns of y, as the model takes them.
-  [[nodiscard]] std::vector<std::string> outcome_names() const;
+  [[nodiscard]] Encoder encoder() const { return read_encoder(file_); }
   [[nodiscard]] FittedClusters fitted_clusters() const;
 
  private:
