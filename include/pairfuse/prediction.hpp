@@ -42,7 +42,8 @@ struct Prediction {
   enum class Source { known, neighbours, data, prior };
 
   Source source = Source::prior;
-  /// The clusters that are at all likely, with their probabilities, the likeliest first.
+  /// The clusters that are at all likely, with their probabilities, the likeliest first. For a point that
+  /// may be background, they add up to less than 1.
   std::vector<std::pair<double, std::int64_t>> clusters;
 };
 

@@ -21,7 +21,9 @@ bool is_whole(const FittedClusters& fitted, Outcome outcome) {
   return !labels.empty() && p > 0 && has_shape(coefficients, count, p) && std::ranges::min(labels) >= 0 &&
          std::ranges::max(labels) < count && has_shape(fitted.places, labels.size(), dimensions) &&
          (!has_values || (outcome == Outcome::values && dimensions == p)) &&
-         (fitted.steadied.rows() == 0 || has_shape(fitted.steadied, count, p));
+         (fitted.steadied.rows() == 0 || has_shape(fitted.steadied, count, p)) &&
+         (fitted.probabilities.empty() || fitted.probabilities.size() == labels.size()) &&
+         (fitted.memberships.columns() == 0 || has_shape(fitted.memberships, labels.size(), count));
 }
 
 bool has_terms_of(const Rows& rows, const Clustering& clustering, Outcome outcome) {

@@ -5,16 +5,21 @@
 #include <map>
 #include <numeric>
 
+#include "base/rows.hpp"
 #include "base/vectors.hpp"
 #include "graph/neighbours/neighbour_index.hpp"
 #include "model/dense.hpp"
 #include "model/exponential.hpp"
+#include "select/shapes/point_classifier.hpp"
+#include "select/shapes/point_sample.hpp"
 
 namespace pairfuse {
 namespace {
 
 using Source = Prediction::Source;
 using Votes = std::map<Global, double>;
+
+constexpr double kNegligible = 1e-12;
 
 Prediction from_votes(Source source, const Votes& votes) {
   Prediction prediction{source, {}};
@@ -111,10 +116,9 @@ class OwnEvidence {
   std::vector<double> whitener_;
 };
 
-}  // namespace
-
-std::vector<Prediction> predict_clusters(const ModelType& type, const FittedClusters& fitted,
-                                         const NewUnits& units) {
+/// For a partition without a model of its own: by the neighbours, or else by the nearest centre.
+std::vector<Prediction> predict_by_partition(const ModelType& type, const FittedClusters& fitted,
+                                             const NewUnits& units) {
   const std::vector<Global>& labels = fitted.clustering.labels;
   const OwnEvidence evidence(type, fitted, units.rows);
   Votes sizes;
@@ -132,9 +136,7 @@ std::vector<Prediction> predict_clusters(const ModelType& type, const FittedClus
 
   std::vector<Prediction> predictions;
   for (std::size_t unit = 0; unit < units.rows.units(); ++unit) {
-    if (units.known_as[unit] >= 0) {
-      predictions.push_back({Source::known, {{1, labels[units.known_as[unit]]}}});
-    } else if (!neighbours[unit].empty()) {
+    if (!neighbours[unit].empty()) {
       predictions.push_back(from_votes(Source::neighbours, neighbours[unit]));
     } else if (evidence.has_rows(unit)) {
       std::vector<double> posterior = evidence.costs(unit);
@@ -143,12 +145,64 @@ std::vector<Prediction> predict_clusters(const ModelType& type, const FittedClus
       log_sum_exp(posterior);
       Votes likely;
       for (std::size_t cluster = 0; cluster < posterior.size(); ++cluster) {
-        if (!(posterior[cluster] < 1e-12)) likely[static_cast<Global>(cluster)] = posterior[cluster];
+        if (!(posterior[cluster] < kNegligible)) likely[static_cast<Global>(cluster)] = posterior[cluster];
       }
       predictions.push_back(from_votes(Source::data, likely));
     } else {
       predictions.push_back(from_votes(Source::prior, sizes));
     }
+  }
+  return predictions;
+}
+
+std::vector<Prediction> predict_points(const FittedClusters& fitted, const Rows& rows) {
+  const Matrix& centres = fitted.clustering.coefficients;
+  const PointModel model = PointModel::from(fitted.selection_model, centres.rows(), centres.columns());
+  Matrix points(rows.units(), centres.columns());
+  std::vector<double> weights(rows.units());
+  for (std::size_t unit = 0; unit < rows.units(); ++unit) weights[unit] = unit_mean(rows, unit, points[unit]);
+  std::vector<Prediction> predictions;
+  for (const auto& [clusters, background] : PointClassifier(model).classify(points, weights)) {
+    Prediction prediction{weights[predictions.size()] == 0 ? Source::prior
+                          : model.ellipses                 ? Source::data
+                                                           : Source::neighbours,
+                          {}};
+    for (const auto& [probability, cluster] : clusters)
+      prediction.clusters.emplace_back(probability * (1 - background), cluster);
+    predictions.push_back(std::move(prediction));
+  }
+  return predictions;
+}
+
+std::vector<Prediction> predict_as_new(const ModelType& type, const FittedClusters& fitted,
+                                       const NewUnits& units) {
+  const std::string& kind = fitted.selection_model.kind;
+  if (kind == PointModel::kKind && units.edges.empty()) return predict_points(fitted, units.rows);
+  return predict_by_partition(type, fitted, units);
+}
+
+/// A fitted unit has its cluster, first, and the probabilities that the fit gave it.
+Prediction as_fitted(const FittedClusters& fitted, Global unit) {
+  const Global label = fitted.clustering.labels[unit];
+  const Matrix& memberships = fitted.memberships;
+  const double own =
+      memberships.columns() > 0 ? memberships[unit][label] : value_or(fitted.probabilities, unit, 1);
+  Prediction prediction{Source::known, {{own, label}}};
+  for (Global cluster = 0; std::cmp_less(cluster, memberships.columns()); ++cluster) {
+    if (cluster != label && memberships[unit][cluster] >= kNegligible)
+      prediction.clusters.emplace_back(memberships[unit][cluster], cluster);
+  }
+  std::stable_sort(prediction.clusters.begin() + 1, prediction.clusters.end(), std::greater<>());
+  return prediction;
+}
+
+}  // namespace
+
+std::vector<Prediction> predict_clusters(const ModelType& type, const FittedClusters& fitted,
+                                         const NewUnits& units) {
+  std::vector<Prediction> predictions = predict_as_new(type, fitted, units);
+  for (std::size_t unit = 0; unit < predictions.size(); ++unit) {
+    if (units.known_as[unit] >= 0) predictions[unit] = as_fitted(fitted, units.known_as[unit]);
   }
   return predictions;
 }
@@ -161,6 +215,8 @@ std::vector<double> fitted_values(const ModelType& type, const FittedClusters& f
   const Matrix& coefficients =
       is_guess && fitted.steadied.rows() > 0 ? fitted.steadied : clustering.coefficients;
   std::vector<double> mean(rows.y.columns());
+  double total = 0;
+  for (const auto& [probability, cluster] : prediction.clusters) total += probability;
   for (const auto& [probability, cluster] : prediction.clusters) {
     std::vector<double> expected(coefficients[cluster], coefficients[cluster] + p);
     if (type.outcome == Outcome::categories) {
@@ -171,7 +227,7 @@ std::vector<double> fitted_values(const ModelType& type, const FittedClusters& f
                             dot(rows.z[row], clustering.shared.data(), clustering.shared.size()) +
                             value_or(rows.offset, row, 0))};
     }
-    add_scaled(mean.data(), probability, expected.data(), mean.size());
+    add_scaled(mean.data(), total > 0 ? probability / total : 1, expected.data(), mean.size());
   }
   return mean;
 }

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "select/refinement.hpp"
+#include "select/selection_problem.hpp"
 
 namespace pairfuse {
 
-/// Collective. The partition of points on a graph of their values.
-inline std::optional<Choice> cluster_points(const SelectionProblem& problem, const Matrix& /*tree*/) {
-  return refine_freely(problem);
-}
+/// Collective. The partition of points on a graph of their values (docs/points.md). Unset if they are too few
+/// or too much alike to give the number of clusters asked for.
+std::optional<Choice> cluster_points(const SelectionProblem& problem, const Matrix& tree);
 
 }  // namespace pairfuse

@@ -1,0 +1,102 @@
+#include "select/shapes/ellipses.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "base/special.hpp"
+#include "base/vectors.hpp"
+#include "select/shapes/embedding.hpp"
+
+namespace pairfuse {
+
+double CovarianceForm::parameters(std::size_t clusters, std::size_t dimensions) const {
+  const auto count = static_cast<double>(clusters);
+  const auto p = static_cast<double>(dimensions);
+  const double each = outline == Outline::round ? 1 : outline == Outline::diagonal ? p : p * (p + 1) / 2;
+  return sharing == Sharing::common ? each : sharing == Sharing::own_size ? each + count - 1 : each * count;
+}
+
+std::string CovarianceForm::name() const {
+  constexpr std::array kOutlines{"round", "diagonal", "full"};
+  constexpr std::array kSharings{"one covariance", "proportional covariances", "own covariances"};
+  return std::string(kSharings.at(static_cast<std::size_t>(sharing))) + " (" +
+         kOutlines.at(static_cast<std::size_t>(outline)) + ")";
+}
+
+double log_student_height(double freedom, double dimensions) {
+  if (freedom == Ellipses::kNormal) return -dimensions / 2 * std::log(2 * std::numbers::pi);
+  return log_gamma((freedom + dimensions) / 2) - log_gamma(freedom / 2) -
+         dimensions / 2 * std::log(freedom * std::numbers::pi);
+}
+
+double log_student_fall(double freedom, double dimensions, double squared_distance) {
+  return freedom == Ellipses::kNormal
+             ? -squared_distance / 2
+             : -(freedom + dimensions) / 2 * std::log(1 + squared_distance / freedom);
+}
+
+void Ellipses::prepare() {
+  const std::size_t p = dimensions();
+  log_heights.assign(size(), log_student_height(freedom, static_cast<double>(p)));
+  for (std::size_t cluster = 0; cluster < size(); ++cluster) {
+    log_heights[cluster] += std::log(shares[cluster]);
+    for (std::size_t k = 0; k < p; ++k) log_heights[cluster] += std::log(whiteners[cluster][k * p + k]);
+  }
+}
+
+void Ellipses::list_nearby(const double* point, std::vector<Membership>& memberships) const {
+  constexpr std::size_t kMostNearby = 12;
+  const std::size_t first = memberships.size();
+  if (size() <= kMostNearby) {
+    for (Local cluster = 0; cluster < size(); ++cluster) memberships.push_back({cluster, 0, 0});
+    return;
+  }
+  memberships.resize(first + kMostNearby, {0, 0, std::numeric_limits<double>::infinity()});
+  const std::span<Membership> nearest = std::span(memberships).subspan(first);
+  with_size(dimensions(), [&](auto p) {
+    for (Local cluster = 0; cluster < size(); ++cluster) {
+      const double squares = squared_distance(point, centres[cluster], p);
+      if (squares >= nearest.back().squared_distance) continue;
+      std::size_t place = kMostNearby - 1;
+      for (; place > 0 && squares < nearest[place - 1].squared_distance; --place)
+        nearest[place] = nearest[place - 1];
+      nearest[place] = {cluster, 0, squares};
+    }
+  });
+}
+
+Ellipses::Density Ellipses::evaluate(const double* point, double inflation,
+                                     std::span<Membership> memberships) const {
+  const auto count = static_cast<double>(dimensions());
+  double top = -std::numeric_limits<double>::infinity();
+  with_size(dimensions(), [&](auto p) {
+    std::array<double, Embedding::kMostDimensions> away;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (Membership& member : memberships) {
+      double squares = 0;
+      for (std::size_t k = 0; k < p; ++k) {
+        away[k] = point[k] - centres[member.cluster][k];
+        const double whitened = dot(whiteners[member.cluster] + k * p, away.data(), k + 1);
+        squares += whitened * whitened;
+      }
+      member.squared_distance = squares / inflation;
+      member.probability =
+          log_heights[member.cluster] + log_student_fall(freedom, count, squares / inflation);
+      top = std::max(top, member.probability);
+    }
+  });
+  double sum = 0;
+  for (Membership& member : memberships) {
+    const double below = top - member.probability;
+    sum += member.probability = below == 0 ? 1 : below > 40 ? 0 : std::exp(-below);
+  }
+  for (Membership& member : memberships) member.probability /= sum;
+  const double log_density =
+      top + (sum == 1 ? 0 : std::log(sum)) - (inflation == 1 ? 0 : count / 2 * std::log(inflation));
+  if (background_density == 0) return {log_density, 0};
+  const double density = std::exp(log_density) + background_density;
+  return {std::log(density), background_density / density};
+}
+
+}  // namespace pairfuse

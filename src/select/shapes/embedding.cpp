@@ -1,0 +1,235 @@
+#include "select/shapes/embedding.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+
+#include "base/random.hpp"
+#include "base/vectors.hpp"
+#include "model/dense.hpp"
+
+namespace pairfuse {
+namespace {
+
+std::pair<double, double> mean_and_variance(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {mean, squares / count};
+}
+
+/// The mean and standard deviation after values far beyond the central 96% are pulled in, so that a few wild
+/// ones do not set a column's scale.
+std::pair<double, double> centre_and_spread(std::vector<double> values) {
+  std::ranges::sort(values);
+  if (values.empty()) return {0, 0};
+  if (values.front() == values.back()) return {values.front(), 0};
+  const std::size_t tail = values.size() / 50;
+  const double low = values[tail];
+  const double high = values[values.size() - 1 - tail];
+  for (double& value : values) value = high > low ? std::clamp(value, 2 * low - high, 2 * high - low) : value;
+  // Squares of very large or very small values would leave the range of a double.
+  const double first = values.front();
+  const double range = values.back() - first;
+  for (double& value : values) value = (value - first) / range;
+  const auto [mean, variance] = mean_and_variance(values);
+  return {first + mean * range, std::sqrt(variance) * range};
+}
+
+/// Gram and Schmidt's method on the rows. Returns their lengths before they were scaled.
+std::vector<double> orthonormalise(Matrix& rows) {
+  std::vector<double> lengths(rows.rows());
+  const std::size_t p = rows.columns();
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    for (std::size_t earlier = 0; earlier < row; ++earlier)
+      add_scaled(rows[row], -dot(rows[row], rows[earlier], p), rows[earlier], p);
+    lengths[row] = std::sqrt(dot(rows[row], rows[row], p));
+    const double factor = lengths[row] > 1e-12 * lengths[0] ? 1 / lengths[row] : 0;
+    for (std::size_t k = 0; k < p; ++k) rows[row][k] *= factor;
+  }
+  return lengths;
+}
+
+/// By subspace iteration, the leading axes of centred points up to the last whose variance is above
+/// Marchenko and Pastur's bound for noise, and two at least.
+Matrix principal_axes(const Matrix& points, std::size_t varying) {
+  constexpr int kPasses = 12;
+  const std::size_t p = points.columns();
+  Matrix axes(Embedding::kMostDimensions, p);
+  Random random(0, 0);
+  for (double& entry : axes.values()) entry = random.normal();
+  std::vector<double> squares = orthonormalise(axes);
+  for (int pass = 0; pass < kPasses; ++pass) {
+    Matrix next(axes.rows(), p);
+    for (std::size_t row = 0; row < points.rows(); ++row) {
+      for (std::size_t axis = 0; axis < axes.rows(); ++axis)
+        add_scaled(next[axis], dot(points[row], axes[axis], p), points[row], p);
+    }
+    squares = orthonormalise(next);
+    axes = std::move(next);
+  }
+  const double edge =
+      std::pow(1 + std::sqrt(static_cast<double>(varying) / static_cast<double>(points.rows())), 2);
+  double left = dot(points[0], points[0], points.values().size());
+  std::size_t kept = 2;
+  for (std::size_t axis = 0; axis < axes.rows() && squares[axis] > 1e-12 * squares[0]; ++axis) {
+    if (squares[axis] <= edge * left / static_cast<double>(varying - axis)) break;
+    kept = std::max(kept, axis + 1);
+    left -= squares[axis];
+  }
+  axes.values().resize(kept * p);
+  return {kept, p, std::move(axes.values())};
+}
+
+/// Gives the factor 0 to each column that is a combination of earlier ones, as the last of some shares is.
+void drop_dependent(const Matrix& points, Matrix& scales) {
+  std::vector<std::size_t> varying;
+  std::vector<std::vector<double>> centred;
+  for (std::size_t k = 0; k < points.columns(); ++k) {
+    if (scales[1][k] == 0) continue;
+    varying.push_back(k);
+    std::vector<double>& values = centred.emplace_back(observed_column(points, k));
+    for (double& value : values) value = (value - scales[0][k]) * scales[1][k];
+    const double mean = mean_and_variance(values).first;
+    for (double& value : values) value -= mean;
+  }
+  std::vector<double> gram;
+  std::vector<double> lengths;
+  for (const std::vector<double>& column : centred) {
+    for (const std::vector<double>& other : centred)
+      gram.push_back(dot(column.data(), other.data(), column.size()));
+    // Not the column's own length, which a wild row would set.
+    lengths.push_back(
+        std::min(dot(column.data(), column.data(), column.size()), static_cast<double>(column.size())));
+  }
+  for (const std::size_t k : dependent_columns(gram, lengths)) scales[1][varying[k]] = 0;
+}
+
+/// Returns the logarithm of the slope.
+double bend(double& value, double curvature, double least) {
+  if (curvature == 0) return 0;
+  const double argument = 1 + curvature * value;
+  const double held = std::max(argument, least);
+  const double logarithm = std::log(held);
+  value = (logarithm + (argument - held) / held) / curvature;
+  return -logarithm;
+}
+
+/// The deviance of a normal distribution for the bent values, but for a constant.
+double bent_deviance(std::vector<double> values, double curvature) {
+  double log_jacobian = 0;
+  for (double& value : values) log_jacobian += bend(value, curvature, 0);
+  return static_cast<double>(values.size()) * std::log(mean_and_variance(values).second) - 2 * log_jacobian;
+}
+
+}  // namespace
+
+std::vector<double> observed_column(const Matrix& points, std::size_t column) {
+  std::vector<double> values;
+  for (std::size_t row = 0; row < points.rows(); ++row) {
+    if (!std::isnan(points[row][column])) values.push_back(points[row][column]);
+  }
+  return values;
+}
+
+Matrix column_scales(const Matrix& points, bool standardise) {
+  const std::size_t p = points.columns();
+  Matrix scales(2, p);
+  std::vector<double> spreads(p);
+  for (std::size_t k = 0; k < p; ++k)
+    std::tie(scales[0][k], spreads[k]) = centre_and_spread(observed_column(points, k));
+  const double largest = std::ranges::max(spreads);
+  for (std::size_t k = 0; k < p; ++k)
+    scales[1][k] = spreads[k] > 0 ? 1 / (standardise ? spreads[k] : largest) : 0;
+  return scales;
+}
+
+Embedding Embedding::fit(const Matrix& points, bool standardise) {
+  const std::size_t p = points.columns();
+  Embedding embedding{column_scales(points, standardise), {}, {}};
+  if (!embedding.is_projection() && points.rows() > 2 * embedding.varying_columns())
+    drop_dependent(points, embedding.columns);
+  const std::size_t varying = embedding.varying_columns();
+  if (varying > kMostDimensions) {
+    double unused = 0;
+    embedding.axes = principal_axes(embedding.apply(points, unused), varying);
+  } else if (varying < p) {
+    embedding.axes = Matrix(std::max<std::size_t>(varying, 1), p);
+    for (std::size_t k = 0, axis = 0; k < p; ++k) {
+      if (embedding.columns[1][k] > 0) embedding.axes[axis++][k] = 1;
+    }
+  }
+  return embedding;
+}
+
+Embedding Embedding::with_logarithms(const Matrix& embedded) const {
+  Embedding bent = *this;
+  bent.bends = Matrix(2, dimensions());
+  for (std::size_t k = 0; k < dimensions(); ++k) {
+    const std::vector<double> values = observed_column(embedded, k);
+    const auto [low, high] = std::ranges::minmax(values);
+    if (!(low < 0 && high > 0)) continue;
+    double least = bent_deviance(values, 0) - std::log(static_cast<double>(values.size()));
+    for (const double end : {low, high}) {
+      for (const double at_end : {0.8, 0.6, 0.4, 0.25, 0.15, 0.08, 0.04, 0.02, 0.01}) {
+        const double curvature = (at_end - 1) / end;
+        const double deviance = bent_deviance(values, curvature);
+        if (deviance >= least) continue;
+        least = deviance;
+        bent.bends[0][k] = curvature;
+        bent.bends[1][k] = at_end;
+      }
+    }
+  }
+  return bent;
+}
+
+std::size_t Embedding::logarithms() const {
+  return bends.columns() - std::count(bends[0], bends[0] + bends.columns(), 0);
+}
+
+std::size_t Embedding::varying_columns() const {
+  return columns.columns() - std::count(columns[1], columns[2], 0);
+}
+
+bool Embedding::is_isotropic() const {
+  const double largest = *std::max_element(columns[1], columns[2]);
+  return std::all_of(columns[1], columns[2], [&](double factor) { return factor == 0 || factor == largest; });
+}
+
+std::vector<double> Embedding::variances(const std::vector<double>& of_columns) const {
+  std::vector<double> found(dimensions());
+  for (std::size_t k = 0; k < of_columns.size(); ++k) {
+    const double variance = of_columns[k] * columns[1][k] * columns[1][k];
+    if (axes.rows() == 0) found[k] = variance;
+    for (std::size_t axis = 0; axis < axes.rows(); ++axis)
+      found[axis] += axes[axis][k] * axes[axis][k] * variance;
+  }
+  return found;
+}
+
+double Embedding::apply(const double* point, double* embedded) const {
+  const std::size_t p = columns.columns();
+  const auto scaled = [&](std::size_t k) { return (point[k] - columns[0][k]) * columns[1][k]; };
+  for (std::size_t k = 0; k < dimensions(); ++k) embedded[k] = axes.rows() == 0 ? scaled(k) : 0;
+  for (std::size_t k = 0; k < p && axes.rows() > 0; ++k) {
+    const double value = scaled(k);
+    for (std::size_t axis = 0; axis < axes.rows(); ++axis) embedded[axis] += axes[axis][k] * value;
+  }
+  double log_jacobian = 0;
+  for (std::size_t k = 0; k < bends.columns(); ++k)
+    log_jacobian += bend(embedded[k], bends[0][k], bends[1][k]);
+  return log_jacobian;
+}
+
+Matrix Embedding::apply(const Matrix& points, double& log_jacobian) const {
+  Matrix embedded(points.rows(), dimensions());
+  for (std::size_t row = 0; row < points.rows(); ++row) log_jacobian += apply(points[row], embedded[row]);
+  for (std::size_t k = 0; k < columns.columns() && !is_projection(); ++k)
+    log_jacobian += columns[1][k] > 0 ? static_cast<double>(points.rows()) * std::log(columns[1][k]) : 0;
+  return embedded;
+}
+
+}  // namespace pairfuse
