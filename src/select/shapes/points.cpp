@@ -35,7 +35,7 @@ PointRequest request_for(const SelectionProblem& problem, std::size_t sampled) {
           in_sample(static_cast<double>(options.min_cluster_size.value_or(1))),
           in_sample(problem.least_size()),
           options.standardize,
-          options.seed};
+          static_cast<std::uint64_t>(options.seed)};
 }
 
 /// What the model says of each node.
