@@ -13,6 +13,7 @@ double find_step(const Ties::System& system, const std::vector<double>& values, 
   const auto size = static_cast<Eigen::Index>(values.size());
   std::vector<double> downhill = system.linear;
   std::vector<Eigen::Triplet<double>> entries;
+  entries.reserve(values.size() + system.information.size());
   for (int k = 0; k < size; ++k) entries.emplace_back(k, k, damped(0, 0, 0));
   for (const auto& [row, column, value] : system.information) {
     downhill[row] -= value * values[column];
