@@ -118,6 +118,13 @@ def test_each_column_of_values_has_its_own_dispersion(fit):
     np.testing.assert_allclose(clusters.std_error[2:], pooled / np.sqrt(2), 1e-3)
 
 
+def test_clusters_with_fewer_rows_than_terms_leave_the_dispersion_its_freedom(fit, make_panel):
+    table = make_panel("gaussian", units=14, rows=1).assign(group=lambda rows: np.maximum(rows.unit, 3))
+    clusters = read(fit(table, ROLES, "--model gaussian --varying x", ranks=3), "clusters")
+    np.testing.assert_allclose(clusters.std_error[:2], sm.OLS.from_formula("y ~ x", table[:4]).fit().bse, 1e-6)
+    assert set(clusters["flags"][2:]) == {"undetermined"}
+
+
 def test_terms_that_single_units_decide_get_no_tight_interval(fit, make_panel):
     table = make_panel("gaussian", units=12).assign(group=0, site=lambda rows: "s" + rows.unit.astype(str))
     found = estimates(fit(table, ROLES, "--model gaussian --shared site"))

@@ -58,6 +58,20 @@ Dispersion pearson_dispersion(const Refit& refit, double parameters) {
   return freedom >= 1 ? Dispersion{sum / freedom, freedom} : Dispersion();
 }
 
+/// A cluster has no more free coefficients than its units' rows determine.
+double count_parameters(const Refit& refit) {
+  const auto [p, q, form] = refit.shape();
+  std::vector<double> ranks(refit.clusters().parts);
+  for (std::size_t member = 0; member < refit.member_count(); ++member) {
+    ranks[refit.clusters().part_of[member]] +=
+        refit.members.weight(member) * refit.model.rank(refit.members.node(member));
+  }
+  refit.clusters().groups.sum(ranks);
+  for (double& rank : ranks) rank = std::min(rank, static_cast<double>(p));
+  const double own = dot(ranks.data(), part_shares(refit.clusters()).data(), ranks.size());
+  return std::round(refit.comm.sum(own)) + static_cast<double>(q);
+}
+
 /// The one that gives the wider interval. An unknown one gives none.
 Dispersion wider(const Dispersion& a, const Dispersion& b) {
   const auto width = [](const Dispersion& dispersion) {
@@ -102,7 +116,7 @@ Dispersions row_dispersions(const Refit& refit, double parameters) {
 std::vector<Dispersions> find_dispersions(const Refit& refit, const Information& information,
                                           const Sandwich& sandwich, const std::vector<std::uint8_t>& flags) {
   const auto [p, q, form] = refit.shape();
-  const Dispersions of_rows = row_dispersions(refit, static_cast<double>(refit.clusters().count * p + q));
+  const Dispersions of_rows = row_dispersions(refit, count_parameters(refit));
   const std::vector<Dispersion> of_units =
       unit_dispersions(refit, information, sandwich, flags, of_rows.of_error);
   // It stands in for a term that has no estimate of its own.
