@@ -7,16 +7,14 @@
 #include "io/csv/csv_writer.hpp"
 #include "io/new_data.hpp"
 #include "io/results/stored_result.hpp"
-#include "io/stored_encoder.hpp"
 #include "pairfuse/pairfuse.hpp"
 
 namespace pairfuse {
 namespace {
 
-void write_predictions(const StoredResult& result, const std::string& folder, const InputFiles& files,
-                       const std::string& path) {
+void write_predictions(const StoredResult& result, const InputFiles& files, const std::string& path) {
   constexpr std::array kSources{"known", "neighbours", "data", "prior"};
-  const Encoder encoder = read_encoder(Hdf5Reader(folder + "/result.h5"));
+  const Encoder encoder = result.encoder();
   FittedClusters fitted = result.fitted_clusters();
   NewData data = read_new_data(files, encoder, fitted.clustering, result.texts("units"),
                                result.flag("model", "named_units"));
@@ -65,11 +63,10 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
   if (!parse_together(comm, arguments, words)) return kDone;
   files.format.decimal_mark = decimal_mark(decimal);
 
-  return write_from_result(comm, folder, out, force,
-                           [&](const StoredResult& result, const std::string& path) {
-                             write_predictions(result, folder, files, path);
-                           },
-                           {files.data, files.edges});
+  return write_from_result(
+      comm, folder, out, force,
+      [&](const StoredResult& result, const std::string& path) { write_predictions(result, files, path); },
+      {files.data, files.edges});
 }
 
 }  // namespace pairfuse

@@ -17,8 +17,6 @@ struct Input {
   std::function<std::string(double)> time_text = nullptr;
   /// The same units by their names in `ColumnRoles::graph_key`, if the data have that column.
   std::optional<UnitNames> graph_names = {};
-  std::vector<std::string> base_levels = {};
-  bool has_offset_dataset = false;
 };
 
 inline std::string note_on_dropped_rows(Global count) {

@@ -20,7 +20,6 @@ Input read_input(const Communicator& comm, const InputFiles& files, const Option
   Input input = comm.all(is_hdf5(files.data)) ? read_hdf5_input(comm, files, options)
                                               : read_table_input(comm, keyed, options);
   if (!files.edges.empty()) read_graph_file(comm, files, input);
-  input.base_levels = input.encoder.base_levels();
   return input;
 }
 

@@ -1,6 +1,7 @@
 """Files as people, spreadsheets and other programs save them give the clean file's result."""
 
 import csv
+import gzip
 import io
 import json
 import re
@@ -55,6 +56,7 @@ def cases(table):
         "comma after the rows": "name,x,y\n" + BODY.replace("\n", ",\n"),
         "accents as marks of their own": unicodedata.normalize("NFD", CLEAN),
         "header as a comment": "# " + SPACED,
+        "a no-break space in an id": CLEAN.replace("New York", "New\u00a0York"),
     }
 )
 def test_table_layouts(fit, save, case):
@@ -112,6 +114,66 @@ def test_headers_and_marks(fit, save, case):
     result = fit(save(text), OWN, options)
     assert result.dataset("terms") == terms
     assert_allclose(result.fits[0].beta, values, rtol=1e-12)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@cases(
+    {
+        "short lines": 'Made by the office of statistics\n"=LINK(""a"")",b\n2009\n',
+        "padded lines": ",,\nSource: a survey,,\nOffice,,\n",
+        "a sentence with commas": "Note: estimates, rounded, for May, 2024\n",
+        "a sentence as wide as the table": "Source: a survey, by post, 2024\n",
+    }
+)
+def test_footnotes_are_skipped(fit, save, case, ranks):
+    result = fit(save(CLEAN + case), "--unit name", OWN, ranks=ranks)
+    assert result.dataset("units") == NAMES
+    assert "Skipped the footnotes" in result.stdout
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_note_among_the_rows_is_refused(fit, save, ranks):
+    assert "line 6: the line has 1 field" in fit(save(f"{CLEAN}Source: x\n{BODY}"), OWN, ranks=ranks, status=2).stderr
+
+
+def test_a_last_unit_without_values_is_no_footnote(fit, save):
+    assert fit(save(CLEAN + "Papua New Guinea,,\n"), "--unit name", OWN).dataset("units")[-1] == "Papua New Guinea"
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_gzipped_files(fit, tmp_path, ranks):
+    values = np.random.default_rng(7).normal(size=20_000).round(6)
+    text = ("x\n" + "".join(f"{value}\n" for value in values)).encode()
+    packed = gzip.compress(text[:1001]) + gzip.compress(text[1001:])
+    data, edges = tmp_path / "data.csv.gz", tmp_path / "edges.txt.gz"
+    data.write_bytes(packed)
+    edges.write_bytes(gzip.compress(b"from to\n0 19999\n"))
+    result = fit(data, "--lambda 0 --select none --graph", edges, ranks=ranks)
+    assert_allclose(result.fits[0].beta[:, 0], values, atol=1e-9)
+    assert edges_of(result) == {(0, 19999): 1}
+    for spoilt, message in (packed[:-9], "cut short"), (packed[:-8] + bytes(8), "damaged"):
+        data.write_bytes(spoilt)
+        assert message in fit(data, OWN, ranks=ranks, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("d.XLSX", "workbook"), ("d.dta", "Stata"), ("d.parquet", "Parquet"), ("d.shp", "shapefile"), ("d.png", "image")],
+)
+def test_other_formats_are_called_by_their_name(fit, save, name, kind):
+    message = fit(save("PK\x03\x04\x00\xff", name, "latin-1"), status=2).stderr
+    assert kind in message and "--encoding" not in message
+
+
+def test_eurostats_colons_are_missing_and_its_flags_are_pointed_out(fit, save):
+    result = fit(save("geo\t2015\t2016\t2017\nAT\t1.5 \t2 b\t: \nBE\t: \t3 p\t4.5 \n"), "--unit geo", OWN)
+    assert result.dataset("terms") == ["2015", "2017"]
+    assert "Left out, as they are not numbers: '2016'." in result.stdout
+
+
+def test_the_last_letter_of_a_vietnamese_file(fit, save):
+    result = fit(save("y,id\n1,Vinh\n2,Hue\n4,Vinh"), "--unit id --encoding windows-1258", OWN)
+    assert result.dataset("units") == ["Vinh", "Hue"]
 
 
 def test_a_first_row_without_numbers_is_no_header(fit, save):
@@ -306,11 +368,13 @@ def test_an_hdf5_unit_without_a_complete_row_stays_only_in_a_given_graph(fit, tm
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_hdf5_compressed_with_lzf(fit, tmp_path, ranks):
+@pytest.mark.parametrize("before", [{}, {"shuffle": True, "fletcher32": True}, {"scaleoffset": 0}])
+def test_hdf5_compressed_with_lzf(fit, tmp_path, before, ranks):
     # h5py stores a chunk as it is unless LZF makes it smaller.
     y = np.arange(2000.0).reshape(-1, 2) % 7
     with h5py.File(tmp_path / "data.h5", "w") as file:
-        assert file.create_dataset("y", data=y, chunks=(300, 2), compression="lzf").id.get_storage_size() < y.nbytes / 2
+        stored = file.create_dataset("y", data=y, chunks=(300, 2), compression="lzf", **before)
+        assert stored.id.get_storage_size() < y.nbytes / 2
     assert_allclose(fit(tmp_path / "data.h5", OWN, ranks=ranks).fits[0].beta, y, atol=1e-9)
 
 
@@ -352,19 +416,30 @@ def test_help_and_version(run):
 
 
 def test_real_tables_are_read_as_pandas_reads_them(fit, shared_data):
+    layouts = {
+        "wine.csv": {"header": None},
+        "world_bank_fertility.csv": {"skiprows": 4},
+        "bea_income.csv": {"nrows": 60},
+    }
+    identifiers = ("id", "fips", "zip", "station")
     paths = [path for path in sorted(shared_data.glob("*/*")) if path.suffix in (".csv", ".data")]
     assert paths
     for path in paths:
-        table = pd.read_csv(path, header=None if path.name == "wine.csv" else 0, thousands=",")
+        table = pd.read_csv(path, thousands=",", **layouts.get(path.name, {}))
+        table = table.drop(columns=["rownames", "Unnamed: 0"], errors="ignore").dropna(axis=1, how="all")
         for name in table.columns[[str(cell).endswith("%") for cell in table.iloc[0]]]:
             table[name] = table[name].str.rstrip("%").astype(float) / 100
-        values = table.drop(columns=["rownames", "Unnamed: 0"], errors="ignore").select_dtypes("number").to_numpy(float)
-        result = fit(path, OWN, status=0 if values.size else 2)
-        if values.size:
-            read = np.where(np.isnan(values), np.nan, result.fits[0].beta)
-            assert_allclose(read, values, rtol=1e-9, atol=1e-7, err_msg=path.name)
-        else:
+        table = table.select_dtypes("number")
+        result = fit(path, OWN, status=0 if table.size else 2)
+        if not table.size:
             assert "no column of numbers" in result.stderr
+            continue
+        left_out = [name for name in table if re.search(f"not measurements: .*'{name}'", result.stdout)]
+        for name in left_out:
+            assert name.lower().endswith(identifiers) or (table[name].diff()[1:] == 1).all(), path.name
+        values = table.drop(columns=left_out).to_numpy(float)
+        read = np.where(np.isnan(values), np.nan, result.fits[0].beta)
+        assert_allclose(read, values, rtol=1e-9, atol=1e-7, err_msg=path.name)
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,15 @@ def test_new_places_take_their_neighbours_cluster(fit, predict, ranks):
     np.testing.assert_allclose(predicted.fitted[inland], mean[600:][inland], atol=0.3)
 
 
+def test_ids_that_pandas_wrote_as_floats_are_known(fit, predict, make_panel):
+    result = fit(make_panel("binomial"), ROLES, "--groups group")
+    assert list(predict(result, pd.DataFrame({"unit": [0.0, 1.0, 1.5], "x": 0, "z": 0})).source) == [
+        "known",
+        "known",
+        "prior",
+    ]
+
+
 def test_a_missing_covariate_is_named(fit, run, make_panel, tmp_path):
     table = make_panel("binomial")
     table.drop(columns="z").to_csv(tmp_path / "new.csv", index=False)

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "harness.hpp"
 #include "io/graphs/edge_input.hpp"
 
@@ -12,16 +10,10 @@ void read_fuzzed(const Communicator& comm, std::string_view bytes) {
   InputFiles files;
   files.drop_unknown_edges = (bytes.back() & 2) != 0;
   files.edges = as_file("edges", bytes.substr(0, bytes.size() - 1));
-  const Texts names({"0", "1", "2", "03", "100000", "a", "B", "é"});
-  std::vector<Global> numbers;
-  Input input{{}, named ? UnitNames(comm, names, numbers) : UnitNames(comm, names.size())};
+  Input input = few_units(comm, named);
 
   read_graph_file(comm, files, input);
-  expect(input.problem.edges.has_value(), "there is a graph");
-  for (const Edge& edge : input.problem.edges.value_or(std::vector<Edge>())) {
-    expect(input.names.units().owns(edge.from) && input.names.units().owns(edge.to), "the ends are units");
-    expect(edge.weight >= 0 && std::isfinite(edge.weight), "weights are finite and not negative");
-  }
+  expect_a_graph(input);
 }
 
 }  // namespace pairfuse::fuzz

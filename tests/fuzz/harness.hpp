@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "parallel/communicator.hpp"
+#include "frame/problem.hpp"
 
 /// A file NAME_fuzz.cpp that defines `read_fuzzed` becomes the libFuzzer program NAME_fuzz.
 namespace pairfuse::fuzz {
@@ -16,5 +16,10 @@ std::string as_file(const std::string& name, std::string_view bytes);
 
 /// A promise of the reader's about what it accepted.
 void expect(bool holds, const char* promise);
+
+/// Eight units for a graph to join.
+Input few_units(const Communicator& comm, bool named);
+/// The promises of every reader of graphs.
+void expect_a_graph(const Input& input);
 
 }  // namespace pairfuse::fuzz

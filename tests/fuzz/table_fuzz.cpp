@@ -11,6 +11,7 @@ namespace {
 void choose_roles(unsigned choice, ColumnRoles& roles, Options& options) {
   switch (choice % 5) {
     case 0:
+      if (choice / 5 % 2 == 1) options.graph = "chain";
       return;
     case 1:
       roles.unit = {"id"};
@@ -28,7 +29,7 @@ void choose_roles(unsigned choice, ColumnRoles& roles, Options& options) {
       options.model = "binomial";
       roles.unit = {"id", "g"};
       roles.response = "y";
-      roles.weights = "x";
+      (choice / 5 % 2 == 0 ? roles.weights : roles.trials) = "x";
       return;
     default:
       options.model = "gaussian";
@@ -37,6 +38,12 @@ void choose_roles(unsigned choice, ColumnRoles& roles, Options& options) {
       roles.time = "t";
       roles.response = "y";
       roles.varying = {"x", "g"};
+      if (choice / 5 % 2 == 0) return;
+      options.model = "poisson";
+      options.intercept = "none";
+      options.correlation = "independence";
+      roles.exposure = "x";
+      roles.membership = {"g"};
   }
 }
 

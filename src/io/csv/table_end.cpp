@@ -15,7 +15,13 @@ bool are_empty(std::span<const std::string_view> fields) {
   return std::ranges::all_of(fields, &std::string_view::empty);
 }
 
-/// A line with the table's shape could be a unit without values, so it takes more to make it a note.
+/// Such a line is a note even if its commas give it the table's shape.
+bool is_credit(std::string_view first) {
+  return first.starts_with("Source: ") || first.starts_with("Sources: ") || first.starts_with("Note: ") ||
+         first.starts_with("Notes: ");
+}
+
+/// Another line with the table's shape could be a unit without values, so it takes more to make it a note.
 bool reads_as_note(const Record& record, bool fits) {
   constexpr std::array<std::string_view, 11> kOpenings{
       "source:", "sources:", "note:", "notes:", "footnote", "legend", "last update", "*", "©", "(1)", "1/ "};
@@ -38,7 +44,7 @@ bool TableEnd::see(const Record& record) {
   }
   if (!fits && fields[0].starts_with('#')) return false;
   last_filled_ = record.line;
-  if (fits && (width_ == 1 || !are_empty(fields.subspan(1)))) {
+  if (fits && (width_ == 1 || !are_empty(fields.subspan(1))) && !is_credit(fields[0])) {
     if (first_misfit_ != 0) refuse_misfit();
     last_row_ = record.line;
     first_note_ = 0;

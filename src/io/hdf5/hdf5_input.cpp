@@ -98,7 +98,6 @@ class ProblemFile {
     problem.membership_names = name_columns(problem.membership, 'm', encoder.membership);
     if (!comm_.any(!problem.rows.offset.empty())) return;
     encoder.roles.offset = "offset";
-    input.has_offset_dataset = true;
     const std::string cause =
         model_.has_log_link ? objection_to_offset(comm_, problem.rows.y.values(), problem.rows.offset) : "";
     if (!cause.empty())

@@ -1,0 +1,107 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <variant>
+
+#include "base/buckets.hpp"
+#include "frame/new_units.hpp"
+#include "frame/problem.hpp"
+#include "support/problems.hpp"
+
+namespace pairfuse::test {
+namespace {
+
+using Numbers = std::vector<double>;
+using Names = std::vector<std::string>;
+using Cells = std::variant<Numbers, Names>;
+
+/// This rank's run of the rows, as a binding would hand them over. An empty text is a missing one.
+Frame frame_of(const Communicator& comm, const std::vector<std::pair<std::string, Cells>>& whole) {
+  const Ownership rows =
+      uneven_shares(comm, std::visit([](const auto& cells) { return cells.size(); }, whole[0].second));
+  Names names;
+  std::vector<Column> columns;
+  for (const auto& [name, cells] : whole) {
+    names.push_back(name);
+    Column& column = columns.emplace_back();
+    if (const auto* numbers = std::get_if<Numbers>(&cells)) {
+      column.numbers = take_rows(*numbers, rows.ids());
+      continue;
+    }
+    const Names texts = take_rows(std::get<Names>(cells), rows.ids());
+    column.texts = Texts(texts);
+    for (const std::string& text : texts) column.missing.push_back(text.empty());
+  }
+  return {comm, Header("data", names), std::move(columns), rows.owned()};
+}
+
+Input visits(const Communicator& comm) {
+  Options options;
+  options.model = "poisson";
+  ColumnRoles roles;
+  roles.unit = {"id"};
+  roles.response = "y";
+  roles.varying = {"arm", "dose"};
+  roles.exposure = "days";
+  roles.membership = {"sex"};
+  return make_problem(frame_of(comm, {{"id", Numbers{7, 3, 7, 3, 7, 3}},
+                                      {"y", Numbers{1, 2, 3, 4, NAN, 6}},
+                                      {"arm", Names{"b", "NA", "a", "", "z", "b"}},
+                                      {"Dose", Numbers{10, 20, 30, 40, 50, 60}},
+                                      {"days", Numbers{1, 1, 2, 1, 1, 1}},
+                                      {"sex", Names{"m", "f", "m", "f", "m", "f"}}}),
+                      roles, options, false);
+}
+
+TEST(Frame, BecomesAProblemOnAnyRanks) {
+  const Communicator comm = world();
+  const Input input = visits(comm);
+  const Problem& problem = input.problem;
+  EXPECT_EQ(input.names.names_of({0, 1}), (Names{"7", "3"}));
+  EXPECT_EQ(problem.x_names, (Names{"arm=a", "arm=b", "Dose"}));
+  EXPECT_EQ(comm.gather_all(problem.rows.y.values()), (Numbers{1, 3, 2, 6}));
+  EXPECT_EQ(comm.gather_all(problem.rows.x.values()), (Numbers{0, 1, 10, 1, 0, 30, 0, 0, 20, 0, 1, 60}));
+  EXPECT_EQ(comm.gather_all(problem.rows.offset), (Numbers{0, std::log(2), 0, 0}));
+  EXPECT_EQ(problem.membership_names, Names{"sex=m"});
+  EXPECT_EQ(comm.gather_all(problem.membership.values()), (Numbers{1, 0}));
+  EXPECT_EQ(input.notes, Names{note_on_dropped_rows(2)});
+}
+
+TEST(Frame, IsEncodedAgainForNewRows) {
+  const Encoder encoder = visits(world()).encoder;
+  const auto encode = [&](const std::string& arm) {
+    return encode_new_rows(frame_of(Communicator::alone(), {{"dose", Numbers{5, 6}},
+                                                            {"arm", Names{"b", arm}},
+                                                            {"days", Numbers{1, 3}},
+                                                            {"sex", Names{"m", "m"}},
+                                                            {"id", Names{"new", "3"}}}),
+                           encoder);
+  };
+  const NewData data =
+      make_new_units(encode("NA"), "data", encoder.model, {1, {0, 0}, Matrix(1, 4), {}}, {"7", "3"});
+  EXPECT_EQ(data.units.rows.x.values(), (Numbers{1, 0, 1, 5, 1, 0, 0, 6}));
+  EXPECT_EQ(data.units.rows.offset, (Numbers{0, std::log(3)}));
+  EXPECT_EQ(data.units.rows.weights, (Numbers{0, 0}));
+  EXPECT_EQ(data.units.membership.values(), (Numbers{1, 1}));
+  EXPECT_EQ(data.units.known_as, (std::vector<Global>{-1, 1}));
+  try {
+    encode("z");
+    ADD_FAILURE() << "a level of a dropped row was accepted";
+  } catch (const InputError& error) {
+    EXPECT_STREQ(error.what(), "data, row 2, column 'arm': the fit had no level 'z'");
+  }
+}
+
+TEST(Frame, RanksDatesWhateverTheOrderOfTheRows) {
+  const Communicator comm = world();
+  ColumnRoles roles;
+  roles.time = "day";
+  const Input input = make_problem(
+      frame_of(comm, {{"day", Names{"3 Feb 2024", "9 Jan 2024", "1 Mar 2024"}}, {"v", Numbers{1, 2, 4}}}),
+      roles, {}, false);
+  EXPECT_EQ(comm.gather_all(input.problem.rows.time), (Numbers{1, 0, 2}));
+  EXPECT_EQ(input.time_text(0), "9 Jan 2024");
+}
+
+}  // namespace
+}  // namespace pairfuse::test
