@@ -88,7 +88,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   if (warning) fmt::print(stderr, "pairfuse: {}\n", *warning);
   Checkpoints& checkpoints = request.options.checkpoints;
   OutputFolder folder(comm, request.out, request.force || checkpoints.resume,
-                      {request.files.data, request.files.edges});
+                      {request.files.data, request.files.edges, arguments.config()});
   checkpoints.path = folder.checkpoint();
   checkpoints.stop_requested = stop_was_signalled;
   Input input = read_input(comm, request.files, request.options);

@@ -38,7 +38,7 @@ Rgb rgb_of(std::string_view code) {
 }
 
 Rgb diverging(double strength) {
-  constexpr std::array<Rgb, 3> kStops{{{33, 102, 172}, {238, 238, 238}, {178, 24, 43}}};
+  constexpr std::array<Rgb, 3> kStops{{{33, 102, 172}, {228, 228, 228}, {178, 24, 43}}};
   return between(kStops, (strength + 1) / 2);
 }
 

@@ -113,11 +113,10 @@ std::string rate_table(const Digest& digest) {
         return std::string(value);
       return fmt::format("{} ({} to {})", value, text(rate(inference.lower)), text(rate(inference.upper)));
     };
-    rows.push_back({swatch(colour(k), std::to_string(clusters.numbers[k])), grouped(clusters.sizes[k]),
-                    with_interval([&](double value) { return profiles.text(value, 0); }),
-                    with_interval([&](double value) {
-                      return overall > 0 ? fmt::format("{:.2f}", value / overall) : "–";
-                    })});
+    rows.push_back(
+        {swatch(colour(k), std::to_string(clusters.numbers[k])), grouped(clusters.sizes[k]),
+         with_interval([&](double value) { return profiles.text(value, 0); }),
+         with_interval([&](double value) { return rounded(std::round(100 * value / overall) / 100); })});
   }
   return figure("rates", "Rates by cluster", table(rows),
                 fmt::format("{} The last column is against {}, the value for all units together.",

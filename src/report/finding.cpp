@@ -81,7 +81,10 @@ std::string traits(const Digest& digest, std::size_t cluster) {
                                     profiles.text(profiles.average(feature), feature)));
     }
   }
-  return phrases.empty() ? "no value that stands out" : listed(phrases);
+  if (!phrases.empty()) return listed(phrases);
+  return features.size() > 1
+             ? "no value that stands out"
+             : fmt::format("about the same {} ({})", feature_in_words(digest, 0), profiles.value(cluster, 0));
 }
 
 std::string differences(const Digest& digest) {

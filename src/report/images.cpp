@@ -14,7 +14,7 @@ std::string tile(const PlacedUnits& places, std::string_view title, std::string_
                  ColourOf colour_of) {
   std::vector<Rgb> pixels(places.labels.size());
   for (std::size_t unit = 0; unit < pixels.size(); ++unit) pixels[unit] = colour_of(unit);
-  return fmt::format("<div class=\"tile\">{0}<img alt=\"{0}\" src=\"{1}\"/>{2}</div>", title,
+  return fmt::format("<div>{0}<img alt=\"{0}\" src=\"{1}\"/>{2}</div>", title,
                      bitmap_address(pixels, places.width), legend);
 }
 
@@ -29,8 +29,8 @@ std::string tiles_of_one_feature(const Digest& digest) {
                           column_values(has_data ? places.observed : places.fitted, column),
                           profiles.are_ratios() ? ColourScale::Style::ratio : ColourScale::Style::grey);
   const auto shaded = [&](std::string_view title, const Matrix& values) {
-    return tile(places, fmt::format("{}: {}", title, label(profiles.name(places.features[column]))),
-                scale.legend(), [&](std::size_t unit) {
+    return tile(places, fmt::format("{}: {}", title, profiles.title(places.features[column])), scale.legend(),
+                [&](std::size_t unit) {
                   return std::isnan(values[unit][column]) ? rgb_of(colour(1))
                                                           : scale.at(scale.share(values[unit][column]));
                 });
@@ -75,7 +75,7 @@ std::string images(const Digest& digest) {
   return figure(
       "pixels",
       fmt::format("{} rows of {} units", grouped(digest.result.grid[0]), grouped(digest.result.grid[1])),
-      tiles, caption, true);
+      "<div class=\"tiles\">" + tiles + "</div>", caption, true);
 }
 
 }  // namespace pairfuse::report

@@ -42,17 +42,20 @@ class Map {
     for (std::size_t unit = 0; unit < x.size(); ++unit) spots_.push_back({x[unit], y[unit]});
   }
 
-  /// `colour_of(unit)` gives a layer and a colour. Higher layers are drawn over lower ones.
+  /// `colour_of(unit)` gives a layer and a colour, or no colour for no dot. Higher layers are drawn over
+  /// lower ones.
   template <class ColourOf>
   [[nodiscard]] std::string svg(double width, std::string_view description, ColourOf colour_of) const {
     constexpr double kMargins = 60;
     constexpr double kTallest = 0.8;
     Plot plot(x_, y_, {width, kMargins + (width - kMargins) * std::clamp(shape_, 0.1, kTallest)});
     if (shape_ > 0) plot.keep_proportions(x_length_);
-    const double diameter = std::clamp(std::round(0.9 * plot.spacing(spots_)), 3.0, width / 50);
+    const double diameter = std::clamp(std::round(plot.spacing(spots_)), width / 160, width / 50);
     std::map<std::pair<double, std::string>, std::vector<Spot>> layers;
     for (std::size_t unit = 0; unit < spots_.size(); ++unit) layers[colour_of(unit)].push_back(spots_[unit]);
-    for (const auto& [layer, spots] : layers) plot.dots(spots, layer.second, diameter);
+    for (const auto& [layer, spots] : layers) {
+      if (!layer.second.empty()) plot.dots(spots, layer.second, diameter);
+    }
     return plot.svg(description);
   }
 
@@ -80,28 +83,55 @@ std::string by_cluster(const Digest& digest, const Map& map) {
   return figure("map", "By cluster", svg, digest.clusters.region_legend() + what_a_dot_is(digest), true);
 }
 
-std::string by_feature(const Digest& digest, const Map& map, std::size_t column, bool is_wide) {
+/// A map of one value per unit. A unit without one takes the colour `missing`.
+std::string shaded(const Map& map, double width, const std::string& name, const std::vector<double>& values,
+                   const ColourScale& scale, std::string_view missing) {
   // Dots of one colour are one element of the page.
   constexpr double kShades = 32;
+  return map.svg(width, "A map of " + name, [&](std::size_t unit) {
+    if (std::isnan(values[unit])) return std::pair(-1.0, std::string(missing));
+    const double share = std::round(kShades * scale.share(values[unit])) / kShades;
+    return std::pair(std::abs(share - 0.5), code_of(scale.at(share)));
+  });
+}
+
+/// The fit and, for the leading feature, the units' own values on the same scale, so that what the fit leaves
+/// out is seen.
+std::string by_feature(const Digest& digest, const Map& map, std::size_t column) {
+  const PlacedUnits& places = digest.places;
   const Profiles& profiles = digest.profiles;
-  const std::size_t feature = digest.places.features[column];
-  const std::vector<double> values = column_values(digest.places.fitted, column);
-  const ColourScale scale(profiles, feature, values,
+  const std::size_t feature = places.features[column];
+  const bool is_wide = places.features.size() == 1;
+  const double width = is_wide ? kPageWidth : kHalfPage.width;
+  const bool shows_data = places.observed.rows() > 0 && feature == profiles.ranking()[0];
+  const std::vector<double> fitted = column_values(places.fitted, column);
+  const std::vector<double> scaled = shows_data ? column_values(places.observed, column) : fitted;
+  const ColourScale scale(profiles, feature, scaled,
                           profiles.are_ratios() ? ColourScale::Style::ratio : ColourScale::Style::sequential);
-  const std::string name = (profiles.are_shares() ? "share of " : "") + label(profiles.name(feature));
-  const std::string svg =
-      map.svg(is_wide ? kPageWidth : kHalfPage.width, "A map of " + name, [&](std::size_t unit) {
-        if (std::isnan(values[unit])) return std::pair(-1.0, std::string(kGrey));
-        const double share = std::round(kShades * scale.share(values[unit])) / kShades;
-        return std::pair(std::abs(share - 0.5), code_of(scale.at(share)));
-      });
-  const bool lacks_some = std::ranges::any_of(values, [](double value) { return std::isnan(value); });
-  return figure(fmt::format("map-{}", column), "Fitted " + name, svg,
-                fmt::format("{} {}<br/>{}", scale.legend(),
-                            lacks_some ? swatch(kGrey, "undetermined or unbounded") : "",
-                            is_smooth(digest.options)
-                                ? "A dot has the unit's smoothed estimate. " + what_a_dot_is(digest)
-                                : "A dot has the estimate of the unit's cluster, not the unit's own value."),
+  const std::string name = profiles.title(feature);
+  std::string html;
+  if (digest.clusters.count > 1 || is_smooth(digest.options)) {
+    const bool lacks_some = std::ranges::any_of(fitted, [](double value) { return std::isnan(value); });
+    html =
+        figure(fmt::format("map-{}", column), "Fitted " + name, shaded(map, width, name, fitted, scale, kInk),
+               fmt::format("{} {}<br/>{}", scale.legend(),
+                           lacks_some ? swatch(kInk, "undetermined or unbounded") : "",
+                           is_smooth(digest.options)
+                               ? "A dot has the unit's smoothed estimate. " + what_a_dot_is(digest)
+                               : "A dot has the estimate of the unit's cluster, not the unit's own value."),
+               is_wide);
+  }
+  if (!shows_data) return html;
+  return html +
+         figure("map-observed", "Each unit's own " + name, shaded(map, width, name, scaled, scale, ""),
+                fmt::format("{}<br/>A dot is {}.{}", scale.legend(),
+                            profiles.are_ratios() ? "the estimate from one unit's own counts, drawn a little "
+                                                    "toward the pooled one; small counts make it noisy"
+                                                  : "a unit's own value",
+                            digest.result.sample.units.size() < places.labels.size()
+                                ? fmt::format(" A random sample of {} is drawn.",
+                                              grouped(std::ssize(digest.result.sample.units)))
+                                : ""),
                 is_wide);
 }
 
@@ -111,10 +141,8 @@ std::string maps(const Digest& digest) {
   if (digest.places.coordinates.rows() == 0) return "";
   const Map map(digest);
   std::string html = is_smooth(digest.options) ? "" : by_cluster(digest, map);
-  const std::size_t features =
-      digest.clusters.count > 1 || is_smooth(digest.options) ? digest.places.features.size() : 0;
-  for (std::size_t column = 0; column < features; ++column)
-    html += by_feature(digest, map, column, features == 1);
+  for (std::size_t column = 0; column < digest.places.features.size(); ++column)
+    html += by_feature(digest, map, column);
   return html;
 }
 

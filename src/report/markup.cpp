@@ -63,9 +63,9 @@ std::string probability_in_words(double probability) {
   return probability < 0.01 ? "under 1%" : fmt::format("{:.0f}%", 100 * probability);
 }
 
-std::string listed(const std::vector<std::string>& items) {
+std::string listed(const std::vector<std::string>& items, std::string_view last) {
   if (items.size() < 2) return fmt::format("{}", fmt::join(items, ""));
-  return fmt::format("{} and {}", fmt::join(items.begin(), items.end() - 1, ", "), items.back());
+  return fmt::format("{} {} {}", fmt::join(items.begin(), items.end() - 1, ", "), last, items.back());
 }
 
 std::string table(const std::vector<Cells>& rows) {

@@ -23,7 +23,7 @@ std::string percent(double share);
 /// Never as certainty.
 std::string probability_in_words(double probability);
 /// "a, b and c".
-std::string listed(const std::vector<std::string>& items);
+std::string listed(const std::vector<std::string>& items, std::string_view last = "and");
 
 using Cells = std::vector<std::string>;
 /// The first row is the heading.

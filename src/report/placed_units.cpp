@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/buckets.hpp"
 #include "base/random.hpp"
 #include "report/collect.hpp"
 
@@ -34,6 +35,20 @@ std::vector<Global> dots(const Communicator& comm, const Ownership& owners, std:
   return comm.gather_all(units);
 }
 
+/// The features of the units' own estimates, or NaN for a unit that is not in the result's sample.
+Matrix own_features(const Sample& sample, const Profiles& profiles, const std::vector<Global>& units,
+                    const std::vector<std::size_t>& features) {
+  Matrix own(units.size(), features.size());
+  std::ranges::fill(own.values(), std::nan(""));
+  for (std::size_t k = 0; k < sample.units.size(); ++k) {
+    const auto unit = std::ranges::lower_bound(units, sample.units[k]);
+    if (unit == units.end() || *unit != sample.units[k]) continue;
+    std::ranges::copy(take_rows(profiles.features_of(sample.estimates[k]), features),
+                      own[unit - units.begin()]);
+  }
+  return own;
+}
+
 }  // namespace
 
 PlacedUnits::PlacedUnits(const Communicator& comm, const FinishedRun& run, const Profiles& profiles) {
@@ -60,6 +75,8 @@ PlacedUnits::PlacedUnits(const Communicator& comm, const FinishedRun& run, const
   }
   if (!is_image) {
     coordinates = collect(comm, result.places, units, std::min<std::size_t>(run.facts.coordinates.size(), 2));
+    if (profiles.kind() != Profiles::Kind::coefficients)
+      observed = own_features(result.sample, profiles, units, features);
   } else if (profiles.kind() == Profiles::Kind::values && run.facts.coordinates.empty()) {
     observed = collect(comm, owners, units, features.size(),
                        [&](Local unit, std::size_t k) { return result.places[unit][features[k]]; });

@@ -20,7 +20,7 @@ struct PlacedUnits {
   std::vector<Global> labels;
   Matrix fitted;       ///< A column per feature; NaN where it has no value.
   Matrix coordinates;  ///< For a map.
-  Matrix observed;     ///< For an image of values: as `fitted`.
+  Matrix observed;     ///< The same for the unit's own data. It may have no rows.
 };
 
 /// One column of a matrix.

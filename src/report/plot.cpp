@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+
+#include "report/collect.hpp"
 
 namespace pairfuse::report {
 namespace {
@@ -60,13 +61,20 @@ void Plot::keep_proportions(double x_length) {
 }
 
 double Plot::spacing(const std::vector<Spot>& spots) const {
-  // The area is that of the cells with a spot, in a grid with about four spots to a cell.
-  const auto count = static_cast<double>(std::max<std::size_t>(spots.size(), 1));
-  const double side = 2 * std::sqrt((right_ - left_) * (bottom_ - top_) / count);
-  std::set<std::pair<double, double>> cells;
-  for (const Spot& spot : spots)
-    cells.emplace(std::floor(across(spot.x) / side), std::floor(down(spot.y) / side));
-  return side * std::sqrt(static_cast<double>(cells.size()) / count);
+  constexpr std::size_t kMostMeasured = 200;
+  std::vector<Spot> pixels;
+  pixels.reserve(spots.size());
+  for (const Spot& spot : spots) pixels.push_back({across(spot.x), down(spot.y)});
+  std::vector<double> squares;
+  for (const std::size_t k : spaced(pixels.size(), kMostMeasured)) {
+    double& nearest = squares.emplace_back(size_.width * size_.width);
+    for (const Spot& other : pixels) {
+      const double square = std::pow(other.x - pixels[k].x, 2) + std::pow(other.y - pixels[k].y, 2);
+      if (square > 0) nearest = std::min(nearest, square);
+    }
+  }
+  std::ranges::sort(squares);
+  return std::sqrt(squares[squares.size() / 2]);
 }
 
 bool Plot::fits_slot(std::string_view words) const {

@@ -33,7 +33,7 @@ class Plot {
   /// Widens one of two linear axes, so that a distance looks the same along both. One unit of x is as long as
   /// `x_length` units of y.
   void keep_proportions(double x_length = 1);
-  /// The pixels between the spots if they filled the area that they cover evenly.
+  /// The median distance in pixels from a spot to the nearest other. There must be a spot.
   [[nodiscard]] double spacing(const std::vector<Spot>& spots) const;
 
   /// True if `text` has room for these words in one unit of the x axis.

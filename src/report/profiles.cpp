@@ -137,6 +137,11 @@ std::vector<std::size_t> Profiles::leading_terms(std::size_t most) const {
   return terms;
 }
 
+std::string Profiles::title(std::size_t feature) const {
+  const bool is_slope = kind_ == Kind::coefficients && names_[feature] != "intercept";
+  return (are_shares() ? "share of " : is_slope ? "slope on " : "") + label(names_[feature], 28);
+}
+
 std::string Profiles::text(double value, std::size_t feature) const {
   if (are_shares() || is_probability_) return percent(value);
   if (kind_ == Kind::rates)

@@ -25,6 +25,8 @@ class Profiles {
   /// What a feature over its value for all units is called.
   [[nodiscard]] std::string_view ratio_name() const { return is_risk_ ? "Relative risk" : "Ratio"; }
   [[nodiscard]] const std::string& name(std::size_t feature) const { return names_[feature]; }
+  /// For an axis or a heading, as markup.
+  [[nodiscard]] std::string title(std::size_t feature) const;
   /// The features, those that separate the clusters most first.
   [[nodiscard]] const std::vector<std::size_t>& ranking() const { return ranking_; }
   /// The first few of them, and the first few that are terms.

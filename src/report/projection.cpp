@@ -110,9 +110,7 @@ std::string projection(const Digest& digest) {
   const Sample& sample = digest.result.sample;
   const std::vector<std::string>& terms = digest.result.terms;
   const auto column = [&](std::size_t k) {
-    return Column{label(digest.profiles.kind() == Profiles::Kind::coefficients && terms[k] != "intercept"
-                            ? "slope on " + terms[k]
-                            : terms[k]),
+    return Column{digest.profiles.are_shares() ? label(terms[k]) : digest.profiles.title(k),
                   column_values(sample.estimates, k)};
   };
   const bool is_values = digest.profiles.kind() == Profiles::Kind::values;

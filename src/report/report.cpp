@@ -35,8 +35,9 @@ svg text { fill: #52606d; }
 svg .small { font-size: 11px; pointer-events: none; }
 svg .mark { fill: #1f2933; stroke: #fff; stroke-width: 3px; paint-order: stroke; }
 svg .dots { stroke-linecap: round; }
-.tile { display: inline-block; vertical-align: top; width: 320px; max-width: 100%; margin-right: 8px; font-size: 13px; }
-.tile img { width: 100%; max-height: 640px; image-rendering: pixelated; display: block; }
+.tiles { display: flex; gap: 8px; font-size: 13px; }
+.tiles div { flex: 1; max-width: 488px; }
+.tiles img { display: block; width: 100%; max-height: 640px; object-fit: contain; image-rendering: pixelated; }
 .ramp { display: inline-block; width: 120px; height: 10px; margin: 0 6px; }
 .key { white-space: nowrap; margin-right: 4px; }
 .key i { display: inline-block; width: 10px; height: 10px; border-radius: 5px; margin-right: 4px; }

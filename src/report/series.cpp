@@ -37,7 +37,8 @@ void add_breaks(Plot& plot, const Digest& digest, const Axis& values) {
     const double shift = (at(segment.first) - at(digest.segments[k - 1].last)) / 2;
     plot.box({at(segment.earliest_first) - shift, values.low},
              {at(segment.latest_first) - shift, values.high}, "#dfe4ea");
-    plot.dashes({{at(segment.first) - shift, values.low}, {at(segment.first) - shift, values.high}}, kInk);
+    plot.dashes({{at(segment.first) - shift, values.low}, {at(segment.first) - shift, values.high}},
+                "#7b8794");
   }
 }
 
@@ -72,8 +73,7 @@ std::string series_plot(const Digest& digest, const std::vector<std::size_t>& dr
   }
   const std::string name = digest.model.outcome == Outcome::response
                                ? rows.response_title(digest)
-                               : (digest.profiles.are_shares() ? "share of " : "") +
-                                     label(digest.profiles.name(rows.features[column]), 24);
+                               : digest.profiles.title(rows.features[column]);
   const Axis values = Axis::linear(name, extent);
   Plot plot(rows.follows_time ? time_axis(digest.facts, rows.along_chain)
                               : Axis::linear("position along the chain", rows.along_chain),

@@ -87,7 +87,7 @@ std::string close_calls(const Evidence& evidence) {
              ? ""
              : fmt::format(
                    "The number of clusters is in doubt: the best model with {} scores within {:g} of it.",
-                   fmt::join(counts, " or "), kStrongDifference);
+                   listed(counts, "or"), kStrongDifference);
 }
 
 std::string bootstrap_in_words(const Bootstrap& bootstrap, Global reported) {

@@ -102,7 +102,11 @@ def test_a_smoothed_series_is_not_described_as_clusters(fit):
     result = fit(table, "--graph chain --select smooth", ranks=2)
     page = Page(result)
     assert page.root.findtext(".//h1") == "300 units, smoothed" and page.part("clusters") is None
-    assert "Found" not in result.stdout and "held-out" in result.stdout
+    (printed,) = re.findall(r"penalised fit at λ = (\S+), which", result.stdout)
+    assert (
+        float(printed) == pytest.approx(result.summary["selected"]["lambda"], rel=0.006)
+        and "Found" not in result.stdout
+    )
     x, y = from_pixels(page.dots("segments")[0], np.c_[np.arange(300), table.v])(*page.lines("segments")).T
     np.testing.assert_allclose(y, result.table("units").v[x.round().astype(int)], atol=0.005)
 
@@ -139,6 +143,7 @@ def test_a_map_of_counts_has_rates_and_relative_risks(fit, places):
     colours = [bytes.fromhex(path.get("stroke")[1:]) for path in page.part("map-0").iterfind(".//path[@class='dots']")]
     reds = {len(dots): red > blue for dots, (red, _, blue) in zip(page.dots("map-0"), colours, strict=True)}
     assert reds == {is_north.sum(): True, (~is_north).sum(): False}
+    assert sum(map(len, page.dots("map-observed"))) == 150
 
 
 def test_figures_do_not_grow_with_the_data(fit):
