@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/buckets.hpp"
 #include "report/collect.hpp"
 #include "report/parts.hpp"
 #include "report/plot.hpp"
@@ -14,6 +15,13 @@ namespace {
 
 constexpr std::size_t kMostPlots = 4;
 constexpr std::size_t kMostDots = 1500;
+constexpr std::size_t kMostMeans = 12;
+
+bool has_few_values(const std::vector<double>& values) {
+  std::set<double> distinct;
+  for (std::size_t k = 0; k < values.size() && distinct.size() <= kMostMeans; ++k) distinct.insert(values[k]);
+  return distinct.size() <= kMostMeans && 2 * distinct.size() < values.size();
+}
 
 /// What a plot has along its x axis, with a value per sampled row.
 struct Abscissa {
@@ -81,11 +89,8 @@ std::vector<Abscissa> abscissas(const Digest& digest) {
 /// stay together.
 std::vector<Spot> binned_means(const FittedRows& rows, const std::vector<std::size_t>& members,
                                const std::vector<double>& x) {
-  constexpr std::size_t kMostMeans = 12;
-  std::set<double> distinct;
-  for (std::size_t k = 0; k < members.size() && distinct.size() <= kMostMeans; ++k)
-    distinct.insert(x[members[k]]);
-  const std::size_t least = distinct.size() <= kMostMeans ? 1 : members.size() / kMostMeans;
+  const std::size_t least =
+      has_few_values(take_rows(x, members)) ? 1 : std::max<std::size_t>(members.size() / kMostMeans, 1);
   std::vector<Spot> means;
   for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
     end = members.size() - first < 2 * least ? members.size() : first + least;
@@ -175,12 +180,12 @@ std::string curves(const Digest& digest) {
   const std::vector<Abscissa> axes = abscissas(digest);
   // A chain has its own figure against time.
   if (axes.empty() || !rows.along_chain.empty()) return "";
-  const bool is_binary =
-      std::ranges::all_of(rows.observed.values(), [](double y) { return y == 0 || y == 1; });
+  // Outcomes with few values, such as yes and no, would lie on top of each other.
+  const bool shows_means = has_few_values(rows.observed.values());
   std::string plots;
   for (const Abscissa& x : axes)
-    plots += curve_plot(digest, x, is_binary, axes.size() == 1 ? Size{kPageWidth, 360} : kHalfPage);
-  std::string caption = is_binary ? "A dot is the mean outcome of a cluster's rows near that place."
+    plots += curve_plot(digest, x, shows_means, axes.size() == 1 ? Size{kPageWidth, 360} : kHalfPage);
+  std::string caption = shows_means ? "A dot is the mean outcome of a cluster's rows near that place."
                         : rows.size() > kMostDots
                             ? fmt::format("A dot is one of a sample of {} rows.", grouped(kMostDots))
                             : "A dot is a row of the data.";

@@ -52,7 +52,7 @@ Digest::Digest(const Communicator& comm, const FinishedRun& run)
       profiles(result, model, clusters),
       labels(collect(comm, result.selected.estimate.labels, result.sample.units)),
       rows(comm, result, model, profiles),
-      places(comm, run, profiles),
+      places(comm, run, model, profiles),
       ranks(comm.gather_all(
           std::vector<RankUse>{{phase_seconds(result.seconds, facts), communication_seconds(result, facts),
                                 peak_resident_bytes(), result.halo_bytes}})) {

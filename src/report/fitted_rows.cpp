@@ -9,6 +9,11 @@
 
 namespace pairfuse::report {
 
+double size_of_row(const ModelInfo& model, const Rows& rows, std::size_t row) {
+  if (model.outcome == Outcome::categories) return std::reduce(rows.y[row], rows.y[row + 1]);
+  return model.has_log_link ? std::exp(value_or(rows.offset, row, 0)) : value_or(rows.trials, row, 1);
+}
+
 FittedRows::FittedRows(const Communicator& comm, const Result& result, const ModelType& model,
                        const Profiles& profiles)
     : follows_time(comm.any(!result.times.empty())) {
@@ -37,17 +42,15 @@ FittedRows::FittedRows(const Communicator& comm, const Result& result, const Mod
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
       labels.push_back(clusters[unit]);
       if (is_chain) along_chain.push_back(places[unit]);
-      const double offset = value_or(rows.offset, row, 0);
-      const double size = profiles.are_shares()
-                              ? std::reduce(rows.y[row], rows.y[row + 1])
-                              : value_or(rows.trials, row, 1) * (has_exposure ? std::exp(offset) : 1);
+      const double size = size_of_row(model, rows, row);
       weights.push_back(value_or(rows.weights, row, 1) * size);
       for (std::size_t k = 0; k < features.size(); ++k) {
         observed[row][k] = rows.y[row][features[k]] / size;
         fitted[row][k] = profile[features[k]];
       }
       if (!is_regression) continue;
-      predictors.push_back(dot(rows.x[row], coefficients[unit], p) + (has_exposure ? 0 : offset) +
+      predictors.push_back(dot(rows.x[row], coefficients[unit], p) +
+                           (has_exposure ? 0 : value_or(rows.offset, row, 0)) +
                            dot(rows.z[row], selected.estimate.shared.data(), rows.z.columns()));
       fitted[row][0] = model.mean(predictors.back());
     }

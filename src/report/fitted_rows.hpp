@@ -32,6 +32,9 @@ struct FittedRows {
   bool has_exposure = false;
 };
 
+/// What a row's y is divided by: its total count, its trials, or under a log link its exposure.
+double size_of_row(const ModelInfo& model, const Rows& rows, std::size_t row);
+
 /// With the times spelt as in the data.
 Axis time_axis(const RunFacts& facts, const std::vector<double>& times);
 

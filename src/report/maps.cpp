@@ -122,17 +122,11 @@ std::string by_feature(const Digest& digest, const Map& map, std::size_t column)
                is_wide);
   }
   if (!shows_data) return html;
-  return html +
-         figure("map-observed", "Each unit's own " + name, shaded(map, width, name, scaled, scale, ""),
-                fmt::format("{}<br/>A dot is {}.{}", scale.legend(),
-                            profiles.are_ratios() ? "the estimate from one unit's own counts, drawn a little "
-                                                    "toward the pooled one; small counts make it noisy"
-                                                  : "a unit's own value",
-                            digest.result.sample.units.size() < places.labels.size()
-                                ? fmt::format(" A random sample of {} is drawn.",
-                                              grouped(std::ssize(digest.result.sample.units)))
-                                : ""),
-                is_wide);
+  return html + figure("map-observed", "Observed " + name, shaded(map, width, name, scaled, scale, ""),
+                       fmt::format("{}<br/>A dot has the unit's own value{}. Large data are sampled.",
+                                   scale.legend(),
+                                   profiles.are_ratios() ? ", which is noisy where counts are small" : ""),
+                       is_wide);
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "base/buckets.hpp"
 #include "base/random.hpp"
 #include "report/collect.hpp"
+#include "report/fitted_rows.hpp"
 
 namespace pairfuse::report {
 namespace {
@@ -35,23 +35,32 @@ std::vector<Global> dots(const Communicator& comm, const Ownership& owners, std:
   return comm.gather_all(units);
 }
 
-/// The features of the units' own estimates, or NaN for a unit that is not in the result's sample.
-Matrix own_features(const Sample& sample, const Profiles& profiles, const std::vector<Global>& units,
+/// Each unit's crude values, rate or shares in the sampled rows, or NaN if it has none there.
+Matrix own_features(const Sample& sample, const ModelInfo& model, const std::vector<Global>& units,
                     const std::vector<std::size_t>& features) {
-  Matrix own(units.size(), features.size());
-  std::ranges::fill(own.values(), std::nan(""));
-  for (std::size_t k = 0; k < sample.units.size(); ++k) {
-    const auto unit = std::ranges::lower_bound(units, sample.units[k]);
-    if (unit == units.end() || *unit != sample.units[k]) continue;
-    std::ranges::copy(take_rows(profiles.features_of(sample.estimates[k]), features),
-                      own[unit - units.begin()]);
+  const Rows& rows = sample.rows;
+  Matrix sums(units.size(), features.size());
+  Matrix sizes = sums;
+  for (std::size_t k = 0; k < sample.units_with_rows.size(); ++k) {
+    const auto found = std::ranges::lower_bound(units, sample.units_with_rows[k]);
+    if (found == units.end() || *found != sample.units_with_rows[k]) continue;
+    const std::size_t unit = found - units.begin();
+    for (std::size_t row = rows.first(k); row < rows.first(k + 1); ++row) {
+      for (std::size_t column = 0; column < features.size(); ++column) {
+        if (std::isnan(rows.y[row][features[column]])) continue;
+        sums[unit][column] += value_or(rows.weights, row, 1) * rows.y[row][features[column]];
+        sizes[unit][column] += value_or(rows.weights, row, 1) * size_of_row(model, rows, row);
+      }
+    }
   }
-  return own;
+  std::ranges::transform(sums.values(), sizes.values(), sums.values().begin(), std::divides<>());
+  return sums;
 }
 
 }  // namespace
 
-PlacedUnits::PlacedUnits(const Communicator& comm, const FinishedRun& run, const Profiles& profiles) {
+PlacedUnits::PlacedUnits(const Communicator& comm, const FinishedRun& run, const ModelInfo& model,
+                         const Profiles& profiles) {
   const Result& result = run.result;
   const Selection& selected = result.selected;
   const bool is_image = result.grid[0] > 0;
@@ -76,7 +85,7 @@ PlacedUnits::PlacedUnits(const Communicator& comm, const FinishedRun& run, const
   if (!is_image) {
     coordinates = collect(comm, result.places, units, std::min<std::size_t>(run.facts.coordinates.size(), 2));
     if (profiles.kind() != Profiles::Kind::coefficients)
-      observed = own_features(result.sample, profiles, units, features);
+      observed = own_features(result.sample, model, units, features);
   } else if (profiles.kind() == Profiles::Kind::values && run.facts.coordinates.empty()) {
     observed = collect(comm, owners, units, features.size(),
                        [&](Local unit, std::size_t k) { return result.places[unit][features[k]]; });

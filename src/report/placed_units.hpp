@@ -8,7 +8,8 @@ namespace pairfuse::report {
 /// The units that a map or an image shows, alike on all ranks. There are none without coordinates or a grid.
 struct PlacedUnits {
   /// Collective.
-  PlacedUnits(const Communicator& comm, const FinishedRun& run, const Profiles& profiles);
+  PlacedUnits(const Communicator& comm, const FinishedRun& run, const ModelInfo& model,
+              const Profiles& profiles);
 
   /// An image has every `stride`-th unit of every `stride`-th row of the grid, row by row.
   Global stride = 1;

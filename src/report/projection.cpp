@@ -117,11 +117,11 @@ std::string projection(const Digest& digest) {
   const bool is_regression = !is_values && !digest.profiles.are_shares();
   std::string meaning =
       is_values       ? "A dot is a unit's values"
-      : is_regression ? "A dot is the estimate from one unit's own rows, drawn a little toward the pooled "
-                        "fit so that it is finite"
+      : is_regression ? "A dot is the estimate from one unit's own rows, drawn toward the pooled fit where "
+                        "they say little"
       : terms.size() > 2
           ? "A dot is a unit's mix of categories"
-          : "A dot is a unit's own log-odds, drawn a little toward the pooled fit so that they are finite";
+          : "A dot is a unit's own log-odds, drawn toward the pooled fit where its counts are small";
   std::string svg;
   if (terms.size() > 2 || (terms.size() == 2 && is_regression && are_collinear(column(0), column(1)))) {
     Matrix points = sample.points;

@@ -62,8 +62,10 @@ std::string origin(const FinishedRun& run) {
   const auto add = [&](const std::string& sentence) { text += (text.empty() ? "" : " ") + sentence; };
   if (const auto chosen = std::ranges::find(evidence.candidates, true, &ScoredModel::chosen);
       chosen != evidence.candidates.end()) {
-    add(fmt::format("The {} chose among {}; the chosen model is “{}”.", evidence.criterion,
-                    counted(std::ssize(evidence.candidates), "candidate"), chosen->model));
+    add(run.options.clusters
+            ? fmt::format("The model is “{}”.", chosen->model)
+            : fmt::format("The {} chose among {}; the chosen model is “{}”.", evidence.criterion,
+                          counted(std::ssize(evidence.candidates), "candidate"), chosen->model));
   }
   if (selected.fit) add(fmt::format("The clusters come from the fit at λ = {}.", lambda));
   return text;
