@@ -258,7 +258,7 @@ class MultinomialDensity : public Density {
         evaluate_overdispersed(rows, batch.scalars[j], slopes, weights);
         continue;
       }
-      batch.scalars[j].log_density = dot(rows.y, eta, rows.count) - total * normaliser;
+      batch.scalars[j] = {.log_density = dot(rows.y, eta, rows.count) - total * normaliser};
       for (std::size_t a = 0; a < rows.count; ++a) slopes[a] = rows.y[a] - (weights[a] = total * shares_[a]);
     }
   }
@@ -285,6 +285,7 @@ class MultinomialDensity : public Density {
       weights[a] = alpha * (rising_.slope(rows.count) + alpha * excess) / (1 + alpha);
     }
     out.log_density = sum;
+    out.information_fall = excess;
     set_dispersion(out, size * (rising_.slope(rows.count) - mean_slope),
                    std::min(static_cast<double>(rows.count - 1), total) * excess * excess / 2);
   }

@@ -43,7 +43,7 @@ void Batch::resize(std::size_t evaluations, std::size_t rows) {
 void Batch::weigh(std::size_t evaluation, const double* in, double* out) const {
   const double* weight = &weights[evaluation * length];
   const double mean =
-      are_shares ? dot(weight, in, length) / (std::reduce(weight, weight + length) + 1e-300) : 0;
+      are_shares ? long_dot(weight, in, length) / (std::reduce(weight, weight + length) + 1e-300) : 0;
   for (std::size_t row = 0; row < length; ++row) out[row] = weight[row] * (in[row] - mean);
   if (!has_carries) return;
   const double* carry = &carries[evaluation * length];

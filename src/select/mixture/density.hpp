@@ -12,6 +12,16 @@
 
 namespace pairfuse::mixture {
 
+/// `dot` with four sums, which do not wait for each other.
+inline double long_dot(const double* a, const double* b, std::size_t size) {
+  std::array<double, 4> sums{};
+  std::size_t k = 0;
+  for (; k + sums.size() <= size; k += sums.size()) {
+    for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += a[k + lane] * b[k + lane];
+  }
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]) + dot(a + k, b + k, size - k);
+}
+
 /// One unit's rows with a positive weight, a column at a time. For counts, a "row" is a category.
 struct UnitRows {
   /// η = X c, where X is the identity for counts.
@@ -23,7 +33,7 @@ struct UnitRows {
   /// X' slopes.
   void project(const double* slopes, std::size_t width, double* out) const {
     if (columns == nullptr) return copy_row(out, slopes, count);
-    for (std::size_t a = 0; a < width; ++a) out[a] = dot(column(a), slopes, count);
+    for (std::size_t a = 0; a < width; ++a) out[a] = long_dot(column(a), slopes, count);
   }
   [[nodiscard]] const double* column(std::size_t a) const { return columns + a * count; }
 
@@ -46,6 +56,8 @@ struct Batch {
     double tails_slope = 0;
     double serial_slope = 0;
     double dispersion_information = 0;
+    /// For counts: how fast the logarithm of the information about η falls with the dispersion.
+    double information_fall = 0;
   };
 
   void resize(std::size_t evaluations, std::size_t rows);

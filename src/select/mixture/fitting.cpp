@@ -9,7 +9,7 @@ namespace {
 
 /// After this many steps, all pairs are evaluated again, and the information is renewed.
 constexpr int kStepsPerRound = 12;
-constexpr int kMostRounds = 25;
+
 constexpr int kMostHalvings = 6;
 /// The longest step in a logit or a log rate, and in a parameter of the noise.
 constexpr double kLongestMove = 3;
@@ -32,7 +32,7 @@ class Maximiser {
         assignment_(objective_.assign(at_)) {}
 
   Fitted run() && {
-    for (int round = 0; round < kMostRounds && std::isfinite(objective_.value()); ++round) {
+    for (int round = 0; round < stopping_.most_rounds && std::isfinite(objective_.value()); ++round) {
       const double before = value_ = objective_.value();
       const End end = climb();
       if (end == End::hopeless) return finished(false);

@@ -12,6 +12,8 @@ struct Stopping {
   double tolerance = 0;
   /// It gives up once it is plain that the criterion will stay above this.
   double bar = std::numeric_limits<double>::infinity();
+  /// It counts as converged after this many rounds of steps.
+  int most_rounds = 25;
   /// Only the components' own parameters move.
   bool holds_common = false;
 };

@@ -1,26 +1,41 @@
 #include "select/mixture/gauss_hermite.hpp"
 
 #include <Eigen/Eigenvalues>
-#include <array>
+#include <algorithm>
 #include <cmath>
 
 namespace pairfuse::mixture {
 namespace {
 
-/// By Golub and Welsch's method.
-Rule make_rule(Eigen::Index order) {
+constexpr double kLeastCornerWeight = 2e-5;
+
+/// Places and weights, by Golub and Welsch's method.
+std::vector<std::pair<double, double>> axis_rule(std::size_t level) {
+  if (level == 0) return {{0, 1}};
+  const auto count = static_cast<Eigen::Index>(kNodesOfLevel[level]);
   const Eigen::VectorXd below =
-      Eigen::VectorXd::LinSpaced(order - 1, 1, static_cast<double>(order - 1)).cwiseSqrt();
+      Eigen::VectorXd::LinSpaced(count - 1, 1, static_cast<double>(count - 1)).cwiseSqrt();
   Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
-  solver.computeFromTridiagonal(Eigen::VectorXd::Zero(order), below);
+  solver.computeFromTridiagonal(Eigen::VectorXd::Zero(count), below);
+  std::vector<std::pair<double, double>> nodes(count);
+  for (Eigen::Index k = 0; k < count; ++k)
+    nodes[k] = {k == count / 2 ? 0 : solver.eigenvalues()[k], std::pow(solver.eigenvectors()(0, k), 2)};
+  return nodes;
+}
+
+Rule make_rule(const Levels& levels) {
   Rule rule;
-  for (Eigen::Index k = 0; k < order; ++k) {
-    const double place = solver.eigenvalues()[k];
-    const double weight = std::pow(solver.eigenvectors()(0, k), 2);
-    if (k == order / 2) {
-      rule.middle_weight = weight;
-    } else {
-      rule.outer.push_back({place, std::log(weight) + place * place / 2});
+  for (const auto& [x, x_weight] : axis_rule(levels[0])) {
+    for (const auto& [y, y_weight] : axis_rule(levels[1])) {
+      for (const auto& [z, z_weight] : axis_rule(levels[2])) {
+        const Node node{{x, y, z}, std::log(x_weight * y_weight * z_weight) + (x * x + y * y + z * z) / 2};
+        const auto zeros = std::ranges::count(node.place, 0);
+        if (zeros == kJointAxes) {
+          rule.middle_weight = x_weight * y_weight * z_weight;
+        } else if (zeros == kJointAxes - 1 || x_weight * y_weight * z_weight >= kLeastCornerWeight) {
+          rule.outer.push_back(node);
+        }
+      }
     }
   }
   return rule;
@@ -28,13 +43,12 @@ Rule make_rule(Eigen::Index order) {
 
 }  // namespace
 
-const Rule& gauss_hermite(std::size_t order) {
-  static const auto rules = [] {
-    std::array<Rule, kMostNodes / 2 + 1> all;
-    for (std::size_t k = 1; k < all.size(); ++k) all[k] = make_rule(static_cast<Eigen::Index>(2 * k + 1));
-    return all;
-  }();
-  return rules[order / 2];
+const Rule& gauss_hermite(const Levels& levels) {
+  constexpr std::size_t kLevels = kNodesOfLevel.size();
+  thread_local std::array<Rule, kLevels * kLevels * kLevels> rules;
+  Rule& rule = rules[(levels[0] * kLevels + levels[1]) * kLevels + levels[2]];
+  if (rule.outer.empty()) rule = make_rule(levels);
+  return rule;
 }
 
 }  // namespace pairfuse::mixture

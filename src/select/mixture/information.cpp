@@ -77,7 +77,7 @@ void Information::add_regression(const UnitLikelihood& unit, std::size_t pair, d
     double* column = &weighted_[a * count];
     unit.batch().weigh(unit.pairs()[pair].evaluation, rows.column(a), column);
     if (rank == 0) continue;
-    for (std::size_t j = 0; j < rank; ++j) along[j] = dot(unit.direction(j), column, count);
+    for (std::size_t j = 0; j < rank; ++j) along[j] = long_dot(unit.direction(j), column, count);
     copy_row(absorbed_.data(), rows.column(a), count);
     for (std::size_t j = 0; j < rank; ++j) {
       const double* axis = unit.axis(pair, j);
@@ -90,12 +90,12 @@ void Information::add_regression(const UnitLikelihood& unit, std::size_t pair, d
   double* block = block_of(unit.pairs()[pair].component);
   for (std::size_t a = 0; a < width_; ++a) {
     for (std::size_t b = 0; b < terms; ++b)
-      block[a * terms + b] += weight * dot(rows.column(a), &weighted_[b * count], count);
+      block[a * terms + b] += weight * long_dot(rows.column(a), &weighted_[b * count], count);
   }
   if (shared_ < kManyShared) {
     for (std::size_t k = 0; k < shared_ * shared_; ++k)
-      shared_block()[k] +=
-          weight * dot(rows.column(width_ + k / shared_), &weighted_[(width_ + k % shared_) * count], count);
+      shared_block()[k] += weight * long_dot(rows.column(width_ + k / shared_),
+                                             &weighted_[(width_ + k % shared_) * count], count);
     return;
   }
   const auto n = static_cast<Eigen::Index>(count);

@@ -12,7 +12,7 @@ namespace pairfuse::mixture {
 namespace {
 
 /// The information takes a pass over the units for each parameter, and its inverse their cube.
-constexpr std::size_t kMostParameters = 400;
+constexpr std::size_t kMostParameters = 250;
 /// This many units of a component give its information to a few percent.
 constexpr double kUnitsPerComponent = 1500;
 /// The step of the differences, in standard errors.

@@ -1,66 +1,81 @@
 #include "select/mixture/rising_factorials.hpp"
 
-#include <algorithm>
+#include "base/buffer.hpp"
+#include "base/targets.hpp"
 
-#include "model/exponential.hpp"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "select/mixture/rising_factorials.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
 
-namespace pairfuse::mixture {
-namespace {
+HWY_BEFORE_NAMESPACE();
+namespace pairfuse::mixture::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::ScalableTag<double>;
+using Lanes = hn::Vec<Tag>;
 
-/// Stirling's series is taken this far above a, and the recurrence leads back.
-constexpr double kShift = 4;
-constexpr double kLeastStart = 1e-100;
+HWY_INLINE Lanes all(double value) { return hn::Set(Tag(), value); }
 
-/// x (x + 1) (x + 2) (x + 3), and its derivative.
-double shift_product(double x) { return x * (x + 3) * (x * (x + 3) + 2); }
-double shift_slope(double x) { return (2 * x + 3) * (2 * x * (x + 3) + 2); }
+/// Stirling's series is taken at x + 4, and the recurrence leads back to x.
+struct Stirling {
+  explicit HWY_INLINE Stirling(Lanes x) : shifted(x + all(4)) {
+    const Lanes inner = x * (x + all(3));
+    product = inner * (inner + all(2));
+    // One division gives both reciprocals.
+    const Lanes over_both = all(1) / (product * shifted);
+    over_product = over_both * shifted;
+    const Lanes r = over_shifted = over_both * product;
+    const Lanes square = r * r;
+    value = r * (all(1.0 / 12) - square * (all(1.0 / 360) - square * all(1.0 / 1260)));
+    slope =
+        hn::Neg(r) * (all(0.5) + r * (all(1.0 / 12) - square * (all(1.0 / 120) - square * all(1.0 / 252)))) -
+        (x + x + all(3)) * (inner + inner + all(2)) * over_product;
+  }
 
-/// What Stirling's series adds to (x − ½) log x − x, and to log x in its derivative, given 1 / x.
-double remainder(double r) { return r * (1.0 / 12 - r * r * (1.0 / 360 - r * r * (1.0 / 1260))); }
-double remainder_slope(double r) {
-  return -r * (0.5 + r * (1.0 / 12 - r * r * (1.0 / 120 - r * r * (1.0 / 252))));
+  Lanes shifted, over_shifted;
+  Lanes product, over_product;  // x (x + 1) (x + 2) (x + 3)
+  Lanes value, slope;           // What log Γ and its derivative have besides their logarithms.
+};
+
+void rising_lanes(const double* starts, const double* steps, std::size_t count, double* values,
+                  double* slopes) {
+  constexpr double kLeastStart = 1e-100;
+  const Tag d;
+  for (std::size_t k = 0; k < count; k += hn::Lanes(d)) {
+    const Lanes step = hn::LoadU(d, steps + k);
+    const Lanes start = hn::LoadU(d, starts + k) + all(kLeastStart);
+    const Stirling from(start);
+    const Stirling to(start + step);
+    const Lanes log_ratio = hn::Log1p(d, step * from.over_shifted);
+    const Lanes logs = (from.shifted - all(0.5)) * log_ratio + step * (hn::Log(d, to.shifted) - all(1)) -
+                       hn::Log(d, to.product * from.over_product);
+    const auto rises = hn::Gt(step, hn::Zero(d));
+    hn::StoreU(hn::IfThenElseZero(rises, logs + (to.value - from.value)), d, values + k);
+    hn::StoreU(hn::IfThenElseZero(rises, log_ratio + (to.slope - from.slope)), d, slopes + k);
+  }
 }
 
-}  // namespace
+}  // namespace pairfuse::mixture::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pairfuse::mixture {
+
+HWY_EXPORT(rising_lanes);
 
 void RisingFactorials::resize(std::size_t count) {
+  constexpr std::size_t kMostLanes = 32;
   count_ = count;
-  if (starts_.size() >= count) return;
-  for (std::vector<double>* values : {&starts_, &steps_, &values_, &slopes_}) values->resize(count);
-  logs_.resize(3 * count);
+  if (starts_.size() >= round_up(count, kMostLanes)) return;
+  for (std::vector<double>* values : {&starts_, &steps_, &values_, &slopes_})
+    values->resize(round_up(count, kMostLanes), 1);
 }
 
 void RisingFactorials::evaluate() {
-  const std::size_t count = count_;
-  const double* __restrict starts = starts_.data();
-  const double* __restrict steps = steps_.data();
-  double* __restrict values = values_.data();
-  double* __restrict slopes = slopes_.data();
-  double* __restrict ratios = logs_.data();
-  double* __restrict ends = ratios + count;
-  double* __restrict products = ends + count;
-#pragma GCC ivdep
-  for (std::size_t k = 0; k < count; ++k) {
-    const double a = starts[k] + kLeastStart;
-    const double b = a + steps[k];
-    // One division gives both reciprocals at each end.
-    const double over_a = 1 / (shift_product(a) * (a + kShift));
-    const double over_b = 1 / (shift_product(b) * (b + kShift));
-    const double from = over_a * shift_product(a);
-    const double to = over_b * shift_product(b);
-    ratios[k] = steps[k] * from;
-    ends[k] = b + (kShift - 1);
-    products[k] = (shift_product(b) - shift_product(a)) * over_a * (a + kShift);
-    values[k] = remainder(to) - remainder(from) - steps[k];
-    slopes[k] = (remainder_slope(to) - shift_slope(b) * over_b * (b + kShift)) -
-                (remainder_slope(from) - shift_slope(a) * over_a * (a + kShift));
-  }
-  log_one_plus(logs_.data(), 3 * count);
-#pragma GCC ivdep
-  for (std::size_t k = 0; k < count; ++k) {
-    values[k] += (starts[k] + (kShift - 0.5)) * logs_[k] + steps[k] * logs_[count + k] - logs_[2 * count + k];
-    slopes[k] += logs_[k];
-  }
+  HWY_DYNAMIC_DISPATCH(rising_lanes)(starts_.data(), steps_.data(), count_, values_.data(), slopes_.data());
 }
 
 }  // namespace pairfuse::mixture
+#endif

@@ -19,7 +19,7 @@ class RisingFactorials {
 
  private:
   std::size_t count_ = 0;
-  std::vector<double> starts_, steps_, values_, slopes_, logs_;
+  std::vector<double> starts_, steps_, values_, slopes_;
 };
 
 }  // namespace pairfuse::mixture

@@ -11,17 +11,26 @@ namespace pairfuse::mixture {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-/// Tolerances on the criterion: for a rung, which is only a start; for a comparison; and for the estimates.
-constexpr double kRough = 2;
-constexpr double kFair = 0.05;
-constexpr double kTight = 1e-5;
-/// A smaller gain is the same optimum again.
-constexpr double kLeastGain = 0.5;
+/// Fits are compared to this share of a component's cost, and somewhat less closely if they are large. A
+/// rung, which is only a start, gets the rough multiple of that, and the estimates get the tight one.
+constexpr double kTolerance = 0.003;
+constexpr double kRough = 40;
+constexpr double kTight = 0.01;
+/// A fit that is still climbing after this many rounds is on a ridge, where the criterion hardly changes.
+constexpr int kMostRounds = 4;
+/// A gain of fewer tolerances is the same optimum again.
+constexpr double kLeastGain = 10;
+/// A change of terms that lost this many components' cost is not tried again within a third of that size.
+constexpr double kDecisive = 3;
 /// One split may gain nothing where the next gains much, so the ladder goes on this far without a gain.
 constexpr int kMostMisses = 2;
-/// Under unit effects, rungs are fitted up to this many components, or this many times the best number.
+/// Rungs are dear under unit effects. They are fitted up to this size, or twice that of a mixture near the
+/// best.
 constexpr std::size_t kSmallRung = 8;
-constexpr std::size_t kRungFactor = 4;
+/// The shares of its components that may be spare in a mixture that is near the best, and in one worth
+/// merging.
+constexpr double kNear = 0.125;
+constexpr double kHopeful = 0.5;
 
 std::size_t count_gainful(const std::vector<Split>& splits, double cost) {
   return std::ranges::count_if(splits, [&](const Split& split) { return split.gain > cost; });
@@ -32,20 +41,29 @@ std::size_t count_gainful(const std::vector<Split>& splits, double cost) {
 Search::Search(const Data& data, const Units& units, const Goal& goal)
     : data_(data), units_(units), goal_(goal), cost_(parameter_cost(units.total)) {}
 
+double Search::tolerance(std::size_t size) const {
+  return kTolerance * cost_ * component_parameters(data_, {}) * std::sqrt(static_cast<double>(size));
+}
+
 /// Clusters that end up too small lose their components, and the rest are fitted again.
-Model Search::fit_from(Parameters start, double tolerance, double bar) const {
+Model Search::fit_from(Parameters start, Precision precision, double bar) const {
   while (true) {
-    Model model{fit(data_, {data_, units_}, std::move(start), cost_, {tolerance, bar}), {}};
+    const double multiple = precision == Precision::rough   ? kRough
+                            : precision == Precision::tight ? kTight
+                                                            : 1;
+    const Stopping stopping{multiple * tolerance(start.components()), bar,
+                            precision == Precision::tight ? 2 * kMostRounds : kMostRounds};
+    Model model{fit(data_, {data_, units_}, std::move(start), cost_, stopping), {}};
     const std::size_t size = model.parameters.components();
     model.clusters.resize(size);
     std::iota(model.clusters.begin(), model.clusters.end(), 0);
     if (!model.has_converged || size == 1) return model;
-    if (!goal_.clusters && tolerance < kRough) model.clusters = find_modes(data_, model, cost_);
+    if (!goal_.clusters && precision != Precision::rough) model.clusters = find_modes(data_, model, cost_);
     std::vector<double> sizes(model.count());
     for (std::size_t k = 0; k < size; ++k) sizes[model.clusters[k]] += model.assignment.sizes[k];
     // The small ones may reach the least size together, so only the smallest go at a time.
     const double least = std::ranges::min(sizes);
-    if (least >= (tolerance < kRough ? goal_.least_size : 1)) return model;
+    if (least >= (precision != Precision::rough ? goal_.least_size : 1)) return model;
     std::vector<std::size_t> kept;
     for (std::size_t k = 0; k < size; ++k) {
       if (sizes[model.clusters[k]] > least) kept.push_back(k);
@@ -63,8 +81,8 @@ bool Search::keep(Model model) {
   double& listed = table_.try_emplace({model.count(), size, terms}, kInfinity).first->second;
   listed = std::min(listed, model.criterion);
   const double before = criterion_of(size);
-  if (model.criterion > before - kFair) return false;
-  if (model.criterion < before - kLeastGain) {
+  if (model.criterion > before - tolerance(size)) return false;
+  if (model.criterion < before - kLeastGain * tolerance(size)) {
     expanded_.erase(size);
     // Other terms deserve another try from a better partition.
     if (!tried_terms_.contains({size, terms}) || terms == by_size_.at(size).parameters.terms())
@@ -76,7 +94,7 @@ bool Search::keep(Model model) {
 
 bool Search::offer(Parameters start) {
   const double bar = criterion_of(start.components());
-  return keep(fit_from(std::move(start), kFair, bar));
+  return keep(fit_from(std::move(start), Precision::fair, bar));
 }
 
 double Search::criterion_of(std::size_t size) const {
@@ -95,10 +113,11 @@ std::size_t Search::centre_of_search() const {
       ->first;
 }
 
-/// The criterion with which a mixture of this size would beat the best, if half its components were spare.
-double Search::hope_for(std::size_t size) const {
+/// The criterion with which a mixture of this size would beat the best, if this share of its components were
+/// spare.
+double Search::hope_for(std::size_t size, double spare) const {
   return criterion_of(centre_of_search()) +
-         static_cast<double>(size) / 2 * component_parameters(data_, {}) * cost_;
+         spare * static_cast<double>(size) * component_parameters(data_, {}) * cost_;
 }
 
 void Search::try_terms(std::size_t size) {
@@ -108,7 +127,13 @@ void Search::try_terms(std::size_t size) {
       tried_terms_.insert({size, by_size_.at(size).parameters.terms()});
       if (!tried_terms_.insert({size, terms}).second) continue;
       const double before = criterion_of(size);
-      offer(with_terms(data_, units_, by_size_.at(size), terms));
+      Verdict& last = verdicts_[{by_size_.at(size).parameters.terms(), terms}];
+      if (last.loss > kDecisive * cost_ * component_parameters(data_, terms) &&
+          3 * std::max(size, last.size) <= 4 * std::min(size, last.size))
+        continue;
+      Model model = fit_from(with_terms(data_, units_, by_size_.at(size), terms), Precision::fair, before);
+      last = {size, model.criterion - before};
+      keep(std::move(model));
       if (criterion_of(size) < before) {
         has_changed = true;
         break;
@@ -127,18 +152,17 @@ void Search::try_splits(std::size_t size, bool gainful_only) {
   offer(with_splits(parameters, std::span(splits).first(1)));
 }
 
-void Search::try_merges(std::size_t size) {
-  const Model model = by_size_.at(size);
+/// With `many`, all merges that cost less than they save are made at once.
+void Search::try_merges(std::size_t size, bool many) {
+  const Model& model = by_size_.at(size);
   const std::vector<Merge> merges = find_merges(data_, model);
   if (merges.empty()) return;
   const double cost = cost_ * component_parameters(data_, model.parameters.terms());
-  std::size_t gainful = std::ranges::count_if(merges, [&](const Merge& merge) { return merge.loss < cost; });
-  if (goal_.clusters) gainful = size - std::min(size, *goal_.clusters);
-  gainful = std::min(gainful, merges.size());
-  if (gainful > 1) {
-    offer(with_merges(model, std::span(merges).first(gainful)));
-  }
-  offer(with_merges(model, std::span(merges).first(1)));
+  const std::size_t gainful =
+      goal_.clusters ? size - std::min(size, *goal_.clusters)
+                     : std::ranges::count_if(merges, [&](const Merge& merge) { return merge.loss < cost; });
+  offer(with_merges(model,
+                    std::span(merges).first(many ? std::clamp<std::size_t>(gainful, 1, merges.size()) : 1)));
 }
 
 /// Unit effects take up the differences between groups, and hide them from a split. The ladder therefore
@@ -147,7 +171,7 @@ void Search::climb_ladder() {
   Terms plain;
   plain.overdispersion =
       data_.density->traits().are_shares || by_size_.at(1).parameters.terms().overdispersion;
-  Model rung = fit_from(with_terms(data_, units_, by_size_.at(1), plain), kRough, kInfinity);
+  Model rung = fit_from(with_terms(data_, units_, by_size_.at(1), plain), Precision::rough, kInfinity);
   for (int misses = 0; misses < kMostMisses && rung.has_converged;) {
     const std::size_t size = rung.parameters.components();
     if (goal_.clusters && size > *goal_.clusters) break;
@@ -157,8 +181,10 @@ void Search::climb_ladder() {
     const std::size_t gainful = count_gainful(splits, cost_ * component_parameters(data_, plain) / 2);
     Model next =
         fit_from(with_splits(rung.parameters, std::span(splits).first(std::max<std::size_t>(gainful, 1))),
-                 kRough, kInfinity);
-    misses += next.criterion < rung.criterion - kRough && next.parameters.components() > size ? 0 : 1;
+                 Precision::rough, kInfinity);
+    misses += next.criterion < rung.criterion - kRough * tolerance(1) && next.parameters.components() > size
+                  ? 0
+                  : 1;
     if ((rung = std::move(next)).has_converged) offer_rung(rung);
   }
 }
@@ -175,18 +201,21 @@ void Search::offer_rung(const Model& rung) {
   with_level.effects = Effects::level;
   with_level.rank = 1;
   std::set<Terms> all{rows_only};
-  if (size <= std::max(kSmallRung, kRungFactor * centre_of_search()) && full.rank > 0)
-    all.insert({full, data_.has_intercept ? with_level : full});
+  std::size_t largest = kSmallRung;
+  for (const auto& [near, model] : by_size_) {
+    if (near < size && model.criterion <= hope_for(near, kNear)) largest = std::max(largest, 2 * near);
+  }
+  if (size <= largest && full.rank > 0) all.insert({full, data_.has_intercept ? with_level : full});
   for (const Terms& terms : all) {
-    const double bar = std::min(criterion_of(size), size <= 2 ? kInfinity : hope_for(size));
-    keep(fit_from(with_terms(data_, units_, rung, terms), kFair, bar));
+    const double bar = std::min(criterion_of(size), size <= 2 ? kInfinity : hope_for(size, kHopeful));
+    keep(fit_from(with_terms(data_, units_, rung, terms), Precision::fair, bar));
   }
 }
 
 /// Merges down from the mixtures that are too large, while they may yet win.
 void Search::descend() {
   for (std::size_t size = by_size_.rbegin()->first; size > centre_of_search() + 1; --size) {
-    if (criterion_of(size) < hope_for(size)) try_merges(size);
+    if (criterion_of(size) < hope_for(size, kHopeful)) try_merges(size, true);
   }
 }
 
@@ -209,8 +238,9 @@ void Search::settle() {
     if (size == sizes.end()) return;
     try_terms(*size);
     expanded_.insert(*size);
-    try_merges(*size);
-    if (*size <= centre_of_search() || criterion_of(*size) < hope_for(2)) try_splits(*size, false);
+    try_merges(*size, false);
+    if (*size > kSmallRung && *size == centre_of_search()) try_merges(*size, true);
+    if (*size <= centre_of_search() || criterion_of(*size) < hope_for(1, 1)) try_splits(*size, false);
   }
 }
 
@@ -230,7 +260,8 @@ void Search::extend(const Parameters& start, bool may_move) {
   try_splits(size, true);
   const std::vector<Merge> merges = find_merges(data_, by_size_.at(size));
   if (!merges.empty())
-    keep(fit_from(with_merges(by_size_.at(size), std::span(merges).first(1)), kFair, criterion_of(size)));
+    keep(fit_from(with_merges(by_size_.at(size), std::span(merges).first(1)), Precision::fair,
+                  criterion_of(size)));
   if (centre_of_search() != size) settle();
 }
 
@@ -239,9 +270,10 @@ void Search::challenge(const std::vector<Local>& labels, std::size_t count) {
   if (leader == nullptr) return;
   Objective given(data_, units_);
   given.fix_labels(labels);
-  Parameters start = fit(data_, std::move(given),
-                         data_.start().with_components(std::vector<std::size_t>(count)), cost_, {kRough})
-                         .parameters;
+  Parameters start =
+      fit(data_, std::move(given), data_.start().with_components(std::vector<std::size_t>(count)), cost_,
+          {kRough * tolerance(count), kInfinity, 1})
+          .parameters;
   if (!(fit(data_, {data_, units_}, start, cost_, {kInfinity}).criterion < leader->criterion - cost_)) return;
   offer(std::move(start));
   descend();
@@ -251,7 +283,7 @@ void Search::challenge(const std::vector<Local>& labels, std::size_t count) {
 void Search::polish() {
   const Model* leader = best();
   if (leader == nullptr) return;
-  Model model = fit_from(leader->parameters, kTight, kInfinity);
+  Model model = fit_from(leader->parameters, Precision::tight, kInfinity);
   const std::size_t size = leader->parameters.components();
   if (!model.has_converged || model.parameters.components() != size) return;
   table_.erase({leader->count(), size, leader->parameters.terms()});

@@ -48,16 +48,19 @@ class Search {
   [[nodiscard]] const Table& table() const { return table_; }
 
  private:
-  [[nodiscard]] Model fit_from(Parameters start, double tolerance, double bar) const;
+  enum class Precision { rough, fair, tight };
+
+  [[nodiscard]] double tolerance(std::size_t size) const;
+  [[nodiscard]] Model fit_from(Parameters start, Precision precision, double bar) const;
   bool keep(Model model);
   bool offer(Parameters start);
   [[nodiscard]] double criterion_of(std::size_t size) const;
-  [[nodiscard]] double hope_for(std::size_t size) const;
+  [[nodiscard]] double hope_for(std::size_t size, double spare) const;
   [[nodiscard]] std::size_t centre_of_search() const;
 
   void try_terms(std::size_t size);
   void try_splits(std::size_t size, bool gainful_only);
-  void try_merges(std::size_t size);
+  void try_merges(std::size_t size, bool many);
   void climb_ladder();
   void offer_rung(const Model& rung);
   void descend();
@@ -73,6 +76,12 @@ class Search {
   // What has been tried from the present best of each size.
   std::set<std::pair<std::size_t, Terms>> tried_terms_;
   std::set<std::size_t> expanded_;
+  /// What a change from some terms to others lost when it was last tried.
+  struct Verdict {
+    std::size_t size = 0;
+    double loss = 0;
+  };
+  std::map<std::pair<Terms, Terms>, Verdict> verdicts_;
 };
 
 }  // namespace pairfuse::mixture

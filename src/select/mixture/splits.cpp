@@ -10,8 +10,9 @@
 namespace pairfuse::mixture {
 namespace {
 
-/// A trial on one component's units only has to rank it, and to give a start.
-constexpr double kTrialTolerance = 0.5;
+/// A trial on one component's units only has to rank it, and to give a start. This is a share of a
+/// component's cost.
+constexpr double kTrialTolerance = 0.03;
 
 double second_share(const Fitted& two) {
   const Information& information = two.assignment.information;
@@ -37,15 +38,16 @@ std::optional<Split> best_split(const Data& data, const Units& units, const Fitt
   const Units own(data.comm, take_rows(units.nodes, members), take_rows(units.weights, members));
   Parameters alone = fitted.parameters.with_components(std::array{component});
   std::fill_n(&alone[alone.logits(0)], data.dimensions.logits, 0);
-  Stopping stopping{.tolerance = kTrialTolerance, .holds_common = true};
+  const double cost = parameter_cost(units.total) * component_parameters(data, alone.terms());
+  Stopping stopping{.tolerance = kTrialTolerance * cost, .most_rounds = 1, .holds_common = true};
   const Fitted one = fit(data, {data, own}, std::move(alone), 0, stopping);
-  stopping.bar = one.criterion - parameter_cost(units.total);
+  stopping.bar = one.criterion - cost / 3;
   std::optional<Split> best;
   for (const Scatter::Halves& cut : cuts) {
     const Parameters start = start_of(data, one.parameters, cut);
     const Fitted two = fit(data, {data, own}, start, 0, stopping);
     const double gain = one.criterion - two.criterion;
-    if (!std::isfinite(gain) || (best && gain <= best->gain + kTrialTolerance)) continue;
+    if (!std::isfinite(gain) || (best && gain <= best->gain + stopping.tolerance)) continue;
     // Under noise that was fitted to cover both, the halves fall together again. They stay apart for the
     // whole fit.
     const bool has_held = two.criterion < stopping.bar;

@@ -9,9 +9,11 @@
 namespace pairfuse::mixture {
 namespace {
 
-/// A unit's cost grows as the square of the rank. What more directions would take up goes to components that
-/// overlap, and those count as one cluster.
-constexpr std::size_t kMostFactors = 3;
+/// The work on a unit grows as the square of the rank times the coefficients, which is kept within this: any
+/// covariance of up to 7 coefficients, and 3 directions among 50.
+constexpr double kMostWork = 500;
+/// Up to this many coefficients, a full covariance costs no more than a group, and lower ranks are not tried.
+constexpr std::size_t kFewCoefficients = 3;
 constexpr std::size_t kMostIndependentEffects = 12;
 
 /// First values: Student's 6 degrees of freedom, and a spread of units' scales of about 30%.
@@ -92,9 +94,14 @@ std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parame
   if (data.has_intercept) add_effects(Effects::level, 1);
   if (!traits.are_shares && (width > 1 || !data.has_intercept) && width <= kMostIndependentEffects)
     add_effects(Effects::diagonal, width);
-  for (std::size_t rank = 1;
-       rank <= std::min({width, kMostFactors, now.rank + 1}) && (width > 1 || traits.are_shares); ++rank) {
-    if (rank + 1 >= std::min(now.rank, kMostFactors)) add_effects(Effects::factors, rank);
+  if (!traits.are_shares && width <= kFewCoefficients) {
+    if (width > 1) add_effects(Effects::factors, width);
+  } else {
+    const auto most = std::clamp<std::size_t>(
+        static_cast<std::size_t>(std::sqrt(kMostWork / static_cast<double>(width))), 1, width);
+    const std::size_t rank = std::min(now.rank, most);
+    for (std::size_t next = std::max<std::size_t>(rank, 2) - 1; next <= std::min(most, rank + 1); ++next)
+      add_effects(Effects::factors, next);
   }
   add_effects(Effects::none, 0);
   if (!traits.are_shares) toggle(&Terms::overdispersion);

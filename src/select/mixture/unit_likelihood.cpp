@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "model/exponential.hpp"
-#include "select/mixture/gauss_hermite.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse::mixture {
@@ -15,18 +14,6 @@ namespace {
 /// mode.
 constexpr double kAtMode = 0.02;
 constexpr int kMostModeSteps = 40;
-/// Laplace's method alone will do for a pair this far, in log probability, below the unit's best.
-constexpr double kFar = 12;
-
-/// The nodes that keep the error of log f under about 1e-3, if η has this posterior standard deviation times
-/// the steepness.
-std::size_t order_for(double spread) {
-  return spread < 0.45 ? 3 : spread < 0.9 ? 5 : spread < 1.6 ? 9 : kMostNodes;
-}
-
-void grow(std::vector<double>& values, std::size_t size) {
-  if (values.size() <= size) values.resize(size + 1);
-}
 
 /// Replaces a positive definite matrix, of which the lower half is read, by the inverse of its Cholesky
 /// factor.
@@ -146,20 +133,22 @@ void UnitLikelihood::find_modes(double* modes) {
   grow(work_, (latents_ + 3) * rows_.count + 2 * latents_ + width_);
   active_.resize(pairs_.size());
   std::iota(active_.begin(), active_.end(), 0);
+  double floor = -std::numeric_limits<double>::infinity();
   for (int step = 0; step < kMostModeSteps && !active_.empty(); ++step) {
     batch_.resize(active_.size(), rows_.count);
     for (std::size_t k = 0; k < active_.size(); ++k) place(active_[k], modes + active_[k] * latents_, k);
     density_.evaluate(rows_, batch_);
     std::size_t left = 0;
     for (std::size_t k = 0; k < active_.size(); ++k) {
-      if (!step_to_mode(active_[k], k, modes + active_[k] * latents_)) active_[left++] = active_[k];
+      if (!step_to_mode(active_[k], k, modes + active_[k] * latents_, floor)) active_[left++] = active_[k];
     }
     active_.resize(left);
   }
 }
 
-/// Takes a Newton step, and sets the pair's axes and Laplace's approximation. True if that reached the mode.
-bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, double* mode) {
+/// Takes a Newton step, and sets the pair's axes and Laplace's approximation. True if that reached the mode,
+/// or if the pair will stay far below `floor`, the most that any has reached.
+bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, double* mode, double& floor) {
   const std::size_t count = rows_.count;
   const Batch::Scalars& scalars = batch_.scalars[evaluation];
   double* slope = work_.data();
@@ -167,10 +156,10 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
   double* move = step + latents_;
   double* factor = &axes_[pair * latents_ * latents_];
   for (std::size_t j = 0; j < rank_; ++j) {
-    slope[j] = dot(direction(j), &batch_.slopes[evaluation * count], count) - mode[j];
+    slope[j] = long_dot(direction(j), &batch_.slopes[evaluation * count], count) - mode[j];
     batch_.weigh(evaluation, direction(j), move);
     for (std::size_t l = 0; l <= j; ++l)
-      factor[j * latents_ + l] = dot(direction(l), move, count) + (l == j ? 1 : 0);
+      factor[j * latents_ + l] = long_dot(direction(l), move, count) + (l == j ? 1 : 0);
   }
   if (latents_ > rank_) {
     slope[rank_] = unit_scale_ * scalars.dispersion_slope - mode[rank_];
@@ -187,6 +176,13 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
     decrement += along * along;
     volume *= axis(pair, j)[j];
   }
+  log_volumes_[pair] = std::log(volume);
+  const double here = log_priors_[pairs_[pair].component] + scalars.log_density + log_volumes_[pair] -
+                      dot(mode, mode, latents_) / 2;
+  floor = std::max(floor, here);
+  // Newton's method promises half the decrement. A log-concave density gives at most about twice that.
+  const bool is_far =
+      latents_ == rank_ && !parameters_.terms().heavy_tails && here + 2 * decrement < floor - 2 * kFar;
   const bool is_done = !(decrement > kAtMode) || (is_quadratic_ && latents_ == rank_);
   double share = 1;
   if (const double steepness = density_.traits().steepness; !is_done && steepness > 0) {
@@ -196,89 +192,9 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
     for (std::size_t row = 0; row < count; ++row) reach = std::max(reach, std::abs(move[row]));
     share = safe_share(steepness * reach);
   }
-  log_volumes_[pair] = std::log(volume);
-  pairs_[pair].log_joint = log_priors_[pairs_[pair].component] + scalars.log_density + log_volumes_[pair] +
-                           (share * decrement - dot(mode, mode, latents_)) / 2;
+  pairs_[pair].log_joint = here + share * decrement / 2;
   add_scaled(mode, share, step, latents_);
-  return is_done;
-}
-
-/// Chooses each axis's rule.
-void UnitLikelihood::plan_nodes(std::size_t pair) {
-  constexpr std::size_t kSmoothOrder = 5;  // For Student's rows, a scale, and a user's loss.
-  const double steepness = density_.traits().steepness;
-  for (std::size_t j = 0; j < latents_; ++j) {
-    std::size_t& order = orders_[pair * latents_ + j];
-    order = is_quadratic_ && j < rank_ ? 3 : kSmoothOrder;
-    if (steepness == 0) continue;
-    double* move = work_.data();
-    std::fill_n(move, rows_.count, 0);
-    for (std::size_t l = 0; l <= j; ++l) add_scaled(move, axis(pair, j)[l], direction(l), rows_.count);
-    order = order_for(steepness * std::sqrt(dot(move, move, rows_.count) /
-                                            static_cast<double>(rows_.count + (rows_.count == 0))));
-  }
-}
-
-/// Replaces Laplace's approximations by quadrature. The batch gets, for each pair, its mode and then the
-/// other nodes of each axis; `node_weights_` gets their posterior weights within their axes.
-void UnitLikelihood::integrate(const double* modes) {
-  const double least = pairs_[likeliest()].log_joint - kFar;
-  orders_.resize(pairs_.size() * latents_);
-  active_.clear();
-  std::size_t nodes = 0;
-  for (std::size_t pair = 0; pair < pairs_.size(); ++pair) {
-    if (!(pairs_[pair].log_joint >= least)) continue;
-    active_.push_back(pair);
-    plan_nodes(pair);
-    pairs_[pair].evaluation = nodes++;
-    for (std::size_t j = 0; j < latents_; ++j) nodes += orders_[pair * latents_ + j] - 1;
-  }
-  batch_.resize(nodes, rows_.count);
-  grow(node_weights_, nodes);
-  double* latent = work_.data();
-  for (const std::size_t pair : active_) {
-    const double* mode = modes + pair * latents_;
-    std::size_t node = pairs_[pair].evaluation;
-    place(pair, mode, node);
-    node_weights_[node++] = -dot(mode, mode, latents_) / 2;
-    for (std::size_t j = 0; j < latents_; ++j) {
-      for (const Node& point : gauss_hermite(orders_[pair * latents_ + j]).outer) {
-        for (std::size_t l = 0; l < latents_; ++l) latent[l] = mode[l] + point.place * axis(pair, j)[l];
-        place(pair, latent, node);
-        node_weights_[node++] = point.log_weight - dot(latent, latent, latents_) / 2;
-      }
-    }
-  }
-  density_.evaluate(rows_, batch_);
-  for (std::size_t k = 0; k < active_.size(); ++k) {
-    Pair& pair = pairs_[active_[k]];
-    const std::size_t end = k + 1 < active_.size() ? pairs_[active_[k + 1]].evaluation : nodes;
-    const double peak = node_weights_[pair.evaluation] + batch_.scalars[pair.evaluation].log_density;
-    for (std::size_t node = pair.evaluation; node < end; ++node)
-      node_weights_[node] += batch_.scalars[node].log_density - peak;
-    pair.log_joint = log_priors_[pair.component] + peak + log_volumes_[active_[k]];
-  }
-  exponentiate(node_weights_.data(), nodes);
-  for (const std::size_t pair : active_) {
-    double* weights = &node_weights_[pairs_[pair].evaluation + 1];
-    double correction = 1;
-    for (std::size_t j = 0; j < latents_; ++j) {
-      const Rule& rule = gauss_hermite(orders_[pair * latents_ + j]);
-      const double sum = std::accumulate(weights, weights + rule.outer.size(), rule.middle_weight);
-      for (std::size_t k = 0; k < rule.outer.size(); ++k) *weights++ *= 1 / sum;
-      correction *= sum;
-    }
-    pairs_[pair].log_joint += std::log(correction);
-  }
-  // The correction must not make a pair that has no nodes count.
-  const double best = pairs_[likeliest()].log_joint;
-  for (std::size_t pair = 0, k = 0; pair < pairs_.size(); ++pair) {
-    if (k < active_.size() && active_[k] == pair) {
-      ++k;
-    } else {
-      pairs_[pair].log_joint = std::min(pairs_[pair].log_joint, best - kFar);
-    }
-  }
+  return is_done || is_far;
 }
 
 void UnitLikelihood::set_score(std::size_t pair, const double* slopes, const Batch::Scalars& scalars) {
@@ -287,81 +203,10 @@ void UnitLikelihood::set_score(std::size_t pair, const double* slopes, const Bat
   out += width_;
   *out++ = scalars.dispersion_slope;
   for (std::size_t j = 0; j < parameters_.dimensions().shared; ++j)
-    *out++ = dot(rows_.column(width_ + j), slopes, rows_.count);
+    *out++ = long_dot(rows_.column(width_ + j), slopes, rows_.count);
   *out++ = scalars.tails_slope;
   *out++ = scalars.serial_slope;
   *out = 0;
-}
-
-/// The score is the posterior mean of the density's gradient g, and for the loadings that of g u'.
-void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) {
-  const std::size_t count = rows_.count;
-  const std::size_t middle = pairs_[pair].evaluation;
-  const double* middle_slopes = &batch_.slopes[middle * count];
-  const Batch::Scalars& at_mode = batch_.scalars[middle];
-  double* slopes = work_.data();
-  double* move = slopes + count;
-  double* mean = move + count;
-  double* error = mean + latents_;
-  double* covariances = error + latents_;  // Of the slopes in η with each axis's coordinate.
-  double* projected = covariances + latents_ * count;
-  copy_row(slopes, middle_slopes, count);
-  copy_row(mean, mode, latents_);
-  std::fill_n(covariances, latents_ * count, 0);
-  Batch::Scalars scalars = at_mode;
-  double scale_covariance = 0;
-  for (std::size_t j = 0, node = middle + 1; j < latents_; ++j) {
-    const std::vector<Node>& outer = gauss_hermite(orders_[pair * latents_ + j]).outer;
-    double shift = 0;
-    for (std::size_t k = 0; k < outer.size(); ++k) shift += node_weights_[node + k] * outer[k].place;
-    add_scaled(mean, shift, axis(pair, j), j + 1);
-    for (const Node& point : outer) {
-      const double weight = node_weights_[node];
-      const double moment = weight * (point.place - shift);
-      for (std::size_t row = 0; row < count; ++row) {
-        const double change = batch_.slopes[node * count + row] - middle_slopes[row];
-        slopes[row] += weight * change;
-        covariances[j * count + row] += moment * change;
-      }
-      const Batch::Scalars& own = batch_.scalars[node++];
-      scalars.dispersion_slope += weight * (own.dispersion_slope - at_mode.dispersion_slope);
-      scalars.tails_slope += weight * (own.tails_slope - at_mode.tails_slope);
-      scalars.serial_slope += weight * (own.serial_slope - at_mode.serial_slope);
-      if (j == rank_)
-        scale_covariance += moment * axis(pair, j)[j] * (own.dispersion_slope - at_mode.dispersion_slope);
-    }
-  }
-
-  // The posterior mean of the slope in u must be zero. Rules along the axes miss how the spread along one
-  // shifts the mean along another, and one Newton step puts that right.
-  for (std::size_t j = 0; j < latents_; ++j)
-    error[j] =
-        (j < rank_ ? dot(direction(j), slopes, count) : unit_scale_ * scalars.dispersion_slope) - mean[j];
-  std::fill_n(move, count, 0);
-  for (std::size_t j = 0; j < latents_; ++j) {
-    const double along = dot(axis(pair, j), error, j + 1);
-    add_scaled(mean, along, axis(pair, j), j + 1);
-    for (std::size_t l = 0; l <= j && j < rank_; ++l)
-      add_scaled(move, along * axis(pair, j)[l], direction(l), count);
-    if (j < rank_) continue;
-    const double change = along * axis(pair, j)[j] * unit_scale_;
-    scalars.dispersion_slope -= change * at_mode.dispersion_information;
-    for (std::size_t row = 0; row < count; ++row) slopes[row] -= 2 * change * middle_slopes[row];
-  }
-  double* weighted = projected + width_;
-  batch_.weigh(middle, move, weighted);
-  add_scaled(slopes, -1, weighted, count);
-
-  set_score(pair, slopes, scalars);
-  double* own = &scores_[pair * score_size_];
-  double* loadings = own + score_size_ - rank_ * width_;
-  if (latents_ > rank_) loadings[-1] = scale_covariance + scalars.dispersion_slope * mean[rank_];
-  for (std::size_t j = 0; j < rank_; ++j) {
-    for (std::size_t a = 0; a < width_; ++a) loadings[j * width_ + a] = own[a] * mean[j];
-    rows_.project(covariances + j * count, width_, projected);
-    for (std::size_t l = 0; l <= j; ++l)
-      add_scaled(loadings + l * width_, axis(pair, j)[l], projected, width_);
-  }
 }
 
 void UnitLikelihood::add_joint_gradient(std::size_t pair, double factor, double* gradient) const {

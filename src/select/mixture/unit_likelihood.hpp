@@ -5,17 +5,22 @@
 
 #include "base/buffer.hpp"
 #include "select/mixture/density.hpp"
+#include "select/mixture/gauss_hermite.hpp"
 
 namespace pairfuse::mixture {
 
 /// A component that is less probable than this for a unit gets no score from it.
 inline constexpr double kNegligible = 1e-5;
 
+/// One this far below the unit's best, in log probability, needs no more than a rough value.
+inline constexpr double kFar = 12;
+
 /// One unit's likelihood under a mixture, with its gradient.
 ///
 /// The unit's latent variables u are standard normal. Its coefficients are the centre plus the loadings times
 /// u, and the last u may shift its log dispersion. They are integrated out by Laplace's method at their mode,
-/// corrected by Gauss–Hermite quadrature along each axis of their posterior.
+/// corrected by Gauss–Hermite quadrature along the axes of their posterior: jointly for up to three axes
+/// along which it is not normal, and one at a time for the others.
 class UnitLikelihood {
  public:
   /// The unit under one component.
@@ -58,12 +63,31 @@ class UnitLikelihood {
   }
 
  private:
+  /// Axes that one rule covers. A block of none stands for Laplace's method along all.
+  struct Block {
+    std::size_t size = 0;
+    std::array<std::size_t, kJointAxes> axes{};
+    const Rule* rule = nullptr;
+  };
+
+  [[nodiscard]] std::span<const Block> blocks_of(std::size_t pair) const {
+    return {blocks_.data() + block_starts_[pair], blocks_.data() + block_starts_[pair + 1]};
+  }
+  void find_move(std::size_t pair, std::size_t j, double* move) const;
+  [[nodiscard]] double spread_of(std::size_t pair, std::size_t j);
+  void add_laplace_terms(std::size_t pair, double* slopes, Batch::Scalars& scalars, double* covariances);
+  /// Scratch arrays only grow, and are never empty.
+  static void grow(std::vector<double>& values, std::size_t size) {
+    if (values.size() <= size) values.resize(size + 1);
+  }
   void find_priors(const double* covariates);
   void place(std::size_t pair, const double* latent, std::size_t evaluation);
   void find_modes(double* modes);
-  bool step_to_mode(std::size_t pair, std::size_t evaluation, double* mode);
+  bool step_to_mode(std::size_t pair, std::size_t evaluation, double* mode, double& floor);
   void integrate(const double* modes);
-  void plan_nodes(std::size_t pair);
+  void plan_blocks(std::size_t pair);
+  void place_nodes(std::size_t pair, const double* mode);
+  void weigh_nodes();
   void set_score(std::size_t pair, const double* slopes, const Batch::Scalars& scalars);
   void set_integrated_score(std::size_t pair, const double* mode);
   double normalise();
@@ -82,9 +106,11 @@ class UnitLikelihood {
   Batch batch_;
   std::vector<Pair> pairs_;
   std::vector<std::size_t> active_;
-  std::vector<std::size_t> orders_;  // Per pair and axis: how many nodes its rule has.
-  std::vector<double> log_volumes_;  // Per pair: log det of its axes.
-  std::vector<double> common_, centres_, directions_, axes_, scores_, node_weights_, own_modes_, work_;
+  std::vector<Block> blocks_;
+  std::vector<std::size_t> block_starts_;  // Per pair. One that Laplace's method serves has none.
+  std::vector<double> log_volumes_;        // Per pair: log det of its axes.
+  std::vector<double> common_, centres_, directions_, axes_, scores_, node_weights_, own_modes_, work_,
+      spreads_, squares_;
 };
 
 }  // namespace pairfuse::mixture
