@@ -75,9 +75,9 @@ std::string_view objection(double y, double trials) {
 }  // namespace
 
 ModelType binomial_model() {
-  return {{"binomial", Outcome::response, objection, true}, make_regression<Binomial>, [](double eta) {
-            return 1 / (1 + std::exp(-eta));
-          }};
+  return regression_type(
+      {.name = "binomial", .outcome = Outcome::response, .objection = objection, .has_trials = true},
+      std::make_shared<Binomial>(), [](double eta) { return 1 / (1 + std::exp(-eta)); });
 }
 
 }  // namespace pairfuse

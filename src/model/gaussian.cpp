@@ -33,9 +33,8 @@ class Gaussian : public Family {
 }  // namespace
 
 ModelType gaussian_model() {
-  return {{"gaussian", Outcome::response, no_objection}, make_regression<Gaussian>, [](double eta) {
-            return eta;
-          }};
+  return regression_type({"gaussian", Outcome::response, no_objection}, std::make_shared<Gaussian>(),
+                         [](double eta) { return eta; });
 }
 
 }  // namespace pairfuse

@@ -45,9 +45,9 @@ class Poisson : public Family {
 }  // namespace
 
 ModelType poisson_model() {
-  return {{"poisson", Outcome::response, count_objection, false, true},
-          make_regression<Poisson>,
-          [](double eta) { return std::exp(eta); }};
+  return regression_type(
+      {.name = "poisson", .outcome = Outcome::response, .objection = count_objection, .has_log_link = true},
+      std::make_shared<Poisson>(), [](double eta) { return std::exp(eta); });
 }
 
 }  // namespace pairfuse

@@ -6,6 +6,7 @@
 
 #include "base/rows.hpp"
 #include "model/correlation.hpp"
+#include "model/family.hpp"
 #include "model/model.hpp"
 #include "pairfuse/catalogue.hpp"
 #include "pairfuse/problem.hpp"
@@ -20,11 +21,18 @@ struct ModelSettings {
 };
 
 struct ModelType : ModelInfo {
+  /// A working correlation needs rows with a mean and a variance of their own, as a canonical family has.
+  [[nodiscard]] bool takes_correlation() const {
+    return family != nullptr && family->traits().has_dual && !family->traits().couples_rows;
+  }
+
   /// The rows must be valid, have their intercept column and the reference category last, and outlive the
   /// model.
   std::function<std::unique_ptr<Model>(const Rows& rows, const ModelSettings& settings)> make;
   /// For a regression, the inverse of the link.
   std::function<double(double eta)> mean = nullptr;
+  /// For a regression, its loss as a function of η.
+  std::shared_ptr<const Family> family = nullptr;
 };
 
 /// Throws InputError for an unknown name.

@@ -21,24 +21,30 @@ std::pair<double, bool> place_in_tail(FlatTails tails, double eta, double move) 
 
 }  // namespace
 
+ModelType regression_type(const ModelInfo& info, std::shared_ptr<const Family> family,
+                          std::function<double(double eta)> mean) {
+  const auto make = [family](const Rows& rows, const ModelSettings& settings) {
+    return std::make_unique<Regression>(rows, settings, family);
+  };
+  return {info, make, std::move(mean), std::move(family)};
+}
+
 Regression::Regression(const Rows& rows, const ModelSettings& settings, std::shared_ptr<const Family> family)
     : Model(rows.units(), {rows.x.columns(), rows.z.columns(), Curvature::dense}, settings.ridge,
             family->traits(), this),
       rows_(rows),
       family_(std::move(family)),
+      responses_(rows, family_),
       correlation_(settings.correlation) {
   std::size_t longest = 0;
   for (std::size_t unit = 0; unit < units(); ++unit) {
     longest = std::max(longest, rows.first(unit + 1) - rows.first(unit));
     double squares = 0;
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-      const double trials = value_or(rows.trials, row, 1);
-      y_.push_back(trials > 0 ? rows.y[row][0] / trials : 0);
-      weights_.push_back(value_or(rows.weights, row, 1) * trials);
       times_.push_back(value_or(rows.time, row, static_cast<double>(row - rows.first(unit))));
-      sums_.observations += weights_[row] > 0 ? 1 : 0;
-      sums_.trials += weights_[row];
-      sums_.weights += weights_[row] > 0 ? value_or(rows.weights, row, 1) : 0;
+      sums_.observations += responses_.weight(row) > 0 ? 1 : 0;
+      sums_.trials += responses_.weight(row);
+      sums_.weights += responses_.weight(row) > 0 ? value_or(rows.weights, row, 1) : 0;
       squares = std::max(squares,
                          dot(rows.x[row], rows.x[row], shape().p) + dot(rows.z[row], rows.z[row], shape().q));
     }
@@ -49,7 +55,8 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::sha
   standardised_.resize(2 * longest * (shape().p + shape().q + 1));
   products_.resize((shape().p + shape().q) * (shape().p + shape().q + 1));
   set_correlation(correlation_.value);
-  set_parameters(family_->first_parameters());
+  sums_.loss_constant = responses_.loss_constant();
+  sums_.likelihood_constant = responses_.likelihood_constant();
 
   sums_.spare_values = sums_.values = sums_.observations;
   const std::size_t unridged = has_ridge() ? settings.ridge.first : shape().p;
@@ -61,16 +68,15 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::sha
 }
 
 void Regression::set_parameters(std::vector<double> values) {
-  parameters_ = std::move(values);
-  saturated_.assign(y_.size(), 0);
-  sums_.likelihood_constant = family_->constants(family_rows(0, units(), nullptr), saturated_.data());
-  sums_.loss_constant = dot(weights_.data(), saturated_.data(), y_.size());
+  responses_.set_parameters(std::move(values));
+  sums_.loss_constant = responses_.loss_constant();
+  sums_.likelihood_constant = responses_.likelihood_constant();
 }
 
 std::unique_ptr<Model> Regression::exact_copy() const {
   auto exact = std::make_unique<Regression>(rows_, ModelSettings{ridge(), correlation_}, family_);
-  exact->set_parameters(parameters_);
-  exact->wants_exact_curvature_ = true;
+  exact->set_parameters(parameters());
+  exact->responses_.use_exact_curvature();
   return exact;
 }
 
@@ -82,7 +88,7 @@ std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
   if (couples) find_moments({unit, unit + 1, origin.data(), origin.data()});
   std::vector<double> gram(free * free);
   for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
-    const double weight = weights_[row] * (couples ? variance_[row - rows_.first(unit)] : 1);
+    const double weight = responses_.weight(row) * (couples ? variance_[row - rows_.first(unit)] : 1);
     for (std::size_t k = 0; k < free; ++k)
       add_scaled(&gram[k * free], weight * rows_.x[row][k], rows_.x[row], free);
   }
@@ -110,21 +116,6 @@ void Regression::for_blocks(const UnitRun& run, Visit visit) const {
   }
 }
 
-FamilyRows Regression::family_rows(std::size_t first_unit, std::size_t end_unit, const double* eta) const {
-  const std::size_t first = rows_.first(first_unit);
-  return {rows_,
-          first_unit,
-          end_unit,
-          first,
-          rows_.first(end_unit) - first,
-          eta,
-          y_.data() + first,
-          weights_.data() + first,
-          saturated_.data() + first,
-          parameters_.data(),
-          wants_exact_curvature_};
-}
-
 void Regression::predict(const UnitRun& block, std::vector<double>& out) const {
   const std::size_t first = rows_.first(block.first);
   const std::size_t stride = shape().stride();
@@ -146,7 +137,7 @@ void Regression::predict(const UnitRun& block, std::vector<double>& out) const {
 }
 
 FamilyRows Regression::find_eta(const UnitRun& block) const {
-  const FamilyRows rows = family_rows(block.first, block.end, eta_.data());
+  const FamilyRows rows = responses_.of_units(block.first, block.end, eta_.data());
   predict(block, eta_);
   if (!rows_.offset.empty()) add_scaled(eta_.data(), 1, rows_.offset.data() + rows.first, rows.count);
   return rows;
@@ -178,7 +169,7 @@ Matrix Regression::loss_table(const std::vector<Local>& listed, const Matrix& ce
     const std::size_t limit = block_end(listed[first], units());
     for (end = first + 1; end < listed.size() && listed[end] == listed[end - 1] + 1 && listed[end] < limit;)
       ++end;
-    const FamilyRows rows = family_rows(listed[first], listed[end - 1] + 1, eta_.data());
+    const FamilyRows rows = responses_.of_units(listed[first], listed[end - 1] + 1, eta_.data());
     for (std::size_t k = 0, row = rows.first; k < rows.count; ++k, ++row) {
       for (std::size_t a = 0; a < p; ++a) columns[a][k] = rows_.x[row][a];
       columns[p][k] = dot(rows_.z[row], shared.data(), shape().q) + value_or(rows_.offset, row, 0);
@@ -199,8 +190,8 @@ Matrix Regression::loss_table(const std::vector<Local>& listed, const Matrix& ce
 
 std::array<double, 3> Regression::along(std::size_t unit, const double* beta, const double* shared,
                                         const double* direction) const {
-  const double* weights = weights_.data() + rows_.first(unit);
   const FamilyRows rows = find_eta({unit, unit + 1, beta, shared});
+  const double* weights = rows.weights;
   family_->losses(rows, move_.data());
   family_->moments(rows, residual_.data(), variance_.data());
   std::array<double, 3> sums{dot(weights, move_.data(), rows.count), 0, 0};
@@ -227,7 +218,7 @@ void Regression::sum_products(std::size_t unit, std::size_t place, double* produ
   const std::size_t p = shape().p;
   const auto read = [&, x = rows_.x[first], z = rows_.z[first]](std::size_t row, auto terms, double* values) {
     for (std::size_t k = 0; k < terms; ++k) values[k] = k < p ? x[row * p + k] : z[row * (terms - p) + k - p];
-    const double weight = weights_[first + row];
+    const double weight = responses_.weight(first + row);
     return RowWeights{weight * (variance_[place + row] + kLeastCurvature), weight * residual_[place + row]};
   };
   sum_row_products(count, p + shape().q, read, products);
@@ -235,7 +226,7 @@ void Regression::sum_products(std::size_t unit, std::size_t place, double* produ
 }
 
 void Regression::subtract_coupling(std::size_t unit, std::size_t place, double* products) const {
-  const FamilyRows rows = family_rows(unit, unit + 1, eta_.data() + place);
+  const FamilyRows rows = responses_.of_units(unit, unit + 1, eta_.data() + place);
   const std::size_t p = shape().p;
   const std::size_t terms = p + shape().q;
   double* columns = standardised_.data();
@@ -257,7 +248,7 @@ void Regression::sum_correlated_products(std::size_t unit, std::size_t place, do
   const auto [p, q, form] = shape();
   for (std::size_t row = 0; row < count; ++row) {
     const double variance = variance_[place + row] + kLeastCurvature;
-    const double scale = std::sqrt(weights_[first + row] * variance);
+    const double scale = std::sqrt(responses_.weight(first + row) * variance);
     double* out = &standardised_[row * (p + q + 1)];
     for (std::size_t k = 0; k < p; ++k) out[k] = scale * rows_.x[first + row][k];
     for (std::size_t k = 0; k < q; ++k) out[p + k] = scale * rows_.z[first + row][k];
@@ -301,7 +292,8 @@ std::span<const double> Regression::pearson_residuals(std::size_t unit, const do
                                                       const double* shared) const {
   const std::size_t count = find_moments({unit, unit + 1, beta, shared}).count;
   for (std::size_t row = 0; row < count; ++row) {
-    residual_[row] *= std::sqrt(weights_[rows_.first(unit) + row] / (variance_[row] + kLeastCurvature));
+    residual_[row] *=
+        std::sqrt(responses_.weight(rows_.first(unit) + row) / (variance_[row] + kLeastCurvature));
   }
   return {residual_.data(), count};
 }

@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "model/family.hpp"
 #include "model/registry.hpp"
+#include "model/responses.hpp"
 
 namespace pairfuse {
 
@@ -26,7 +26,7 @@ class Regression final : public Model {
   /// The same model, with the true curvature in its expansions.
   [[nodiscard]] std::unique_ptr<Model> exact_copy() const;
   /// The family's own, such as a dispersion or a scale. Setting them changes `sums` too.
-  [[nodiscard]] const std::vector<double>& parameters() const { return parameters_; }
+  [[nodiscard]] const std::vector<double>& parameters() const { return responses_.parameters(); }
   void set_parameters(std::vector<double> values);
 
   /// The unit's loss, and its first two derivatives as β moves in this direction.
@@ -57,7 +57,6 @@ class Regression final : public Model {
   /// Calls `visit(block)` on each block of the run.
   template <class Visit>
   void for_blocks(const UnitRun& run, Visit visit) const;
-  [[nodiscard]] FamilyRows family_rows(std::size_t first_unit, std::size_t end_unit, const double* eta) const;
   /// x'β + z'γ for the block's rows.
   void predict(const UnitRun& block, std::vector<double>& out) const;
   /// Fills `eta_`.
@@ -74,13 +73,9 @@ class Regression final : public Model {
 
   const Rows& rows_;
   std::shared_ptr<const Family> family_;
-  std::vector<double> parameters_;
-  bool wants_exact_curvature_ = false;
+  Responses responses_;
   WorkingCorrelation correlation_;
   bool fades_ = true;
-  std::vector<double> y_;        // Per trial.
-  std::vector<double> weights_;  // Row weight times trials.
-  std::vector<double> saturated_;
   std::vector<double> times_;
   std::vector<double> longest_row_;  // Per unit: the largest norm of an (x, z).
   mutable std::vector<double> eta_, move_, residual_, variance_, standardised_, products_;
@@ -90,9 +85,8 @@ class Regression final : public Model {
 void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
                   Quadratic& expansion);
 
-template <class FamilyType>
-std::unique_ptr<Model> make_regression(const Rows& rows, const ModelSettings& settings) {
-  return std::make_unique<Regression>(rows, settings, std::make_shared<FamilyType>());
-}
+/// The model that regresses on x and z with this family. `mean` is the inverse of its link.
+ModelType regression_type(const ModelInfo& info, std::shared_ptr<const Family> family,
+                          std::function<double(double eta)> mean);
 
 }  // namespace pairfuse

@@ -52,11 +52,8 @@ std::string_view fault(const Loss& loss, double y, double low, double high) {
 
 ModelType choose_model(std::string_view name, const std::shared_ptr<const Loss>& loss) {
   if (!loss) return find_model(name);
-  return {{"loss", Outcome::response, no_objection},
-          [loss](const Rows& rows, const ModelSettings& settings) {
-            return std::make_unique<Regression>(rows, settings, std::make_shared<UsersFamily>(loss));
-          },
-          [loss](double eta) { return loss->mean(eta); }};
+  return regression_type({"loss", Outcome::response, no_objection}, std::make_shared<UsersFamily>(loss),
+                         [loss](double eta) { return loss->mean(eta); });
 }
 
 void check_loss(const Loss& loss, const Rows& rows) {
