@@ -112,6 +112,7 @@ TEST(UsersLoss, HuberReachesTheOptimumOfAnIndependentSolver) {
 TEST(UsersLoss, HuberFindsTheGroupsThatOutliersHideFromLeastSquares) {
   Options options;
   options.model = "gaussian";
+  options.select = "bic";  // Plain least squares: the default has a term for heavy tails.
   const Result plain = fit_panel("gaussian", 90, 40, options);
   EXPECT_LT(plain.agreement.value_or(Agreement{1, 1}).adjusted_rand_index, 0.5);
   options = {};

@@ -201,7 +201,9 @@ def democracy(shared_data):
 def test_democracy_has_the_published_sums_of_squares(fit, democracy, count, published):
     result = fit(democracy, DEMOCRACY, "--clusters", count)
     cell = democracy.code.map(labels_of(result)).astype(str) + democracy.period
-    reference = sm.OLS(democracy.dem, pd.get_dummies(cell, dtype=float).join(democracy[["lag_dem", "lag_income"]])).fit()
+    reference = sm.OLS(
+        democracy.dem, pd.get_dummies(cell, dtype=float).join(democracy[["lag_dem", "lag_income"]])
+    ).fit()
     assert reference.ssr == pytest.approx(published, abs=1e-3)
 
 
