@@ -1,6 +1,7 @@
 """HDF5 input where the library's ways matter: locks, data that were never written, and memory."""
 
 import os
+import re
 import subprocess
 
 import h5py
@@ -27,6 +28,17 @@ def test_a_file_that_is_being_written_is_refused(fit, tmp_path, ranks):
         file["y"] = [1.0, 5, 9]
         file.flush()
         assert "open for writing" in fit(tmp_path / "data.h5", SOLVE, ranks=ranks, status=2).stderr
+
+
+def test_a_dataset_in_a_newer_format_is_not_called_absent(fit, tmp_path):
+    data = tmp_path / "data.h5"
+    with h5py.File(data, "w", libver="earliest") as file:
+        file["y"] = [1.0, 5, 9]
+    # The header of the layout message, and then its version.
+    newer, count = re.subn(rb"(\x08\x00\x18\x00.{4})\x03\x01", b"\\1\x63\x01", data.read_bytes(), flags=re.DOTALL)
+    assert count == 1
+    data.write_bytes(newer)
+    assert "in a format newer than this build's HDF5" in fit(data, SOLVE, status=2).stderr
 
 
 def test_a_dataset_of_only_its_fill_value_is_read_by_more_ranks_than_it_has_rows(fit, tmp_path):

@@ -23,8 +23,9 @@ bool is_credit(std::string_view first) {
 
 /// Another line with the table's shape could be a unit without values, so it takes more to make it a note.
 bool reads_as_note(const Record& record, bool fits) {
-  constexpr std::array<std::string_view, 11> kOpenings{
-      "source:", "sources:", "note:", "notes:", "footnote", "legend", "last update", "*", "©", "(1)", "1/ "};
+  constexpr std::array<std::string_view, 12> kOpenings{
+      "source:",     "sources:", "note:", "notes:", "footnote", "legend",
+      "last update", "*",        "©",     "(1)",    "1/ ",      "```"};
   constexpr std::ptrdiff_t kSpacesInASentence = 7;
   const std::string first = folded(record.fields[0]);
   if (std::ranges::any_of(kOpenings, [&](std::string_view opening) { return first.starts_with(opening); }))

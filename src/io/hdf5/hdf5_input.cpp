@@ -12,8 +12,9 @@
 #include "frame/column_plan.hpp"
 #include "frame/offsets.hpp"
 #include "frame/response.hpp"
-#include "io/graphs/edge_input.hpp"
+#include "io/hdf5/hdf5_edges.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
+#include "io/hdf5/shapes.hpp"
 #include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 #include "parallel/memory.hpp"
@@ -22,8 +23,6 @@
 
 namespace pairfuse {
 namespace {
-
-constexpr std::string_view kTransposed = "; R writes matrices transposed, so save t(x)";
 
 std::size_t count_rows(const Hdf5Reader& file) {
   const std::vector<std::size_t> shape = file.shape("y");
@@ -79,7 +78,7 @@ class ProblemFile {
       input.problem.groups = integer_column(files_.roles.groups, input.names.units());
     if (!files_.roles.truth.empty())
       input.problem.truth = integer_column(files_.roles.truth, input.names.units());
-    if (has_edges) read_edges(input);
+    if (has_edges) read_hdf5_edges(comm_, files_, file_, input);
     describe(input);
     return input;
   }
@@ -104,21 +103,8 @@ class ProblemFile {
       file_.refuse("offset", cause + "; save the logarithm of the exposure, or give a table with --exposure");
   }
 
-  /// The number of columns, after checking the shape.
   std::size_t width(const std::string& name, std::size_t rows, std::size_t most_columns) const {
-    const std::vector<std::size_t> shape = file_.shape(name);
-    const std::size_t columns = shape.size() == 2 ? shape[1] : 1;
-    if (shape.empty() || shape.size() > 2 || shape[0] != rows || columns > most_columns) {
-      const std::vector<std::size_t> y_shape = file_.shape("y");
-      const bool transposed = (shape.size() == 2 && shape[1] == rows) ||
-                              (!shape.empty() && y_shape.size() == 2 && shape[0] == y_shape[1]);
-      file_.refuse(name,
-                   fmt::format("its shape is [{}], but it should have {} rows and at most {} column(s){}",
-                               fmt::join(shape, ", "), rows, most_columns, transposed ? kTransposed : ""));
-    }
-    if (8 * static_cast<double>(rows) * static_cast<double>(columns) > memory_)
-      file_.refuse(name, "it is larger than this job's memory");
-    return columns;
+    return checked_width(file_, name, rows, most_columns, memory_);
   }
 
   std::vector<Global> integer_column(const std::string& name, const Ownership& share) const {
@@ -251,64 +237,6 @@ class ProblemFile {
     for (const char* name : {"y", "x", "z", "time", "offset", "trials", "row_weights"})
       rows = std::max(rows, file_.has(name) ? file_.chunk_rows(name) : 1);
     return rows;
-  }
-
-  void read_edges(Input& input) const {
-    const std::vector<std::size_t> shape = file_.shape("edges");
-    const std::size_t count = shape.empty() ? 1 : shape[0];
-    if (count > 0 && (shape.size() != 2 || shape[1] != 2)) {
-      file_.refuse("edges", fmt::format("its shape is [{}], but it should be [edges, 2]{}",
-                                        fmt::join(shape, ", "), count == 2 ? kTransposed : ""));
-    }
-    require_room(comm_, static_cast<double>(count), 1);
-    const Ownership share = Ownership::even(comm_, static_cast<Global>(count));
-    const bool weighted = count > 0 && file_.has("weights") && width("weights", count, 1) == 1;
-    std::vector<Edge> edges;
-    comm_.together([&] { edges.resize(share.owned()); });
-    in_batches(comm_, edges.size(), batch_of("edges"), [&](std::size_t first, std::size_t length) {
-      read_ends(input.names, share.global(first), std::span(edges).subspan(first, length));
-    });
-    in_batches(comm_, weighted ? edges.size() : 0, batch_of("weights"),
-               [&](std::size_t first, std::size_t length) {
-                 read_weights(share.global(first), std::span(edges).subspan(first, length));
-               });
-    const auto describe = [&](std::size_t row, const Edge& edge) {
-      const Global id =
-          Hdf5Reader(files_.data)
-              .integers("edges", share.global(row), 1)[edge.from == UnitNames::kUnknown ? 0 : 1];
-      return StrayEnd{std::to_string(id),
-                      fmt::format("{}, dataset /edges, row {}", files_.data, share.global(row))};
-    };
-    settle_edges(comm_, files_, std::move(edges), describe, input);
-  }
-
-  /// Batches keep the edges in memory once. R compresses a dataset as one chunk, which a smaller batch would
-  /// expand again and again.
-  [[nodiscard]] std::size_t batch_of(const std::string& name) const {
-    return std::max<std::size_t>(1 << 17, file_.chunk_rows(name));
-  }
-
-  void read_ends(const UnitNames& names, std::size_t first, std::span<Edge> edges) const {
-    std::vector<Global> ends = file_.integers("edges", first, edges.size());
-    if (names.are_numbers()) {
-      for (Global& end : ends) end = end >= 0 && end < names.units().total() ? end : UnitNames::kUnknown;
-    } else {
-      ends = names.find(as_texts(ends));
-    }
-    for (std::size_t k = 0; k < edges.size(); ++k) edges[k] = {ends[2 * k], ends[2 * k + 1]};
-  }
-
-  void read_weights(std::size_t first, std::span<Edge> edges) const {
-    const std::vector<double> weights = file_.numbers("weights", first, edges.size());
-    comm_.together([&] {
-      for (std::size_t k = 0; k < weights.size(); ++k) {
-        edges[k].weight = weights[k];
-        if (weights[k] >= 0 && std::isfinite(weights[k])) continue;
-        file_.refuse("weights",
-                     fmt::format("row {}: a weight must be finite and not negative, but this is {}",
-                                 first + k, weights[k]));
-      }
-    });
   }
 
   const Communicator& comm_;

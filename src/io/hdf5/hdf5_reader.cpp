@@ -29,6 +29,12 @@ std::optional<Global> mark_of_missing(hid_t dataset) {
   return std::nullopt;
 }
 
+std::string too_new() {
+  return fmt::format(
+      "in a format newer than this build's HDF5 {}.{}; in h5py, save it with libver=('earliest', 'v110')",
+      H5_VERS_MAJOR, H5_VERS_MINOR);
+}
+
 std::string why_unreadable(hid_t dataset) {
   const Hdf5Id creation(H5Dget_create_plist(dataset), H5Pclose);
   for (int k = 0; k < H5Pget_nfilters(creation); ++k) {
@@ -50,8 +56,9 @@ Hdf5Reader::Hdf5Reader(const std::string& path, Communicator comm)
       path_(path),
       file_(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), H5Fclose) {
   if (comm_.any(file_ < 0 || (comm_.rank() == 0 && is_locked_for_writing(path))))
-    throw InputError(fmt::format(
-        "{}: the HDF5 file cannot be opened; it may be cut short, or still open for writing", path));
+    throw InputError(
+        fmt::format("{}: the HDF5 file cannot be opened; it may be cut short, still open for writing, or {}",
+                    path, too_new()));
 }
 
 void Hdf5Reader::refuse(const std::string& name, std::string_view cause) const {
@@ -64,7 +71,11 @@ bool Hdf5Reader::has(const std::string& name) const {
 
 std::vector<std::size_t> Hdf5Reader::shape(const std::string& name) const {
   const Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
-  if (dataset < 0) refuse(name, "there is no such dataset");
+  if (dataset < 0) {
+    if (!has(name) || Hdf5Id(H5Gopen2(file_, name.c_str(), H5P_DEFAULT), H5Gclose) >= 0)
+      refuse(name, "there is no such dataset");
+    refuse(name, fmt::format("it is damaged, or {}", too_new()));
+  }
   const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
   std::array<hsize_t, H5S_MAX_RANK> extent{};
   return {extent.begin(),
