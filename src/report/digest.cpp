@@ -51,6 +51,7 @@ Digest::Digest(const Communicator& comm, const FinishedRun& run)
       model(choose_model(options.model, options.loss)),
       profiles(result, model, clusters),
       labels(collect(comm, result.selected.estimate.labels, result.sample.units)),
+      flags(collect(comm, result.selected.flags, result.sample.units)),
       rows(comm, result, model, profiles),
       places(comm, run, model, profiles),
       ranks(comm.gather_all(

@@ -29,9 +29,10 @@ struct Digest : Verdict {
 
   ModelType model;
   Profiles profiles;
-  /// Per unit of the sample: its cluster, and that cluster's position.
+  /// Per unit of the sample: its cluster, that cluster's position, and its flags.
   std::vector<Global> labels;
   std::vector<std::size_t> positions;
+  std::vector<std::uint8_t> flags;
   FittedRows rows;
   PlacedUnits places;
   Paths paths;

@@ -111,7 +111,11 @@ std::string differences(const Digest& digest) {
         percent(static_cast<double>(clusters.sizes[k]) / static_cast<double>(digest.result.units)),
         traits(digest, k));
   }
-  return html + "</ul>\n";
+  const bool are_shapes = !digest.result.selected.is_round && !digest.result.is_users_graph;
+  return html + "</ul>\n" +
+         (are_shapes
+              ? paragraph("These clusters are shapes, so their means say little about who belongs to them.")
+              : "");
 }
 
 }  // namespace

@@ -71,8 +71,11 @@ std::array<Column, 2> principal_components(Matrix points) {
 /// Small clusters are drawn over large ones, and grey ones under all.
 void add_units(Plot& plot, const Digest& digest, const std::vector<double>& x, const std::vector<double>& y) {
   std::vector<std::vector<Spot>> spots(kColours + 1);
-  for (std::size_t unit = 0; unit < x.size(); ++unit)
-    spots[std::min(digest.positions[unit], kColours)].push_back({x[unit], y[unit]});
+  for (std::size_t unit = 0; unit < x.size(); ++unit) {
+    const bool is_background = (digest.flags[unit] & kBackground) != 0;
+    spots[is_background ? kColours : std::min(digest.positions[unit], kColours)].push_back(
+        {x[unit], y[unit]});
+  }
   const double diameter = x.size() > 1000 ? 3.5 : 5.5;
   plot.dots(spots[kColours], kGrey, diameter);
   for (std::size_t k = 0; k < kColours; ++k) plot.dots(spots[k], colour(k), diameter, 0.85);
@@ -98,9 +101,12 @@ std::string strips(const Digest& digest, const Column& x) {
 }
 
 std::string caption(const Digest& digest, std::string_view meaning) {
+  const bool has_background =
+      std::ranges::any_of(digest.flags, [](std::uint8_t bits) { return (bits & kBackground) != 0; });
   const Global drawn = std::ssize(digest.positions);
   return fmt::format(
-      "{}{}{}", digest.clusters.legend(), meaning,
+      "{}{}{}{}", digest.clusters.legend(), meaning,
+      has_background ? " Those in the sparse background are grey." : "",
       drawn < digest.result.units ? fmt::format(" A random sample of {} is drawn.", grouped(drawn)) : "");
 }
 
