@@ -44,7 +44,9 @@ Rgb diverging(double strength) {
 
 ColourScale::ColourScale(const Profiles& profiles, std::size_t feature, std::vector<double> values,
                          Style style)
-    : profiles_(profiles), feature_(feature), style_(style) {
+    : profiles_(profiles),
+      feature_(feature),
+      style_(style == Style::ratio && profiles.average(feature) == 0 ? Style::sequential : style) {
   // A few outliers would leave one colour for all the rest.
   constexpr std::size_t kUnitsPerOutlier = 200;
   constexpr double kLargestRatio = 4;
