@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libeigen3-dev
   libhwy-dev libptscotch-dev libigraph-dev libcli11-dev libfmt-dev nlohmann-json3-dev
-  libutf8proc-dev liblzf-dev)
+  libutf8proc-dev liblzf-dev zlib1g-dev)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy
   python3-pandas python3-h5py python3-sklearn python3-statsmodels python3-matplotlib)

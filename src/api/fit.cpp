@@ -15,6 +15,7 @@
 #include "select/agreement.hpp"
 #include "select/choice.hpp"
 #include "select/inference/correlation_estimate.hpp"
+#include "select/mixture/selection.hpp"
 #include "solver/estimates.hpp"
 
 namespace pairfuse {
@@ -120,7 +121,7 @@ class Run {
     model_ = type_.make(problem_.rows, prepared_.settings);
     const LocalGraph& graph = layout_->graph();
     Point own = own_fits(comm_, graph.nodes(), *model_);
-    set_correlation(own);
+    set_correlation();
     fusion_.emplace(graph, layout_->weights(), *model_, Penalty{&find_penalty(options_.penalty)},
                     std::move(own));
     if (Penalty& penalty = fusion_->penalty; penalty.type->concave) {
@@ -158,15 +159,21 @@ class Run {
                : dynamic_cast<Regression*>(model_.get());
   }
 
-  void set_correlation(const Point& own) {
+  [[nodiscard]] double estimate_path_correlation(const Regression& regression) const {
+    const Ownership& nodes = layout_->graph().nodes();
+    Point pooled = pooled_fit(comm_, nodes, regression);
+    const std::vector<Local> labels =
+        mixture::quick_labels(comm_, type_, options_, problem_.rows, pooled, layout_->unit_of_nodes());
+    return pilot_correlation(nodes, comm_, regression, labels, std::move(pooled));
+  }
+
+  void set_correlation() {
     Regression* regression = correlated();
     if (regression == nullptr) return;
     const std::optional<double> known =
         options_.correlation_value ? options_.correlation_value : checkpointer_.saved_correlation();
     if (known) require_valid_correlation(comm_, *regression, *known);
-    result_.path_correlation = known ? *known
-                                     : pilot_correlation(layout_->graph().nodes(), comm_, *regression, own,
-                                                         layout_->unit_of_nodes(), options_);
+    result_.path_correlation = known ? *known : estimate_path_correlation(*regression);
     regression->set_correlation(*result_.path_correlation);
   }
 
@@ -196,17 +203,9 @@ class Run {
 
     const Matrix membership = on_nodes(std::move(problem_.membership));
     const Matrix totals = on_nodes(std::move(problem_.totals));
-    const SelectionProblem selection{*fusion_,
-                                     path_,
-                                     options_,
-                                     scorer,
-                                     unit_of_node_,
-                                     design.intercept == 0,
-                                     type_,
-                                     problem_.rows,
-                                     design,
-                                     membership,
-                                     problem_.membership_names,
+    const SelectionProblem selection{*fusion_, path_,         options_, scorer,     unit_of_node_,
+
+                                     type_,    problem_.rows, design,   membership, problem_.membership_names,
                                      totals};
     result_.selected.is_given = problem_.groups.has_value();
     Choice choice = problem_.groups

@@ -1,12 +1,14 @@
 #include "select/choice.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "parallel/route.hpp"
 #include "select/communities.hpp"
 #include "select/criteria/hard_search.hpp"
 #include "select/mixture/selection.hpp"
-#include "select/refinement.hpp"
 #include "select/regions/regions.hpp"
 #include "select/shapes/points.hpp"
 #include "select/tree/linkage.hpp"
@@ -14,26 +16,39 @@
 namespace pairfuse {
 namespace {
 
-/// The least criterion, the first on a tie; with no score at all, the fewest clusters.
-std::size_t best_by_bic(const SelectionProblem& problem) {
-  const std::vector<PathFit>& path = problem.path;
-  const auto criterion = [&](std::size_t k) {
-    return (problem.options.select == "mbic" ? path[k].summary.mbic : path[k].summary.bic)
-        .value_or(std::numeric_limits<double>::infinity());
-  };
-  std::size_t best = path.size() - 1;
-  for (std::size_t k = best; k-- > 0;) {
-    if (std::isfinite(criterion(k)) && criterion(k) <= criterion(best)) best = k;
-  }
-  return best;
+/// Each fit's criterion, where it has one, and the criterion's name.
+std::pair<std::vector<std::optional<double>>, std::string> score_path(const SelectionProblem& problem) {
+  const std::string& rule = problem.options.select;
+  const bool by_mixture = (rule == "cv" || (rule == "auto" && !problem.options.communities)) &&
+                          problem.type.outcome != Outcome::values && problem.path.size() > 1;
+  std::vector<std::optional<double>> criteria;
+  if (by_mixture) criteria = mixture::score_path(problem);
+  if (std::ranges::any_of(criteria, [](const auto& criterion) { return criterion.has_value(); }))
+    return {criteria, std::string(rule == "cv" ? mixture::kValidatedName : mixture::kCriterionName)};
+  criteria.clear();
+  for (const PathFit& fit : problem.path)
+    criteria.push_back(rule == "mbic" ? fit.summary.mbic : fit.summary.bic);
+  return {criteria, rule == "mbic" ? "modified BIC" : "BIC"};
 }
 
-std::size_t best_fit(const SelectionProblem& problem) {
-  const std::string& rule = problem.options.select;
-  const bool by_mixture = rule == "cv" || (rule == "auto" && !problem.options.communities);
-  const std::optional<std::size_t> best =
-      by_mixture && problem.path.size() > 1 ? best_as_mixture(problem) : std::nullopt;
-  return best ? *best : best_by_bic(problem);
+/// The fit with the least criterion, the first on a tie; with no score at all, the one with the fewest
+/// clusters.
+Choice best_fit(const SelectionProblem& problem) {
+  const auto [criteria, name] = score_path(problem);
+  const auto least = std::ranges::min_element(criteria, {}, [](const std::optional<double>& criterion) {
+    return criterion.value_or(std::numeric_limits<double>::infinity());
+  });
+  const std::size_t best = least->has_value() ? least - criteria.begin() : criteria.size() - 1;
+  Choice choice{problem.path[best].estimate, best, false};
+  if (least->has_value()) choice.evidence.criterion = name;
+  for (std::size_t k = 0; k < criteria.size(); ++k) {
+    const Fit& fit = problem.path[k].summary;
+    if (const std::optional<double> criterion = criteria[k])
+      choice.evidence.candidates.push_back(
+          {fit.estimate.clusters, fmt::format("fused at λ = {:g}", fit.lambda), *criterion, k == best});
+  }
+  sort_candidates(choice.evidence.candidates);
+  return choice;
 }
 
 Choice from_tree(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
@@ -44,9 +59,8 @@ Choice from_tree(const SelectionProblem& problem, const Matrix& tree, bool is_us
   const Ownership units = Ownership::even(comm, problem.fusion.graph.nodes().total());
   const std::vector<Global> labels =
       cut_linkage(comm, units, tree, wanted, std::llround(problem.least_size()), unjoined);
-  std::size_t fit = 0;
-  while (fit + 1 < problem.path.size() && problem.path[fit].estimate.clusters.count > wanted) ++fit;
-  return {labelled(problem.fusion, fetch_rows(comm, units, labels, problem.unit_of_node)), fit, false};
+  return {labelled(problem.fusion, fetch_rows(comm, units, labels, problem.unit_of_node)), std::nullopt,
+          false};
 }
 
 std::optional<Choice> search(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
@@ -70,9 +84,9 @@ Choice choose_partition(const SelectionProblem& problem, const Matrix& tree, boo
     if (std::optional<Choice> refined = search(problem, tree, is_users_graph)) return std::move(*refined);
   }
   if (options.clusters) return from_tree(problem, tree, is_users_graph);
-  const std::size_t fit = best_fit(problem);
-  const Grouped& fused = problem.path[fit].estimate;
-  return {options.communities ? find_communities(problem, fused) : fused, fit, false};
+  Choice choice = best_fit(problem);
+  if (options.communities) choice.estimate = find_communities(problem, choice.estimate);
+  return choice;
 }
 
 }  // namespace pairfuse

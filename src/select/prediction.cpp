@@ -10,6 +10,7 @@
 #include "graph/neighbours/neighbour_index.hpp"
 #include "model/dense.hpp"
 #include "model/exponential.hpp"
+#include "select/mixture/stored.hpp"
 #include "select/shapes/point_classifier.hpp"
 #include "select/shapes/point_sample.hpp"
 
@@ -174,10 +175,29 @@ std::vector<Prediction> predict_points(const FittedClusters& fitted, const Rows&
   return predictions;
 }
 
+std::vector<Prediction> predict_by_mixture(const ModelType& type, const FittedClusters& fitted,
+                                           const NewUnits& units) {
+  const Matrix memberships = mixture::predict_memberships(type, fitted, units);
+  const Rows& rows = units.rows;
+  std::vector<Prediction> predictions;
+  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
+    Votes likely;
+    for (Global cluster = 0; std::cmp_less(cluster, memberships.columns()); ++cluster) {
+      if (!(memberships[unit][cluster] < kNegligible)) likely[cluster] = memberships[unit][cluster];
+    }
+    bool has_outcome = false;
+    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row)
+      has_outcome |= value_or(rows.weights, row, 1) > 0;
+    predictions.push_back(from_votes(has_outcome ? Source::data : Source::prior, likely));
+  }
+  return predictions;
+}
+
 std::vector<Prediction> predict_as_new(const ModelType& type, const FittedClusters& fitted,
                                        const NewUnits& units) {
   const std::string& kind = fitted.selection_model.kind;
   if (kind == PointModel::kKind && units.edges.empty()) return predict_points(fitted, units.rows);
+  if (kind == mixture::kStoredKind && units.edges.empty()) return predict_by_mixture(type, fitted, units);
   return predict_by_partition(type, fitted, units);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "model/design.hpp"
@@ -22,7 +23,7 @@ struct SelectionProblem {
     return static_cast<double>(options.min_cluster_size.value_or(
         options.clusters ? default_least_size(fusion.graph.nodes().total(), *options.clusters) : 1));
   }
-  /// Without a variance within units, `bic` and `mbic` are those of a mixture.
+  /// Where each unit is one point, `bic` and `mbic` are those of a mixture.
   [[nodiscard]] bool is_plain_bic() const {
     return (options.select == "bic" || options.select == "mbic") && scorer.is_hard();
   }
@@ -36,7 +37,6 @@ struct SelectionProblem {
   const Options& options;
   const Scorer& scorer;
   const std::vector<Global>& unit_of_node;
-  bool has_varying_intercept;
   const ModelType& type;
   const Rows& rows;  ///< Those of the nodes, as the model takes them.
   const Design& design;
@@ -45,6 +45,12 @@ struct SelectionProblem {
   const std::vector<std::string>& membership_names;
   const Matrix& totals;
 };
+
+/// Into the order of `Evidence::candidates`.
+inline void sort_candidates(std::vector<ScoredModel>& candidates) {
+  std::ranges::stable_sort(
+      candidates, {}, [](const ScoredModel& model) { return std::pair(model.clusters, model.criterion); });
+}
 
 /// A partition, and why it was chosen. What `evidence` has per unit is per node here. Where it names
 /// clusters, it uses the numbers of the result, which `in_order_of_first_units` gives.

@@ -7,12 +7,8 @@
 #include <map>
 #include <numeric>
 
-#include "base/random.hpp"
 #include "base/vectors.hpp"
 #include "pairfuse/error.hpp"
-#include "select/criteria/scores.hpp"
-#include "select/search.hpp"
-#include "solver/estimates.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -132,32 +128,6 @@ double estimate_correlation(const Communicator& comm, const Regression& model, c
   const double products = sums.products / (sums.squares / sums.rows);
   if (!is_exchangeable(model)) return match_ar1(comm, model.correlation(), gaps, products);
   return std::clamp(products / sums.pairs, 0.9 * lower_limit(comm, model), kMargin);
-}
-
-double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
-                         const Point& own, const std::vector<Global>& unit_of_node, const Options& options) {
-  constexpr double kPilotUnits = 1000;
-  Point at = pooled_fit(comm, nodes, model);
-  const double variance = Scorer(comm, model, own, std::nullopt).variance();
-  if (variance == 0) return estimate_correlation(comm, model, at);
-  const Point estimates = shrunken_fits(comm, model, at);
-  const std::unique_ptr<Likelihood> likelihood =
-      loss_likelihood(comm, model, {own, variance}, options.intercept == "varying");
-  std::vector<Local> sample;
-  for (Local node = 0; node < model.units(); ++node) {
-    if (lot_of(options.seed, unit_of_node[node]) * static_cast<double>(nodes.total()) < kPilotUnits)
-      sample.push_back(node);
-  }
-  const MixtureFit fit(comm, *likelihood, std::move(sample),
-                       {false, std::log(std::clamp(static_cast<double>(nodes.total()), 8.0, kPilotUnits))});
-  Search search(fit, estimates.beta, 5);
-  Mixture mixture = one_cluster(comm, nodes, model.shape(), at);
-  mixture.is_loose = true;
-  search.offer(std::move(mixture));
-  search.explore();
-
-  return pilot_correlation(nodes, comm, model, assign_all(comm, *likelihood, model.units(), search.best()),
-                           at);
 }
 
 double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,

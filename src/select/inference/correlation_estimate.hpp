@@ -1,7 +1,6 @@
 #pragma once
 
 #include "model/regression.hpp"
-#include "pairfuse/options.hpp"
 #include "parallel/ownership.hpp"
 #include "select/inference/members.hpp"
 
@@ -18,8 +17,6 @@ double estimate_correlation(const Communicator& comm, const Regression& model, c
 
 /// Collective. The estimate that the penalised fits use, from a quick grouping of the units: one pooled fit
 /// would take the differences between groups for correlation, and the units' own fits would absorb it.
-double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
-                         const Point& own, const std::vector<Global>& unit_of_node, const Options& options);
 /// `labels` has that grouping, and `at` is the pooled fit.
 double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,
                          const std::vector<Local>& labels, Point at);

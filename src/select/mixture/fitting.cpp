@@ -180,6 +180,16 @@ void limit_step(const Data& data, const Parameters& at, std::vector<double>& ste
   for (std::size_t j = 0; j < at.terms().rank; ++j) shorten(at.loading(j), width, data.precisions.data());
 }
 
+Parameters fit_to_labels(const Data& data, const Units& units, std::vector<Local> labels, Parameters start) {
+  Objective given(data, units);
+  given.fix_labels(std::move(labels));
+  return fit(data, std::move(given), std::move(start), 0, {.tolerance = 1, .most_rounds = 2}).parameters;
+}
+
+double criterion_at(const Data& data, const Units& units, const Parameters& at, double cost) {
+  return fit(data, {data, units}, at, cost, {.tolerance = std::numeric_limits<double>::infinity()}).criterion;
+}
+
 Fitted fit(const Data& data, Objective objective, Parameters start, double cost, const Stopping& stopping) {
   return Maximiser(data, std::move(objective), std::move(start), cost, stopping).run();
 }

@@ -36,6 +36,11 @@ double count_parameters(const Data& data, const Parameters& parameters);
 /// Collective. Maximises the objective by L-BFGS, scaled by the information. `cost` is that of a parameter.
 Fitted fit(const Data& data, Objective objective, Parameters start, double cost, const Stopping& stopping);
 
+/// Collective. A rough fit with each unit under the component of its label. Units with kNoLocal do not count.
+Parameters fit_to_labels(const Data& data, const Units& units, std::vector<Local> labels, Parameters start);
+/// Collective.
+double criterion_at(const Data& data, const Units& units, const Parameters& at, double cost);
+
 /// Shortens each part of a step to what the information can be trusted for.
 void limit_step(const Data& data, const Parameters& at, std::vector<double>& step);
 

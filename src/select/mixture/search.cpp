@@ -39,7 +39,7 @@ std::size_t count_gainful(const std::vector<Split>& splits, double cost) {
 }  // namespace
 
 Search::Search(const Data& data, const Units& units, const Goal& goal)
-    : data_(data), units_(units), goal_(goal), cost_(parameter_cost(units.total)) {}
+    : data_(data), units_(units), goal_(goal), cost_(goal.strictness * parameter_cost(units.total)) {}
 
 double Search::tolerance(std::size_t size) const {
   return kTolerance * cost_ * component_parameters(data_, {}) * std::sqrt(static_cast<double>(size));
@@ -268,13 +268,9 @@ void Search::extend(const Parameters& start, bool may_move) {
 void Search::challenge(const std::vector<Local>& labels, std::size_t count) {
   const Model* leader = best();
   if (leader == nullptr) return;
-  Objective given(data_, units_);
-  given.fix_labels(labels);
   Parameters start =
-      fit(data_, std::move(given), data_.start().with_components(std::vector<std::size_t>(count)), cost_,
-          {kRough * tolerance(count), kInfinity, 1})
-          .parameters;
-  if (!(fit(data_, {data_, units_}, start, cost_, {kInfinity}).criterion < leader->criterion - cost_)) return;
+      fit_to_labels(data_, units_, labels, data_.start().with_components(std::vector<std::size_t>(count)));
+  if (!(criterion_at(data_, units_, start, cost_) < leader->criterion - cost_)) return;
   offer(std::move(start));
   descend();
   settle();

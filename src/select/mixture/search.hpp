@@ -13,6 +13,8 @@ struct Goal {
   std::optional<std::size_t> clusters;
   /// No cluster may have less of the units' weight.
   double least_size = 1;
+  /// Multiplies the cost of a parameter.
+  double strictness = 1;
 };
 
 /// A fit, and the cluster of each of its components.

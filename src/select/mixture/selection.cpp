@@ -53,8 +53,7 @@ std::vector<ScoredModel> candidates_of(const Found& found) {
          describe(terms) + (components > clusters ? fmt::format(", in {} components", components) : ""),
          criterion, key == found.chosen});
   }
-  std::ranges::stable_sort(
-      candidates, {}, [](const ScoredModel& model) { return std::pair(model.clusters, model.criterion); });
+  sort_candidates(candidates);
   return candidates;
 }
 
@@ -78,10 +77,11 @@ std::optional<Choice> choose(const SelectionProblem& problem) {
   const Point pooled = problem.fusion.pooled();
   const auto data = std::make_shared<const Data>(problem.comm(), problem.type, options, problem.rows, pooled,
                                                  problem.membership);
-  Plan plan{{options.clusters, problem.least_size()},
-            lots_of(options, problem.unit_of_node),
-            options.select == "cv",
-            [&](const Units& units, Search& search) { challenge_by_path(problem, units, search); }};
+  Plan plan{
+      {options.clusters, problem.least_size(), options.select == "mbic" ? problem.scorer.mbic_constant() : 1},
+      lots_of(options, problem.unit_of_node),
+      options.select == "cv",
+      [&](const Units& units, Search& search) { challenge_by_path(problem, units, search); }};
   std::optional<Found> found = find_mixture(*data, all_units(*data), plan);
   if (!found) return std::nullopt;
 
@@ -111,6 +111,35 @@ std::optional<Choice> choose(const SelectionProblem& problem) {
   if (options.bootstrap > 0)
     evidence.bootstrap = bootstrap(*data, plan, labels, model.count(), problem.unit_of_node, options);
   return choice;
+}
+
+std::vector<std::optional<double>> score_path(const SelectionProblem& problem) {
+  // A mixture of more, or of clusters under three units, has too much to pay for to be the best.
+  constexpr double kMostClusters = 100;
+  const Data data(problem.comm(), problem.type, problem.options, problem.rows, problem.fusion.pooled(),
+                  problem.membership);
+  const std::vector<double> lots = lots_of(problem.options, problem.unit_of_node);
+  const Units sample = search_sample(data, all_units(data), lots, {});
+  Search search(data, sample, {});
+  search.explore();
+  std::vector<std::optional<double>> criteria(problem.path.size());
+  for (std::size_t k = 0; k < criteria.size() && search.best() != nullptr; ++k) {
+    const Grouped& fused = problem.path[k].estimate;
+    if (static_cast<double>(fused.clusters.count) > std::clamp(sample.total / 3, 1.0, kMostClusters))
+      continue;
+    const auto count = static_cast<std::size_t>(fused.clusters.count);
+    const std::vector<Local> labels = ClusterTable(problem.comm(), fused, count).of_node;
+    // The noise is that of the best mixture.
+    const Parameters start = search.best()->parameters.with_components(std::vector<std::size_t>(count));
+    const auto train = [&](const Units& units) {
+      return fit_to_labels(data, units, take_rows(labels, units.nodes), start);
+    };
+    const double criterion = problem.options.select == "cv"
+                                 ? held_out_deviance(data, sample, lots, train)
+                                 : criterion_at(data, sample, train(sample), parameter_cost(sample.total));
+    if (std::isfinite(criterion)) criteria[k] = criterion;
+  }
+  return criteria;
 }
 
 std::vector<Local> quick_labels(const Communicator& comm, const ModelType& type, const Options& options,

@@ -44,33 +44,17 @@ Search::Table::key_type key_of(const Model& model) {
   return {model.count(), model.parameters.components(), model.parameters.terms()};
 }
 
-/// −2 log L of each fold's units, under the mixture refitted to the others.
-double held_out_deviance(const Data& data, const Units& units, const std::vector<double>& lots,
-                         const Parameters& parameters) {
-  double deviance = 0;
-  for (int fold = 0; fold < kFolds; ++fold) {
-    // The lot's last digits are unrelated to its being in the sample.
-    const auto is_held = [&](Local node) {
-      return static_cast<Global>(std::ldexp(lots[node], 40)) % kFolds == fold;
-    };
-    const Units training = subset(data, units, std::not_fn(is_held));
-    const Units held = subset(data, units, is_held);
-    const Parameters trained = fit(data, {data, training}, parameters, 0, {kFoldTolerance}).parameters;
-    UnitLikelihood unit(*data.density, data.covariates, trained);
-    for (std::size_t k = 0; k < held.nodes.size(); ++k)
-      deviance -= 2 * held.weights[k] * unit.evaluate(held.nodes[k]);
-  }
-  return data.comm.sum(deviance);
-}
-
 /// Among the best mixtures of each size.
 void cross_validate(const Data& data, const Units& units, const std::vector<double>& lots,
                     const Search& search, Found& found) {
-  found.criterion = "cross-validated deviance";
+  found.criterion = kValidatedName;
   found.table.clear();
   double least = std::numeric_limits<double>::infinity();
   for (const auto& [size, model] : search.by_size()) {
-    const double deviance = held_out_deviance(data, units, lots, model.parameters);
+    const double deviance =
+        held_out_deviance(data, units, lots, [&, &start = model.parameters](const Units& training) {
+          return fit(data, {data, training}, start, 0, {kFoldTolerance}).parameters;
+        });
     if (!std::isfinite(deviance)) continue;
     found.table[key_of(model)] = deviance;
     if (deviance < least) least = deviance, found.model = model;
@@ -80,7 +64,7 @@ void cross_validate(const Data& data, const Units& units, const std::vector<doub
 
 std::optional<Found> outcome_of(const Search& search) {
   if (search.best() == nullptr) return std::nullopt;
-  return Found{*search.best(), "mixture BIC", search.table(), key_of(*search.best())};
+  return Found{*search.best(), std::string(kCriterionName), search.table(), key_of(*search.best())};
 }
 
 /// How often a unit is drawn: Poisson with a mean of 1, which needs no draws on other ranks.
@@ -96,10 +80,34 @@ Units sample_of(const Data& data, const Units& units, const std::vector<double>&
   return subset(data, units, [&](Local node) { return lots[node] < share; });
 }
 
+double held_out_deviance(const Data& data, const Units& units, const std::vector<double>& lots,
+                         const std::function<Parameters(const Units&)>& train) {
+  double deviance = 0;
+  for (int fold = 0; fold < kFolds; ++fold) {
+    // The lot's last digits are unrelated to its being in the sample.
+    const auto is_held = [&](Local node) {
+      return static_cast<Global>(std::ldexp(lots[node], 40)) % kFolds == fold;
+    };
+    const Units training = subset(data, units, std::not_fn(is_held));
+    const Units held = subset(data, units, is_held);
+    const Parameters trained = train(training);
+    UnitLikelihood unit(*data.density, data.covariates, trained);
+    for (std::size_t k = 0; k < held.nodes.size(); ++k)
+      deviance -= 2 * held.weights[k] * unit.evaluate(held.nodes[k]);
+  }
+  return data.comm.sum(deviance);
+}
+
+Units search_sample(const Data& data, const Units& units, const std::vector<double>& lots, const Goal& goal) {
+  return sample_of(data, units, lots, sampled_share(data, units, goal));
+}
+
 std::optional<Found> find_mixture(const Data& data, const Units& units, const Plan& plan) {
-  const double share = sampled_share(data, units, plan.goal);
-  const Units sample = sample_of(data, units, plan.lots, share);
-  Search first(data, sample, {plan.goal.clusters, std::max(1.0, std::floor(share * plan.goal.least_size))});
+  const Units sample = search_sample(data, units, plan.lots, plan.goal);
+  const double share = sample.total / units.total;
+  Search first(
+      data, sample,
+      {plan.goal.clusters, std::max(1.0, std::floor(share * plan.goal.least_size)), plan.goal.strictness});
   first.explore();
   if (plan.challenge) plan.challenge(sample, first);
   const bool cross_validates = plan.cross_validates && !plan.goal.clusters;

@@ -9,6 +9,9 @@
 
 namespace pairfuse::mixture {
 
+inline constexpr std::string_view kCriterionName = "mixture BIC";
+inline constexpr std::string_view kValidatedName = "cross-validated deviance";
+
 /// The outcome of a search of any number of units.
 struct Found {
   Model model;
@@ -33,6 +36,14 @@ std::optional<Found> find_mixture(const Data& data, const Units& units, const Pl
 
 /// Collective. Those of the units whose lot is below this share.
 Units sample_of(const Data& data, const Units& units, const std::vector<double>& lots, double share);
+
+/// Collective. The sample that `find_mixture` explores.
+Units search_sample(const Data& data, const Units& units, const std::vector<double>& lots, const Goal& goal);
+
+/// Collective. −2 log L of each of five folds of the units, under the parameters that `train` fits to the
+/// others.
+double held_out_deviance(const Data& data, const Units& units, const std::vector<double>& lots,
+                         const std::function<Parameters(const Units&)>& train);
 
 /// Each row's likeliest column.
 std::vector<Local> likeliest(const Matrix& memberships);
