@@ -93,15 +93,18 @@ double Neighbourhoods::deviance() const {
 }
 
 double Neighbourhoods::leak(const std::vector<Local>& labels) const {
+  std::vector<std::size_t> sizes(std::ranges::max(labels) + 1);
+  for (const Local label : labels) ++sizes[label];
   double cut = 0;
   double volume = 0;
   for (std::size_t point = 0; point < size(); ++point) {
-    for (const Link& link : of(point)) {
+    // A small cluster cannot hold more links than it has other points.
+    for (const Link& link : of(point).first(std::min(length_, sizes[labels[point]] - 1))) {
       volume += link.weight;
       cut += labels[point] != labels[link.to] ? link.weight : 0;
     }
   }
-  return cut / volume;
+  return volume > 0 ? cut / volume : 0;
 }
 
 double Neighbourhoods::mean_leak(const std::vector<Local>& labels) const {
