@@ -1,8 +1,4 @@
-"""Scores default settings on real data, and prints a Markdown table for each part.
-
-points: the adjusted Rand index with the number of classes given, beside k-means and Ward.
-houses: the error on held-out Sacramento houses, beside one regression and the mean of the nearest five.
-"""
+"""Prints the error on held-out Sacramento houses, beside one regression and the mean of the nearest five."""
 
 import argparse
 import subprocess
@@ -11,9 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -26,26 +20,6 @@ def fit(program: Path, table: pd.DataFrame, folder: Path, options: str) -> Path:
     command = [str(program), "fit", str(folder / "data.csv"), "--out", str(folder / "out"), "--force", "--quiet"]
     subprocess.run([*command, "--header", *options.split()], check=True)
     return folder / "out"
-
-
-def points(program: Path, data: Path, folder: Path) -> None:
-    iris, authors = pd.read_csv(data / "points/iris.csv"), pd.read_csv(data / "points/authors.csv")
-    wine = pd.read_csv(data / "points/wine.csv", header=None)
-    letters = pd.read_csv(data / "points/letter-recognition.data")
-    print("| data | pairfuse | k-means | Ward |\n|---|---|---|---|")
-    for name, values, truth in [
-        ("iris", iris.iloc[:, 1:5], iris.Species),
-        ("wine", wine.iloc[:, :13].add_prefix("v"), wine[13]),
-        ("authors", authors.iloc[:, 2:], authors.author),
-        ("letters", letters.iloc[:, 1:], letters.Letter),
-    ]:
-        count = truth.nunique()
-        partitions = [
-            pd.read_csv(fit(program, values, folder, f"--clusters {count}") / "units.csv").cluster,
-            KMeans(count, n_init=10, random_state=0).fit_predict(values),
-            AgglomerativeClustering(count).fit_predict(values),
-        ]
-        print("|", name, *(f"| {adjusted_rand_score(truth, labels):.3f}" for labels in partitions), "|", flush=True)
 
 
 def houses(program: Path, data: Path, folder: Path, seed: int) -> None:
@@ -75,14 +49,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of real data")
     parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/pairfuse")
-    parser.add_argument("--parts", nargs="+", choices=["points", "houses"], default=["points", "houses"])
     parser.add_argument("--seed", type=int, default=1000, help="of the folds")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if "points" in arguments.parts:
-            points(arguments.program, arguments.data, Path(folder))
-        if "houses" in arguments.parts:
-            houses(arguments.program, arguments.data, Path(folder), arguments.seed)
+        houses(arguments.program, arguments.data, Path(folder), arguments.seed)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,9 @@ struct Cloud {
   [[nodiscard]] std::size_t size() const { return points.rows(); }
   /// Fewer than three points say nothing about a cluster's spread.
   [[nodiscard]] std::size_t least_size() const { return has_known_noise ? 1 : 3; }
+  [[nodiscard]] bool has_room_for(std::size_t clusters) const {
+    return clusters == 1 || clusters * least_size() <= size();
+  }
   /// What so many parameters cost. As in Hurvich and Tsai's correction, it grows as they use up the values.
   [[nodiscard]] double cost_of(double parameters) const {
     const auto values = static_cast<double>(points.values().size());

@@ -4,12 +4,19 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
+#include <utility>
 
 #include "base/special.hpp"
 #include "base/vectors.hpp"
 #include "select/shapes/embedding.hpp"
 
 namespace pairfuse {
+namespace {
+
+constexpr std::size_t kMostNearby = 16;
+
+}  // namespace
 
 double CovarianceForm::parameters(std::size_t clusters, std::size_t dimensions) const {
   const auto count = static_cast<double>(clusters);
@@ -38,6 +45,9 @@ double log_student_fall(double freedom, double dimensions, double squared_distan
 }
 
 void Ellipses::prepare() {
+  std::vector<Global> ids(size());
+  std::iota(ids.begin(), ids.end(), 0);
+  index = size() > kMostNearby ? NeighbourIndex::build(centres, ids, kMostNearby) : nullptr;
   const std::size_t p = dimensions();
   log_heights.assign(size(), log_student_height(freedom, static_cast<double>(p)));
   for (std::size_t cluster = 0; cluster < size(); ++cluster) {
@@ -47,24 +57,11 @@ void Ellipses::prepare() {
 }
 
 void Ellipses::list_nearby(const double* point, std::vector<Membership>& memberships) const {
-  constexpr std::size_t kMostNearby = 12;
-  const std::size_t first = memberships.size();
-  if (size() <= kMostNearby) {
-    for (Local cluster = 0; cluster < size(); ++cluster) memberships.push_back({cluster, 0, 0});
-    return;
-  }
-  memberships.resize(first + kMostNearby, {0, 0, std::numeric_limits<double>::infinity()});
-  const std::span<Membership> nearest = std::span(memberships).subspan(first);
-  with_size(dimensions(), [&](auto p) {
-    for (Local cluster = 0; cluster < size(); ++cluster) {
-      const double squares = squared_distance(point, centres[cluster], p);
-      if (squares >= nearest.back().squared_distance) continue;
-      std::size_t place = kMostNearby - 1;
-      for (; place > 0 && squares < nearest[place - 1].squared_distance; --place)
-        nearest[place] = nearest[place - 1];
-      nearest[place] = {cluster, 0, squares};
-    }
-  });
+  std::array<Neighbour, kMostNearby> nearest;
+  if (index) index->search(Matrix(1, dimensions(), {point, point + dimensions()}), nearest);
+  for (Local k = 0; k < std::min(size(), kMostNearby); ++k)
+    memberships.push_back(
+        {std::cmp_less(nearest[k].id, size()) ? static_cast<Local>(nearest[k].id) : k, 0, 0});
 }
 
 Ellipses::Density Ellipses::evaluate(const double* point, double inflation,

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/buffer.hpp"
+#include "graph/neighbours/neighbour_index.hpp"
 #include "pairfuse/matrix.hpp"
 
 namespace pairfuse {
@@ -58,7 +59,8 @@ struct Ellipses {
   double least_density =
       0;  ///< That of a single point spread over this volume. Below it, a point is an outlier.
 
-  std::vector<double> log_heights = {};  ///< Of each cluster at its centre, by `prepare`.
+  std::vector<double> log_heights = {};                   ///< Of each cluster at its centre, by `prepare`.
+  std::shared_ptr<const NeighbourIndex> index = nullptr;  ///< Of the centres if they are many, by `prepare`.
 };
 
 /// The logarithm of a standard Student's density in this many dimensions: at its centre, and its fall from

@@ -6,8 +6,9 @@
 #include <set>
 
 #include "base/buckets.hpp"
-#include "select/shapes/ellipse_search.hpp"
+#include "select/shapes/families.hpp"
 #include "select/shapes/view.hpp"
+#include "select/tree/tree.hpp"
 
 namespace pairfuse {
 namespace {
@@ -29,18 +30,11 @@ constexpr double kLeakPrice = 50;
 constexpr double kCutPrice = 0.5;
 constexpr double kSlightLeak = 0.002;
 /// k-means finds a few clusters from random centres; more are left to the tree.
-constexpr std::size_t kMostRandomCentres = 12;
+constexpr std::size_t kMostRandomCentres = 30;
 
 struct Candidate {
   ScoredModel scored;
   PointModel model;
-};
-
-/// Mixtures in one kind of coordinates, with or without the units' weights.
-struct Family {
-  Embedding embedding;
-  double typical_weight;
-  EllipseSearch search;
 };
 
 std::vector<Local> without_small(std::vector<Local> labels, std::size_t least_size) {
@@ -81,38 +75,31 @@ class PointSearch {
                                      [](const Candidate& one) { return one.scored.criterion; });
   }
 
-  /// The tree's cut, which a few outliers cannot use up.
+  /// So that a few outliers cannot use up this many clusters.
+  [[nodiscard]] std::size_t least_for(std::size_t clusters) const {
+    return std::max<std::size_t>(
+        request_.least_size, default_least_size(std::ssize(sample_.weights), static_cast<Global>(clusters)));
+  }
   [[nodiscard]] std::vector<Local> start_from(const View& from, std::size_t clusters) const {
-    return from.tree.cut(clusters, std::max(request_.least_size, sample_.size() / (20 * clusters)));
+    return from.tree.cut(clusters, least_for(clusters));
   }
 
+  /// `bic` and `mbic` are a mixture's plain criteria. Shapes then only stand in if no mixture can be fitted.
+  [[nodiscard]] bool is_priced() const { return request_.rule != Rule::bic; }
+
   void search_freely() {
-    const std::size_t valleys = view().tree.clusters();
     const double least_leak = view().graph.leak(start_from(view(), 2));
-    const bool is_priced = request_.rule != Rule::bic;
-    std::vector<Family> families =
-        families_with(is_priced ? 1 : 0, request_.least_size, [&](const auto& labels) {
-          return is_priced ? kLeakPrice * count_ *
-                                 std::pow(std::max(view().graph.leak(labels) - least_leak, 0.0), 2)
-                           : 0;
-        });
+    const auto price = [&](const std::vector<Local>& labels) {
+      return is_priced()
+                 ? kLeakPrice * count_ * std::pow(std::max(view().graph.leak(labels) - least_leak, 0.0), 2)
+                 : 0;
+    };
+    std::vector<MixtureFamily> families =
+        families_of(sample_, values_, view(),
+                    {request_.parameter_cost, is_priced() ? 1.0 : 0.0, request_.least_size, price});
     EllipseSearch& plain = families.front().search;
-    for (const std::size_t clusters : std::set<std::size_t>{1, 2, 3, 4, 6, 9, valleys}) {
-      if (clusters > 1 && clusters * plain.cloud().least_size() > sample_.size()) break;
-      plain.offer(start_from(view(), clusters));
-      if (clusters > 1 && clusters <= kMostRandomCentres) plain.offer_k_means(clusters, request_.seed);
-    }
-    plain.offer(without_small(view().graph.islands(), plain.cloud().least_size()));
-    plain.climb();
-    // Splits one at a time can stall among many clusters that touch.
-    const auto found = static_cast<double>(plain.best() == nullptr ? 0 : plain.best()->mixture.size());
-    for (const double factor : {1.1, 1.25, 1.5}) {
-      const auto clusters = static_cast<std::size_t>(factor * found);
-      if (clusters > found && clusters * plain.cloud().least_size() <= sample_.size())
-        plain.offer(start_from(view(), clusters));
-    }
-    plain.climb();
-    for (Family& other : std::span(families).subspan(1)) {
+    explore(plain);
+    for (MixtureFamily& other : std::span(families).subspan(1)) {
       for (const auto& [size, fit] : plain.by_size()) {
         if (size <= 3 || &fit == plain.best()) other.search.offer(fit.labels);
       }
@@ -121,45 +108,66 @@ class PointSearch {
         other.search.climb();
     }
     add_mixtures(families, std::nullopt);
-    if (!is_priced && !candidates_.empty()) return;
+    if (is_priced() || candidates_.empty()) add_valley_cuts(plain.cloud());
+  }
+
+  void explore(EllipseSearch& search) const {
+    for (const std::size_t clusters : std::set<std::size_t>{1, 2, 3, 4, 6, 9, view().tree.clusters()}) {
+      if (!search.cloud().has_room_for(clusters)) break;
+      search.offer(start_from(view(), clusters));
+      if (clusters > 1 && clusters <= kMostRandomCentres) search.offer_k_means(clusters, request_.seed);
+    }
+    search.offer(without_small(view().graph.islands(), search.cloud().least_size()));
+    search.climb();
+    // Splits one at a time can stall among many clusters that touch.
+    const std::size_t found = search.best() == nullptr ? 0 : search.best()->mixture.size();
+    for (const std::size_t more : {found / 10, found / 4, found / 2}) {
+      if (more > 0 && search.cloud().has_room_for(found + more))
+        search.offer(start_from(view(), found + more));
+    }
+    search.climb();
+  }
+
+  /// The cut at the valleys, and for comparison one cluster, one fewer and one more.
+  void add_valley_cuts(const Cloud& cloud) {
+    const ValleyTree& tree = view().tree;
+    const std::size_t valleys = tree.clusters();
     const auto [flat, spanned] = mixtures_faults();
-    const double mixed = static_cast<double>(leader_.mixture.size());
-    const double credit = valleys > 1 ? kTilingPrice * count_ * flat / std::max(mixed, 1.0) + spanned : 0;
-    const double base =
-        shapes_criterion(view(), std::max<std::size_t>(valleys, mixed - flat), plain.cloud()) - credit +
-        view().tree.evidence(valleys, 1);
+    const double mixed = std::max(static_cast<double>(leader_.mixture.size()), 1.0);
+    const double credit = valleys > 1 ? kTilingPrice * count_ * flat / mixed + spanned : 0;
+    const std::size_t paid_for = std::max(valleys, static_cast<std::size_t>(mixed - flat));
+    const double base = shapes_criterion(view(), paid_for, cloud) - credit + tree.evidence(valleys, 1);
     for (const std::size_t clusters :
          std::set<std::size_t>{1, std::max<std::size_t>(valleys - 1, 1), valleys, valleys + 1}) {
-      const std::size_t least =
-          clusters > valleys ? std::max(request_.least_size, sample_.size() / (20 * clusters)) : 1;
+      const std::size_t least = clusters > valleys ? least_for(clusters) : 1;
       if (clusters <= valleys || 2 * clusters * least <= sample_.size())
-        add_shapes(view(), smoothed_cut(view(), clusters, least),
-                   base - view().tree.evidence(clusters, least));
+        add_shapes(view(), smoothed_cut(view(), clusters, least), base - tree.evidence(clusters, least));
     }
   }
 
   void search_for(std::size_t clusters) {
     constexpr std::uint64_t kRandomStarts = 3;
-    const bool is_priced = request_.rule != Rule::bic;
     const auto price_in = [&](const View& in, const std::vector<Local>& labels) {
-      return is_priced ? kCutPrice * count_ * std::log1p(in.graph.mean_leak(labels) / kSlightLeak) : 0;
+      return is_priced() ? kCutPrice * count_ * std::log1p(in.graph.mean_leak(labels) / kSlightLeak) : 0;
     };
-    std::vector<Family> families = families_with(
-        0, request_.least_size_given, [&](const auto& labels) { return price_in(view(), labels); });
+    std::vector<MixtureFamily> families =
+        families_of(sample_, values_, view(),
+                    {request_.parameter_cost, 0, request_.least_size_given,
+                     [&](const auto& labels) { return price_in(view(), labels); }});
     EllipseSearch& plain = families.front().search;
-    for (Family& family : families) {
-      if (clusters > 1 && clusters * plain.cloud().least_size() > sample_.size()) break;
+    for (MixtureFamily& family : families) {
+      if (!plain.cloud().has_room_for(clusters)) break;
       if (plain.by_size().contains(clusters)) family.search.offer(plain.by_size().at(clusters).labels);
       for (const View& from : views_) family.search.offer(start_from(from, clusters));
       if (const std::vector<Local> islands = view().graph.islands();
           std::ranges::max(islands) + 1 == clusters)
         family.search.offer(islands);
-      for (std::uint64_t start = 0; start < (clusters <= kMostRandomCentres ? kRandomStarts : 1); ++start)
+      for (std::uint64_t start = 0; start < kRandomStarts && clusters <= kMostRandomCentres; ++start)
         family.search.offer_k_means(clusters, request_.seed + start);
       family.search.exchange(clusters);
     }
     add_mixtures(families, clusters);
-    if (!is_priced && !candidates_.empty()) return;
+    if (!is_priced() && !candidates_.empty()) return;
     for (const View& from : views_) {
       if (&from != &view() && from.embedding.is_projection()) break;
       const std::vector<Local> labels = smoothed_cut(from, clusters, request_.least_size_given);
@@ -167,60 +175,24 @@ class PointSearch {
     }
   }
 
-  [[nodiscard]] std::vector<Family> families_with(double overlap_cost, std::size_t least_size,
-                                                  const EllipseSearch::Price& price) const {
-    // A mixture needs no common scale for its columns, but its starts and its round clusters do.
-    const Embedding& plain = view().embedding;
-    std::vector<Embedding> embeddings{plain};
-    if (Embedding bent = plain.with_logarithms(view().points); bent.logarithms() > 0)
-      embeddings.push_back(std::move(bent));
-    const std::vector<double>& weights = sample_.weights;
-    double typical = 0;
-    for (const double weight : weights) typical += std::log(weight) / count_;
-    typical = std::exp(typical);
-
-    std::vector<Family> families;
-    for (const Embedding& embedding : embeddings) {
-      Cloud cloud{{},
-                  0,
-                  std::vector<double>(weights.size(), 1),
-                  embedding.variances(sample_.noise),
-                  request_.parameter_cost,
-                  overlap_cost,
-                  static_cast<double>(embedding.logarithms()),
-                  std::ranges::max(sample_.noise) > 0};
-      cloud.points = embedding.apply(values_, cloud.log_jacobian);
-      for (double& floor : cloud.floors) floor = std::max(floor / typical, kLeastVariance);
-      families.push_back({embedding, 0, {cloud, least_size, price}});
-      if (std::ranges::min(weights) == std::ranges::max(weights)) continue;
-      for (std::size_t point = 0; point < weights.size(); ++point)
-        cloud.inflations[point] = typical / weights[point];
-      families.push_back({embedding, typical, {cloud, least_size, price}});
-    }
-    return families;
-  }
-
-  void add_mixtures(const std::vector<Family>& families, std::optional<std::size_t> only) {
+  void add_mixtures(const std::vector<MixtureFamily>& families, std::optional<std::size_t> only) {
     double least = std::numeric_limits<double>::infinity();
-    for (const Family& family : families) {
+    for (const MixtureFamily& family : families) {
       for (const auto& [size, fit] : family.search.by_size()) {
         if (only && size != *only) continue;
-        std::string name = "mixture, " + fit.form.name();
-        if (fit.mixture.freedom != Ellipses::kNormal) name += " + heavy tails";
-        if (fit.mixture.background_density > 0) name += " + background";
-        if (family.embedding.logarithms() > 0) name += " + logarithms";
-        if (family.typical_weight > 0) name += " + weights";
         const double criterion =
             request_.rule == Rule::cv ? cross_validated(family.search.cloud(), fit) : fit.criterion;
+        if (!std::isfinite(criterion)) continue;
         candidates_.push_back(
-            {{static_cast<std::int64_t>(size), name, criterion},
+            {{static_cast<std::int64_t>(size), family.name_of(fit), criterion},
              {fit.mixture.shares, family.embedding, fit.mixture, {}, family.typical_weight, {}}});
         if (criterion < least) least = criterion, leader_ = fit;
       }
     }
   }
 
-  /// How far the best mixture's borders are from the valleys: it may have tiled a shape, or spanned a gap.
+  /// How many of the best mixture's borders have no dip, as when it tiles a shape; and the evidence of the
+  /// valleys within its clusters.
   [[nodiscard]] std::pair<double, double> mixtures_faults() const {
     if (leader_.labels.empty()) return {0, 0};
     const ValleyTree tree(view().points, view().graph, request_.least_size, leader_.labels);
@@ -233,7 +205,7 @@ class PointSearch {
         flat += std::max(1 - merge.depth / ValleyTree::kChanceDepth, 0.0);
       }
     }
-    return {std::min(flat, leader_.mixture.size() - 1.0), spanned};
+    return {std::min(flat, static_cast<double>(leader_.mixture.size() - 1)), spanned};
   }
 
   /// Shapes pay for as many parameters as the best mixture would with their number of clusters.
@@ -269,9 +241,6 @@ class PointSearch {
     for (std::size_t k = 0; k < wanted; ++k) rows[k] = k * sample_.size() / wanted;
     return {wanted, values_.columns(), take_rows(values_.values(), rows, values_.columns())};
   }
-
-  /// Coordinates have a spread of about 1.
-  static constexpr double kLeastVariance = 1e-16;
 
   const PointSample& sample_;
   const PointRequest& request_;

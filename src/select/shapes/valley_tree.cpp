@@ -11,8 +11,8 @@
 namespace pairfuse {
 namespace {
 
-// With these and kChanceDepth, about one in twenty of simulated even squares, cubes, strips, rings and lines
-// of 50 to 3,000 points has a valley.
+// With these and kChanceDepth, fewer than one in twenty of simulated even squares, cubes, strips, rings and
+// lines of 50 to 3,000 points has a valley.
 /// The depth that a border as heavy as a thin curve's gets for each unit of contrast in its flux,
 constexpr double kFluxDepth = 50;
 /// and in its density.
@@ -121,7 +121,7 @@ class Fuser {
       merge.depth += kDensityDepth * precision(2 / (1 / sparse.weight + 1 / border.weight)) *
                      contrast(std::pow(border.inverse_spacing() / sparse.inverse_spacing(), dimension_));
     }
-    const double places = 1 + static_cast<double>(merge.smaller) / narrow.weight;
+    const double places = 1 + static_cast<double>(a.size + b.size) / (2 * narrow.weight);
     // A line without width breaks at any gap, where a band needs a gap right across it.
     const double thinness = 2 / std::clamp(dimension_, 1.0, 2.0);
     merge.evidence += merge.depth - thinness * kDepthPerPlaces * std::log(places);

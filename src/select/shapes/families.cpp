@@ -1,0 +1,51 @@
+#include "select/shapes/families.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pairfuse {
+
+std::string MixtureFamily::name_of(const EllipseFit& fit) const {
+  std::string name = "mixture, " + fit.form.name();
+  if (fit.mixture.freedom != Ellipses::kNormal) name += " + heavy tails";
+  if (fit.mixture.background_density > 0) name += " + background";
+  if (embedding.logarithms() > 0) name += " + logarithms";
+  if (typical_weight > 0) name += " + weights";
+  return name;
+}
+
+std::vector<MixtureFamily> families_of(const PointSample& sample, const Matrix& values, const View& view,
+                                       const MixtureFamily::Terms& terms) {
+  // Coordinates have a spread of about 1.
+  constexpr double kLeastVariance = 1e-16;
+  const Embedding& plain = view.embedding;
+  std::vector<Embedding> embeddings{plain};
+  if (Embedding bent = plain.with_logarithms(view.points); bent.logarithms() > 0)
+    embeddings.push_back(std::move(bent));
+  const std::vector<double>& weights = sample.weights;
+  double typical = 0;
+  for (const double weight : weights) typical += std::log(weight) / static_cast<double>(weights.size());
+  typical = std::exp(typical);
+
+  std::vector<MixtureFamily> families;
+  for (const Embedding& embedding : embeddings) {
+    Cloud cloud{{},
+                0,
+                std::vector<double>(weights.size(), 1),
+                embedding.variances(sample.noise),
+                terms.parameter_cost,
+                terms.overlap_cost,
+                static_cast<double>(embedding.logarithms()),
+                std::ranges::max(sample.noise) > 0};
+    cloud.points = embedding.apply(values, cloud.log_jacobian);
+    for (double& floor : cloud.floors) floor = std::max(floor / typical, kLeastVariance);
+    families.push_back({embedding, 0, {cloud, terms.least_size, terms.price}});
+    if (std::ranges::min(weights) == std::ranges::max(weights)) continue;
+    for (std::size_t point = 0; point < weights.size(); ++point)
+      cloud.inflations[point] = typical / weights[point];
+    families.push_back({embedding, typical, {cloud, terms.least_size, terms.price}});
+  }
+  return families;
+}
+
+}  // namespace pairfuse
