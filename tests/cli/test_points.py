@@ -126,7 +126,7 @@ def test_a_small_far_group_is_found_though_only_a_sample_is_searched(fit):
 
 
 @pytest.mark.parametrize("make", [blobs, moons])
-def test_predict_uses_the_model_that_chose_the_labels(fit, predict, make):
+def test_predict_gives_the_fitted_points_their_labels(fit, predict, make):
     values, _ = make()
     table = frame(values * [1, 500])
     table.iloc[::40, 0] = np.nan
@@ -134,6 +134,11 @@ def test_predict_uses_the_model_that_chose_the_labels(fit, predict, make):
     units, again = result.table("units"), predict(result, table)
     np.testing.assert_array_equal(again.cluster, units.cluster)
     np.testing.assert_allclose(again.probability, units.probability, rtol=1e-5)
+
+
+@pytest.mark.parametrize("make", [blobs, moons])
+def test_predict_follows_the_shapes_and_the_columns_scales(fit, predict, make):
+    result = fit(frame(make()[0] * [1, 500]))
     new, truth = make(seed=9)
     assert adjusted_rand_score(truth, predict(result, frame(new * [1, 500])).cluster) > 0.98
     assert predict(result, frame([[100, 1e6]])).probability[0] < 0.01
