@@ -33,6 +33,9 @@ constexpr Scope kTrials{[](const Options& o) { return model_of(o).has_trials; },
 constexpr Scope kLogLink{[](const Options& o) { return model_of(o).has_log_link; },
                          "a model with a log link, such as --model poisson"};
 constexpr Scope kBuiltInLoss{[](const Options& o) { return !o.loss; }, "a fit without a loss of your own"};
+constexpr Scope kTakesCorrelation{
+    [](const Options& o) { return choose_model(o.model, o.loss).takes_correlation(); },
+    "--model gaussian, binomial or poisson"};
 constexpr Scope kCorrelated{[](const Options& o) { return o.correlation != "independence"; },
                             "--correlation exchangeable or ar1"};
 constexpr Scope kConcave{[](const Options& o) { return find_penalty(o.penalty).concave; },
@@ -95,7 +98,7 @@ std::vector<Option> model_options(Options& options) {
        one_of("--intercept", {"varying", "shared", "none"}), {kRegression}},
       {"ridge", &options.ridge, "MU", "Adds MU/2 times each unit's squared coefficients", kNotNegative},
       {"correlation", &options.correlation, "KIND", "independence, exchangeable or ar1", {},
-       [](const std::string& name) { WorkingCorrelation::find(name); }, {kRegression, kBuiltInLoss}},
+       [](const std::string& name) { WorkingCorrelation::find(name); }, {kRegression, kTakesCorrelation}},
       {"correlation-value", &options.correlation_value, "R", "Fixes it (default: estimated)", {},
        nullptr, {kCorrelated}},
       {.name = "standardize", .value = &options.standardize, .placeholder = "",
