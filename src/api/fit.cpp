@@ -16,6 +16,7 @@
 #include "select/choice.hpp"
 #include "select/inference/correlation_estimate.hpp"
 #include "select/mixture/selection.hpp"
+#include "select/regions/smooth.hpp"
 #include "solver/estimates.hpp"
 
 namespace pairfuse {
@@ -193,6 +194,16 @@ class Run {
       return;
     }
     const Scorer scorer(comm_, *model_, fusion_->own(), options_.mbic_constant);
+    const Matrix membership = on_nodes(std::move(problem_.membership));
+    const Matrix totals = on_nodes(std::move(problem_.totals));
+    const SelectionProblem selection{*fusion_, path_,         options_, scorer,     unit_of_node_,
+
+                                     type_,    problem_.rows, design,   membership, problem_.membership_names,
+                                     totals};
+    // This may add a fit to the path, so it comes before the path is reported.
+    std::optional<Choice> smooth;
+    if (options_.select == "smooth" && !problem_.groups)
+      smooth = choose_smooth(selection, prepared_.settings, path_);
     for (PathFit& fit : path_) {
       const Scorer::Criteria criteria = scorer.score(fit.estimate, fit.free_values);
       fit.summary.bic = criteria.bic;
@@ -201,16 +212,11 @@ class Run {
     reporter.report_path(path_);
     if (!path_.empty()) result_.tree = build_tree(*fusion_, path_, unit_of_node_);
 
-    const Matrix membership = on_nodes(std::move(problem_.membership));
-    const Matrix totals = on_nodes(std::move(problem_.totals));
-    const SelectionProblem selection{*fusion_, path_,         options_, scorer,     unit_of_node_,
-
-                                     type_,    problem_.rows, design,   membership, problem_.membership_names,
-                                     totals};
     result_.selected.is_given = problem_.groups.has_value();
     Choice choice = problem_.groups
                         ? Choice{labelled(*fusion_, layout_->to_nodes(std::move(*problem_.groups)))}
-                        : choose(selection);
+                    : smooth ? std::move(*smooth)
+                             : choose(selection);
     reporter.report_evidence(choice);
     const Matrix points = type_.outcome == Outcome::categories ? shares_against_reference(problem_.rows)
                                                                : fusion_->shrunken().beta;

@@ -6,7 +6,9 @@
 
 #include "base/vectors.hpp"
 #include "graph/builder.hpp"
+#include "graph/chain.hpp"
 #include "graph/neighbours/cells.hpp"
+#include "pairfuse/error.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {
@@ -18,7 +20,9 @@ std::vector<Edge> built(const Matrix& points, const std::string& graph, const st
                         Metric metric = Metric::euclidean) {
   const Communicator comm = world();
   const Ownership units = uneven_shares(comm, points.rows());
-  return comm.gather_all(build_graph(comm, units, GraphSpec::parse(graph, weights, false), {},
+  const std::vector<Edge> given =
+      graph == "chain" ? chain_edges(comm, units, units.ids()) : std::vector<Edge>();
+  return comm.gather_all(build_graph(comm, units, GraphSpec::parse(graph, weights, false), given,
                                      share_of(points, units), metric, 1)
                              .edges);
 }
@@ -31,6 +35,28 @@ Pairs pairs_of(const std::vector<Edge>& edges) {
 
 double squares_between(const Matrix& points, Global a, Global b) {
   return squared_distance(points[a], points[b], points.columns());
+}
+
+TEST(Graphs, AGridJoinsEachCellToTheNextInItsRowAndColumn) {
+  const Matrix cells(6, 1);
+  EXPECT_EQ(pairs_of(built(cells, "grid:2,3")),
+            (Pairs{{0, 1}, {1, 2}, {3, 4}, {4, 5}, {0, 3}, {1, 4}, {2, 5}}));
+  for (const char* wrong :
+       {"grid", "grid:2", "grid:2,", "grid:2,3,1", "grid:0,3", "grid:-2,-3", "grid:2.0,3", "grid:2,4"})
+    EXPECT_THROW(built(cells, wrong), InputError) << wrong;
+}
+
+TEST(Graphs, AChainFollowsTheTimesAndThenTheUnits) {
+  const Communicator comm = world();
+  const std::vector<double> times{3, 1, 2, 1, 0.5};
+  const Ownership units = uneven_shares(comm, times.size());
+  Rows rows;
+  rows.y = Matrix(units.owned(), 1);
+  rows.time = take_rows(times, units.ids());
+  const std::vector<Global> positions = chain_positions(comm, rows, units.ids());
+  EXPECT_EQ(comm.gather_all(positions), (std::vector<Global>{4, 1, 3, 2, 0}));
+  EXPECT_EQ(pairs_of(comm.gather_all(chain_edges(comm, units, positions))),
+            (Pairs{{4, 1}, {1, 3}, {3, 2}, {2, 0}}));
 }
 
 TEST(Graphs, KnnEqualsBruteForceByTreeAndByScan) {

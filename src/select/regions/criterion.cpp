@@ -13,6 +13,23 @@ namespace {
 /// Changes of the deviance below this decide nothing.
 constexpr double kNegligible = 0.05;
 
+/// The cost of `regions` regions under this noise, from the `cost` that the rules give.
+double cost_under(const Noise& noise, const RegionProblem& problem, double regions, double cost) {
+  const auto p = static_cast<double>(problem.model.shape().p);
+  if (noise.mean(&ColumnNoise::correlation) > 0) {
+    // One correlation describes dependence only roughly, so each region must show more.
+    cost += (regions - 1) * std::log(problem.units());
+  } else {
+    // Where regions are many, a region is named among the few units near it, and not among all.
+    constexpr double kMany = 25;
+    cost -= (p + 2) * (regions - 1) * std::log1p((regions - 1) / kMany);
+  }
+  if (problem.variance > 0) return cost;
+  // A variance from what is left is too low if the regions use up many of the values.
+  const double values = problem.comm().sum(problem.model.sums().values);
+  return cost * values / std::max(values - (regions - 1) * (p + 1), 1.0);
+}
+
 double precision(const Noise& noise, std::size_t k, double information) {
   const ColumnNoise& column = noise.columns[k];
   return 1 / (column.variance(information) * column.innovation * noise.scale);
@@ -256,7 +273,7 @@ RegionFit RegionCriterion::score(std::vector<Local> labels, std::size_t count, d
     }
     if (!(gain > kWorthATurn)) break;
   }
-  fit.criterion = fit.noise.deviance + cost;
+  fit.criterion = fit.noise.deviance + cost_under(fit.noise, problem_, static_cast<double>(count), cost);
   return fit;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/rows.hpp"
 #include "base/vectors.hpp"
-#include "select/regions/knob.hpp"
 #include "select/regions/log_bins.hpp"
 #include "select/regions/noise_terms.hpp"
 
@@ -86,6 +85,7 @@ class NoiseFit {
     const LocalGraph& graph = problem_.graph;
     const std::vector<double> extended = graph.with_ghosts(values_.values(), p_);
     const std::vector<double> weights = is_weighted() ? graph.with_ghosts(weights_) : weights_;
+
     const auto sum_before = [&](std::size_t node, std::size_t k) {
       double sum = 0;
       for (const Local other : predecessors[node]) sum += extended[other * p_ + k];
@@ -109,7 +109,7 @@ class NoiseFit {
     });
     sum_over_ranks(comm_, sums);
     // Noise that remembers more than about √n units cannot be told from a change of level.
-    const double most = 1 - std::min(knob("MEM", 1) / std::sqrt(problem_.units()), 0.5);
+    const double most = 1 - std::min(1 / std::sqrt(problem_.units()), 0.5);
     std::vector<std::pair<double, double>> filters(sums.size());
     for (std::size_t k = 0; k < p_; ++k) {
       ColumnNoise& column = noise_.columns[k];
@@ -178,8 +178,10 @@ class NoiseFit {
       for (const TailSums& bin : bins) noise_.deviance += bin.squares;
       return std::move(noise_);
     }
-    noise_.deviance +=
-        fit_tails(bins, by_values, problem_.variance / noise_.mean(&ColumnNoise::typical), cost_, noise_);
+    noise_.deviance += fit_tails(
+        bins, by_values,
+        problem_.variance / noise_.mean(&ColumnNoise::constant) / noise_.mean(&ColumnNoise::innovation),
+        cost_, noise_);
     for (std::size_t node = 0; noise_.has_tails() && node < nodes_; ++node) {
       const auto [squares, count] = sums_of(node);
       noise_.weights.push_back((noise_.freedom + static_cast<double>(count)) /

@@ -117,7 +117,7 @@ double fit_tails(std::span<const TailSums> all, std::span<const double> by_value
   if (total.values == 0) return 0;
   double scale = noise.scale = std::max({total.squares / total.values, least, kTiny});
   double best = total.squares / scale + total.values * std::log(scale);
-  for (const double freedom : {30.0, 15.0, 8.0, 5.0, 3.0, 2.0, 1.0}) {
+  for (const double freedom : {30.0, 15.0, 8.0, 5.0, 3.0, 2.0}) {
     const auto deviance = [&](double log_scale) {
       const double width = freedom * std::exp(log_scale);
       double sum = total.values * log_scale;

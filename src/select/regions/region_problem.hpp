@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <vector>
-#include "select/regions/knob.hpp"
 
 #include "graph/components.hpp"
 #include "model/model.hpp"
@@ -32,7 +31,7 @@ struct RegionRules {
 
 /// A region pays for its coefficients, and 2 log m for naming one of the m units as its place.
 inline double region_cost(double coefficients, double per_parameter, double units) {
-  return coefficients * per_parameter + knob("POS", 2) * std::log(units);
+  return coefficients * per_parameter + 2 * std::log(units);
 }
 
 inline double mean_degree(const LocalGraph& graph) {
@@ -42,7 +41,8 @@ inline double mean_degree(const LocalGraph& graph) {
 /// A border pays for its course. On a square grid it has about e ways to go on at each edge, which costs 2.
 /// Where units have more neighbours, more edges cross the same border.
 inline double edge_cost(const LocalGraph& graph) {
-  return knob("EDGE", 8) / std::max(mean_degree(graph), 4.0);
+  constexpr double kGridDegree = 4;
+  return 2 * kGridDegree / std::max(mean_degree(graph), kGridDegree);
 }
 
 /// A model on a graph, whose regions are sought. What is per node is for this rank's nodes.

@@ -7,8 +7,10 @@
 #include "graph/builder.hpp"
 #include "graph/chain.hpp"
 #include "pairfuse/error.hpp"
+#include "select/numbering.hpp"
 #include "select/regions/certainty.hpp"
 #include "select/regions/local_variances.hpp"
+#include "select/regions/term_regions.hpp"
 
 namespace pairfuse {
 namespace {
@@ -26,14 +28,17 @@ double default_least_region(const SelectionProblem& problem) {
   return problem.scorer.variance() > 0 ? 1 : 2;
 }
 
-/// The user's floors, and the criterion's costs.
+double cost_of_region(const SelectionProblem& problem, double coefficients) {
+  const double per_parameter = problem.parameter_cost(std::max(problem.scorer.sums().observations, 2.0));
+  return problem.is_plain_bic() ? coefficients * per_parameter
+                                : region_cost(coefficients, per_parameter, problem.units());
+}
+
+/// The criterion's costs, and the user's floors.
 RegionRules rules_of(const SelectionProblem& problem) {
   const Options& options = problem.options;
-  const auto p = static_cast<double>(problem.shape().p);
-  const double per_parameter = problem.parameter_cost(std::max(problem.scorer.sums().observations, 2.0));
-  const bool is_plain = problem.is_plain_bic();
-  return {is_plain ? p * per_parameter : region_cost(p, per_parameter, problem.units()),
-          is_plain ? 0 : edge_cost(problem.fusion.graph),
+  return {cost_of_region(problem, static_cast<double>(problem.shape().p)),
+          problem.is_plain_bic() ? 0 : edge_cost(problem.fusion.graph),
           static_cast<double>(options.min_cluster_size.value_or(1)), options.min_total.value_or(0)};
 }
 
@@ -121,19 +126,31 @@ RegionFit given_count(const SelectionProblem& problem, const RegionProblem& regi
 
 /// Collective.
 Choice publish(const SelectionProblem& problem, const RegionProblem& regions, RegionSearch& search,
-               const RegionFit& fit, bool has_local_variances) {
+               const TermRegions& found, bool has_local_variances) {
+  const RegionFit& fit = found.fit;
   const Partition clusters =
       partition_by_label(problem.comm(), regions.graph.nodes(), {fit.labels.begin(), fit.labels.end()});
   Choice choice{Grouped(clusters, search.criterion().on_nodes(fit), problem.shape()), std::nullopt, false};
   Evidence& evidence = choice.evidence;
   evidence.criterion =
       regions.is_plain ? (problem.options.select == "mbic" ? "modified BIC" : "BIC") : "region BIC";
-  for (auto [count, scored] : search.scores()) {
-    scored.chosen = count == fit.count();
-    if (scored.chosen) scored.criterion = fit.criterion, scored.model = fit.noise.describe();
-    if (has_local_variances) scored.model += " + unequal variances";
+  std::map<std::size_t, ScoredModel> scores = search.scores();
+  scores[fit.count()] = {static_cast<std::int64_t>(fit.count()),
+                         fit.noise.describe() + (found.of_region.empty() ? "" : ", regions by term"),
+                         fit.criterion, true};
+  for (auto& [count, scored] : scores) {
+    if (has_local_variances) scored.model = "unequal variances + " + scored.model;
     evidence.candidates.push_back(std::move(scored));
   }
+  if (!found.of_region.empty()) {
+    const std::size_t p = problem.shape().p;
+    const std::vector<Local> numbers =
+        in_order_of_first_units(problem.comm(), fit.labels, fit.count(), problem.unit_of_node);
+    choice.term_regions.resize(found.of_region.size());
+    for (std::size_t region = 0; region < fit.count(); ++region)
+      std::copy_n(&found.of_region[region * p], p, &choice.term_regions[numbers[region] * p]);
+  }
+  evidence.has_continuum = fit.noise.has_unit_effect() || fit.noise.mean(&ColumnNoise::correlation) > 0;
   evidence.model = {"regions",
                     {{"inflation", Matrix(1, 1, {fit.noise.mean(&ColumnNoise::inflation)})},
                      {"correlation", Matrix(1, 1, {fit.noise.mean(&ColumnNoise::correlation)})}}};
@@ -172,9 +189,13 @@ std::optional<Choice> refine_regions(const SelectionProblem& problem, const Matr
   const std::optional<std::vector<double>> variances = local_variances(regions, *search);
   if (variances) search.emplace(regions, fusion.pooled(), *variances).run(problem.path);
 
-  Choice choice = publish(problem, regions, *search,
-                          options.clusters ? given_count(problem, regions, *search) : search->best(),
-                          variances.has_value());
+  const bool is_by_term = fusion.penalty.type->separable && problem.shape().p > 1 && !options.clusters;
+  const TermRegions found =
+      is_by_term
+          ? term_regions(regions, *search, cost_of_region(problem, 1),
+                         !options.min_cluster_size && !options.min_total)
+          : TermRegions{options.clusters ? given_count(problem, regions, *search) : search->best(), {}};
+  Choice choice = publish(problem, regions, *search, found, variances.has_value());
   if (islands.units > 0) {
     choice.notes.push_back(
         fmt::format("Units on islands ({}) joined the region most like them.", islands.units));

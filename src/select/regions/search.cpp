@@ -5,63 +5,13 @@
 #include "select/regions/borders.hpp"
 #include "select/regions/chain.hpp"
 #include "select/regions/given_count.hpp"
-#include "select/regions/knob.hpp"
+#include "select/regions/proposals.hpp"
 
 namespace pairfuse {
 namespace {
 
-/// A level at which only the floors call for merges.
-constexpr double kFloorsOnly = -1;
 /// The searches that are repeated while they improve rarely need more than two rounds.
 constexpr int kMostRounds = 4;
-
-/// The levels to try: 1, and halving from above the last merge. Those are left out at which the residual
-/// variance is over twice the level, for even independent noise would then make regions.
-std::vector<double> ladder(const Atoms& atoms, const MergeTree& tree, double least_variance) {
-  constexpr int kSteps = 60;
-  const std::vector<MergeTree::Merge>& merges = tree.merges();
-  std::vector<double> levels;
-  for (int step = 0; step < kSteps && !merges.empty(); ++step) {
-    const double level = std::ldexp(1.01 * merges.back().level, 1 - step);
-    const std::size_t count = tree.count_at(level);
-    if (step > 0 && (count == atoms.size() || 2 * level < least_variance)) break;
-    const double freedom = atoms.values - static_cast<double>(count * atoms.form.shape().p);
-    if (step == 0 || merges[atoms.size() - count - 1].deviance < 2 * level * freedom) levels.push_back(level);
-  }
-  levels.push_back(1);
-  return levels;
-}
-
-/// A good partition for deviance + level · cost.
-Labels propose_at(const Atoms& atoms, const MergeTree& tree, double level) {
-  // Starting finer than the level asks for lets the borders settle before the last merges are decided.
-  Labels labels = tree.cut(tree.count_at(atoms.is_chain ? level : level / 2));
-  if (!atoms.is_chain) return redraw_borders(atoms, std::move(labels), level, level);
-  labels = merged(atoms, std::move(labels), level);
-  for (std::size_t count = 0; count != labels.count;) {
-    count = labels.count;
-    labels = merged(atoms, best_segments(atoms, tree, labels).value_or(labels), level);
-  }
-  return labels;
-}
-
-/// A good partition with about `count` regions, near this one.
-Labels propose_near(const Atoms& atoms, const MergeTree& tree, const Labels& near, std::size_t count,
-                    double level) {
-  const Labels labels = count < near.count ? MergeTree(atoms, near).cut(count) : tree.cut(count);
-  if (!atoms.is_chain) return redraw_borders(atoms, labels, level, kFloorsOnly);
-  return best_segments(atoms, tree, labels).value_or(near);
-}
-
-/// Ward's partition into `count` regions, from a cut that is just fine enough to have so many above the
-/// floors.
-Labels first_guess(const Atoms& atoms, const MergeTree& tree, std::size_t count) {
-  for (std::size_t fine = count; fine < atoms.size(); fine += 1 + fine / 4) {
-    Labels labels = merged(atoms, tree.cut(fine), kFloorsOnly);
-    if (labels.count >= count) return MergeTree(atoms, std::move(labels)).cut(count);
-  }
-  return tree.cut(count);
-}
 
 }  // namespace
 
@@ -78,10 +28,6 @@ RegionFit RegionSearch::score(const Atoms& atoms, const Labels& labels) {
   if (ScoredModel& kept = scores_.try_emplace(fit.count(), scored).first->second;
       fit.criterion < kept.criterion)
     kept = scored;
-  if (knob("DBG", 0))
-    fprintf(stderr, "%.2fs atoms %zu K %zu crit %.1f cost %.1f rho %.2f nu %.0f slope %.3g\n", clock() * 1e-6,
-            atoms.size(), fit.count(), fit.criterion, cost, fit.noise.mean(&ColumnNoise::correlation),
-            fit.noise.freedom, fit.noise.mean(&ColumnNoise::slope));
   return fit;
 }
 
@@ -148,14 +94,16 @@ void RegionSearch::offer_path(std::span<const PathFit> path) {
     const double value = atoms.deviance(found) / level + atoms.cost(found);
     if (!(value < least)) continue;
     least = value;
-    if (knob("DBG", 0)) fprintf(stderr, "path\n");
     consider(atoms, found);
   }
 }
 
+Partition RegionSearch::fine_partition(const RegionFit& fit) const {
+  return open_borders(problem_, coarse_.value(), fit.labels);
+}
+
 Atoms RegionSearch::atoms_of(const RegionFit& fit) {
-  return {problem_, criterion_.form(), criterion_.weighted_records(fit, true),
-          open_borders(problem_, coarse_.value(), fit.labels)};
+  return {problem_, criterion_.form(), criterion_.weighted_records(fit, true), fine_partition(fit)};
 }
 
 void RegionSearch::polish() {
@@ -186,7 +134,7 @@ void RegionSearch::run(std::span<const PathFit> path) {
   }
   polish();
   const double before = best().criterion;
-  if (knob("PATH_", 1)) offer_path(path);
+  offer_path(path);
   if (best().criterion < before) polish();
 }
 
@@ -211,7 +159,7 @@ std::optional<RegionFit> RegionSearch::with_count(std::size_t count, const Regio
   if (model.is_quadratic() && model.shape().q == 0 && coarse_->count == problem_.graph.nodes().total())
     return fit;
   // Again, unit by unit along the borders, and with the loss expanded at this fit.
-  const Atoms fine = plain_atoms(fit, open_borders(problem_, *coarse_, fit.labels));
+  const Atoms fine = plain_atoms(fit, fine_partition(fit));
   labels = fine.on_atoms(problem_.comm(), fit.labels);
   labels = fine.is_chain ? move_breaks(fine, *labels) : improve_regions(fine, *labels, seed);
   return labels ? score(fine, *labels) : fit;

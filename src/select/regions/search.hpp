@@ -24,7 +24,9 @@ class RegionSearch {
   [[nodiscard]] RegionCriterion& criterion() { return criterion_; }
   /// The best score for each number of regions.
   [[nodiscard]] const std::map<std::size_t, ScoredModel>& scores() const { return scores_; }
-  /// Atoms that are single units along the borders of this fit, weighted by its noise.
+  /// Atoms that are single units along the borders of this fit.
+  [[nodiscard]] Partition fine_partition(const RegionFit& fit) const;
+  /// The same, weighted by its noise.
   Atoms atoms_of(const RegionFit& fit);
 
  private:

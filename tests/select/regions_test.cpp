@@ -1,0 +1,64 @@
+#include <gtest/gtest.h>
+
+#include <Eigen/Dense>
+
+#include "base/random.hpp"
+#include "select/regions/min_cut.hpp"
+#include "select/regions/records.hpp"
+
+namespace pairfuse::test {
+namespace {
+
+TEST(Regions, TheMinimumCutIsTheCheapestOfAllSides) {
+  constexpr Local kNodes = 9;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random(seed, 0);
+    std::vector<double> preferences(kNodes);
+    for (double& preference : preferences) preference = 2 * random.normal();
+    MinCut cut(preferences);
+    Matrix prices(kNodes, kNodes);
+    for (Local a = 0; a < kNodes; ++a) {
+      for (Local b = 0; b < a; ++b) {
+        if (random.uniform() < 0.4) cut.link(a, b, prices[a][b] = random.uniform());
+      }
+    }
+    const auto cost = [&](auto is_second) {
+      double sum = 0;
+      for (Local a = 0; a < kNodes; ++a) {
+        sum += is_second(a) ? preferences[a] : 0;
+        for (Local b = 0; b < a; ++b) sum += is_second(a) == is_second(b) ? 0 : prices[a][b];
+      }
+      return sum;
+    };
+    double least = 0;
+    for (unsigned sides = 0; sides < 1U << kNodes; ++sides)
+      least = std::min(least, cost([&](Local node) { return (sides >> node & 1U) != 0; }));
+    const std::vector<bool> sides = std::move(cut).solve();
+    EXPECT_NEAR(cost([&](Local node) { return sides[node]; }), least, 1e-12);
+  }
+}
+
+TEST(Regions, TheGainOfARecordIsThatOfItsMatrix) {
+  const Eigen::Vector3d linear(0.3, -1.2, 0.7);
+  const Eigen::Vector3d counts(2, 5, 1);
+  const Eigen::Matrix3d h = Eigen::Matrix3d(counts.asDiagonal()) - counts * counts.transpose() / 10;
+  const Eigen::Vector3d best = h.inverse() * linear;
+  const std::vector<double> rank_one{0.3, -1.2, 0.7, 2, 5, 1, 2, 5, 1, 10};
+  std::vector<double> dense(linear.begin(), linear.end());
+  dense.insert(dense.end(), h.data(), h.data() + h.size());
+  for (const auto& [curvature, record] :
+       {std::pair(Curvature::rank_one, rank_one), std::pair(Curvature::dense, dense)}) {
+    const RecordForm form({3, 0, curvature});
+    EXPECT_NEAR(form.gain(record.data()), linear.dot(best), 1e-12);
+    EXPECT_NEAR(form.deviance(record.data(), best.data()), -linear.dot(best), 1e-12);
+  }
+}
+
+TEST(Regions, OneRowGainsItsSquaredResidual) {
+  // The row x = (1, 0.3) with the residual 2.
+  const std::vector<double> record{2, 0.6, 1, 0.3, 0.3, 0.09};
+  EXPECT_NEAR(RecordForm({2, 0, Curvature::dense}).gain(record.data()), 4, 1e-12);
+}
+
+}  // namespace
+}  // namespace pairfuse::test
