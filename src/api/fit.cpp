@@ -18,6 +18,7 @@
 #include "select/mixture/selection.hpp"
 #include "select/regions/smooth.hpp"
 #include "solver/estimates.hpp"
+#include "solver/interior_point.hpp"
 
 namespace pairfuse {
 namespace {
@@ -141,11 +142,11 @@ class Run {
     }
 
     Monitor monitor(comm_, options_);
-    const std::unique_ptr<Solver> solver = find_method(options_.method).make(*fusion_, monitor);
+    const std::unique_ptr<Solver> solver = make_solver(*fusion_, monitor);
     Path path;
     const Checkpointer::Work work{*layout_, has_own_weights_, shape_, *solver, monitor, path, result_};
     result_.resumed_fits = checkpointer_.attach(work);
-    solve_path(*fusion_, *solver, monitor, correlated(), path);
+    solve_path(*fusion_, *solver, monitor, model_->correlated(), path);
     checkpointer_.finish(work);
     path_ = std::move(path.fits);
     result_.halo_bytes = static_cast<std::int64_t>(graph.halo().rows_sent() * solver->bytes_per_node());
@@ -197,7 +198,6 @@ class Run {
     const Matrix membership = on_nodes(std::move(problem_.membership));
     const Matrix totals = on_nodes(std::move(problem_.totals));
     const SelectionProblem selection{*fusion_, path_,         options_, scorer,     unit_of_node_,
-
                                      type_,    problem_.rows, design,   membership, problem_.membership_names,
                                      totals};
     // This may add a fit to the path, so it comes before the path is reported.
@@ -236,7 +236,7 @@ class Run {
   Choice choose(const SelectionProblem& selection) {
     // The selection has its own account of what rows have in common, and needs the plain likelihood for it.
     static_cast<void>(fusion_->shrunken());
-    Regression* regression = correlated();
+    Regression* regression = model_->correlated();
     if (regression != nullptr) regression->set_correlation(0);
     Choice choice = choose_partition(selection, result_.tree, result_.is_users_graph);
     if (regression != nullptr) regression->set_correlation(result_.path_correlation.value_or(0));

@@ -167,8 +167,8 @@ def test_given_regions_are_connected_keep_their_floors_and_beat_ward(fit):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("--graph grid:3,4 --clusters 3 --min-cluster-size 5", "lower --min-cluster-size"),
-        ("--graph chain --min-total people:100", "lower --min-total"),
+        ("--graph grid:3,4 --clusters 3 --min-cluster-size 5", "cannot make 3"),
+        ("--graph chain --min-total people:100", "too little"),
         ("--graph chain --clusters 2 --min-total people:12", "the chain has no 2 connected regions"),
         ("--graph grid:3,5", "there are 12 units"),
     ],

@@ -45,6 +45,24 @@ bool are_alike_nearby(const RegionProblem& problem, const Predecessors& predeces
   return sums[0] > 2 * std::sqrt(sums[1]);
 }
 
+/// Collective. The mean square in each region, with outliers cut down to three standard deviations.
+std::vector<double> mean_squares(const Communicator& comm, const RegionFit& fit, const std::vector<float>& squares) {
+  constexpr double kCut = 9;
+  constexpr int kPasses = 6;
+  std::vector<double> means(fit.count(), std::numeric_limits<double>::infinity());
+  for (int pass = 0; pass < kPasses; ++pass) {
+    Matrix sums(fit.count(), 2);
+    for (std::size_t node = 0; node < squares.size(); ++node) {
+      sums[fit.labels[node]][0] += std::min<double>(squares[node], kCut * means[fit.labels[node]]);
+      sums[fit.labels[node]][1] += squares[node] > 0 ? 1 : 0;
+    }
+    comm.sum(sums.values());
+    for (std::size_t region = 0; region < means.size(); ++region)
+      means[region] = sums[region][1] > 0 ? sums[region][0] / sums[region][1] : 1;
+  }
+  return means;
+}
+
 /// Collective. The largest value of each node and its neighbours.
 std::vector<double> largest_nearby(const LocalGraph& graph, std::vector<double> values) {
   const std::vector<double> own = values = graph.with_ghosts(std::move(values));
@@ -63,7 +81,8 @@ std::vector<double> largest_nearby(const LocalGraph& graph, std::vector<double> 
 std::optional<std::vector<double>> local_variances(const RegionProblem& problem, RegionSearch& search) {
   if (problem.is_plain || !problem.model.is_quadratic()) return std::nullopt;
   const LocalGraph& graph = problem.graph;
-  const Rows rows = log_squares(problem.comm(), search.best().noise.squares);
+  const std::vector<float>& squares = search.best().noise.squares;
+  const Rows rows = log_squares(problem.comm(), squares);
   if (!are_alike_nearby(problem, search.criterion().predecessors(), rows.y)) return std::nullopt;
 
   // Fewer units than this say too little about a variance.
@@ -78,9 +97,7 @@ std::optional<std::vector<double>> local_variances(const RegionProblem& problem,
   const RegionFit& fit = parts.best();
   if (fit.count() == parts.scores().begin()->first) return std::nullopt;
 
-  std::vector<double> variances(graph.owned());
-  for (std::size_t node = 0; node < variances.size(); ++node)
-    variances[node] = std::exp(fit.departures[fit.labels[node]][0]);
+  std::vector<double> variances = take_rows(mean_squares(problem.comm(), fit, squares), fit.labels);
   // The border of a part is unsure by about so many units, and too high a variance does less harm than too
   // low a one.
   const auto steps = std::lround(std::max(kLeastUnits / std::max(mean_degree(graph), 2.0), 1.0));

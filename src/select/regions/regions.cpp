@@ -77,19 +77,9 @@ std::string floors_in_words(const Options& options) {
 }
 
 /// Collective. Throws InputError if no search could succeed.
-void require_room(const SelectionProblem& problem, const RegionRules& floors, const Islands& islands) {
+void require_room(const SelectionProblem& problem, const Islands& islands) {
   const Options& options = problem.options;
   const Global wanted = options.clusters.value_or(1);
-  const double total =
-      problem.comm().sum(std::reduce(problem.totals.values().begin(), problem.totals.values().end()));
-  const auto count = static_cast<double>(wanted);
-  if (floors.shortfall(problem.units() / count, total / count) > 0) {
-    throw InputError(
-        fmt::format("{} of at least {} cannot be had from {} units{}: lower {}",
-                    wanted == 1 ? "a region" : fmt::format("{} regions", wanted), floors_in_words(options),
-                    problem.units(), options.min_total ? fmt::format(" with a total of {:g}", total) : "",
-                    problem.units() / count < floors.least_size ? "--min-cluster-size" : "--min-total"));
-  }
   if (islands.mainlands == 0 && (options.min_cluster_size || options.min_total))
     throw InputError(fmt::format("no connected part of the graph holds {}", floors_in_words(options)));
   if (options.clusters && wanted < islands.mainlands)
@@ -165,7 +155,7 @@ std::optional<Choice> refine_regions(const SelectionProblem& problem, const Matr
   const Options& options = problem.options;
   RegionRules rules = rules_of(problem);
   const Islands islands(problem, rules);
-  require_room(problem, rules, islands);
+  require_room(problem, islands);
   if (fusion.connected.count == fusion.graph.nodes().total()) return std::nullopt;
   if (!options.min_cluster_size)
     rules.least_size = std::max(default_least_region(problem), problem.least_size());
