@@ -154,13 +154,6 @@ class Run {
     result_.trace = std::move(monitor.trace());
   }
 
-  /// The model, if it has a working correlation.
-  [[nodiscard]] Regression* correlated() const {
-    return prepared_.settings.correlation.kind == WorkingCorrelation::Kind::independence
-               ? nullptr
-               : dynamic_cast<Regression*>(model_.get());
-  }
-
   [[nodiscard]] double estimate_path_correlation(const Regression& regression) const {
     const Ownership& nodes = layout_->graph().nodes();
     Point pooled = pooled_fit(comm_, nodes, regression);
@@ -170,7 +163,7 @@ class Run {
   }
 
   void set_correlation() {
-    Regression* regression = correlated();
+    Regression* regression = model_->correlated();
     if (regression == nullptr) return;
     const std::optional<double> known =
         options_.correlation_value ? options_.correlation_value : checkpointer_.saved_correlation();

@@ -71,6 +71,25 @@ def test_a_series_of_categories(fit):
     assert_finds(fit(pd.DataFrame(counts, columns=list("abc")), "--model multinomial --graph chain"), truth)
 
 
+@pytest.mark.parametrize(("penalty", "ranks"), [("l2", 1), ("l1", 3)])
+def test_a_broken_line_is_solved_and_cut_at_its_bends(fit, penalty, ranks):
+    random, x = np.random.default_rng(19), np.arange(150)
+    z = random.normal(size=150)
+    y = np.interp(x, [0, 50, 100, 150], [0, 10, 4, 20]) + z + 0.1 * random.normal(size=150)
+    options = f"--model gaussian --response y --varying x --shared z --graph chain --penalty {penalty}"
+    result = fit(pd.DataFrame({"x": x, "y": y, "z": z}), options, ranks=ranks)
+    assert_finds(result, x // 50)
+
+    cvxpy = pytest.importorskip("cvxpy")
+    table = pd.DataFrame({"x": x / 50, "y": y, "z": z})
+    result = fit(table, options, "--no-standardize --lambda 2 --select none", ranks=ranks)
+    beta, shared = cvxpy.Variable((150, 2)), cvxpy.Variable()
+    residuals = y - beta[:, 0] - cvxpy.multiply(x / 50, beta[:, 1]) - shared * z
+    jumps = cvxpy.norm(beta[1:] - beta[:-1], int(penalty[1]), axis=1)
+    optimum = cvxpy.Problem(cvxpy.Minimize(cvxpy.sum_squares(residuals) / 2 + 2 * cvxpy.sum(jumps))).solve()
+    assert result.summary["fits"][0]["objective"] == pytest.approx(optimum, rel=2e-5)
+
+
 def test_many_short_segments(fit):
     truth = np.arange(30000) // 10
     series = pd.DataFrame({"y": np.random.default_rng(4).normal(20 * (truth % 2))})

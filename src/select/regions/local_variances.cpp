@@ -46,7 +46,8 @@ bool are_alike_nearby(const RegionProblem& problem, const Predecessors& predeces
 }
 
 /// Collective. The mean square in each region, with outliers cut down to three standard deviations.
-std::vector<double> mean_squares(const Communicator& comm, const RegionFit& fit, const std::vector<float>& squares) {
+std::vector<double> mean_squares(const Communicator& comm, const RegionFit& fit,
+                                 const std::vector<float>& squares) {
   constexpr double kCut = 9;
   constexpr int kPasses = 6;
   std::vector<double> means(fit.count(), std::numeric_limits<double>::infinity());
