@@ -40,13 +40,17 @@ std::string criterion(const Digest& digest) {
   plot.dots(spots, colour(0), spots.size() > kMostRows ? 3 : 6);
   if (const auto chosen = std::ranges::find(best, true, &ScoredModel::chosen); chosen != best.end()) {
     plot.mark_x(spot_of(*chosen).x,
-                (digest.options.clusters ? "given: " : "chosen: ") + grouped(chosen->clusters));
+                is_smooth(digest.options)
+                    ? label(chosen->model)
+                    : (digest.options.clusters ? "given: " : "chosen: ") + grouped(chosen->clusters));
     plot.dots({spot_of(*chosen)}, colour(1), 9);
   }
-  return figure("criterion", digest.options.clusters ? "The criterion" : "The criterion that decided",
-                plot.svg(name + " against the number of clusters"),
-                "A dot is the best model tried with that many clusters, and lower is better. "
-                "<code>candidates.csv</code> has every model.");
+  return figure(
+      "criterion", digest.options.clusters ? "The criterion" : "The criterion that decided",
+      plot.svg(name + " against the number of clusters"),
+      fmt::format("A dot is {}, and lower is better. <code>candidates.csv</code> has every model.",
+                  is_smooth(digest.options) ? "the fit at one λ, placed by its number of distinct estimates"
+                                            : "the best model tried with that many clusters"));
 }
 
 std::string certainty(const Digest& digest) {

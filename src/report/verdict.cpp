@@ -56,8 +56,9 @@ std::string origin(const FinishedRun& run) {
   if (selected.is_given) return "The groups were given, and only refitted.";
   const std::string lambda = selected.fit ? rounded(run.result.fits[*selected.fit].lambda) : "";
   if (is_smooth(run.options))
-    return fmt::format("The estimate is the penalised fit at λ = {}, which predicted held-out units best.",
-                       lambda);
+    return fmt::format(
+        "The estimate is the penalised fit at λ = {}, which has the least estimated prediction error.",
+        lambda);
   std::string text = run.options.clusters ? "The number of clusters was given." : "";
   const auto add = [&](const std::string& sentence) { text += (text.empty() ? "" : " ") + sentence; };
   if (const auto chosen = std::ranges::find(evidence.candidates, true, &ScoredModel::chosen);
@@ -157,7 +158,7 @@ std::vector<std::string> Verdict::reasons() const {
     sentences.push_back(fmt::format(
         "Under that model, a unit's probability of its cluster is {} on average, and below {} for {}.",
         probability_in_words(certainty->mean), percent(Certainty::kDoubtful),
-        certainty->doubtful == 0 ? "none" : counted(certainty->doubtful, "unit")));
+        certainty->doubtful == 0 ? "no unit" : counted(certainty->doubtful, "unit")));
   }
   if (std::string text = was_sought ? close_calls(evidence) : ""; !text.empty())
     sentences.push_back(std::move(text));
