@@ -208,3 +208,18 @@ def test_a_units_longitudes_are_averaged_across_the_date_line(fit):
     places = fit(table, "--unit id --coordinates lon,lat --no-refine").dataset("places")
     assert_allclose(places[0] % 360, [181, 2])
     assert "in the plane" in fit(table.assign(lat=1000 * table.lat), "--unit id --coordinates lon,lat").stdout
+
+
+def test_membership_places_a_new_unit_without_outcomes(fit, predict, tmp_path):
+    random = np.random.default_rng(8)
+    group = np.arange(120) % 2
+    site = np.where(random.uniform(size=120) < np.where(group, 0.9, 0.1), "north", "south")
+    unit = np.repeat(np.arange(120), 6)
+    table = pd.DataFrame({"id": unit, "site": site[unit], "y": random.normal(8 * group[unit])})
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        file.update({"y": table.y, "unit": unit, "membership": 1.0 * (site == "south")})
+    new = pd.DataFrame({"site": ["north", "south"], "m0": [0, 1]})
+    expected = [8 * group[site == level].mean() for level in new.site]
+    by_table = fit(table, "--model gaussian --unit id --response y --membership site")
+    for result in by_table, fit(tmp_path / "data.h5", "--model gaussian", ranks=3):
+        assert_allclose(predict(result, new).fitted, expected, atol=0.3)

@@ -37,7 +37,12 @@ def test_known_and_new_units_of_a_panel(fit, predict, make_panel, ranks):
     shared = result.summary["selected"]["shared"]["z"]["estimate"]
     expected = special.expit(own.intercept + own.x * new.x + shared * new.z)
     known = new.unit < 120
-    np.testing.assert_allclose(predicted.fitted[known], expected[known], rtol=1e-9)
+    by_cluster = units.groupby("cluster")[["intercept", "x"]].first()
+    means = special.expit(
+        by_cluster.intercept.to_numpy() + np.outer(new.x, by_cluster.x) + shared * new[["z"]].to_numpy()
+    )
+    averaged = (result.dataset("selected/memberships")[new.unit[known]] * means[known]).sum(axis=1)
+    np.testing.assert_allclose(predicted.fitted[known], averaged, atol=1e-6)
     np.testing.assert_allclose(predicted.fitted, expected, atol=0.05)
 
 
