@@ -171,6 +171,7 @@ class PointSearch {
     for (const View& from : views_) {
       if (&from != &view() && from.embedding.is_projection()) break;
       const std::vector<Local> labels = smoothed_cut(from, clusters, request_.least_size_given);
+      if (!candidates_.empty() && without_small(labels, request_.least_size) != labels) continue;
       add_shapes(from, labels, shapes_criterion(from, clusters, plain.cloud()) + price_in(from, labels));
     }
   }

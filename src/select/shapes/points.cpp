@@ -137,7 +137,14 @@ std::optional<Choice> cluster_points(const SelectionProblem& problem, const Matr
   Choice choice{labelled(problem.fusion, {labelling.labels.begin(), labelling.labels.end()})};
   choice.is_round = model.ellipses.has_value();
   choice.flags = std::move(labelling.flags);
-  if (!options.clusters) choice.notes = notes_on_rivals(candidates);
+  if (!options.clusters) {
+    choice.notes = notes_on_rivals(candidates);
+  } else if (const double smallest = std::ranges::min(labelling.sizes);
+             smallest < static_cast<double>(options.min_cluster_size.value_or(1))) {
+    choice.notes.push_back(fmt::format(
+        "No partition into {} clusters that was tried keeps --min-cluster-size: the smallest has {} units.",
+        count, smallest));
+  }
   std::ranges::find_if(candidates, &ScoredModel::chosen)->clusters = static_cast<std::int64_t>(count);
   Evidence& evidence = choice.evidence;
   evidence.criterion = options.select == "auto" ? "penalised deviance"
