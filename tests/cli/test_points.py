@@ -114,7 +114,9 @@ def test_the_rank_count_and_giving_the_number_change_nothing(fit, make):
     table = frame(make()[0].round(1))
     first = fit(table).table("units")
     for other in fit(table, ranks=3), fit(table, "--tol 1e-2 --clusters", first.cluster.nunique(), ranks=2):
-        pd.testing.assert_frame_equal(other.table("units")[["cluster", "probability"]], first[["cluster", "probability"]])
+        pd.testing.assert_frame_equal(
+            other.table("units")[["cluster", "probability"]], first[["cluster", "probability"]]
+        )
 
 
 def test_a_small_far_group_is_found_though_only_a_sample_is_searched(fit):

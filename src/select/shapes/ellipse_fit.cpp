@@ -84,9 +84,11 @@ class Em {
       log_densities_[point] = log_density;
       backgrounds_[point] = background;
       if (!relist) continue;
-      const auto dropped = std::ranges::remove_if(
-          members_of(point), [](const Membership& member) { return member.probability < kNegligible; });
-      members_.resize(starts_[point + 1] -= dropped.size());
+      members_.erase(
+          std::remove_if(members_.begin() + static_cast<std::ptrdiff_t>(starts_[point]), members_.end(),
+                         [](const Membership& member) { return member.probability < kNegligible; }),
+          members_.end());
+      starts_[point + 1] = members_.size();
     }
   }
 

@@ -1,6 +1,7 @@
 #include "select/shapes/valley_tree.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <queue>
@@ -176,7 +177,7 @@ class Fuser {
     add_scaled(sums_[kept], 1, sums_[gone], sums_.columns());
     if (from.size > into.size) into.core = from.core;
     into.size += from.size;
-    into.widest = std::ranges::max({into.widest, from.widest, section}, {}, &Section::flux);
+    into.widest = std::ranges::max(std::array{into.widest, from.widest, section}, {}, &Section::flux);
     into.borders.insert(into.borders.end(), from.borders.begin(), from.borders.end());
     from.borders = {};
     into.changed_at = from.changed_at = merges_.size();
