@@ -27,6 +27,11 @@ void exponentiate_lanes(double* values, std::size_t count) {
   });
 }
 
+void logarithm_lanes(double* values, std::size_t count) {
+  hn::Transform(hn::ScalableTag<double>(), values, count,
+                [](auto d, auto x) HWY_ATTR { return hn::Log(d, x); });
+}
+
 void log_one_plus_lanes(double* values, std::size_t count) {
   hn::Transform(hn::ScalableTag<double>(), values, count,
                 [](auto d, auto x) HWY_ATTR { return hn::Log1p(d, x); });
@@ -39,10 +44,14 @@ HWY_AFTER_NAMESPACE();
 namespace pairfuse {
 
 HWY_EXPORT(exponentiate_lanes);
+HWY_EXPORT(logarithm_lanes);
 HWY_EXPORT(log_one_plus_lanes);
 
 void exponentiate(double* values, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(exponentiate_lanes)(values, count);
+}
+void take_logarithms(double* values, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(logarithm_lanes)(values, count);
 }
 void log_one_plus(double* values, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(log_one_plus_lanes)(values, count);

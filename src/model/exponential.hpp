@@ -11,6 +11,9 @@ void exponentiate(double* values, std::size_t count);
 /// Replaces each x ≥ 0 by log(1 + x).
 void log_one_plus(double* values, std::size_t count);
 
+/// Replaces each x > 0 by its logarithm.
+void take_logarithms(double* values, std::size_t count);
+
 /// log Σ e^x. The values are replaced by their shares of that sum.
 double log_sum_exp(std::span<double> values);
 

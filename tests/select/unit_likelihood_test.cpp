@@ -57,8 +57,8 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (std::size_t k = 0; k < 2 && terms_.overdispersion; ++k) at_[at_.dispersion(k)] -= 2;
     for (std::size_t j = 0; j < terms_.rank; ++j) at_[at_.loading(j) + j] = model_ == "binomial" ? 1.5 : 0.6;
     at_[at_.tails()] = 1;
-    at_[at_.unit_scale()] = 0.4;
-    density_ = make_density(find_model(model_), nullptr, rows_, {});
+    at_[at_.shift_deviation()] = 0.4;
+    density_ = make_density(find_model(model_), rows_, {});
   }
 
   [[nodiscard]] double log_counts(std::size_t unit, const std::vector<double>& logits, double size) const {
@@ -101,8 +101,8 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
                                                      : y * std::log(yes) + (n - y) * std::log(no));
   }
 
-  [[nodiscard]] double log_density(std::size_t unit, const std::vector<double>& beta,
-                                   double dispersion) const {
+  [[nodiscard]] double log_density(std::size_t unit, const std::vector<double>& beta, double dispersion,
+                                   double shift) const {
     if (model_ == "multinomial") return log_counts(unit, beta, std::exp(-dispersion));
     const double serial = terms_.serial ? at_[at_.serial()] : 0;
     double sum = 0;
@@ -110,11 +110,13 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (std::size_t row = unit * kRows; row < (unit + 1) * kRows; ++row) {
       const double y = rows_.y[row][0];
       const double weight = rows_.weights[row];
-      const double eta =
+      double eta =
           beta[0] + beta[1] * rows_.x[row][1] + at_[at_.shared()] * rows_.z[row][0] + rows_.offset[row];
+      if (terms_.effects == Effects::root_level)
+        eta = 2 * std::log(std::log1p(std::expm1(2 * std::exp(eta / 2)) * std::exp(shift)) / 2);
       if (model_ == "gaussian") {
         const double r = std::tanh(serial);
-        const double scale = std::exp(dispersion) / (row == unit * kRows ? std::sqrt(1 - r * r) : 1);
+        const double scale = std::exp(dispersion + shift) / (row == unit * kRows ? std::sqrt(1 - r * r) : 1);
         sum += log_innovation(std::sqrt(weight) * (y - eta) - r * before, scale) + std::log(weight) / 2;
         before = std::sqrt(weight) * (y - eta);
       } else {
@@ -128,10 +130,10 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
 
   /// Over the latent variables from the jth on.
   [[nodiscard]] double integral(std::size_t unit, const std::vector<double>& beta, double dispersion,
-                                std::size_t j) const {
+                                double shift, std::size_t j) const {
     constexpr int kHalf = 18;
     constexpr double kStep = 0.25;
-    if (j == at_.latents()) return std::exp(log_density(unit, beta, dispersion));
+    if (j == at_.latents()) return std::exp(log_density(unit, beta, dispersion, shift));
     const double step = at_.latents() == 1 ? kStep / 4 : kStep;
     const int half = at_.latents() == 1 ? 5 * kHalf : kHalf;
     double sum = 0;
@@ -140,7 +142,7 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
       std::vector<double> moved = beta;
       if (j < terms_.rank) add_scaled(moved.data(), u, &at_[at_.loading(j)], moved.size());
       sum += step * std::exp(-u * u / 2) *
-             integral(unit, moved, dispersion + (j < terms_.rank ? 0 : u * at_[at_.unit_scale()]), j + 1);
+             integral(unit, moved, dispersion, j < terms_.rank ? 0 : u * at_[at_.shift_deviation()], j + 1);
     }
     return sum / std::sqrt(2 * std::numbers::pi);
   }
@@ -150,7 +152,8 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     double odds = 0;
     for (std::size_t k = 0; k < 2; ++k) {
       const double own = std::exp(dot(&at_[at_.logits(k)], covariates_[unit], 2));
-      sum += own * integral(unit, {&at_[at_.centre(k)], &at_[at_.dispersion(k)]}, at_[at_.dispersion(k)], 0);
+      sum +=
+          own * integral(unit, {&at_[at_.centre(k)], &at_[at_.dispersion(k)]}, at_[at_.dispersion(k)], 0, 0);
       odds += own;
     }
     return std::log(sum / odds);
@@ -217,6 +220,7 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"poisson", {.serial = true}}, Case{"poisson", {.overdispersion = true, .serial = true}},
         Case{"poisson", {.effects = kFactors, .rank = 2}},
         Case{"poisson", {.effects = kFactors, .rank = 1, .overdispersion = true, .serial = true}},
+        Case{"poisson", {.effects = Effects::root_level, .overdispersion = true, .serial = true}},
         Case{"multinomial", {}}, Case{"multinomial", {.overdispersion = true}},
         Case{"multinomial", {.effects = kFactors, .rank = 2}},
         Case{"multinomial", {.effects = kFactors, .rank = 2, .overdispersion = true}}));

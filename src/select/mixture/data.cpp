@@ -100,6 +100,7 @@ void measure_regression(Data& data) {
   if (sums.rows > static_cast<double>(data.comm.count(data.covariates.rows()))) return;
   // With a row per unit, these cannot be told from other terms.
   data.offered.serial = data.offered.scale_per_unit = false;
+  data.offered.effects = Effects::none;
 }
 
 }  // namespace
@@ -108,7 +109,7 @@ Data::Data(Communicator communicator, const ModelType& type, const Options& opti
            const Point& pooled_fit, const Matrix& membership)
     : comm(std::move(communicator)),
       scales{mean_weight(comm, rows.weights), type.name == "gaussian" ? rounding_variance(comm, rows) : 0},
-      density(make_density(type, options.loss, rows, scales)),
+      density(make_density(type, rows, scales)),
       offered(density->traits().offered) {
   const bool are_shares = density->traits().are_shares;
   dimensions = {are_shares ? rows.y.columns() : rows.x.columns(), rows.z.columns(), 1 + membership.columns()};

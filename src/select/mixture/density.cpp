@@ -3,31 +3,46 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/responses.hpp"
+
 namespace pairfuse::mixture {
 namespace {
 
-/// A user's loss, read as −log f.
-class LossDensity : public RegressionDensity {
+/// Any family's loss, read as −log f.
+class FamilyDensity : public RegressionDensity {
  public:
-  LossDensity(const Rows& rows, double mean_weight, std::shared_ptr<const Loss> loss)
-      : RegressionDensity(rows, mean_weight), loss_(std::move(loss)) {
-    traits_.steepness = loss_->steepness();
+  FamilyDensity(const Rows& rows, double mean_weight, const std::shared_ptr<const Family>& family)
+      : RegressionDensity(rows, mean_weight), all_(rows), responses_(rows, family), scale_(1 / mean_weight) {
+    traits_.steepness = family->traits().steepness;
   }
 
   void evaluate(const UnitRows& rows, Batch& batch) override {
-    for (std::size_t j = 0, at = 0; j < batch.size; ++j) {
+    // The family also takes the rows without weight, which a batch leaves out.
+    const std::size_t first = all_.first(rows.unit);
+    const std::size_t count = all_.first(rows.unit + 1) - first;
+    kept_.clear();
+    for (std::size_t row = 0; row < count; ++row) {
+      if (responses_.weight(first + row) > 0) kept_.push_back(row);
+    }
+    for (std::vector<double>* values : {&eta_, &scores_, &informations_}) values->assign(count, 0);
+    for (std::size_t j = 0, at = 0; j < batch.size; ++j, at += rows.count) {
+      for (std::size_t k = 0; k < rows.count; ++k) eta_[kept_[k]] = batch.eta[at + k];
       batch.scalars[j] = {};
-      for (std::size_t row = 0; row < rows.count; ++row, ++at) {
-        const double weight = rows.weights[row];
-        batch.scalars[j].log_density -= weight * loss_->value(rows.y[row], batch.eta[at]);
-        batch.slopes[at] = -weight * loss_->slope(rows.y[row], batch.eta[at]);
-        batch.weights[at] = weight * loss_->step_curvature(rows.y[row], batch.eta[at]);
+      batch.scalars[j].log_density =
+          -scale_ * responses_.evaluate(rows.unit, eta_.data(), scores_.data(), informations_.data());
+      for (std::size_t k = 0; k < rows.count; ++k) {
+        batch.slopes[at + k] = scale_ * scores_[kept_[k]];
+        batch.weights[at + k] = scale_ * informations_[kept_[k]];
       }
     }
   }
 
  private:
-  std::shared_ptr<const Loss> loss_;
+  const Rows& all_;
+  Responses responses_;
+  double scale_;
+  std::vector<std::size_t> kept_;
+  std::vector<double> eta_, scores_, informations_;
 };
 
 }  // namespace
@@ -81,7 +96,7 @@ UnitRows RegressionDensity::rows(std::size_t unit) const {
   const std::size_t count = starts_[unit + 1] - starts_[unit];
   const auto column = [&](Column which) { return values_.data() + starts_[unit] * columns_ + which * count; };
   return {count,           column(kY),          column(kWeights), column(kTrials),
-          column(kOffset), column(kCovariates), constants_[unit]};
+          column(kOffset), column(kCovariates), constants_[unit], unit};
 }
 
 void RegressionDensity::set_constants(double (*of_row)(double y, double trials, double weight)) {
@@ -92,13 +107,13 @@ void RegressionDensity::set_constants(double (*of_row)(double y, double trials, 
   }
 }
 
-std::unique_ptr<Density> make_density(const ModelType& type, const std::shared_ptr<const Loss>& loss,
-                                      const Rows& rows, const Density::Scales& scales) {
+std::unique_ptr<Density> make_density(const ModelType& type, const Rows& rows,
+                                      const Density::Scales& scales) {
   if (type.name == "gaussian") return normal_density(rows, scales);
   if (type.name == "binomial") return binomial_density(rows, scales.mean_weight);
   if (type.name == "poisson") return poisson_density(rows, scales.mean_weight);
   if (type.name == "multinomial") return multinomial_density(rows, scales.mean_weight);
-  return std::make_unique<LossDensity>(rows, scales.mean_weight, loss);
+  return std::make_unique<FamilyDensity>(rows, scales.mean_weight, type.family);
 }
 
 }  // namespace pairfuse::mixture

@@ -7,7 +7,6 @@
 
 #include "base/vectors.hpp"
 #include "model/registry.hpp"
-#include "pairfuse/loss.hpp"
 #include "select/mixture/parameters.hpp"
 
 namespace pairfuse::mixture {
@@ -44,18 +43,24 @@ struct UnitRows {
   const double* offset = nullptr;
   const double* columns = nullptr;  ///< Those of x, and then those of z.
   double constant = 0;              ///< The part of log f that no parameter touches.
+  std::size_t unit = 0;
 };
 
 /// Several evaluations of one unit's density, side by side so that they make vector code.
 struct Batch {
   /// What an evaluation has besides its rows.
   struct Scalars {
-    double dispersion = 0;  ///< The input: its logarithm.
+    // The inputs: the logarithm of the dispersion, and the unit's shift.
+    double dispersion = 0;
+    double shift = 0;
+
     double log_density = 0;
     double dispersion_slope = 0;
     double tails_slope = 0;
     double serial_slope = 0;
     double dispersion_information = 0;
+    double shift_slope = 0;
+    double shift_information = 0;
     /// For counts: how fast the logarithm of the information about η falls with the dispersion.
     double information_fall = 0;
   };
@@ -103,7 +108,7 @@ class Density {
   virtual void prepare(const Parameters& parameters) {
     terms_ = parameters.terms(), serial_ = parameters[parameters.serial()];
   }
-  /// From η and the dispersions, fills the rest of the batch.
+  /// From η and the other inputs, fills the rest of the batch.
   virtual void evaluate(const UnitRows& rows, Batch& batch) = 0;
 
  protected:
@@ -113,8 +118,7 @@ class Density {
 };
 
 /// `rows` are as a model takes them.
-std::unique_ptr<Density> make_density(const ModelType& type, const std::shared_ptr<const Loss>& loss,
-                                      const Rows& rows, const Density::Scales& scales);
+std::unique_ptr<Density> make_density(const ModelType& type, const Rows& rows, const Density::Scales& scales);
 
 /// The rows of a regression, copied into the layout of `UnitRows`.
 class RegressionDensity : public Density {

@@ -67,9 +67,7 @@ class Maximiser {
       if (!(promise + last_gain_ / 4 > stopping_.tolerance)) return End::converged;
       if (++steps_ > 2 && penalty_ - 2 * value_ - kPatience * (promise + last_gain_) > stopping_.bar)
         return End::hopeless;
-      std::vector<double> limited = step;
-      limit_step(data_, at_, limited);
-      if (dot_of(gradient, limited) > 0) step = std::move(limited);
+      shorten(gradient, step);
       if (!search_line(gradient, step))
         return count == 0 || promise < kPatience * stopping_.tolerance ? End::converged : End::unfinished;
       std::vector<double> fall = gradient;
@@ -77,6 +75,17 @@ class Maximiser {
       if (dot_of(step, fall) > 0) changes_.push_back({std::move(step), std::move(fall)});
     }
     return End::unfinished;
+  }
+
+  /// Part by part if the step then still climbs, and otherwise as a whole.
+  void shorten(const std::vector<double>& gradient, std::vector<double>& step) const {
+    std::vector<double> limited = step;
+    limit_step(data_, at_, limited);
+    double share = 1;
+    for (std::size_t k = 0; k < step.size(); ++k)
+      share = limited[k] == step[k] ? share : std::min(share, limited[k] / step[k]);
+    for (double& entry : step) entry *= share;
+    if (dot_of(gradient, limited) > dot_of(gradient, step)) step = std::move(limited);
   }
 
   /// L-BFGS's two loops.
@@ -153,7 +162,7 @@ double count_parameters(const Data& data, const Parameters& parameters) {
       !terms.dispersion_per_group && (terms.overdispersion || data.density->traits().has_variance);
   double count = static_cast<double>(parameters.components()) * component_parameters(data, terms) +
                  static_cast<double>(data.dimensions.shared) - static_cast<double>(data.dimensions.logits);
-  for (const bool has : {has_common_dispersion, terms.heavy_tails, terms.serial, terms.scale_per_unit})
+  for (const bool has : {has_common_dispersion, terms.heavy_tails, terms.serial, terms.has_shift()})
     count += has ? 1 : 0;
   return count + (terms.effects == Effects::factors ? rank * width - rank * (rank - 1) / 2 : rank);
 }

@@ -45,11 +45,10 @@ void Information::add(const UnitLikelihood& unit, double weight) {
       record[kLogits + a] +=
           (share + weight * unit.priors()[component]) / 2 * std::pow(unit.covariates()[a], 2);
     if (!(probability >= kLeastProbability)) continue;
-    const double scale_variance = at_.latents() > rank ? std::pow(unit.axis(pair, rank)[rank], 2) : 1;
+    const double scale_variance = at_.terms().scale_per_unit ? std::pow(unit.axis(pair, rank)[rank], 2) : 1;
     record[kDispersion] += share * batch.scalars[evaluation].dispersion_information * scale_variance;
     const double* noise = unit.score(pair) + width_ + 1 + shared_;
-    for (const Common term : {kTails, kSerial, kUnitScale})
-      common_[term] += share * noise[term] * noise[term];
+    for (const Common term : {kTails, kSerial, kShift}) common_[term] += share * noise[term] * noise[term];
     for (std::size_t j = 0; j < rank; ++j) {
       common_[kReliabilities + j] += share;
       for (std::size_t l = j; l < rank; ++l)
@@ -223,7 +222,7 @@ void Information::solve_noise(const std::vector<double>& gradient, std::vector<d
   const Terms& terms = at_.terms();
   const double units = size(all());
   for (const auto& [term, is_free] :
-       {std::pair(kTails, terms.heavy_tails), {kSerial, terms.serial}, {kUnitScale, terms.scale_per_unit}}) {
+       {std::pair(kTails, terms.heavy_tails), {kSerial, terms.serial}, {kShift, terms.has_shift()}}) {
     if (is_free)
       step[at_.tails() + term] = gradient[at_.tails() + term] / (common_[term] + kLeastInformation * units);
   }

@@ -38,7 +38,7 @@ class Information {
  private:
   // What a block's record and the common one start with.
   enum Own { kSize, kDispersion, kLogits };
-  enum Common { kTails, kSerial, kUnitScale, kReliabilities };
+  enum Common { kTails, kSerial, kShift, kReliabilities };
 
   [[nodiscard]] const double* block_of(std::size_t block) const {
     return records_[block] + kLogits + logits_;

@@ -11,7 +11,7 @@ namespace {
 constexpr double kLeastFreedom = 2;
 
 /// Residuals times the roots of their weights are AR(1), with normal or Student's innovations. The dispersion
-/// is the innovations' scale.
+/// is the innovations' scale, and a unit's shift adds to its logarithm.
 class NormalDensity : public RegressionDensity {
  public:
   NormalDensity(const Rows& rows, const Scales& scales)
@@ -46,7 +46,8 @@ class NormalDensity : public RegressionDensity {
     for (std::size_t row = 0; has_weights_ && row < rows.count; ++row)
       roots_[row] = std::sqrt(rows.weights[row]);
     for (std::size_t j = 0; j < batch.size; ++j) {
-      if (const double dispersion = batch.scalars[j].dispersion; dispersion != last_dispersion_)
+      if (const double dispersion = batch.scalars[j].dispersion + batch.scalars[j].shift;
+          dispersion != last_dispersion_)
         precision_ = std::exp(-2 * (last_dispersion_ = dispersion));
       if (terms_.serial) {
         terms_.heavy_tails ? evaluate_one<true, true>(rows, j, batch)
@@ -98,11 +99,12 @@ class NormalDensity : public RegressionDensity {
     if (kStudent) logs += std::log(product);
     const auto n = static_cast<double>(count);
     Batch::Scalars& out = batch.scalars[j];
-    out.log_density = n * (log_peak_ - out.dispersion) + (count > 0 ? log_first_share_ : 0) -
+    out.log_density = n * (log_peak_ - last_dispersion_) + (count > 0 ? log_first_share_ : 0) -
                       (kStudent ? (freedom_ + 1) * logs : squares) / 2;
-    out.dispersion_slope = squares - n;
+    out.dispersion_slope = out.shift_slope = squares - n;
     // Halfway between the observed and the expected information, a step is never longer than about 1.
-    out.dispersion_information = (squares + n) * (kStudent ? freedom_ / (freedom_ + 3) : 1);
+    out.dispersion_information = out.shift_information =
+        (squares + n) * (kStudent ? freedom_ / (freedom_ + 3) : 1);
     out.serial_slope = serial_slope;
     out.tails_slope =
         kStudent ? (freedom_ - kLeastFreedom) * (n * peak_slope_ + (squares / freedom_ - logs) / 2) : 0;

@@ -10,6 +10,7 @@ namespace pairfuse::mixture {
 std::string describe(const Terms& terms) {
   std::vector<std::string> words;
   if (terms.effects == Effects::level) words.emplace_back("unit levels");
+  if (terms.effects == Effects::root_level) words.emplace_back("unit levels of the root rate");
   if (terms.effects == Effects::diagonal) words.emplace_back("independent unit effects");
   if (terms.effects == Effects::factors) words.push_back(fmt::format("unit effects of rank {}", terms.rank));
   if (terms.overdispersion)

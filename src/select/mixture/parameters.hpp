@@ -12,17 +12,22 @@ namespace pairfuse::mixture {
 /// Which coefficients have a normal effect per unit.
 enum class Effects {
   none,
-  level,     ///< The intercept.
-  diagonal,  ///< All, independently.
-  factors,   ///< All, along a few free directions.
+  level,       ///< The intercept.
+  root_level,  ///< For a rate, none; its root has one, as if the Pearson residuals were exchangeable.
+  diagonal,    ///< All, independently.
+  factors,     ///< All, along a few free directions.
 };
 
 /// What the model allows for besides groups.
 struct Terms {
   auto operator<=>(const Terms&) const = default;
 
+  /// True if each unit has a normal shift that is not one of its coefficients: of its log scale, or of its
+  /// roots.
+  [[nodiscard]] bool has_shift() const { return scale_per_unit || effects == Effects::root_level; }
+
   Effects effects = Effects::none;
-  std::size_t rank = 0;  ///< Unit effects per unit.
+  std::size_t rank = 0;  ///< The directions of the coefficients that have an effect.
   bool overdispersion = false;
   bool dispersion_per_group = false;
   bool scale_per_unit = false;
@@ -50,8 +55,8 @@ class Parameters {
   [[nodiscard]] std::size_t components() const { return components_; }
   [[nodiscard]] std::size_t record_size() const { return dimensions_.width + 1 + dimensions_.logits; }
   [[nodiscard]] std::size_t common_size() const { return values.size() - shared(); }
-  /// Unit effects, and the unit's scale.
-  [[nodiscard]] std::size_t latents() const { return terms_.rank + (terms_.scale_per_unit ? 1 : 0); }
+  /// A unit's effects, and its shift.
+  [[nodiscard]] std::size_t latents() const { return terms_.rank + (terms_.has_shift() ? 1 : 0); }
 
   /// Positions in `values`.
   [[nodiscard]] std::size_t centre(std::size_t k) const { return k * record_size(); }
@@ -60,7 +65,7 @@ class Parameters {
   [[nodiscard]] std::size_t shared() const { return centre(components_); }
   [[nodiscard]] std::size_t tails() const { return shared() + dimensions_.shared; }
   [[nodiscard]] std::size_t serial() const { return tails() + 1; }
-  [[nodiscard]] std::size_t unit_scale() const { return tails() + 2; }
+  [[nodiscard]] std::size_t shift_deviation() const { return tails() + 2; }
   [[nodiscard]] std::size_t loading(std::size_t j) const { return tails() + 3 + j * dimensions_.width; }
 
   double& operator[](std::size_t position) { return values[position]; }

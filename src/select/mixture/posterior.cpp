@@ -76,7 +76,7 @@ void Posterior::choose_directions() {
   add(at.shared(), shared);
   add(at.tails(), terms.heavy_tails ? 1 : 0);
   add(at.serial(), terms.serial ? 1 : 0);
-  add(at.unit_scale(), terms.scale_per_unit ? 1 : 0);
+  add(at.shift_deviation(), terms.has_shift() ? 1 : 0);
   for (std::size_t j = 0; j < terms.rank; ++j)
     terms.effects == Effects::factors ? add(at.loading(j), width) : add(at.loading(j) + j, 1);
 }

@@ -42,6 +42,7 @@ struct Stirling {
 void rising_lanes(const double* starts, const double* steps, std::size_t count, double* values,
                   double* slopes) {
   constexpr double kLeastStart = 1e-100;
+  constexpr double kGreatestEnd = 1e50;  // Its fifth power must be finite.
   const Tag d;
   for (std::size_t k = 0; k < count; k += hn::Lanes(d)) {
     const Lanes step = hn::LoadU(d, steps + k);
@@ -49,8 +50,9 @@ void rising_lanes(const double* starts, const double* steps, std::size_t count, 
     const Stirling from(start);
     const Stirling to(start + step);
     const Lanes log_ratio = hn::Log1p(d, step * from.over_shifted);
-    const Lanes logs = (from.shifted - all(0.5)) * log_ratio + step * (hn::Log(d, to.shifted) - all(1)) -
-                       hn::Log(d, to.product * from.over_product);
+    const Lanes all_logs = (from.shifted - all(0.5)) * log_ratio + step * (hn::Log(d, to.shifted) - all(1)) -
+                           hn::Log(d, to.product * from.over_product);
+    const Lanes logs = hn::IfThenElse(hn::Lt(to.shifted, all(kGreatestEnd)), all_logs, hn::NaN(d));
     const auto rises = hn::Gt(step, hn::Zero(d));
     hn::StoreU(hn::IfThenElseZero(rises, logs + (to.value - from.value)), d, values + k);
     hn::StoreU(hn::IfThenElseZero(rises, log_ratio + (to.slope - from.slope)), d, slopes + k);

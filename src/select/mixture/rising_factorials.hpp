@@ -5,8 +5,9 @@
 
 namespace pairfuse::mixture {
 
-/// log Γ(a + y) − log Γ(a) and its derivative in a, for many a > 0 and y ≥ 0 at once, to about 1e-7. Unlike a
-/// difference of log Γ, it keeps its digits where a is huge, and it is vector code.
+/// log Γ(a + y) − log Γ(a) and its derivative in a, for many a > 0 and y ≥ 0 at once, to about 1e-7; NaN if a
+/// + y is over 1e50. Unlike a difference of log Γ, it keeps its digits where a is huge, and it is vector
+/// code.
 class RisingFactorials {
  public:
   /// Makes room for this many pairs.

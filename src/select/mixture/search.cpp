@@ -205,7 +205,8 @@ void Search::offer_rung(const Model& rung) {
   for (const auto& [near, model] : by_size_) {
     if (near < size && model.criterion <= hope_for(near, kNear)) largest = std::max(largest, 2 * near);
   }
-  if (size <= largest && full.rank > 0) all.insert({full, data_.has_intercept ? with_level : full});
+  if (size <= largest && full.effects != Effects::none)
+    all.insert({full, data_.has_intercept ? with_level : full});
   for (const Terms& terms : all) {
     const double bar = std::min(criterion_of(size), size <= 2 ? kInfinity : hope_for(size, kHopeful));
     keep(fit_from(with_terms(data_, units_, rung, terms), Precision::fair, bar));
@@ -228,11 +229,15 @@ void Search::reach(std::size_t size) {
   }
 }
 
-/// Tries every move from the best mixture and from those next to it in size, until none gains.
+/// Tries every move from the best mixture and from those next to it in size, and smaller ones within a
+/// component's cost of it, until none gains.
 void Search::settle() {
   while (true) {
     const std::size_t centre = centre_of_search();
-    const std::array sizes{centre, centre + 1, centre - 1};
+    std::vector<std::size_t> sizes{centre, centre + 1, centre - 1};
+    for (const auto& [other, model] : by_size_) {
+      if (!goal_.clusters && other < centre && model.criterion < hope_for(1, 1)) sizes.push_back(other);
+    }
     const auto size = std::ranges::find_if(
         sizes, [&](std::size_t k) { return by_size_.contains(k) && !expanded_.contains(k); });
     if (size == sizes.end()) return;

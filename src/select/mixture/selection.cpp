@@ -96,7 +96,8 @@ std::optional<Choice> choose(const SelectionProblem& problem) {
   const Terms& terms = model.parameters.terms();
   evidence.criterion = found->criterion;
   evidence.candidates = candidates_of(*found);
-  evidence.has_continuum = terms.rank > 0 || (terms.overdispersion && data->density->traits().are_shares);
+  evidence.has_continuum =
+      terms.effects != Effects::none || (terms.overdispersion && data->density->traits().are_shares);
   evidence.model = store(*data, problem.design, model);
   for (std::size_t node = 0; node < labels.size(); ++node)
     evidence.probabilities.push_back(memberships[node][labels[node]]);

@@ -42,10 +42,12 @@ class Reader {
 Parameters load(const Reader& reader, std::size_t width, std::size_t shared, bool has_variance) {
   const Matrix& centres = reader.matrix("centres", 0, width);
   const Matrix& logits = reader.matrix("logits", centres.rows(), 0);
-  const Terms terms{.effects = reader.has("loadings") ? Effects::factors : Effects::none,
+  const Terms terms{.effects = reader.has("loadings")                           ? Effects::factors
+                               : !has_variance && reader.has("shift_deviation") ? Effects::root_level
+                                                                                : Effects::none,
                     .rank = reader.has("loadings") ? reader.matrix("loadings", 0, width).rows() : 0,
                     .overdispersion = !has_variance && reader.has("log_dispersions"),
-                    .scale_per_unit = has_variance && reader.has("unit_scale"),
+                    .scale_per_unit = has_variance && reader.has("shift_deviation"),
                     .heavy_tails = reader.has("tails"),
                     .serial = reader.has("serial")};
   Parameters at({width, shared, logits.columns()}, terms, centres.rows());
@@ -60,7 +62,7 @@ Parameters load(const Reader& reader, std::size_t width, std::size_t shared, boo
   if (shared > 0) copy_row(&at[at.shared()], reader.matrix("shared", 1, shared)[0], shared);
   at[at.tails()] = reader.number_or("tails", 0);
   at[at.serial()] = reader.number_or("serial", 0);
-  at[at.unit_scale()] = reader.number_or("unit_scale", 0);
+  at[at.shift_deviation()] = reader.number_or("shift_deviation", 0);
   if (terms.rank > 0) std::ranges::copy(reader.matrix("loadings", 0, width).values(), &at[at.loading(0)]);
   return at;
 }
@@ -100,7 +102,7 @@ FittedModel store(const Data& data, const Design& design, const Model& model) {
   add("log_dispersions", has_variance || terms.overdispersion, std::move(dispersions));
   add("tails", terms.heavy_tails, number(at[at.tails()]));
   add("serial", terms.serial, number(at[at.serial()]));
-  add("unit_scale", terms.scale_per_unit, number(at[at.unit_scale()]));
+  add("shift_deviation", terms.has_shift(), number(at[at.shift_deviation()]));
   add("mean_weight", true, number(data.scales.mean_weight));
   add("rounding", has_variance, number(data.scales.rounding));
   return stored;
@@ -109,8 +111,8 @@ FittedModel store(const Data& data, const Design& design, const Model& model) {
 Matrix predict_memberships(const ModelType& type, const FittedClusters& fitted, const NewUnits& units) {
   const Reader reader(fitted.selection_model);
   const Rows& rows = units.rows;
-  const std::unique_ptr<Density> density = make_density(
-      type, fitted.loss, rows, {reader.number_or("mean_weight", 1), reader.number_or("rounding", 0)});
+  const std::unique_ptr<Density> density =
+      make_density(type, rows, {reader.number_or("mean_weight", 1), reader.number_or("rounding", 0)});
   const Density::Traits& traits = density->traits();
   const Parameters at = load(reader, traits.are_shares ? rows.y.columns() : rows.x.columns(),
                              rows.z.columns(), traits.has_variance);

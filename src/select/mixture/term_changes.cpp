@@ -16,9 +16,9 @@ constexpr double kMostWork = 500;
 constexpr std::size_t kFewCoefficients = 3;
 constexpr std::size_t kMostIndependentEffects = 12;
 
-/// First values: Student's 6 degrees of freedom, and a spread of units' scales of about 30%.
+/// First values: Student's 6 degrees of freedom, and a spread of units' shifts of 0.3.
 constexpr double kFirstTails = 1.4;
-constexpr double kFirstUnitScale = 0.3;
+constexpr double kFirstShiftDeviation = 0.3;
 /// A loading of zero has no slope, so a new one has at least this share of a unit's error variance.
 constexpr double kLeastEffectVariance = 0.15;
 
@@ -92,7 +92,12 @@ std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parame
   };
   if (traits.are_shares) toggle(&Terms::overdispersion);
   if (data.has_intercept) add_effects(Effects::level, 1);
-  if (!traits.are_shares && (width > 1 || !data.has_intercept) && width <= kMostIndependentEffects)
+  if (data.has_intercept && data.offered.effects == Effects::root_level && now.rank + now.has_shift() > 0)
+    add_effects(Effects::root_level, 0);
+  // Of two coefficients, the full covariance has only one parameter more, and does not depend on a
+  // covariate's origin.
+  if (!traits.are_shares && (width > 2 || (width == 1 && !data.has_intercept)) &&
+      width <= kMostIndependentEffects)
     add_effects(Effects::diagonal, width);
   if (!traits.are_shares && width <= kFewCoefficients) {
     if (width > 1) add_effects(Effects::factors, width);
@@ -123,7 +128,7 @@ Parameters with_terms(const Data& data, const Units& units, const Fitted& fitted
     start[start.dispersion(k)] = is_new ? data.first_dispersion : dispersion;
   if (!old.heavy_tails) start[start.tails()] = kFirstTails;
   if (!old.serial) start[start.serial()] = 0;
-  if (!old.scale_per_unit) start[start.unit_scale()] = kFirstUnitScale;
+  if (!old.has_shift()) start[start.shift_deviation()] = kFirstShiftDeviation;
   if (terms.rank > 0 && (terms.effects != old.effects || terms.rank != old.rank)) {
     const Loadings loadings = first_loadings(data, units, fitted, terms);
     std::vector<double> step(start.values.size());

@@ -43,7 +43,7 @@ UnitLikelihood::UnitLikelihood(Density& density, const Matrix& covariates, const
       latents_(parameters.latents()),
       score_size_(width_ + 1 + parameters.common_size()),
       is_quadratic_(density.traits().has_variance && !parameters.terms().heavy_tails),
-      unit_scale_(parameters[parameters.unit_scale()]),
+      shift_deviation_(parameters[parameters.shift_deviation()]),
       all_(parameters.components()),
       log_priors_(parameters.components()) {
   density.prepare(parameters);
@@ -120,8 +120,8 @@ void UnitLikelihood::place(std::size_t pair, const double* latent, std::size_t e
   double* eta = &batch_.eta[evaluation * rows_.count];
   copy_row(eta, &centres_[pair * rows_.count], rows_.count);
   for (std::size_t j = 0; j < rank_; ++j) add_scaled(eta, latent[j], direction(j), rows_.count);
-  batch_.scalars[evaluation].dispersion = parameters_[parameters_.dispersion(pairs_[pair].component)] +
-                                          (latents_ > rank_ ? unit_scale_ * latent[rank_] : 0);
+  batch_.scalars[evaluation].dispersion = parameters_[parameters_.dispersion(pairs_[pair].component)];
+  batch_.scalars[evaluation].shift = latents_ > rank_ ? shift_deviation_ * latent[rank_] : 0;
 }
 
 void UnitLikelihood::find_modes(double* modes) {
@@ -162,9 +162,9 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
       factor[j * latents_ + l] = long_dot(direction(l), move, count) + (l == j ? 1 : 0);
   }
   if (latents_ > rank_) {
-    slope[rank_] = unit_scale_ * scalars.dispersion_slope - mode[rank_];
+    slope[rank_] = shift_deviation_ * scalars.shift_slope - mode[rank_];
     std::fill_n(factor + rank_ * latents_, rank_, 0);
-    factor[rank_ * latents_ + rank_] = 1 + unit_scale_ * unit_scale_ * scalars.dispersion_information;
+    factor[rank_ * latents_ + rank_] = 1 + shift_deviation_ * shift_deviation_ * scalars.shift_information;
   }
   invert_factor(factor, latents_);
   double decrement = 0;
@@ -188,7 +188,7 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
   if (const double steepness = density_.traits().steepness; !is_done && steepness > 0) {
     std::fill_n(move, count, 0);
     for (std::size_t j = 0; j < rank_; ++j) add_scaled(move, step[j], direction(j), count);
-    double reach = 0;
+    double reach = latents_ > rank_ ? std::abs(shift_deviation_ * step[rank_]) : 0;
     for (std::size_t row = 0; row < count; ++row) reach = std::max(reach, std::abs(move[row]));
     share = safe_share(steepness * reach);
   }

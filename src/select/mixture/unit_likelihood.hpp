@@ -18,7 +18,7 @@ inline constexpr double kFar = 12;
 /// One unit's likelihood under a mixture, with its gradient.
 ///
 /// The unit's latent variables u are standard normal. Its coefficients are the centre plus the loadings times
-/// u, and the last u may shift its log dispersion. They are integrated out by Laplace's method at their mode,
+/// u, and the last u may give its shift. They are integrated out by Laplace's method at their mode,
 /// corrected by Gauss–Hermite quadrature along the axes of their posterior: jointly for up to three axes
 /// along which it is not normal, and one at a time for the others.
 class UnitLikelihood {
@@ -97,7 +97,7 @@ class UnitLikelihood {
   const Parameters& parameters_;
   std::size_t width_, rank_, latents_, score_size_;
   bool is_quadratic_;
-  double unit_scale_;
+  double shift_deviation_;
   std::vector<Local> all_;
   std::vector<double> priors_, log_priors_;
 

@@ -49,7 +49,7 @@ void UnitLikelihood::plan_blocks(std::size_t pair) {
     return;
   }
   const auto level_of = [&](std::size_t j) -> std::size_t {
-    if (steepness == 0)
+    if (steepness == 0 || j == rank_)
       return is_quadratic_ && j < rank_ && (latents_ == rank_ || rank_ > 1) ? kNormalLevel : kSmoothLevel;
     return std::max<std::size_t>(
         kNormalLevel, std::ranges::lower_bound(kSpreadOfLevel, spreads_[j]) - kSpreadOfLevel.begin());
@@ -178,7 +178,7 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
   copy_row(mean, mode, latents_);
   std::fill_n(covariances, latents_ * count, 0);
   Batch::Scalars scalars = at_mode;
-  double scale_covariance = 0;
+  double shift_covariance = 0;
   std::size_t first = middle + 1;
   for (const Block& block : blocks_of(pair)) {
     if (block.size == 0) add_laplace_terms(pair, slopes, scalars, covariances);
@@ -195,6 +195,7 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
       for (std::size_t row = 0; row < count; ++row)
         slopes[row] += weight * (move[row] = own_slopes[row] - middle_slopes[row]);
       scalars.dispersion_slope += weight * (own.dispersion_slope - at_mode.dispersion_slope);
+      scalars.shift_slope += weight * (own.shift_slope - at_mode.shift_slope);
       scalars.tails_slope += weight * (own.tails_slope - at_mode.tails_slope);
       scalars.serial_slope += weight * (own.serial_slope - at_mode.serial_slope);
       for (std::size_t k = 0; k < block.size; ++k) {
@@ -202,8 +203,7 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
         if (block.axes[k] < rank_) {
           add_scaled(covariances + block.axes[k] * count, moment, move, count);
         } else {
-          scale_covariance +=
-              moment * axis(pair, rank_)[rank_] * (own.dispersion_slope - at_mode.dispersion_slope);
+          shift_covariance += moment * axis(pair, rank_)[rank_] * (own.shift_slope - at_mode.shift_slope);
         }
       }
     }
@@ -212,7 +212,7 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
   // The posterior mean of the slope in u must be zero. Separate rules miss how the spread along one
   // shifts the mean along another, and one Newton step puts that right.
   for (std::size_t j = 0; j < latents_; ++j)
-    error[j] = (j < rank_ ? long_dot(direction(j), slopes, count) : unit_scale_ * scalars.dispersion_slope) -
+    error[j] = (j < rank_ ? long_dot(direction(j), slopes, count) : shift_deviation_ * scalars.shift_slope) -
                mean[j];
   std::fill_n(move, count, 0);
   for (std::size_t j = 0; j < latents_; ++j) {
@@ -221,8 +221,10 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
     for (std::size_t l = 0; l <= j && j < rank_; ++l)
       add_scaled(move, along * axis(pair, j)[l], direction(l), count);
     if (j < rank_) continue;
-    const double change = along * axis(pair, j)[j] * unit_scale_;
-    scalars.dispersion_slope -= change * at_mode.dispersion_information;
+    const double change = along * axis(pair, j)[j] * shift_deviation_;
+    scalars.shift_slope -= change * at_mode.shift_information;
+    if (!parameters_.terms().scale_per_unit) continue;
+    scalars.dispersion_slope = scalars.shift_slope;
     for (std::size_t row = 0; row < count; ++row) slopes[row] -= 2 * change * middle_slopes[row];
   }
   double* weighted = projected + width_;
@@ -232,7 +234,7 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
   set_score(pair, slopes, scalars);
   double* own = &scores_[pair * score_size_];
   double* loadings = own + score_size_ - rank_ * width_;
-  if (latents_ > rank_) loadings[-1] = scale_covariance + scalars.dispersion_slope * mean[rank_];
+  if (latents_ > rank_) loadings[-1] = shift_covariance + scalars.shift_slope * mean[rank_];
   for (std::size_t j = 0; j < rank_; ++j) {
     for (std::size_t a = 0; a < width_; ++a) loadings[j * width_ + a] = own[a] * mean[j];
     rows_.project(covariances + j * count, width_, projected);
