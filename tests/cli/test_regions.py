@@ -45,6 +45,7 @@ NOISES = {
     "rounded": ((20, 21), lambda r, mean: r.normal(mean, 0.3).round(), ""),
     "no noise": ((1, 5), lambda r, mean: mean, ""),
     "binary": ((0.2, 0.7), lambda r, mean: r.binomial(1, mean), BINOMIAL),
+    "nearly always": ((0.02, 0.97), lambda r, mean: r.binomial(1, mean), BINOMIAL),
     "few events": ((0.1, 1), lambda r, mean: r.poisson(mean), POISSON),
     "overdispersed": ((10, 30), lambda r, mean: r.negative_binomial(3, 3 / (3 + mean)), POISSON),
 }

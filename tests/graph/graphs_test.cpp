@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/buckets.hpp"
 #include "base/vectors.hpp"
 #include "graph/builder.hpp"
 #include "graph/chain.hpp"

@@ -118,7 +118,7 @@ class NoiseFit {
       for (std::size_t n = 0; n < kinds; ++n) {
         const auto [slope, variance] = Conditional(column.correlation, static_cast<double>(n));
         filters[k * kinds + n] = {slope, 1 / std::sqrt(factor * variance)};
-        noise_.deviance += sums[k * kinds + n].count * std::log(factor * variance);
+        predicted_ -= sums[k * kinds + n].count * std::log(factor * variance);
       }
     }
     if (noise_.mean(&ColumnNoise::correlation) == 0) return;
@@ -175,9 +175,14 @@ class NoiseFit {
     sum_over_ranks(comm_, bins);
     comm_.sum(by_values);
     if (!is_overdispersed_) {
-      for (const TailSums& bin : bins) noise_.deviance += bin.squares;
+      // The deviance of discrete data cannot fall below 0, as that of normal residuals can. For yes-or-no
+      // answers, this is close to the deviance of a Markov chain.
+      double squares = 0;
+      for (const TailSums& bin : bins) squares += bin.squares;
+      if (squares > 0) noise_.deviance += squares * std::exp(-predicted_ / squares);
       return std::move(noise_);
     }
+    noise_.deviance -= predicted_;
     noise_.deviance += fit_tails(
         bins, by_values,
         problem_.variance / noise_.mean(&ColumnNoise::constant) / noise_.mean(&ColumnNoise::innovation),
@@ -213,6 +218,7 @@ class NoiseFit {
   std::size_t p_;
   double cost_;
   bool is_overdispersed_;
+  double predicted_ = 0;  // What the predictions take off the deviance of normal residuals.
   Noise noise_;
 };
 

@@ -187,19 +187,24 @@ Choice choose_smooth(const SelectionProblem& problem, const ModelSettings& setti
   // The count errs most on fine fits, so the best lies below that by the count.
   if (is_measured) rescore(0, std::min(best() + 2, path.size()));
 
-  std::size_t chosen = best();
-  if (problem.options.lambdas.empty() && chosen > 0 && chosen + 1 < path.size()) {
-    const double lambda = vertex(&path[chosen - 1], &scores[chosen - 1]);
+  const auto add_fit = [&](std::size_t at, double lambda) {
+    const auto place = static_cast<std::ptrdiff_t>(at);
+    path.insert(path.begin() + place, std::move(solve_at(fusion, problem.options, {lambda}).front()));
+    scores.insert(scores.begin() + place, scored(path[at], static_cast<double>(path[at].free_values)));
+    if (is_measured) rescore(at, at + 1);
+  };
+  // Below a sixteenth of the path's first λ, a fit is as good as the data themselves.
+  constexpr int kMostHalvings = 4;
+  const bool may_add = problem.options.lambdas.empty();
+  for (int count = 0; may_add && count < kMostHalvings && best() == 0; ++count)
+    add_fit(0, path[0].summary.lambda / 2);
+  if (const std::size_t middle = best(); may_add && middle > 0 && middle + 1 < path.size()) {
+    const double lambda = vertex(&path[middle - 1], &scores[middle - 1]);
+    const double step = std::log(lambda / path[middle].summary.lambda);
     constexpr double kWorthAFit = 0.03;
-    if (std::abs(std::log(lambda / path[chosen].summary.lambda)) > kWorthAFit) {
-      const auto at = static_cast<std::ptrdiff_t>(chosen + (lambda > path[chosen].summary.lambda ? 1 : 0));
-      const PathFit& fit =
-          *path.insert(path.begin() + at, std::move(solve_at(fusion, problem.options, {lambda}).front()));
-      scores.insert(scores.begin() + at, scored(fit, static_cast<double>(fit.free_values)));
-      if (is_measured) rescore(at, at + 1);
-      chosen = best();
-    }
+    if (std::abs(step) > kWorthAFit) add_fit(middle + (step > 0 ? 1 : 0), lambda);
   }
+  const std::size_t chosen = best();
   Choice choice{path[chosen].estimate, chosen, false};
   choice.is_penalised = true;
   scores[chosen].chosen = true;
