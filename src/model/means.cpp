@@ -43,16 +43,6 @@ class Means : public Model {
     if (by_cell_ || !rows.starts.empty()) average(rows);
   }
 
-  void expand_groups(const std::vector<Local>& listed, const Matrix& shares, const Matrix& centres,
-                     Quadratic& sums) const override {
-    for (std::size_t k = 0; k < listed.size(); ++k) {
-      for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
-        if (shares[k][centre] > 0)
-          add_share(listed[k], shares[k][centre], shape().p, sums.linear(centre), sums.curvature(centre));
-      }
-    }
-  }
-
   [[nodiscard]] std::optional<Point> closed_form() const override {
     if (by_cell_) return std::nullopt;
     Point point(units(), shape());
@@ -96,11 +86,6 @@ class Means : public Model {
     return sum / 2;
   }
 
-  void add_share(std::size_t unit, double share, std::size_t p, double* linear, double* curvature) const {
-    for (std::size_t k = 0; k < p; ++k) linear[k] += share * weight_of(unit, k) * (*means_)[unit][k];
-    add_scaled(curvature, share, weights_[unit], by_cell_ ? p : 1);
-  }
-
   [[nodiscard]] double sum_losses(const UnitRun& run) const override {
     const std::size_t stride = shape().stride();
     return with_size(shape().p, [&](auto p) {
@@ -113,8 +98,11 @@ class Means : public Model {
 
   void add_expansions(const UnitRun& run, std::size_t node, Quadratic& expansion) const override {
     with_size(shape().p, [&](auto p) {
-      for (std::size_t unit = run.first; unit < run.end; ++unit, ++node)
-        add_share(unit, 1, p, expansion.linear(node), expansion.curvature(node));
+      for (std::size_t unit = run.first; unit < run.end; ++unit, ++node) {
+        double* linear = expansion.linear(node);
+        for (std::size_t k = 0; k < p; ++k) linear[k] += weight_of(unit, k) * (*means_)[unit][k];
+        add_scaled(expansion.curvature(node), 1, weights_[unit], by_cell_ ? p : 1);
+      }
     });
   }
 

@@ -102,10 +102,6 @@ class Model {
   /// Turns the expansion at `from` into that at `to`, which differs in the listed units' β only.
   void expand_again(std::span<const Local> moved, const Point& from, const Point& to,
                     Quadratic& expansion) const;
-  /// Adds to record k the expansion at centre k of the listed units' losses, with the weights in column k.
-  /// A regression does without this.
-  virtual void expand_groups(const std::vector<Local>& /*units*/, const Matrix& /*weights*/,
-                             const Matrix& /*centres*/, Quadratic& /*sums*/) const {}
   /// Sets a row of p + q + 1 numbers per term of (β, γ): that row of the unit's information, and then its
   /// score, which is minus the gradient of its loss, or its estimating function. The ridge is left out.
   virtual void find_products(std::size_t unit, const double* beta, const double* shared,

@@ -49,21 +49,6 @@ class Multinomial : public Model {
     return table;
   }
 
-  void expand_groups(const std::vector<Local>& listed, const Matrix& weights, const Matrix& centres,
-                     Quadratic& sums) const override {
-    Matrix counts(centres.rows(), p_ + 1);
-    for (std::size_t k = 0; k < listed.size(); ++k) {
-      for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
-        if (weights[k][centre] > 1e-9)
-          add_scaled(counts[centre], weights[k][centre], counts_[listed[k]], p_ + 1);
-      }
-    }
-    for (std::size_t centre = 0; centre < centres.rows(); ++centre) {
-      expand_counts(counts[centre], std::accumulate(counts[centre], counts[centre + 1], 0.0), centres[centre],
-                    sums.linear(centre), sums.curvature(centre));
-    }
-  }
-
   double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/, const double* step,
                const double* /*shared_step*/) const override {
     const auto [least, most] = std::minmax_element(step, step + p_);

@@ -10,7 +10,7 @@ namespace {
 /// e^η − y η.
 class Poisson : public Family {
  public:
-  Poisson() : Family({.has_dual = true, .has_rates = true, .flat_tails = FlatTails::lower}) {}
+  Poisson() : Family({.has_dual = true, .flat_tails = FlatTails::lower}) {}
 
   void losses(const FamilyRows& rows, double* loss) const override {
     rates(rows, loss);

@@ -19,6 +19,19 @@ std::pair<double, bool> place_in_tail(FlatTails tails, double eta, double move) 
   return {0, true};
 }
 
+/// Adds the expansion at (β, γ) that has these products of `Model::find_products` to a node.
+void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
+                  Quadratic& expansion) {
+  const auto [p, q, form] = expansion.shape;
+  for (std::size_t a = 0; a < p + q; ++a) {
+    const double* row = products + a * (p + q + 1);
+    const double linear = dot(row, beta, p) + dot(row + p, shared, q) + row[p + q];
+    (a < p ? expansion.linear(node)[a] : expansion.shared_linear[a - p]) += linear;
+    add_scaled(a < p ? expansion.curvature(node) + a * p : expansion.coupling(node) + (a - p) * p, 1, row, p);
+    if (a >= p) add_scaled(&expansion.shared_curvature[(a - p) * q], 1, row + p, q);
+  }
+}
+
 }  // namespace
 
 ModelType regression_type(const ModelInfo& info, std::shared_ptr<const Family> family,
@@ -188,23 +201,6 @@ Matrix Regression::loss_table(const std::vector<Local>& listed, const Matrix& ce
   return table;
 }
 
-std::array<double, 3> Regression::along(std::size_t unit, const double* beta, const double* shared,
-                                        const double* direction) const {
-  const FamilyRows rows = find_eta({unit, unit + 1, beta, shared});
-  const double* weights = rows.weights;
-  family_->losses(rows, move_.data());
-  family_->moments(rows, residual_.data(), variance_.data());
-  std::array<double, 3> sums{dot(weights, move_.data(), rows.count), 0, 0};
-  with_size(shape().p, [&](auto p) {
-    for (std::size_t row = 0; row < rows.count; ++row) {
-      const double move = dot(rows_.x[rows_.first(unit) + row], direction, p);
-      sums[1] -= weights[row] * move * residual_[row];
-      sums[2] += weights[row] * move * move * variance_[row];
-    }
-  });
-  return sums;
-}
-
 void Regression::find_products(std::size_t unit, const double* beta, const double* shared,
                                double* products) const {
   find_moments({unit, unit + 1, beta, shared});
@@ -263,18 +259,6 @@ void Regression::sum_correlated_products(std::size_t unit, std::size_t place, do
         std::min(1.0, traits().widest_safe_ratio * (*least + kLeastCurvature) / (*most + kLeastCurvature));
   }
   correlation_.sum_products(times(unit), trust, standardised_.data(), p + q, products);
-}
-
-void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
-                  Quadratic& expansion) {
-  const auto [p, q, form] = expansion.shape;
-  for (std::size_t a = 0; a < p + q; ++a) {
-    const double* row = products + a * (p + q + 1);
-    const double linear = dot(row, beta, p) + dot(row + p, shared, q) + row[p + q];
-    (a < p ? expansion.linear(node)[a] : expansion.shared_linear[a - p]) += linear;
-    add_scaled(a < p ? expansion.curvature(node) + a * p : expansion.coupling(node) + (a - p) * p, 1, row, p);
-    if (a >= p) add_scaled(&expansion.shared_curvature[(a - p) * q], 1, row + p, q);
-  }
 }
 
 void Regression::add_expansions(const UnitRun& run, std::size_t node, Quadratic& expansion) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <span>
 
@@ -29,10 +28,6 @@ class Regression final : public Model {
   [[nodiscard]] const std::vector<double>& parameters() const { return responses_.parameters(); }
   void set_parameters(std::vector<double> values);
 
-  /// The unit's loss, and its first two derivatives as β moves in this direction.
-  std::array<double, 3> along(std::size_t unit, const double* beta, const double* shared,
-                              const double* direction) const;
-  [[nodiscard]] bool has_rates() const { return traits().has_rates; }
   /// The unit's Pearson residuals, valid until the next call on this model.
   std::span<const double> pearson_residuals(std::size_t unit, const double* beta, const double* shared) const;
   [[nodiscard]] std::span<const double> times(std::size_t unit) const {
@@ -80,10 +75,6 @@ class Regression final : public Model {
   std::vector<double> longest_row_;  // Per unit: the largest norm of an (x, z).
   mutable std::vector<double> eta_, move_, residual_, variance_, standardised_, products_;
 };
-
-/// Adds the expansion at (β, γ) that has these products of `Regression::find_products` to a node.
-void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
-                  Quadratic& expansion);
 
 /// The model that regresses on x and z with this family. `mean` is the inverse of its link.
 ModelType regression_type(const ModelInfo& info, std::shared_ptr<const Family> family,

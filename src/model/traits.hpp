@@ -21,8 +21,6 @@ struct LossTraits {
   bool overstates_curvature = false;
   /// The curvature in a unit's η is not diagonal, as in a conditional or partial likelihood.
   bool couples_rows = false;
-  /// e^η is the rate of a count.
-  bool has_rates = false;
   /// A bound on how fast the logarithm of the curvature changes with the largest move of a row's η.
   double steepness = 1;
   FlatTails flat_tails = FlatTails::unknown;
