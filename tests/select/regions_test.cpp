@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <Eigen/Dense>
-
 #include "base/random.hpp"
 #include "select/regions/min_cut.hpp"
 #include "select/regions/records.hpp"
@@ -39,18 +37,15 @@ TEST(Regions, TheMinimumCutIsTheCheapestOfAllSides) {
 }
 
 TEST(Regions, TheGainOfARecordIsThatOfItsMatrix) {
-  const Eigen::Vector3d linear(0.3, -1.2, 0.7);
-  const Eigen::Vector3d counts(2, 5, 1);
-  const Eigen::Matrix3d h = Eigen::Matrix3d(counts.asDiagonal()) - counts * counts.transpose() / 10;
-  const Eigen::Vector3d best = h.inverse() * linear;
-  const std::vector<double> rank_one{0.3, -1.2, 0.7, 2, 5, 1, 2, 5, 1, 10};
-  std::vector<double> dense(linear.begin(), linear.end());
-  dense.insert(dense.end(), h.data(), h.data() + h.size());
+  // H = diag(v) − v v' / 10 for v = (2, 5, 1), and b = H best.
+  const std::vector<double> best{1, -1, 2};
+  const std::vector<double> rank_one{2.2, -4.5, 2.1, 2, 5, 1, 2, 5, 1, 10};
+  const std::vector<double> dense{2.2, -4.5, 2.1, 1.6, -1, -0.2, -1, 2.5, -0.5, -0.2, -0.5, 0.9};
   for (const auto& [curvature, record] :
        {std::pair(Curvature::rank_one, rank_one), std::pair(Curvature::dense, dense)}) {
     const RecordForm form({3, 0, curvature});
-    EXPECT_NEAR(form.gain(record.data()), linear.dot(best), 1e-12);
-    EXPECT_NEAR(form.deviance(record.data(), best.data()), -linear.dot(best), 1e-12);
+    EXPECT_NEAR(form.gain(record.data()), 10.9, 1e-12);
+    EXPECT_NEAR(form.deviance(record.data(), best.data()), -10.9, 1e-12);
   }
 }
 

@@ -52,6 +52,7 @@ class BorderCutter {
   void redraw(Local first, Local second, const std::vector<Local>& ends) {
     const std::vector<Local> free = band(first, second, ends);
     std::vector<double> preferences;
+    preferences.reserve(free.size());
     for (const Local atom : free) {
       preferences.push_back(atoms_.form.deviance(atoms_.records[atom], departures_[second]) -
                             atoms_.form.deviance(atoms_.records[atom], departures_[first]));
