@@ -21,6 +21,7 @@ from sklearn.cluster import AgglomerativeClustering
 from spopt.region import Skater
 
 Labels = NDArray[np.int64]
+MOST_FOR_SKATER = 6  # It takes minutes for every few regions of the counties.
 
 
 def fit(program: Path, table: pd.DataFrame, *options: str) -> Labels:
@@ -58,6 +59,10 @@ def series(program: Path, folder: Path) -> None:
     print(f"| mean cover of {len(covers)} series", *(f"| {mean:.3f}" for mean in np.mean(covers, axis=0)), "|")
 
 
+def explained(values: pd.DataFrame, labels: Labels) -> str:
+    return f"{(values.groupby(labels).transform('mean') ** 2).to_numpy().mean():.3f}"
+
+
 def maps(program: Path, folder: Path) -> None:
     guerry = pd.read_csv(folder / "guerry.csv").drop(columns=["department", "population"])
     counties = pd.read_csv(folder / "counties.csv").filter(regex="90$")
@@ -68,15 +73,14 @@ def maps(program: Path, folder: Path) -> None:
         graph = coo_matrix((np.ones(edges.shape[1]), edges), shape=(len(values),) * 2)
         graph = (graph + graph.T).tocsr()
         for count in counts:
-            skater = Skater(values, W.from_sparse(graph), list(values), n_clusters=count, floor=1)
-            skater.solve()
-            found = [
-                fit(program, values, "--graph", str(borders), "--clusters", str(count)),
-                skater.labels_,
-                AgglomerativeClustering(count, connectivity=graph).fit_predict(values),
-            ]
-            shares = [(values.groupby(labels).transform("mean") ** 2).to_numpy().mean() for labels in found]
-            print("|", name, "|", count, *(f"| {share:.3f}" for share in shares), "|", flush=True)
+            ours = explained(values, fit(program, values, "--graph", str(borders), "--clusters", str(count)))
+            ward = explained(values, AgglomerativeClustering(count, connectivity=graph).fit_predict(values))
+            tree = "not run"
+            if count <= MOST_FOR_SKATER:
+                skater = Skater(values, W.from_sparse(graph), list(values), n_clusters=count, floor=1)
+                skater.solve()
+                tree = explained(values, skater.labels_)
+            print(f"| {name} | {count} | {ours} | {tree} | {ward} |", flush=True)
 
 
 def main() -> None:

@@ -20,19 +20,22 @@ TEST(Regions, TheMinimumCutIsTheCheapestOfAllSides) {
         if (random.uniform() < 0.4) cut.link(a, b, prices[a][b] = random.uniform());
       }
     }
-    const auto cost = [&](auto is_second) {
+    const auto cost = [&](const std::vector<int>& sides) {
       double sum = 0;
       for (Local a = 0; a < kNodes; ++a) {
-        sum += is_second(a) ? preferences[a] : 0;
-        for (Local b = 0; b < a; ++b) sum += is_second(a) == is_second(b) ? 0 : prices[a][b];
+        sum += sides[a] * preferences[a];
+        for (Local b = 0; b < a; ++b) sum += std::abs(sides[a] - sides[b]) * prices[a][b];
       }
       return sum;
     };
     double least = 0;
-    for (unsigned sides = 0; sides < 1U << kNodes; ++sides)
-      least = std::min(least, cost([&](Local node) { return (sides >> node & 1U) != 0; }));
-    const std::vector<bool> sides = std::move(cut).solve();
-    EXPECT_NEAR(cost([&](Local node) { return sides[node]; }), least, 1e-12);
+    for (int code = 0; code < 1 << kNodes; ++code) {
+      std::vector<int> sides;
+      for (int rest = code; sides.size() < kNodes; rest /= 2) sides.push_back(rest % 2);
+      least = std::min(least, cost(sides));
+    }
+    const std::vector<bool> found = std::move(cut).solve();
+    ASSERT_NEAR(cost({found.begin(), found.end()}), least, 1e-12);
   }
 }
 
