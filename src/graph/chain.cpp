@@ -1,5 +1,7 @@
 #include "graph/chain.hpp"
 
+#include <tuple>
+
 #include "parallel/sort.hpp"
 
 namespace pairfuse {
@@ -14,20 +16,13 @@ bool has_unit_times(const Communicator& comm, const Rows& rows) {
 std::vector<Global> chain_positions(const Communicator& comm, const Rows& rows,
                                     const std::vector<Global>& units) {
   if (!has_unit_times(comm, rows)) return units;
-  struct Stamp {
-    double time;
-    Global unit;
-    Global source;
-
-    auto operator<=>(const Stamp&) const = default;
-  };
+  using Stamp = std::tuple<double, Global, Global>;  // The time, the unit, and where it came from.
   const Ownership sources(comm, units.size());
-  std::vector<Stamp> stamps;
-  for (std::size_t k = 0; k < units.size(); ++k)
-    stamps.push_back({rows.time[k], units[k], sources.global(k)});
+  std::vector<Stamp> stamps(units.size());
+  for (std::size_t k = 0; k < units.size(); ++k) stamps[k] = {rows.time[k], units[k], sources.global(k)};
   stamps = sort_across_ranks(comm, std::move(stamps));
   std::vector<Global> homes(stamps.size());
-  std::ranges::transform(stamps, homes.begin(), &Stamp::source);
+  std::ranges::transform(stamps, homes.begin(), [](const Stamp& stamp) { return std::get<2>(stamp); });
   const Route route(comm, sources, homes);
   const std::vector<Global> arrived = route.forward(Ownership(comm, stamps.size()).ids());
   homes = route.forward(std::move(homes));

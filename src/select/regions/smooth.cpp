@@ -173,6 +173,7 @@ Choice choose_smooth(const SelectionProblem& problem, const ModelSettings& setti
                        (deviance + 2 * variance * freedom) / problem.units()};
   };
   std::vector<ScoredModel> scores;
+  scores.reserve(path.size());
   for (const PathFit& fit : path) scores.push_back(scored(fit, static_cast<double>(fit.free_values)));
   const auto best = [&] {
     return static_cast<std::size_t>(std::ranges::min_element(scores, {}, &ScoredModel::criterion) -
