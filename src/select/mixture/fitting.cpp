@@ -110,6 +110,8 @@ class Maximiser {
     Parameters next = at_;
     for (int halving = 0; halving <= kMostHalvings; ++halving) {
       std::ranges::transform(at_.values, step, next.values.begin(), std::plus<>());
+      assignment_.information.round(next);
+      std::ranges::transform(next.values, at_.values, step.begin(), std::minus<>());
       objective_.update(next);
       const double gain = objective_.value() - value_;
       if (gain > 0) {

@@ -18,6 +18,8 @@ constexpr double kLeastInformation = 0.003;
 /// explain, and times 1 across the effect or 2 along it.
 constexpr double kLoadingFactor = 1.5;
 constexpr double kLeastReliability = 0.1;
+/// Parameters keep this many binary digits below their standard errors.
+constexpr int kDigits = 10;
 /// From this many shared terms on, a matrix product is faster than loops.
 constexpr std::size_t kManyShared = 8;
 
@@ -196,6 +198,27 @@ std::vector<double> Information::solve(const std::vector<double>& gradient, bool
   solve_shared(gradient, step);
   solve_noise(gradient, step);
   return step;
+}
+
+void Information::round(Parameters& parameters) const {
+  const auto to_grid = [&](std::size_t position, double information) {
+    if (!std::isnormal(information)) return;
+    const int digits = std::ilogb(information) / 2 + kDigits;
+    parameters[position] = std::ldexp(std::round(std::ldexp(parameters[position], digits)), -digits);
+  };
+  const double units = size(all());
+  for (std::size_t a = 0; a < width_; ++a) {
+    for (std::size_t k = 0; k < all(); ++k) to_grid(at_.centre(k) + a, size(k) * mean_diagonal(k, a));
+    for (std::size_t j = 0; j < at_.terms().rank; ++j)
+      to_grid(at_.loading(j) + a, units * mean_diagonal(all(), a));
+  }
+  for (std::size_t j = 0; j < shared_; ++j)
+    to_grid(at_.shared() + j, common_[kReliabilities + at_.terms().rank + j * (shared_ + 1)]);
+  const double rows = units + records_[all()][kDispersion];
+  for (std::size_t k = 0; k < all(); ++k) {
+    for (std::size_t a = 0; a <= logits_; ++a) to_grid(at_.dispersion(k) + a, rows);
+  }
+  for (std::size_t position = at_.tails(); position < at_.loading(0); ++position) to_grid(position, rows);
 }
 
 /// By the Schur complement, given the centres' own steps.

@@ -26,6 +26,10 @@ class Information {
   [[nodiscard]] std::vector<double> solve(const std::vector<double>& gradient,
                                           bool holds_common = false) const;
 
+  /// Rounds the parameters to a small part of their standard errors. Sums differ in their last digits with
+  /// the order of units and ranks, and a long search would otherwise amplify that into another optimum.
+  void round(Parameters& parameters) const;
+
   /// A block is a component, or `all()`.
   [[nodiscard]] std::size_t all() const { return at_.components(); }
   /// The sum of its units' memberships.

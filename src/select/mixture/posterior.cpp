@@ -190,7 +190,7 @@ std::vector<MembershipEffect> Posterior::membership_effects(const std::vector<st
   const std::size_t count = directions_.size();
   std::vector<MembershipEffect> effects;
   std::vector<std::vector<double>> influences;
-  std::vector<double> prior_shares;
+  std::vector<double> model_variances;
   for (Local cluster = 1; cluster < clusters() && count > 0; ++cluster) {
     for (std::size_t term = 0; term <= names.size(); ++term) {
       double own = 0;
@@ -200,8 +200,7 @@ std::vector<MembershipEffect> Posterior::membership_effects(const std::vector<st
       effects.push_back({cluster, term == 0 ? "intercept" : names[term - 1], own - first, 0, {}});
       std::vector<double>& influence = influences.emplace_back(count);
       multiply(inverse_information_[0], count, count, weights.data(), influence.data());
-      prior_shares.push_back(kWeakPrecision * dot(weights.data(), influence.data(), count) /
-                             dot(weights.data(), weights.data(), count));
+      model_variances.push_back(dot(weights.data(), influence.data(), count));
     }
   }
   std::vector<double> variances(effects.size());
@@ -216,9 +215,9 @@ std::vector<MembershipEffect> Posterior::membership_effects(const std::vector<st
   const double freedom =
       std::max(1.0, information.size(information.all()) - static_cast<double>(effects.size()));
   for (std::size_t k = 0; k < effects.size(); ++k) {
-    // Where a covariate separates the clusters, only the weak prior holds its effect.
-    constexpr double kHeldByPrior = 0.05;
-    const bool is_unbounded = prior_shares[k] > kHeldByPrior;
+    // Where a covariate separates the clusters, only the weak prior holds its effect, and the scores vanish.
+    constexpr double kLeastSandwichShare = 0.1;
+    const bool is_unbounded = variances[k] < kLeastSandwichShare * model_variances[k];
     effects[k].std_error = is_unbounded ? std::nan("") : std::sqrt(variances[k]);
     effects[k].inference = is_unbounded
                                ? Inference{.flags = kUnbounded}
