@@ -190,6 +190,6 @@ def test_a_close_call_is_named(fit):
 
 
 def test_a_least_size_that_the_number_asked_for_cannot_keep_is_named(fit):
-    result = fit(frame(blobs(90)[0]), "--clusters 4 --min-cluster-size 25")
+    result = fit(frame(blobs(90)[0]), "--clusters 4 --min-cluster-size 22")
     smallest = result.table("units").cluster.value_counts().min()
     assert f"--min-cluster-size: the smallest has {smallest} units" in result.stdout + result.stderr
