@@ -150,13 +150,14 @@ double Data::add_prior(const Parameters& at, std::vector<double>& gradient) cons
     gradient[position] -= precision * (at[position] - mean);
     log_prior -= precision * std::pow(at[position] - mean, 2) / 2;
   };
-  double mean_dispersion = 0;
+  // Dispersions and logits are drawn toward their means over the components.
+  std::vector<double> means(1 + dimensions.logits);
   for (std::size_t k = 0; k < at.components(); ++k)
-    mean_dispersion += at[at.dispersion(k)] / static_cast<double>(at.components());
+    add_scaled(means.data(), 1 / static_cast<double>(at.components()), &at[at.dispersion(k)], means.size());
   for (std::size_t k = 0; k < at.components(); ++k) {
     for (std::size_t a = 0; a < dimensions.width; ++a) add(at.centre(k) + a, pooled[a], precisions[a]);
-    for (std::size_t a = 0; a < dimensions.logits; ++a) add(at.logits(k) + a, 0, kWeakPrecision);
-    if (at.terms().dispersion_per_group) add(at.dispersion(k), mean_dispersion, kDispersionPrecision);
+    for (std::size_t a = 0; a < dimensions.logits; ++a) add(at.logits(k) + a, means[1 + a], kWeakPrecision);
+    if (at.terms().dispersion_per_group) add(at.dispersion(k), means[0], kDispersionPrecision);
   }
   for (std::size_t a = dimensions.width; a < pooled.size(); ++a)
     add(at.shared() + a - dimensions.width, pooled[a], precisions[a]);
