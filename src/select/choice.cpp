@@ -63,10 +63,10 @@ Choice from_tree(const SelectionProblem& problem, const Matrix& tree, bool is_us
           false};
 }
 
-std::optional<Choice> search(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
-  if (is_users_graph) return refine_regions(problem, tree);
+std::optional<Choice> search(const SelectionProblem& problem, bool is_users_graph) {
+  if (is_users_graph) return refine_regions(problem);
   if (problem.is_plain_bic()) return best_hard_partition(problem);
-  if (problem.type.outcome == Outcome::values) return cluster_points(problem, tree);
+  if (problem.type.outcome == Outcome::values) return cluster_points(problem);
   std::optional<Choice> choice = mixture::choose(problem);
   return choice ? std::move(choice) : best_hard_partition(problem);
 }
@@ -81,7 +81,7 @@ Grouped labelled(const Fusion& fusion, const std::vector<Global>& labels) {
 Choice choose_partition(const SelectionProblem& problem, const Matrix& tree, bool is_users_graph) {
   const Options& options = problem.options;
   if (options.refine && !options.communities) {
-    if (std::optional<Choice> refined = search(problem, tree, is_users_graph)) return std::move(*refined);
+    if (std::optional<Choice> refined = search(problem, is_users_graph)) return std::move(*refined);
   }
   if (options.clusters) return from_tree(problem, tree, is_users_graph);
   Choice choice = best_fit(problem);

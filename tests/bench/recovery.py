@@ -32,7 +32,7 @@ def covered(out: Path, labels: np.ndarray, truth: np.ndarray, coefficients: np.n
     """The share of 95% intervals that hold the coefficient of their cluster's commonest true group."""
     table = pd.read_csv(out / "clusters.csv")
     wanted = np.concatenate([coefficients[np.bincount(truth[labels == k]).argmax()] for k in range(labels.max() + 1)])
-    return float((abs(table.estimate - wanted) <= 1.96 * table.std_error).mean())
+    return float(((table.lower <= wanted) & (wanted <= table.upper)).mean())
 
 
 def trial(design: str, seed: int, folder: Path, separation: float) -> dict[str, float]:

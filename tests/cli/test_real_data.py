@@ -37,7 +37,9 @@ def assert_converged_and_finite(result):
         assert np.isfinite([row["lambda"], row["objective"], row["gap"]]).all()
         assert np.isfinite(found.coefficients).all() and np.isfinite(found.shared).all()
     assert np.isfinite(result.table("units")[result.dataset("terms")].to_numpy(float)).all()
-    assert np.isfinite(result.table("clusters")[["estimate", "std_error"]].to_numpy(float)).all()
+    clusters = result.table("clusters")
+    assert np.isfinite(clusters.estimate).all()
+    np.testing.assert_array_equal(np.isfinite(clusters.std_error), clusters["flags"] == "")
     assert np.isfinite(result.summary["selected"]["bic"])
 
 

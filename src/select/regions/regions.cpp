@@ -150,7 +150,7 @@ Choice publish(const SelectionProblem& problem, const RegionProblem& regions, Re
 
 }  // namespace
 
-std::optional<Choice> refine_regions(const SelectionProblem& problem, const Matrix& /*tree*/) {
+std::optional<Choice> refine_regions(const SelectionProblem& problem) {
   const Fusion& fusion = problem.fusion;
   const Options& options = problem.options;
   RegionRules rules = rules_of(problem);

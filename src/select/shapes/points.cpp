@@ -116,7 +116,7 @@ std::vector<std::string> notes_on_rivals(const std::vector<ScoredModel>& candida
 
 }  // namespace
 
-std::optional<Choice> cluster_points(const SelectionProblem& problem, const Matrix& /*tree*/) {
+std::optional<Choice> cluster_points(const SelectionProblem& problem) {
   const Options& options = problem.options;
   const PointSample sample = draw_points(problem);
   if (std::cmp_less(sample.size(), std::max<Global>(2, options.clusters.value_or(1)))) return std::nullopt;
