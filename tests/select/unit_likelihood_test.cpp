@@ -56,8 +56,8 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (double& value : at_.values) value = 0.4 * random.normal();
     for (std::size_t k = 0; k < 2 && terms_.overdispersion; ++k) at_[at_.dispersion(k)] -= 2;
     for (std::size_t j = 0; j < terms_.rank; ++j) at_[at_.loading(j) + j] = model_ == "binomial" ? 1.5 : 0.6;
-    at_[at_.tails()] = 1;
-    at_[at_.shift_deviation()] = 0.4;
+    at_[at_.scalar(kTails)] = 1;
+    at_[at_.scalar(kShift)] = 0.4;
     density_ = make_density(find_model(model_), rows_, {});
   }
 
@@ -78,12 +78,14 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     return sum;
   }
 
-  [[nodiscard]] double log_innovation(double innovation, double scale) const {
-    const double t = innovation / scale;
-    if (!terms_.heavy_tails) return -t * t / 2 - std::log(scale * std::sqrt(2 * std::numbers::pi));
-    const double freedom = 2 + std::exp(at_[at_.tails()]);
+  [[nodiscard]] double log_skewed(double value, double scale, Scalar tails, Scalar skew) const {
+    const double stretch = std::exp(1.2 * std::tanh(at_.value_of(skew).value_or(0)));
+    const double t = value / scale * (value > 0 ? 1 / stretch : stretch);
+    const double width = scale * (stretch + 1 / stretch) / 2;
+    if (!terms_.has(tails)) return -t * t / 2 - std::log(width * std::sqrt(2 * std::numbers::pi));
+    const double freedom = 2 + std::exp(at_[at_.scalar(tails)]);
     return -(freedom + 1) / 2 * std::log1p(t * t / freedom) - log_beta(freedom / 2, 0.5) -
-           std::log(scale * std::sqrt(freedom));
+           std::log(width * std::sqrt(freedom));
   }
 
   [[nodiscard]] double log_count(double y, double eta, double size) const {
@@ -104,7 +106,7 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
   [[nodiscard]] double log_density(std::size_t unit, const std::vector<double>& beta, double dispersion,
                                    double shift) const {
     if (model_ == "multinomial") return log_counts(unit, beta, std::exp(-dispersion));
-    const double serial = terms_.serial ? at_[at_.serial()] : 0;
+    const double serial = terms_.serial ? at_[at_.scalar(kSerial)] : 0;
     double sum = 0;
     double before = 0;
     for (std::size_t row = unit * kRows; row < (unit + 1) * kRows; ++row) {
@@ -117,10 +119,13 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
       if (model_ == "gaussian") {
         const double r = std::tanh(serial);
         const double scale = std::exp(dispersion + shift) / (row == unit * kRows ? std::sqrt(1 - r * r) : 1);
-        sum += log_innovation(std::sqrt(weight) * (y - eta) - r * before, scale) + std::log(weight) / 2;
+        sum += log_skewed(std::sqrt(weight) * (y - eta) - r * before, scale, kTails, kSkew) +
+               std::log(weight) / 2;
         before = std::sqrt(weight) * (y - eta);
       } else {
-        sum += weight * log_count(y, eta + serial * before, std::exp(-dispersion));
+        const double extra = terms_.extra_zeros ? logistic(at_[at_.scalar(kExtraZeros)]) : 0;
+        const double density = std::exp(log_count(y, eta + serial * before, std::exp(-dispersion)));
+        sum += weight * std::log((1 - extra) * density + (y == 0 ? extra : 0));
         before = model_ == "poisson" ? std::log((y + 1) / (std::exp(eta) + 1))
                                      : y / GetParam().trials - logistic(eta);
       }
@@ -135,16 +140,18 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     constexpr double kStep = 0.25;
     if (j == at_.latents()) return std::exp(log_density(unit, beta, dispersion, shift));
     const double step = at_.latents() == 1 ? kStep / 4 : kStep;
-    const int half = at_.latents() == 1 ? 5 * kHalf : kHalf;
+    const int half = at_.latents() == 1 ? 10 * kHalf : kHalf;
     double sum = 0;
     for (int k = -half; k <= half; ++k) {
       const double u = k * step;
       std::vector<double> moved = beta;
       if (j < terms_.rank) add_scaled(moved.data(), u, &at_[at_.loading(j)], moved.size());
-      sum += step * std::exp(-u * u / 2) *
-             integral(unit, moved, dispersion, j < terms_.rank ? 0 : u * at_[at_.shift_deviation()], j + 1);
+      sum += step *
+             std::exp(j == 0 ? log_skewed(u, 1, kEffectTails, kEffectSkew)
+                             : -(u * u + std::log(2 * std::numbers::pi)) / 2) *
+             integral(unit, moved, dispersion, j < terms_.rank ? 0 : u * at_[at_.scalar(kShift)], j + 1);
     }
-    return sum / std::sqrt(2 * std::numbers::pi);
+    return sum;
   }
 
   [[nodiscard]] double reference(std::size_t unit) const {
@@ -197,7 +204,7 @@ TEST_P(UnitLikelihoodTest, HasTheGradientOfFiniteDifferences) {
     up[k] += kStep;
     down[k] -= kStep;
     // With unit effects, both sides have the error of quadrature.
-    EXPECT_NEAR(gradient[k], (total(up) - total(down)) / (2 * kStep), at_.latents() == 0 ? 1e-3 : 0.3)
+    EXPECT_NEAR(gradient[k], (total(up) - total(down)) / (2 * kStep), at_.latents() == 0 ? 1e-3 : 0.04 * kUnits)
         << "parameter " << k;
   }
 }
@@ -213,6 +220,12 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"gaussian", {.effects = kFactors, .rank = 1, .scale_per_unit = true}},
         Case{"gaussian",
              {.effects = kFactors, .rank = 2, .scale_per_unit = true, .heavy_tails = true, .serial = true}},
+        Case{"gaussian", {.heavy_tails = true, .skew = true, .serial = true}},
+        Case{"gaussian", {.effects = kFactors, .rank = 1, .skew = true}},
+        Case{"gaussian", {.effects = kFactors, .rank = 1, .effect_tails = true, .effect_skew = true}},
+        Case{"gaussian", {.effects = kFactors, .rank = 2, .effect_skew = true}},
+        Case{"poisson", {.extra_zeros = true, .serial = true}},
+        Case{"poisson", {.effects = kFactors, .rank = 1, .overdispersion = true, .extra_zeros = true}},
         Case{"binomial", {.serial = true}}, Case{"binomial", {.overdispersion = true, .serial = true}, 9},
         Case{"binomial", {.effects = kFactors, .rank = 1, .serial = true}},
         Case{"binomial", {.effects = kFactors, .rank = 2}},

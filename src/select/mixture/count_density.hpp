@@ -41,7 +41,7 @@ class CountDensity : public RegressionDensity {
         slope += batch.slopes[at] * residuals_[at - 1];
         batch.slopes[at - 1] += batch.carries[at] * batch.slopes[at];
       }
-      batch.scalars[j].serial_slope = slope;
+      batch.scalars[j].scalar_slopes[kSerial] = slope;
     }
   }
 

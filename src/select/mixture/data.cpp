@@ -99,7 +99,8 @@ void measure_regression(Data& data) {
                               : -std::log1p(std::max(sums.responses, sums.trials) / sums.rows);
   if (sums.rows > static_cast<double>(data.comm.count(data.covariates.rows()))) return;
   // With a row per unit, these cannot be told from other terms.
-  data.offered.serial = data.offered.scale_per_unit = false;
+  data.offered.serial = data.offered.scale_per_unit = data.offered.effect_tails = data.offered.effect_skew =
+      false;
   data.offered.effects = Effects::none;
 }
 
@@ -115,6 +116,7 @@ Data::Data(Communicator communicator, const ModelType& type, const Options& opti
   dimensions = {are_shares ? rows.y.columns() : rows.x.columns(), rows.z.columns(), 1 + membership.columns()};
   has_intercept = !are_shares && options.intercept == "varying";
   offered.serial &= has_order(comm, options, rows);
+  offered.extra_zeros &= comm.any(std::ranges::count(rows.y.values(), 0) > 0);
   // A yes or a no has no variance beyond that of its mean.
   if (type.name == "binomial" &&
       !comm.any(std::ranges::any_of(rows.trials, [](double trials) { return trials > 1; })))

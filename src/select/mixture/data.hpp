@@ -26,7 +26,7 @@ struct Data {
   Density::Scales scales;
   std::unique_ptr<Density> density;
   Dimensions dimensions;
-  /// The terms on rows that these data can tell.
+  /// Those of the density's terms that these data can tell.
   Terms offered;
   bool has_intercept = false;
   /// Per unit: 1, and the covariates of membership, less `covariate_means` and over `covariate_deviations`.

@@ -56,8 +56,7 @@ struct Batch {
 
     double log_density = 0;
     double dispersion_slope = 0;
-    double tails_slope = 0;
-    double serial_slope = 0;
+    std::array<double, kShift> scalar_slopes{};
     double dispersion_information = 0;
     double shift_slope = 0;
     double shift_information = 0;
@@ -83,7 +82,7 @@ struct Batch {
 class Density {
  public:
   struct Traits {
-    Terms offered;  ///< The terms on rows that it has.
+    Terms offered;  ///< The terms that it has, besides normal unit effects.
     /// A variance is estimated even without overdispersion, and log f is quadratic in η unless tails are
     /// heavy.
     bool has_variance = false;
@@ -104,9 +103,9 @@ class Density {
 
   [[nodiscard]] const Traits& traits() const { return traits_; }
   [[nodiscard]] virtual UnitRows rows(std::size_t unit) const = 0;
-  /// Takes the terms, tails and serial correlation for the evaluations that follow.
+  /// Takes the terms and the scalars for the evaluations that follow.
   virtual void prepare(const Parameters& parameters) {
-    terms_ = parameters.terms(), serial_ = parameters[parameters.serial()];
+    terms_ = parameters.terms(), serial_ = parameters.value_of(kSerial).value_or(0);
   }
   /// From η and the other inputs, fills the rest of the batch.
   virtual void evaluate(const UnitRows& rows, Batch& batch) = 0;

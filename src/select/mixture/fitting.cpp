@@ -164,8 +164,10 @@ double count_parameters(const Data& data, const Parameters& parameters) {
       !terms.dispersion_per_group && (terms.overdispersion || data.density->traits().has_variance);
   double count = static_cast<double>(parameters.components()) * component_parameters(data, terms) +
                  static_cast<double>(data.dimensions.shared) - static_cast<double>(data.dimensions.logits);
-  for (const bool has : {has_common_dispersion, terms.heavy_tails, terms.serial, terms.has_shift()})
-    count += has ? 1 : 0;
+  for (std::size_t scalar = 0; scalar < kScalars; ++scalar) count += terms.has(scalar) ? 1 : 0;
+  count += has_common_dispersion ? 1 : 0;
+  // An effect that is not normal cannot be rotated into the others.
+  if (terms.effects == Effects::factors && (terms.effect_tails || terms.effect_skew)) count += rank - 1;
   return count + (terms.effects == Effects::factors ? rank * width - rank * (rank - 1) / 2 : rank);
 }
 
@@ -187,7 +189,7 @@ void limit_step(const Data& data, const Parameters& at, std::vector<double>& ste
     clamp(at.dispersion(k), 1 + data.dimensions.logits, kLongestNoiseMove);
   }
   shorten(at.shared(), data.dimensions.shared, data.precisions.data() + width);
-  clamp(at.tails(), at.loading(0) - at.tails(), kLongestNoiseMove);
+  clamp(at.scalar(0), at.loading(0) - at.scalar(0), kLongestNoiseMove);
   for (std::size_t j = 0; j < at.terms().rank; ++j) shorten(at.loading(j), width, data.precisions.data());
 }
 

@@ -50,7 +50,7 @@ void Information::add(const UnitLikelihood& unit, double weight) {
     const double scale_variance = at_.terms().scale_per_unit ? std::pow(unit.axis(pair, rank)[rank], 2) : 1;
     record[kDispersion] += share * batch.scalars[evaluation].dispersion_information * scale_variance;
     const double* noise = unit.score(pair) + width_ + 1 + shared_;
-    for (const Common term : {kTails, kSerial, kShift}) common_[term] += share * noise[term] * noise[term];
+    for (std::size_t term = 0; term < kScalars; ++term) common_[term] += share * noise[term] * noise[term];
     for (std::size_t j = 0; j < rank; ++j) {
       common_[kReliabilities + j] += share;
       for (std::size_t l = j; l < rank; ++l)
@@ -218,7 +218,7 @@ void Information::round(Parameters& parameters) const {
   for (std::size_t k = 0; k < all(); ++k) {
     for (std::size_t a = 0; a <= logits_; ++a) to_grid(at_.dispersion(k) + a, rows);
   }
-  for (std::size_t position = at_.tails(); position < at_.loading(0); ++position) to_grid(position, rows);
+  for (std::size_t position = at_.scalar(0); position < at_.loading(0); ++position) to_grid(position, rows);
 }
 
 /// By the Schur complement, given the centres' own steps.
@@ -227,7 +227,7 @@ void Information::solve_shared(const std::vector<double>& gradient, std::vector<
   const auto coupling = [&](std::size_t k, std::size_t a) {
     return block_of(k) + a * (width_ + shared_) + width_;
   };
-  std::vector<double> slope(&gradient[at_.shared()], &gradient[at_.tails()]);
+  std::vector<double> slope(&gradient[at_.shared()], &gradient[at_.scalar(0)]);
   for (std::size_t k = 0; k < all(); ++k) {
     for (std::size_t a = 0; a < width_; ++a)
       add_scaled(slope.data(), -step[at_.centre(k) + a], coupling(k, a), shared_);
@@ -244,10 +244,9 @@ void Information::solve_shared(const std::vector<double>& gradient, std::vector<
 void Information::solve_noise(const std::vector<double>& gradient, std::vector<double>& step) const {
   const Terms& terms = at_.terms();
   const double units = size(all());
-  for (const auto& [term, is_free] :
-       {std::pair(kTails, terms.heavy_tails), {kSerial, terms.serial}, {kShift, terms.has_shift()}}) {
-    if (is_free)
-      step[at_.tails() + term] = gradient[at_.tails() + term] / (common_[term] + kLeastInformation * units);
+  for (std::size_t term = 0; term < kScalars; ++term) {
+    if (terms.has(term))
+      step[at_.scalar(term)] = gradient[at_.scalar(term)] / (common_[term] + kLeastInformation * units);
   }
   for (std::size_t j = 0; j < terms.rank; ++j) {
     const std::size_t first = at_.loading(j);

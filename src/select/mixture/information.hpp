@@ -40,9 +40,9 @@ class Information {
   [[nodiscard]] double mean_diagonal(std::size_t block, std::size_t a) const;
 
  private:
-  // What a block's record and the common one start with.
+  // What a block's record starts with. The common one starts with the scalars.
   enum Own { kSize, kDispersion, kLogits };
-  enum Common { kTails, kSerial, kShift, kReliabilities };
+  static constexpr std::size_t kReliabilities = kScalars;
 
   [[nodiscard]] const double* block_of(std::size_t block) const {
     return records_[block] + kLogits + logits_;

@@ -1,17 +1,13 @@
 #include <cmath>
-#include <numbers>
 
-#include "base/special.hpp"
 #include "select/mixture/density.hpp"
+#include "select/mixture/skewed_student.hpp"
 
 namespace pairfuse::mixture {
 namespace {
 
-/// Student's degrees of freedom stay above this, so that the marginal model has a variance.
-constexpr double kLeastFreedom = 2;
-
-/// Residuals times the roots of their weights are AR(1), with normal or Student's innovations. The dispersion
-/// is the innovations' scale, and a unit's shift adds to its logarithm.
+/// Residuals times the roots of their weights are AR(1), with normal or Student's innovations, which may be
+/// skewed. The dispersion is the innovations' scale, and a unit's shift adds to its logarithm.
 class NormalDensity : public RegressionDensity {
  public:
   NormalDensity(const Rows& rows, const Scales& scales)
@@ -21,7 +17,10 @@ class NormalDensity : public RegressionDensity {
     traits_ = {.offered = {.dispersion_per_group = true,
                            .scale_per_unit = true,
                            .heavy_tails = true,
-                           .serial = true},
+                           .skew = true,
+                           .serial = true,
+                           .effect_tails = true,
+                           .effect_skew = true},
                .has_variance = true,
                .steepness = 0};
     if (has_weights_) set_constants([](double, double, double weight) { return std::log(weight) / 2; });
@@ -32,12 +31,7 @@ class NormalDensity : public RegressionDensity {
     correlation_ = terms_.serial ? std::tanh(serial_) : 0;
     first_share_ = terms_.serial ? 1 / std::cosh(serial_) : 1;
     log_first_share_ = std::log(first_share_);
-    log_peak_ = -std::log(2 * std::numbers::pi) / 2;
-    if (!terms_.heavy_tails) return;
-    freedom_ = kLeastFreedom + std::exp(parameters[parameters.tails()]);
-    log_peak_ =
-        log_gamma((freedom_ + 1) / 2) - log_gamma(freedom_ / 2) - std::log(freedom_ * std::numbers::pi) / 2;
-    peak_slope_ = (digamma((freedom_ + 1) / 2) - digamma(freedom_ / 2) - 1 / freedom_) / 2;
+    law_ = {parameters.value_of(kTails), parameters.value_of(kSkew)};
   }
 
   void evaluate(const UnitRows& rows, Batch& batch) override {
@@ -67,9 +61,9 @@ class NormalDensity : public RegressionDensity {
     const double* eta = &batch.eta[j * count];
     double* slopes = &batch.slopes[j * count];
     double* weights = &batch.weights[j * count];
-    // On average, Student's rows have this share of the information that their weights below suggest.
-    const double efficiency = kStudent ? (freedom_ + 1) / (freedom_ + 3) : 1;
+    const double freedom = law_.freedom;
     double squares = 0;
+    double signed_squares = 0;
     double product = 1;  // One logarithm serves many rows.
     double logs = 0;
     double serial_slope = 0;
@@ -78,13 +72,15 @@ class NormalDensity : public RegressionDensity {
       const double residual = roots_[row] * (rows.y[row] - eta[row]);
       const double share = kSerial && row == 0 ? first_share_ : 1;
       const double innovation = kSerial ? share * residual - correlation_ * before : residual;
-      const double square = (innovation * innovation + rounding_) * precision_;
-      const double weight = kStudent ? (freedom_ + 1) / (freedom_ + square) : 1;
-      const double pull = weight * precision_ * innovation;
+      const double side = law_.precision(innovation);
+      const double square = (side * innovation * innovation + rounding_) * precision_;
+      const double weight = kStudent ? (freedom + 1) / (freedom + square) : 1;
+      const double pull = weight * side * precision_ * innovation;
       squares += weight * square;
+      signed_squares += pull * std::abs(innovation);
       slopes[row] = roots_[row] * share * pull;
-      weights[row] = rows.weights[row] * share * share * weight * precision_ * efficiency;
-      if (kStudent && (product *= 1 + square / freedom_) > kLargeProduct)
+      weights[row] = rows.weights[row] * share * share * precision_ * law_.curvature(side, weight);
+      if (kStudent && (product *= 1 + square / freedom) > kLargeProduct)
         logs += std::log(std::exchange(product, 1));
       if constexpr (kSerial) {
         if (row > 0) {
@@ -99,15 +95,13 @@ class NormalDensity : public RegressionDensity {
     if (kStudent) logs += std::log(product);
     const auto n = static_cast<double>(count);
     Batch::Scalars& out = batch.scalars[j];
-    out.log_density = n * (log_peak_ - last_dispersion_) + (count > 0 ? log_first_share_ : 0) -
-                      (kStudent ? (freedom_ + 1) * logs : squares) / 2;
+    out.log_density = n * (law_.log_peak - last_dispersion_) + (count > 0 ? log_first_share_ : 0) -
+                      (kStudent ? (freedom + 1) * logs : squares) / 2;
     out.dispersion_slope = out.shift_slope = squares - n;
     // Halfway between the observed and the expected information, a step is never longer than about 1.
     out.dispersion_information = out.shift_information =
-        (squares + n) * (kStudent ? freedom_ / (freedom_ + 3) : 1);
-    out.serial_slope = serial_slope;
-    out.tails_slope =
-        kStudent ? (freedom_ - kLeastFreedom) * (n * peak_slope_ + (squares / freedom_ - logs) / 2) : 0;
+        (squares + n) * (kStudent ? freedom / (freedom + 3) : 1);
+    out.scalar_slopes = {serial_slope, law_.by_tails(n, squares, logs), law_.by_skew(n, signed_squares)};
   }
 
   double rounding_;
@@ -116,9 +110,7 @@ class NormalDensity : public RegressionDensity {
   double correlation_ = 0;
   double first_share_ = 1;  // Scales the first residual down to an innovation.
   double log_first_share_ = 0;
-  double freedom_ = 0;
-  double log_peak_ = 0;
-  double peak_slope_ = 0;
+  SkewedStudent law_;
   double last_dispersion_ = 0;
   double precision_ = 1;
 };

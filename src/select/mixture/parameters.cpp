@@ -13,11 +13,15 @@ std::string describe(const Terms& terms) {
   if (terms.effects == Effects::root_level) words.emplace_back("unit levels of the root rate");
   if (terms.effects == Effects::diagonal) words.emplace_back("independent unit effects");
   if (terms.effects == Effects::factors) words.push_back(fmt::format("unit effects of rank {}", terms.rank));
+  if (terms.effect_tails) words.emplace_back("outlying units");
+  if (terms.effect_skew) words.emplace_back("skewed units");
   if (terms.overdispersion)
     words.emplace_back(terms.dispersion_per_group ? "overdispersion per group" : "overdispersion");
   if (terms.dispersion_per_group && !terms.overdispersion) words.emplace_back("variance per group");
   if (terms.scale_per_unit) words.emplace_back("variance per unit");
   if (terms.heavy_tails) words.emplace_back("heavy tails");
+  if (terms.skew) words.emplace_back("skew");
+  if (terms.extra_zeros) words.emplace_back("extra zeros");
   if (terms.serial) words.emplace_back("serial correlation");
   return words.empty() ? "plain" : fmt::format("{}", fmt::join(words, " + "));
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +20,18 @@ enum class Effects {
   factors,     ///< All, along a few free directions.
 };
 
+/// The parameters that are one number for all units. Those before `kShift` belong to the density of the rows.
+enum Scalar : std::size_t {
+  kSerial,
+  kTails,
+  kSkew,
+  kExtraZeros,
+  kShift,
+  kEffectTails,
+  kEffectSkew,
+  kScalars
+};
+
 /// What the model allows for besides groups.
 struct Terms {
   auto operator<=>(const Terms&) const = default;
@@ -26,13 +40,30 @@ struct Terms {
   /// roots.
   [[nodiscard]] bool has_shift() const { return scale_per_unit || effects == Effects::root_level; }
 
+  [[nodiscard]] Terms with_effects(Effects kind, std::size_t directions) const {
+    Terms other = *this;
+    other.effects = kind;
+    other.rank = directions;
+    other.effect_tails &= directions > 0;
+    other.effect_skew &= directions > 0;
+    return other;
+  }
+  [[nodiscard]] bool has(std::size_t scalar) const {
+    return std::array{serial, heavy_tails, skew, extra_zeros, has_shift(), effect_tails, effect_skew}[scalar];
+  }
+
   Effects effects = Effects::none;
   std::size_t rank = 0;  ///< The directions of the coefficients that have an effect.
   bool overdispersion = false;
   bool dispersion_per_group = false;
   bool scale_per_unit = false;
   bool heavy_tails = false;
+  bool skew = false;
+  bool extra_zeros = false;
   bool serial = false;
+  /// Of the first unit effect.
+  bool effect_tails = false;
+  bool effect_skew = false;
 };
 
 /// In words.
@@ -63,11 +94,13 @@ class Parameters {
   [[nodiscard]] std::size_t dispersion(std::size_t k) const { return centre(k) + dimensions_.width; }
   [[nodiscard]] std::size_t logits(std::size_t k) const { return dispersion(k) + 1; }
   [[nodiscard]] std::size_t shared() const { return centre(components_); }
-  [[nodiscard]] std::size_t tails() const { return shared() + dimensions_.shared; }
-  [[nodiscard]] std::size_t serial() const { return tails() + 1; }
-  [[nodiscard]] std::size_t shift_deviation() const { return tails() + 2; }
-  [[nodiscard]] std::size_t loading(std::size_t j) const { return tails() + 3 + j * dimensions_.width; }
+  [[nodiscard]] std::size_t scalar(std::size_t which) const { return shared() + dimensions_.shared + which; }
+  [[nodiscard]] std::size_t loading(std::size_t j) const { return scalar(kScalars) + j * dimensions_.width; }
 
+  /// Unset if the terms lack it.
+  [[nodiscard]] std::optional<double> value_of(Scalar which) const {
+    return terms_.has(which) ? std::optional(values[scalar(which)]) : std::nullopt;
+  }
   double& operator[](std::size_t position) { return values[position]; }
   const double& operator[](std::size_t position) const { return values[position]; }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "model/exponential.hpp"
 #include "select/mixture/count_density.hpp"
@@ -8,13 +9,21 @@
 namespace pairfuse::mixture {
 namespace {
 
-/// Poisson, or negative binomial.
+/// Poisson, or negative binomial, and perhaps zero with an extra probability.
 class PoissonDensity : public CountDensity {
  public:
   PoissonDensity(const Rows& rows, double mean_weight) : CountDensity(rows, mean_weight) {
-    traits_.offered = {
-        .effects = Effects::root_level, .overdispersion = true, .dispersion_per_group = true, .serial = true};
+    traits_.offered = {.effects = Effects::root_level,
+                       .overdispersion = true,
+                       .dispersion_per_group = true,
+                       .extra_zeros = true,
+                       .serial = true};
     set_constants([](double y, double, double weight) { return -weight * log_factorial(y); });
+  }
+
+  void prepare(const Parameters& parameters) override {
+    Density::prepare(parameters);
+    zero_odds_ = std::exp(parameters.value_of(kExtraZeros).value_or(0));
   }
 
   void evaluate(const UnitRows& rows, Batch& batch) override {
@@ -90,7 +99,36 @@ class PoissonDensity : public CountDensity {
 
   void evaluate_rows(const UnitRows& rows, Batch& batch) override {
     const double* rates = find_rates(batch);
-    if (terms_.overdispersion) return evaluate_overdispersed(rows, rates, batch);
+    terms_.overdispersion ? evaluate_overdispersed(rows, rates, batch) : evaluate_plain(rows, rates, batch);
+    if (terms_.extra_zeros) add_zeros(rows, rates, batch);
+  }
+
+  /// The density of a zero gains the odds of an extra one, and all are divided by 1 + those odds.
+  void add_zeros(const UnitRows& rows, const double* rates, Batch& batch) const {
+    const double* logs = rates + batch.size * rows.count;
+    const double total = std::reduce(rows.weights, rows.weights + rows.count);
+    const double log_normaliser = std::log1p(zero_odds_);
+    for (std::size_t j = 0, at = 0; j < batch.size; ++j) {
+      Batch::Scalars& out = batch.scalars[j];
+      const double size = terms_.overdispersion ? size_of(out) : 0;
+      double& slope = out.scalar_slopes[kExtraZeros] = -total * zero_odds_ / (1 + zero_odds_);
+      out.log_density -= total * log_normaliser;
+      for (std::size_t row = 0; row < rows.count; ++row, ++at) {
+        if (rows.y[row] > 0) continue;
+        const double log_zero = terms_.overdispersion ? -size * logs[at] : -rates[at];
+        const double density = std::exp(log_zero) + zero_odds_;
+        const double extra = zero_odds_ / density;  // The probability that this zero is an extra one.
+        out.log_density += rows.weights[row] * (std::log(density) - log_zero);
+        slope += rows.weights[row] * extra;
+        if (terms_.overdispersion)
+          out.dispersion_slope -= extra * (batch.slopes[at] - rows.weights[row] * log_zero);
+        batch.slopes[at] *= 1 - extra;
+        batch.weights[at] *= 1 - extra;
+      }
+    }
+  }
+
+  static void evaluate_plain(const UnitRows& rows, const double* rates, Batch& batch) {
     for (std::size_t j = 0, at = 0; j < batch.size; ++j) {
       double sum = 0;
       for (std::size_t row = 0; row < rows.count; ++row, ++at) {
@@ -138,6 +176,7 @@ class PoissonDensity : public CountDensity {
 
   /// In standard deviations of a count. No plausible model goes further, and e^shift stays finite.
   static constexpr double kLongestShift = 100;
+  double zero_odds_ = 0;
   std::vector<double> roots_, by_eta_, by_shift_;
 };
 

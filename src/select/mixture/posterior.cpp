@@ -74,9 +74,7 @@ void Posterior::choose_directions() {
   if (!terms.dispersion_per_group && (terms.overdispersion || data_->density->traits().has_variance))
     directions_.push_back(std::move(dispersions));
   add(at.shared(), shared);
-  add(at.tails(), terms.heavy_tails ? 1 : 0);
-  add(at.serial(), terms.serial ? 1 : 0);
-  add(at.shift_deviation(), terms.has_shift() ? 1 : 0);
+  for (std::size_t scalar = 0; scalar < kScalars; ++scalar) add(at.scalar(scalar), terms.has(scalar) ? 1 : 0);
   for (std::size_t j = 0; j < terms.rank; ++j)
     terms.effects == Effects::factors ? add(at.loading(j), width) : add(at.loading(j) + j, 1);
 }

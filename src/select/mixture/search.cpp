@@ -194,13 +194,10 @@ void Search::offer_rung(const Model& rung) {
   const Model* leader = best();
   Terms full = (leader != nullptr ? *leader : by_size_.rbegin()->second).parameters.terms();
   full.dispersion_per_group &= size > 1;
-  Terms rows_only = full;
-  rows_only.effects = Effects::none;
-  rows_only.rank = 0;
-  Terms with_level = rows_only;
-  with_level.effects = Effects::level;
-  with_level.rank = 1;
-  std::set<Terms> all{rows_only};
+  // Effects that are not normal may have stood in for the groups.
+  full.effect_tails = full.effect_skew = false;
+  const Terms with_level = full.with_effects(Effects::level, 1);
+  std::set<Terms> all{full.with_effects(Effects::none, 0)};
   std::size_t largest = kSmallRung;
   for (const auto& [near, model] : by_size_) {
     if (near < size && model.criterion <= hope_for(near, kNear)) largest = std::max(largest, 2 * near);

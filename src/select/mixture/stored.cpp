@@ -11,6 +11,9 @@
 namespace pairfuse::mixture {
 namespace {
 
+constexpr std::array<const char*, kScalars> kScalarNames{
+    "serial", "tails", "skew", "extra_zeros", "shift_deviation", "effect_tails", "effect_skew"};
+
 Matrix number(double value) { return {1, 1, {value}}; }
 
 class Reader {
@@ -49,7 +52,11 @@ Parameters load(const Reader& reader, std::size_t width, std::size_t shared, boo
                     .overdispersion = !has_variance && reader.has("log_dispersions"),
                     .scale_per_unit = has_variance && reader.has("shift_deviation"),
                     .heavy_tails = reader.has("tails"),
-                    .serial = reader.has("serial")};
+                    .skew = reader.has("skew"),
+                    .extra_zeros = reader.has("extra_zeros"),
+                    .serial = reader.has("serial"),
+                    .effect_tails = reader.has("effect_tails"),
+                    .effect_skew = reader.has("effect_skew")};
   Parameters at({width, shared, logits.columns()}, terms, centres.rows());
   const Matrix dispersions = has_variance || terms.overdispersion
                                  ? reader.matrix("log_dispersions", centres.rows(), 1)
@@ -60,9 +67,7 @@ Parameters load(const Reader& reader, std::size_t width, std::size_t shared, boo
     at[at.dispersion(k)] = dispersions[k][0];
   }
   if (shared > 0) copy_row(&at[at.shared()], reader.matrix("shared", 1, shared)[0], shared);
-  at[at.tails()] = reader.number_or("tails", 0);
-  at[at.serial()] = reader.number_or("serial", 0);
-  at[at.shift_deviation()] = reader.number_or("shift_deviation", 0);
+  for (std::size_t k = 0; k < kScalars; ++k) at[at.scalar(k)] = reader.number_or(kScalarNames[k], 0);
   if (terms.rank > 0) std::ranges::copy(reader.matrix("loadings", 0, width).values(), &at[at.loading(0)]);
   return at;
 }
@@ -97,12 +102,10 @@ FittedModel store(const Data& data, const Design& design, const Model& model) {
   add("centres", true, std::move(centres));
   add("logits", true, std::move(logits));
   add("shared", shared > 0,
-      Matrix(1, shared, design.shared_in_data_units({&at[at.shared()], &at[at.tails()]})));
+      Matrix(1, shared, design.shared_in_data_units({&at[at.shared()], &at[at.scalar(0)]})));
   add("loadings", terms.rank > 0, std::move(loadings));
   add("log_dispersions", has_variance || terms.overdispersion, std::move(dispersions));
-  add("tails", terms.heavy_tails, number(at[at.tails()]));
-  add("serial", terms.serial, number(at[at.serial()]));
-  add("shift_deviation", terms.has_shift(), number(at[at.shift_deviation()]));
+  for (std::size_t k = 0; k < kScalars; ++k) add(kScalarNames[k], terms.has(k), number(at[at.scalar(k)]));
   add("mean_weight", true, number(data.scales.mean_weight));
   add("rounding", has_variance, number(data.scales.rounding));
   return stored;

@@ -16,9 +16,8 @@ constexpr double kMostWork = 500;
 constexpr std::size_t kFewCoefficients = 3;
 constexpr std::size_t kMostIndependentEffects = 12;
 
-/// First values: Student's 6 degrees of freedom, and a spread of units' shifts of 0.3.
-constexpr double kFirstTails = 1.4;
-constexpr double kFirstShiftDeviation = 0.3;
+/// The scalars' first values: 6 degrees of freedom, 5% of extra zeros, and shifts with a spread of 0.3.
+constexpr std::array<double, kScalars> kFirstScalars{0, 1.4, 0, -3, 0.3, 1.4, 0};
 /// A loading of zero has no slope, so a new one has at least this share of a unit's error variance.
 constexpr double kLeastEffectVariance = 0.15;
 
@@ -79,12 +78,7 @@ std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parame
         parameters.components() > 1 && (terms.overdispersion || traits.has_variance);
     if (terms != now) found.push_back(terms);
   };
-  const auto add_effects = [&](Effects effects, std::size_t rank) {
-    Terms terms = now;
-    terms.effects = effects;
-    terms.rank = rank;
-    add(terms);
-  };
+  const auto add_effects = [&](Effects effects, std::size_t rank) { add(now.with_effects(effects, rank)); };
   const auto toggle = [&](bool Terms::*term) {
     Terms terms = now;
     terms.*term = !(now.*term);
@@ -110,9 +104,10 @@ std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parame
   }
   add_effects(Effects::none, 0);
   if (!traits.are_shares) toggle(&Terms::overdispersion);
-  for (const auto term :
-       {&Terms::serial, &Terms::dispersion_per_group, &Terms::heavy_tails, &Terms::scale_per_unit})
+  for (const auto term : {&Terms::serial, &Terms::dispersion_per_group, &Terms::heavy_tails, &Terms::skew,
+                          &Terms::scale_per_unit, &Terms::extra_zeros})
     toggle(term);
+  if (now.rank > 0) toggle(&Terms::effect_skew), toggle(&Terms::effect_tails);
   return found;
 }
 
@@ -126,9 +121,9 @@ Parameters with_terms(const Data& data, const Units& units, const Fitted& fitted
   const bool is_new = terms.overdispersion && !old.overdispersion;
   for (std::size_t k = 0; k < start.components() && (is_new || !terms.dispersion_per_group); ++k)
     start[start.dispersion(k)] = is_new ? data.first_dispersion : dispersion;
-  if (!old.heavy_tails) start[start.tails()] = kFirstTails;
-  if (!old.serial) start[start.serial()] = 0;
-  if (!old.has_shift()) start[start.shift_deviation()] = kFirstShiftDeviation;
+  for (std::size_t scalar = 0; scalar < kScalars; ++scalar) {
+    if (!old.has(scalar)) start[start.scalar(scalar)] = kFirstScalars[scalar];
+  }
   if (terms.rank > 0 && (terms.effects != old.effects || terms.rank != old.rank)) {
     const Loadings loadings = first_loadings(data, units, fitted, terms);
     std::vector<double> step(start.values.size());

@@ -14,6 +14,8 @@ namespace {
 /// mode.
 constexpr double kAtMode = 0.02;
 constexpr int kMostModeSteps = 40;
+/// The prior alone gives more, unless rounding has eaten it.
+constexpr double kLeastPivot = 1e-3;
 
 /// Replaces a positive definite matrix, of which the lower half is read, by the inverse of its Cholesky
 /// factor.
@@ -21,7 +23,7 @@ void invert_factor(double* matrix, std::size_t size) {
   for (std::size_t i = 0; i < size; ++i) {
     double* row = matrix + i * size;
     for (std::size_t j = i; j-- > 0;) row[j] = dot(matrix + j * size, row, j + 1);
-    const double scale = 1 / std::sqrt(std::max(row[i] - dot(row, row, i), 1.0));
+    const double scale = 1 / std::sqrt(std::max(row[i] - dot(row, row, i), kLeastPivot));
     for (std::size_t j = 0; j < i; ++j) {
       double sum = 0;
       for (std::size_t k = j; k < i; ++k) sum += row[k] * matrix[k * size + j];
@@ -42,8 +44,14 @@ UnitLikelihood::UnitLikelihood(Density& density, const Matrix& covariates, const
       rank_(parameters.terms().rank),
       latents_(parameters.latents()),
       score_size_(width_ + 1 + parameters.common_size()),
-      is_quadratic_(density.traits().has_variance && !parameters.terms().heavy_tails),
-      shift_deviation_(parameters[parameters.shift_deviation()]),
+      has_normal_effects_(!parameters.terms().effect_tails && !parameters.terms().effect_skew),
+      is_quadratic_(density.traits().has_variance && has_normal_effects_ && !parameters.terms().heavy_tails &&
+                    !parameters.terms().skew),
+      is_log_concave_(is_quadratic_ ? latents_ == rank_
+                                    : !density.traits().has_variance && latents_ == rank_ &&
+                                          !parameters.terms().extra_zeros),
+      first_law_(parameters.value_of(kEffectTails), parameters.value_of(kEffectSkew)),
+      shift_deviation_(parameters.value_of(kShift).value_or(0)),
       all_(parameters.components()),
       log_priors_(parameters.components()) {
   density.prepare(parameters);
@@ -166,6 +174,9 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
     std::fill_n(factor + rank_ * latents_, rank_, 0);
     factor[rank_ * latents_ + rank_] = 1 + shift_deviation_ * shift_deviation_ * scalars.shift_information;
   }
+  const SkewedStudent::Value first = first_law_.at(mode[0]);
+  slope[0] += mode[0] - first.pull;
+  factor[0] += first.curvature - 1;
   invert_factor(factor, latents_);
   double decrement = 0;
   double volume = 1;
@@ -177,12 +188,11 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
     volume *= axis(pair, j)[j];
   }
   log_volumes_[pair] = std::log(volume);
-  const double here = log_priors_[pairs_[pair].component] + scalars.log_density + log_volumes_[pair] -
-                      dot(mode, mode, latents_) / 2;
+  const double here =
+      log_priors_[pairs_[pair].component] + scalars.log_density + log_volumes_[pair] + log_prior(mode, first);
   floor = std::max(floor, here);
   // Newton's method promises half the decrement. A log-concave density gives at most about twice that.
-  const bool is_far =
-      latents_ == rank_ && !parameters_.terms().heavy_tails && here + 2 * decrement < floor - 2 * kFar;
+  const bool is_far = is_log_concave_ && here + 2 * decrement < floor - 2 * kFar;
   const bool is_done = !(decrement > kAtMode) || (is_quadratic_ && latents_ == rank_);
   double share = 1;
   if (const double steepness = density_.traits().steepness; !is_done && steepness > 0) {
@@ -204,9 +214,7 @@ void UnitLikelihood::set_score(std::size_t pair, const double* slopes, const Bat
   *out++ = scalars.dispersion_slope;
   for (std::size_t j = 0; j < parameters_.dimensions().shared; ++j)
     *out++ = long_dot(rows_.column(width_ + j), slopes, rows_.count);
-  *out++ = scalars.tails_slope;
-  *out++ = scalars.serial_slope;
-  *out = 0;
+  std::fill_n(std::ranges::copy(scalars.scalar_slopes, out).out, kScalars - kShift, 0);
 }
 
 void UnitLikelihood::add_joint_gradient(std::size_t pair, double factor, double* gradient) const {

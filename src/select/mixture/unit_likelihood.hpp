@@ -6,6 +6,7 @@
 #include "base/buffer.hpp"
 #include "select/mixture/density.hpp"
 #include "select/mixture/gauss_hermite.hpp"
+#include "select/mixture/skewed_student.hpp"
 
 namespace pairfuse::mixture {
 
@@ -17,10 +18,11 @@ inline constexpr double kFar = 12;
 
 /// One unit's likelihood under a mixture, with its gradient.
 ///
-/// The unit's latent variables u are standard normal. Its coefficients are the centre plus the loadings times
-/// u, and the last u may give its shift. They are integrated out by Laplace's method at their mode,
-/// corrected by Gauss–Hermite quadrature along the axes of their posterior: jointly for up to three axes
-/// along which it is not normal, and one at a time for the others.
+/// The unit's latent variables u are standard normal, though the first may have heavy tails or skew. Its
+/// coefficients are the centre plus the loadings times u, and the last u may give its shift. They are
+/// integrated out by Laplace's method at their mode, corrected by Gauss–Hermite quadrature along the axes of
+/// their posterior: jointly for up to three axes along which it is not normal, and one at a time for the
+/// others.
 class UnitLikelihood {
  public:
   /// The unit under one component.
@@ -80,6 +82,11 @@ class UnitLikelihood {
   static void grow(std::vector<double>& values, std::size_t size) {
     if (values.size() <= size) values.resize(size + 1);
   }
+  /// Of the latent variables, less that of standard normal ones at 0. `first` is the law's at the first of
+  /// them.
+  [[nodiscard]] double log_prior(const double* latent, const SkewedStudent::Value& first) const {
+    return first.log_density - dot(latent + 1, latent + 1, latents_ - 1) / 2;
+  }
   void find_priors(const double* covariates);
   void place(std::size_t pair, const double* latent, std::size_t evaluation);
   void find_modes(double* modes);
@@ -96,7 +103,10 @@ class UnitLikelihood {
   const Matrix& covariates_;
   const Parameters& parameters_;
   std::size_t width_, rank_, latents_, score_size_;
-  bool is_quadratic_;
+  bool has_normal_effects_;
+  bool is_quadratic_;    // In the effects, given the shift.
+  bool is_log_concave_;  // In all latent variables.
+  SkewedStudent first_law_;
   double shift_deviation_;
   std::vector<Local> all_;
   std::vector<double> priors_, log_priors_;
@@ -107,8 +117,9 @@ class UnitLikelihood {
   std::vector<Pair> pairs_;
   std::vector<std::size_t> active_;
   std::vector<Block> blocks_;
-  std::vector<std::size_t> block_starts_;  // Per pair. One that Laplace's method serves has none.
-  std::vector<double> log_volumes_;        // Per pair: log det of its axes.
+  std::vector<std::size_t> block_starts_;          // Per pair. One that Laplace's method serves has none.
+  std::vector<SkewedStudent::Value> node_priors_;  // Of each node's first latent variable.
+  std::vector<double> log_volumes_;                // Per pair: log det of its axes.
   std::vector<double> common_, centres_, directions_, axes_, scores_, node_weights_, own_modes_, work_,
       spreads_, squares_;
 };

@@ -17,6 +17,8 @@ constexpr double kLaplaceSpread = 0.25;
 /// The level for a posterior that is normal, and for Student's rows, a scale or a loss of no steepness.
 constexpr std::size_t kNormalLevel = 1;
 constexpr std::size_t kSmoothLevel = 2;
+/// For a lone effect, where its law or that of the rows is far from normal.
+constexpr std::size_t kSkewedLevel = 3;
 
 }  // namespace
 
@@ -49,6 +51,7 @@ void UnitLikelihood::plan_blocks(std::size_t pair) {
     return;
   }
   const auto level_of = [&](std::size_t j) -> std::size_t {
+    if (j == 0 && rank_ == 1 && (!has_normal_effects_ || parameters_.terms().skew)) return kSkewedLevel;
     if (steepness == 0 || j == rank_)
       return is_quadratic_ && j < rank_ && (latents_ == rank_ || rank_ > 1) ? kNormalLevel : kSmoothLevel;
     return std::max<std::size_t>(
@@ -76,7 +79,8 @@ void UnitLikelihood::place_nodes(std::size_t pair, const double* mode) {
   double* latent = work_.data();
   std::size_t node = pairs_[pair].evaluation;
   place(pair, mode, node);
-  node_weights_[node++] = -dot(mode, mode, latents_) / 2;
+  node_weights_[node] = log_prior(mode, node_priors_[node] = first_law_.at(mode[0]));
+  ++node;
   for (const Block& block : blocks_of(pair)) {
     for (const Node& point : block.rule->outer) {
       for (std::size_t l = 0; l < latents_; ++l) {
@@ -85,7 +89,9 @@ void UnitLikelihood::place_nodes(std::size_t pair, const double* mode) {
           latent[l] += point.place[k] * axis(pair, block.axes[k])[l];
       }
       place(pair, latent, node);
-      node_weights_[node++] = point.log_weight - dot(latent, latent, latents_) / 2;
+      node_weights_[node] =
+          point.log_weight + log_prior(latent, node_priors_[node] = first_law_.at(latent[0]));
+      ++node;
     }
   }
 }
@@ -130,6 +136,7 @@ void UnitLikelihood::integrate(const double* modes) {
   }
   batch_.resize(nodes, rows_.count);
   grow(node_weights_, nodes);
+  if (node_priors_.size() < nodes) node_priors_.resize(nodes);
   for (const std::size_t pair : active_) place_nodes(pair, modes + pair * latents_);
   density_.evaluate(rows_, batch_);
   weigh_nodes();
@@ -178,6 +185,7 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
   copy_row(mean, mode, latents_);
   std::fill_n(covariances, latents_ * count, 0);
   Batch::Scalars scalars = at_mode;
+  SkewedStudent::Value prior = node_priors_[middle];
   double shift_covariance = 0;
   std::size_t first = middle + 1;
   for (const Block& block : blocks_of(pair)) {
@@ -191,13 +199,16 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
     for (const Node& point : outer) {
       const double weight = node_weights_[first];
       const double* own_slopes = &batch_.slopes[first * count];
+      for (const auto part :
+           {&SkewedStudent::Value::pull, &SkewedStudent::Value::by_tails, &SkewedStudent::Value::by_skew})
+        prior.*part += weight * (node_priors_[first].*part - node_priors_[middle].*part);
       const Batch::Scalars& own = batch_.scalars[first++];
       for (std::size_t row = 0; row < count; ++row)
         slopes[row] += weight * (move[row] = own_slopes[row] - middle_slopes[row]);
       scalars.dispersion_slope += weight * (own.dispersion_slope - at_mode.dispersion_slope);
       scalars.shift_slope += weight * (own.shift_slope - at_mode.shift_slope);
-      scalars.tails_slope += weight * (own.tails_slope - at_mode.tails_slope);
-      scalars.serial_slope += weight * (own.serial_slope - at_mode.serial_slope);
+      for (std::size_t k = 0; k < kShift; ++k)
+        scalars.scalar_slopes[k] += weight * (own.scalar_slopes[k] - at_mode.scalar_slopes[k]);
       for (std::size_t k = 0; k < block.size; ++k) {
         const double moment = weight * (point.place[k] - shifts[k]);
         if (block.axes[k] < rank_) {
@@ -213,7 +224,7 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
   // shifts the mean along another, and one Newton step puts that right.
   for (std::size_t j = 0; j < latents_; ++j)
     error[j] = (j < rank_ ? long_dot(direction(j), slopes, count) : shift_deviation_ * scalars.shift_slope) -
-               mean[j];
+               (j == 0 ? prior.pull : mean[j]);
   std::fill_n(move, count, 0);
   for (std::size_t j = 0; j < latents_; ++j) {
     const double along = dot(axis(pair, j), error, j + 1);
@@ -234,7 +245,10 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
   set_score(pair, slopes, scalars);
   double* own = &scores_[pair * score_size_];
   double* loadings = own + score_size_ - rank_ * width_;
-  if (latents_ > rank_) loadings[-1] = shift_covariance + scalars.shift_slope * mean[rank_];
+  double* own_scalars = loadings - kScalars;
+  own_scalars[kEffectTails] = prior.by_tails;
+  own_scalars[kEffectSkew] = prior.by_skew;
+  if (latents_ > rank_) own_scalars[kShift] = shift_covariance + scalars.shift_slope * mean[rank_];
   for (std::size_t j = 0; j < rank_; ++j) {
     for (std::size_t a = 0; a < width_; ++a) loadings[j * width_ + a] = own[a] * mean[j];
     rows_.project(covariances + j * count, width_, projected);
