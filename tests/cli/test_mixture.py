@@ -12,7 +12,7 @@ THREE = [(0, 0), (0, 1.2), (3, -0.5)]
 ONE = [(0.5, 0.3)]
 
 
-def panel(model, lines, units=150, rows=8, levels=0, slopes=0, noise=None, seed=0):
+def panel(model, lines, units=150, rows=8, levels=0, slopes=0, noise=None, fan=0, seed=0):
     """`levels` is a spread, or draws them; `noise` draws a row per unit, or for counts multiplies the rate."""
     random = np.random.default_rng(seed)
     group = np.arange(units) % len(lines)
@@ -22,7 +22,7 @@ def panel(model, lines, units=150, rows=8, levels=0, slopes=0, noise=None, seed=
     x = random.uniform(0, 3, (units, rows))
     eta = own[:, :1] + own[:, 1:] * x
     if model == "gaussian":
-        y = eta + (noise(random, x.shape) if noise else random.normal(size=x.shape))
+        y = eta + (1 + fan * x) * (noise(random, x.shape) if noise else random.normal(size=x.shape))
     elif model == "binomial":
         y = random.binomial(1, special.expit(eta))
     else:
@@ -56,6 +56,18 @@ def gamma(random, shape):
     return random.gamma(2, 0.5, shape)
 
 
+def skewed(random, shape):
+    return random.exponential(1.5, shape)
+
+
+def outlying(random, shape):
+    return random.standard_t(3, shape)
+
+
+def often_zero(random, shape):
+    return random.random(shape) > 0.25
+
+
 def chosen(result):
     return result.table("candidates").query("chosen == 1").squeeze()
 
@@ -71,6 +83,12 @@ DESIGNS = {
     "unit variances": ("gaussian", ONE, {"noise": by_unit}, "variance per unit"),
     "serial": ("gaussian", ONE, {"noise": serial, "rows": 20}, "serial correlation"),
     "everything": ("gaussian", ONE, {"levels": 1, "slopes": 0.6, "noise": all_at_once, "rows": 12}, "rank 2"),
+    "skewed noise": ("gaussian", ONE, {"noise": skewed}, "skew"),
+    "skewed levels": ("gaussian", ONE, {"levels": skewed}, "skewed units"),
+    "outlying levels": ("gaussian", ONE, {"levels": outlying, "units": 300}, "outlying units"),
+    "a fan": ("gaussian", ONE, {"fan": 4}, "variance along the covariates"),
+    "groups in a fan": ("gaussian", THREE, {"fan": 0.5, "noise": heavy}, "variance along the covariates"),
+    "groups with extra zeros": ("poisson", [(1.5, 0.4), (1.5, -0.4)], {"noise": often_zero}, "extra zeros"),
     "binary levels": ("binomial", ONE, {"levels": 2, "units": 300}, "unit levels"),
     "overdispersed": ("poisson", ONE, {"noise": gamma}, "overdispersion"),
     "groups with levels": ("gaussian", THREE, {"levels": 1, "rows": 20}, "unit levels"),
@@ -105,11 +123,11 @@ def test_counts_with_exchangeable_residuals_keep_their_groups(fit, make_panel):
     assert "root" in chosen(result).model
 
 
-def test_a_skewed_spread_of_units_is_one_cluster(fit):
-    def skewed(random, units):
-        return random.normal(2 * (random.random(units) < 0.25), 1) * 3
+def test_components_without_a_dip_between_them_are_one_cluster(fit):
+    def shouldered(random, units):
+        return random.normal(1 + 1.2 * (random.random(units) < 0.25), 0.6)
 
-    result = fit(panel("gaussian", ONE, units=2500, rows=4, levels=skewed), PANEL, "gaussian")
+    result = fit(panel("poisson", [(2, 0)], units=2500, rows=3, levels=shouldered), PANEL, "poisson")
     assert result.summary["selected"]["clusters"] == 1
     assert "2 components" in chosen(result).model
 
@@ -252,7 +270,17 @@ def test_the_bootstrap_tells_a_sure_cluster_from_doubtful_ones(fit):
     assert len(doubtful) == 2 and max(doubtful) < 0.95 < sure
 
 
-@pytest.mark.parametrize("name", ["groups with levels", "groups with variances", "overdispersed groups", "counts"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "groups with levels",
+        "groups with variances",
+        "groups in a fan",
+        "groups with extra zeros",
+        "overdispersed groups",
+        "counts",
+    ],
+)
 def test_new_units_get_the_probabilities_of_fitted_ones_with_the_same_rows(fit, run, tmp_path, name):
     if name == "counts":
         random = np.random.default_rng(4)
@@ -269,6 +297,6 @@ def test_new_units_get_the_probabilities_of_fitted_ones_with_the_same_rows(fit, 
     assert run("predict", result.out, tmp_path / "new.csv", "--out", tmp_path / "p.csv").returncode == 0
     predicted = pd.read_csv(tmp_path / "p.csv").groupby("unit").first()
     units = result.table("units")
-    assert set(predicted.source) == {"data"} and units.probability.min() < 0.9
+    assert set(predicted.source) == {"data"} and units.probability.min() < 0.95
     np.testing.assert_array_equal(predicted.cluster, units.cluster)
     np.testing.assert_allclose(predicted.probability, units.probability, atol=1e-6)

@@ -58,7 +58,7 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (std::size_t j = 0; j < terms_.rank; ++j) at_[at_.loading(j) + j] = model_ == "binomial" ? 1.5 : 0.6;
     at_[at_.scalar(kTails)] = 1;
     at_[at_.scalar(kShift)] = 0.4;
-    density_ = make_density(find_model(model_), rows_, {});
+    density_ = make_density(find_model(model_), rows_, {.variance_index = {0, 0.7, -0.3, 0.1}});
   }
 
   [[nodiscard]] double log_counts(std::size_t unit, const std::vector<double>& logits, double size) const {
@@ -111,7 +111,9 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     double before = 0;
     for (std::size_t row = unit * kRows; row < (unit + 1) * kRows; ++row) {
       const double y = rows_.y[row][0];
-      const double weight = rows_.weights[row];
+      const double index = 0.7 * rows_.x[row][1] - 0.3 * rows_.z[row][0] + 0.1;
+      const double weight =
+          rows_.weights[row] * std::exp(-2 * at_.value_of(kVarianceTrend).value_or(0) * index);
       double eta =
           beta[0] + beta[1] * rows_.x[row][1] + at_[at_.shared()] * rows_.z[row][0] + rows_.offset[row];
       if (terms_.effects == Effects::root_level)
@@ -204,7 +206,8 @@ TEST_P(UnitLikelihoodTest, HasTheGradientOfFiniteDifferences) {
     up[k] += kStep;
     down[k] -= kStep;
     // With unit effects, both sides have the error of quadrature.
-    EXPECT_NEAR(gradient[k], (total(up) - total(down)) / (2 * kStep), at_.latents() == 0 ? 1e-3 : 0.04 * kUnits)
+    EXPECT_NEAR(gradient[k], (total(up) - total(down)) / (2 * kStep),
+                at_.latents() == 0 ? 1e-3 : 0.04 * kUnits)
         << "parameter " << k;
   }
 }
@@ -226,6 +229,8 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"gaussian", {.effects = kFactors, .rank = 2, .effect_skew = true}},
         Case{"poisson", {.extra_zeros = true, .serial = true}},
         Case{"poisson", {.effects = kFactors, .rank = 1, .overdispersion = true, .extra_zeros = true}},
+        Case{"gaussian", {.heavy_tails = true, .variance_trend = true, .serial = true}},
+        Case{"gaussian", {.effects = kFactors, .rank = 2, .variance_trend = true}},
         Case{"binomial", {.serial = true}}, Case{"binomial", {.overdispersion = true, .serial = true}, 9},
         Case{"binomial", {.effects = kFactors, .rank = 1, .serial = true}},
         Case{"binomial", {.effects = kFactors, .rank = 2}},

@@ -7,34 +7,6 @@
 namespace pairfuse::mixture {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-double mean_weight(const Communicator& comm, const std::vector<double>& weights) {
-  const Global positive = comm.count(weights.size() - std::ranges::count(weights, 0));
-  const double sum = comm.sum(std::reduce(weights.begin(), weights.end()));
-  return positive > 0 ? sum / static_cast<double>(positive) : 1;
-}
-
-/// A response that comes in steps of δ stands for intervals, of variance δ² / 12. Without that, units whose
-/// response never changes would have a likelihood of infinity.
-double rounding_variance(const Communicator& comm, const Rows& rows) {
-  constexpr double kLeastRelativeStep = 1e-7;
-  const std::vector<double>& y = rows.y.values();
-  const double least = comm.min(y.empty() ? kInfinity : std::ranges::min(y));
-  const double most = comm.max(y.empty() ? -kInfinity : std::ranges::max(y));
-  if (least == most) return 1;
-  double step = most - least;
-  std::vector<double> own;
-  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
-    own.assign(y.data() + rows.first(unit), y.data() + rows.first(unit + 1));
-    own.push_back(least);
-    std::ranges::sort(own);
-    for (std::size_t k = 1; k < own.size(); ++k)
-      step = own[k] > own[k - 1] ? std::min(step, own[k] - own[k - 1]) : step;
-  }
-  return std::max(std::pow(std::max(comm.min(step), kLeastRelativeStep * (most - least)), 2) / 12, 1e-250);
-}
-
 /// Without times, or with ties, the order of rows is an accident of the file, unless AR(1) was asked for.
 bool has_order(const Communicator& comm, const Options& options, const Rows& rows) {
   bool is_strict = rows.y.rows() == rows.time.size();
@@ -109,7 +81,7 @@ void measure_regression(Data& data) {
 Data::Data(Communicator communicator, const ModelType& type, const Options& options, const Rows& rows,
            const Point& pooled_fit, const Matrix& membership)
     : comm(std::move(communicator)),
-      scales{mean_weight(comm, rows.weights), type.name == "gaussian" ? rounding_variance(comm, rows) : 0},
+      scales(find_scales(comm, rows, pooled_fit, type.name == "gaussian")),
       density(make_density(type, rows, scales)),
       offered(density->traits().offered) {
   const bool are_shares = density->traits().are_shares;
@@ -124,7 +96,7 @@ Data::Data(Communicator communicator, const ModelType& type, const Options& opti
   set_covariates(membership, *this);
 
   // Any rank with a unit has the pooled fit. The reference category's logit is 0.
-  pooled.assign(dimensions.width, rows.units() > 0 ? 0 : -kInfinity);
+  pooled.assign(dimensions.width, rows.units() > 0 ? 0 : -std::numeric_limits<double>::infinity());
   if (rows.units() > 0) copy_row(pooled.data(), pooled_fit.beta[0], dimensions.width - (are_shares ? 1 : 0));
   comm.max(pooled);
   pooled.insert(pooled.end(), pooled_fit.shared.begin(), pooled_fit.shared.end());

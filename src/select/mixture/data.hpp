@@ -38,6 +38,9 @@ struct Data {
   double first_dispersion = 0;
 };
 
+/// Collective. Only normal rows have a rounding variance and an index.
+Density::Scales find_scales(const Communicator& comm, const Rows& rows, const Point& pooled, bool is_normal);
+
 /// The prior precision of a coefficient that moves a logit or a log rate by about 1: next to flat.
 inline constexpr double kWeakPrecision = 0.01;
 /// The prior precision of a group's log dispersion about their mean. Without it, a line through three rows

@@ -97,6 +97,8 @@ class Density {
     double mean_weight = 1;
     /// The variance that rounding adds to a response.
     double rounding = 0;
+    /// The combination of x, z and 1 along which a row's log scale may change. Empty for none.
+    std::vector<double> variance_index = {};
   };
 
   virtual ~Density() = default;

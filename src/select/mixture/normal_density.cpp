@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "model/exponential.hpp"
 #include "select/mixture/density.hpp"
 #include "select/mixture/skewed_student.hpp"
 
@@ -13,11 +14,13 @@ class NormalDensity : public RegressionDensity {
   NormalDensity(const Rows& rows, const Scales& scales)
       : RegressionDensity(rows, scales.mean_weight),
         rounding_(scales.rounding),
-        has_weights_(!rows.weights.empty()) {
+        has_weights_(!rows.weights.empty()),
+        index_(scales.variance_index) {
     traits_ = {.offered = {.dispersion_per_group = true,
                            .scale_per_unit = true,
                            .heavy_tails = true,
                            .skew = true,
+                           .variance_trend = !index_.empty(),
                            .serial = true,
                            .effect_tails = true,
                            .effect_skew = true},
@@ -31,6 +34,8 @@ class NormalDensity : public RegressionDensity {
     correlation_ = terms_.serial ? std::tanh(serial_) : 0;
     first_share_ = terms_.serial ? 1 / std::cosh(serial_) : 1;
     log_first_share_ = std::log(first_share_);
+    trend_ = parameters.value_of(kVarianceTrend).value_or(0);
+    roots_.clear();
     law_ = {parameters.value_of(kTails), parameters.value_of(kSkew)};
   }
 
@@ -39,6 +44,7 @@ class NormalDensity : public RegressionDensity {
     if (roots_.size() < rows.count) roots_.resize(rows.count, 1);
     for (std::size_t row = 0; has_weights_ && row < rows.count; ++row)
       roots_[row] = std::sqrt(rows.weights[row]);
+    if (terms_.variance_trend) apply_trend(rows);
     for (std::size_t j = 0; j < batch.size; ++j) {
       if (const double dispersion = batch.scalars[j].dispersion + batch.scalars[j].shift;
           dispersion != last_dispersion_)
@@ -50,11 +56,31 @@ class NormalDensity : public RegressionDensity {
         terms_.heavy_tails ? evaluate_one<false, true>(rows, j, batch)
                            : evaluate_one<false, false>(rows, j, batch);
       }
+      if (terms_.variance_trend) add_trend_terms(rows, j, batch);
     }
   }
 
  private:
-  template <bool kSerial, bool kStudent>
+  void apply_trend(const UnitRows& rows) {
+    places_.resize(rows.count);
+    rows.predict(index_.data(), index_.size() - 1, places_.data());
+    for (std::size_t row = 0; row < rows.count; ++row)
+      roots_[row] = -trend_ * (places_[row] += index_.back());
+    exponentiate(roots_.data(), rows.count);
+    for (std::size_t row = 0; has_weights_ && row < rows.count; ++row)
+      roots_[row] *= std::sqrt(rows.weights[row]);
+  }
+
+  void add_trend_terms(const UnitRows& rows, std::size_t j, Batch& batch) const {
+    Batch::Scalars& out = batch.scalars[j];
+    for (std::size_t row = 0, at = j * rows.count; row < rows.count; ++row, ++at) {
+      out.log_density -= trend_ * places_[row];
+      out.scalar_slopes[kVarianceTrend] +=
+          places_[row] * ((rows.y[row] - batch.eta[at]) * batch.slopes[at] - 1);
+    }
+  }
+
+  template <bool kIsSerial, bool kStudent>
   void evaluate_one(const UnitRows& rows, std::size_t j, Batch& batch) const {
     constexpr double kLargeProduct = 1e100;
     const std::size_t count = rows.count;
@@ -70,8 +96,8 @@ class NormalDensity : public RegressionDensity {
     double before = 0;
     for (std::size_t row = 0; row < count; ++row) {
       const double residual = roots_[row] * (rows.y[row] - eta[row]);
-      const double share = kSerial && row == 0 ? first_share_ : 1;
-      const double innovation = kSerial ? share * residual - correlation_ * before : residual;
+      const double share = kIsSerial && row == 0 ? first_share_ : 1;
+      const double innovation = kIsSerial ? share * residual - correlation_ * before : residual;
       const double side = law_.precision(innovation);
       const double square = (side * innovation * innovation + rounding_) * precision_;
       const double weight = kStudent ? (freedom + 1) / (freedom + square) : 1;
@@ -79,10 +105,10 @@ class NormalDensity : public RegressionDensity {
       squares += weight * square;
       signed_squares += pull * std::abs(innovation);
       slopes[row] = roots_[row] * share * pull;
-      weights[row] = rows.weights[row] * share * share * precision_ * law_.curvature(side, weight);
+      weights[row] = roots_[row] * roots_[row] * share * share * precision_ * law_.curvature(side, weight);
       if (kStudent && (product *= 1 + square / freedom) > kLargeProduct)
         logs += std::log(std::exchange(product, 1));
-      if constexpr (kSerial) {
+      if constexpr (kIsSerial) {
         if (row > 0) {
           slopes[row - 1] -= correlation_ * roots_[row - 1] * pull;
           batch.carries[j * count + row] = -correlation_ * roots_[row - 1] / roots_[row];
@@ -106,7 +132,10 @@ class NormalDensity : public RegressionDensity {
 
   double rounding_;
   bool has_weights_;
-  std::vector<double> roots_;
+  std::vector<double> index_;
+  double trend_ = 0;
+  std::vector<double> places_;  // Of a unit's rows on the index.
+  std::vector<double> roots_;   // Of their weights, the trend included.
   double correlation_ = 0;
   double first_share_ = 1;  // Scales the first residual down to an innovation.
   double log_first_share_ = 0;

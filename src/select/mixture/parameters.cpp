@@ -19,6 +19,7 @@ std::string describe(const Terms& terms) {
     words.emplace_back(terms.dispersion_per_group ? "overdispersion per group" : "overdispersion");
   if (terms.dispersion_per_group && !terms.overdispersion) words.emplace_back("variance per group");
   if (terms.scale_per_unit) words.emplace_back("variance per unit");
+  if (terms.variance_trend) words.emplace_back("variance along the covariates");
   if (terms.heavy_tails) words.emplace_back("heavy tails");
   if (terms.skew) words.emplace_back("skew");
   if (terms.extra_zeros) words.emplace_back("extra zeros");

@@ -25,6 +25,7 @@ enum Scalar : std::size_t {
   kSerial,
   kTails,
   kSkew,
+  kVarianceTrend,
   kExtraZeros,
   kShift,
   kEffectTails,
@@ -49,7 +50,8 @@ struct Terms {
     return other;
   }
   [[nodiscard]] bool has(std::size_t scalar) const {
-    return std::array{serial, heavy_tails, skew, extra_zeros, has_shift(), effect_tails, effect_skew}[scalar];
+    return std::array{serial,      heavy_tails, skew,         variance_trend,
+                      extra_zeros, has_shift(), effect_tails, effect_skew}[scalar];
   }
 
   Effects effects = Effects::none;
@@ -59,6 +61,7 @@ struct Terms {
   bool scale_per_unit = false;
   bool heavy_tails = false;
   bool skew = false;
+  bool variance_trend = false;
   bool extra_zeros = false;
   bool serial = false;
   /// Of the first unit effect.

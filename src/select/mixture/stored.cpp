@@ -11,10 +11,19 @@
 namespace pairfuse::mixture {
 namespace {
 
-constexpr std::array<const char*, kScalars> kScalarNames{
-    "serial", "tails", "skew", "extra_zeros", "shift_deviation", "effect_tails", "effect_skew"};
+constexpr std::array<const char*, kScalars> kScalarNames{"serial",         "tails",       "skew",
+                                                         "variance_trend", "extra_zeros", "shift_deviation",
+                                                         "effect_tails",   "effect_skew"};
 
 Matrix number(double value) { return {1, 1, {value}}; }
+
+Matrix index_in_data_units(const Design& design, std::vector<double> index) {
+  const std::size_t p = design.terms.size();
+  const std::vector<double> shared(index.begin() + static_cast<std::ptrdiff_t>(p), index.end() - 1);
+  design.to_data_units(index.data(), shared.data());
+  std::ranges::copy(design.shared_in_data_units(shared), &index[p]);
+  return {1, index.size(), index};
+}
 
 class Reader {
  public:
@@ -53,6 +62,7 @@ Parameters load(const Reader& reader, std::size_t width, std::size_t shared, boo
                     .scale_per_unit = has_variance && reader.has("shift_deviation"),
                     .heavy_tails = reader.has("tails"),
                     .skew = reader.has("skew"),
+                    .variance_trend = reader.has("variance_trend"),
                     .extra_zeros = reader.has("extra_zeros"),
                     .serial = reader.has("serial"),
                     .effect_tails = reader.has("effect_tails"),
@@ -106,6 +116,8 @@ FittedModel store(const Data& data, const Design& design, const Model& model) {
   add("loadings", terms.rank > 0, std::move(loadings));
   add("log_dispersions", has_variance || terms.overdispersion, std::move(dispersions));
   for (std::size_t k = 0; k < kScalars; ++k) add(kScalarNames[k], terms.has(k), number(at[at.scalar(k)]));
+  if (terms.variance_trend)
+    add("variance_index", true, index_in_data_units(design, data.scales.variance_index));
   add("mean_weight", true, number(data.scales.mean_weight));
   add("rounding", has_variance, number(data.scales.rounding));
   return stored;
@@ -114,8 +126,11 @@ FittedModel store(const Data& data, const Design& design, const Model& model) {
 Matrix predict_memberships(const ModelType& type, const FittedClusters& fitted, const NewUnits& units) {
   const Reader reader(fitted.selection_model);
   const Rows& rows = units.rows;
-  const std::unique_ptr<Density> density =
-      make_density(type, rows, {reader.number_or("mean_weight", 1), reader.number_or("rounding", 0)});
+  Density::Scales scales{reader.number_or("mean_weight", 1), reader.number_or("rounding", 0)};
+  if (reader.has("variance_trend"))
+    scales.variance_index =
+        reader.matrix("variance_index", 1, rows.x.columns() + rows.z.columns() + 1).values();
+  const std::unique_ptr<Density> density = make_density(type, rows, scales);
   const Density::Traits& traits = density->traits();
   const Parameters at = load(reader, traits.are_shares ? rows.y.columns() : rows.x.columns(),
                              rows.z.columns(), traits.has_variance);

@@ -18,7 +18,7 @@ constexpr double kLaplaceSpread = 0.25;
 constexpr std::size_t kNormalLevel = 1;
 constexpr std::size_t kSmoothLevel = 2;
 /// For a lone effect, where its law or that of the rows is far from normal.
-constexpr std::size_t kSkewedLevel = 3;
+constexpr std::size_t kSkewedLevel = 4;
 
 }  // namespace
 
