@@ -12,7 +12,7 @@ THREE = [(0, 0), (0, 1.2), (3, -0.5)]
 ONE = [(0.5, 0.3)]
 
 
-def panel(model, lines, units=150, rows=8, levels=0, slopes=0, noise=None, fan=0, seed=0):
+def panel(model, lines, units=150, rows=8, levels=0, slopes=0, noise=None, fan=0, curve=0, seed=0):
     """`levels` is a spread, or draws them; `noise` draws a row per unit, or for counts multiplies the rate."""
     random = np.random.default_rng(seed)
     group = np.arange(units) % len(lines)
@@ -20,7 +20,7 @@ def panel(model, lines, units=150, rows=8, levels=0, slopes=0, noise=None, fan=0
     own[:, 0] += levels(random, units) if callable(levels) else levels * random.normal(size=units)
     own[:, 1] += slopes * random.normal(size=units)
     x = random.uniform(0, 3, (units, rows))
-    eta = own[:, :1] + own[:, 1:] * x
+    eta = own[:, :1] + own[:, 1:] * x + curve * x**2
     if model == "gaussian":
         y = eta + (1 + fan * x) * (noise(random, x.shape) if noise else random.normal(size=x.shape))
     elif model == "binomial":
@@ -87,6 +87,8 @@ DESIGNS = {
     "skewed levels": ("gaussian", ONE, {"levels": skewed}, "skewed units"),
     "outlying levels": ("gaussian", ONE, {"levels": outlying, "units": 300}, "outlying units"),
     "a fan": ("gaussian", ONE, {"fan": 4}, "variance along the covariates"),
+    "a curve": ("gaussian", ONE, {"curve": 2, "rows": 5}, "a common curve"),
+    "groups on a curve": ("gaussian", THREE, {"curve": 1}, "a common curve"),
     "groups in a fan": ("gaussian", THREE, {"fan": 0.5, "noise": heavy}, "variance along the covariates"),
     "groups with extra zeros": ("poisson", [(1.5, 0.4), (1.5, -0.4)], {"noise": often_zero}, "extra zeros"),
     "binary levels": ("binomial", ONE, {"levels": 2, "units": 300}, "unit levels"),
@@ -276,6 +278,7 @@ def test_the_bootstrap_tells_a_sure_cluster_from_doubtful_ones(fit):
         "groups with levels",
         "groups with variances",
         "groups in a fan",
+        "groups on a curve",
         "groups with extra zeros",
         "overdispersed groups",
         "counts",
@@ -289,7 +292,7 @@ def test_new_units_get_the_probabilities_of_fitted_ones_with_the_same_rows(fit, 
         options = "--model multinomial --unit unit --columns a,b,c --clusters 2"
     else:
         model, lines, design, _ = DESIGNS[name]
-        table = panel(model, lines, **design).eval("z = 40 + time * x")
+        table = panel(model, lines, **design).eval("z = 40 + time * (unit % 5)")
         options = f"{PANEL} {model} --shared z"
     table["v"] = 10 + table.unit % 7
     result = fit(table, options, "--membership v")

@@ -58,7 +58,8 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (std::size_t j = 0; j < terms_.rank; ++j) at_[at_.loading(j) + j] = model_ == "binomial" ? 1.5 : 0.6;
     at_[at_.scalar(kTails)] = 1;
     at_[at_.scalar(kShift)] = 0.4;
-    density_ = make_density(find_model(model_), rows_, {.variance_index = {0, 0.7, -0.3, 0.1}});
+    density_ = make_density(find_model(model_), rows_,
+                            {.variance_index = {0, 0.7, -0.3, 0.1}, .curve_index = {0, 0.7, -0.3, 0.1}});
   }
 
   [[nodiscard]] double log_counts(std::size_t unit, const std::vector<double>& logits, double size) const {
@@ -116,6 +117,7 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
           rows_.weights[row] * std::exp(-2 * at_.value_of(kVarianceTrend).value_or(0) * index);
       double eta =
           beta[0] + beta[1] * rows_.x[row][1] + at_[at_.shared()] * rows_.z[row][0] + rows_.offset[row];
+      eta += at_.value_of(kCurve).value_or(0) * index * index;
       if (terms_.effects == Effects::root_level)
         eta = 2 * std::log(std::log1p(std::expm1(2 * std::exp(eta / 2)) * std::exp(shift)) / 2);
       if (model_ == "gaussian") {
@@ -231,7 +233,9 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"poisson", {.effects = kFactors, .rank = 1, .overdispersion = true, .extra_zeros = true}},
         Case{"gaussian", {.heavy_tails = true, .variance_trend = true, .serial = true}},
         Case{"gaussian", {.effects = kFactors, .rank = 2, .variance_trend = true}},
-        Case{"binomial", {.serial = true}}, Case{"binomial", {.overdispersion = true, .serial = true}, 9},
+        Case{"gaussian", {.serial = true, .curve = true}},
+        Case{"binomial", {.effects = kFactors, .rank = 1, .curve = true}}, Case{"binomial", {.serial = true}},
+        Case{"binomial", {.overdispersion = true, .serial = true}, 9},
         Case{"binomial", {.effects = kFactors, .rank = 1, .serial = true}},
         Case{"binomial", {.effects = kFactors, .rank = 2}},
         Case{"binomial", {.effects = kFactors, .rank = 1, .overdispersion = true}, 9},

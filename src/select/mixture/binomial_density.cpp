@@ -10,7 +10,7 @@ namespace {
 /// Binomial, or beta-binomial.
 class BinomialDensity : public CountDensity {
  public:
-  BinomialDensity(const Rows& rows, double mean_weight) : CountDensity(rows, mean_weight) {
+  BinomialDensity(const Rows& rows, const Density::Scales& scales) : CountDensity(rows, scales) {
     traits_.offered = {.overdispersion = true, .dispersion_per_group = true, .serial = true};
     set_constants([](double y, double trials, double weight) {
       return weight * (log_factorial(trials) - log_factorial(y) - log_factorial(trials - y));
@@ -93,8 +93,8 @@ class BinomialDensity : public CountDensity {
 
 }  // namespace
 
-std::unique_ptr<Density> binomial_density(const Rows& rows, double mean_weight) {
-  return std::make_unique<BinomialDensity>(rows, mean_weight);
+std::unique_ptr<Density> binomial_density(const Rows& rows, const Density::Scales& scales) {
+  return std::make_unique<BinomialDensity>(rows, scales);
 }
 
 }  // namespace pairfuse::mixture

@@ -88,6 +88,7 @@ Data::Data(Communicator communicator, const ModelType& type, const Options& opti
   dimensions = {are_shares ? rows.y.columns() : rows.x.columns(), rows.z.columns(), 1 + membership.columns()};
   has_intercept = !are_shares && options.intercept == "varying";
   offered.serial &= has_order(comm, options, rows);
+  offered.curve = !scales.curve_index.empty();
   offered.extra_zeros &= comm.any(std::ranges::count(rows.y.values(), 0) > 0);
   // A yes or a no has no variance beyond that of its mean.
   if (type.name == "binomial" &&

@@ -38,7 +38,7 @@ struct Data {
   double first_dispersion = 0;
 };
 
-/// Collective. Only normal rows have a rounding variance and an index.
+/// Collective. Only normal rows have a rounding variance and a variance index.
 Density::Scales find_scales(const Communicator& comm, const Rows& rows, const Point& pooled, bool is_normal);
 
 /// The prior precision of a coefficient that moves a logit or a log rate by about 1: next to flat.

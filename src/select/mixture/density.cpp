@@ -1,6 +1,7 @@
 #include "select/mixture/density.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "model/responses.hpp"
@@ -11,8 +12,11 @@ namespace {
 /// Any family's loss, read as −log f.
 class FamilyDensity : public RegressionDensity {
  public:
-  FamilyDensity(const Rows& rows, double mean_weight, const std::shared_ptr<const Family>& family)
-      : RegressionDensity(rows, mean_weight), all_(rows), responses_(rows, family), scale_(1 / mean_weight) {
+  FamilyDensity(const Rows& rows, const Density::Scales& scales, const std::shared_ptr<const Family>& family)
+      : RegressionDensity(rows, scales),
+        all_(rows),
+        responses_(rows, family),
+        scale_(1 / scales.mean_weight) {
     traits_.steepness = family->traits().steepness;
   }
 
@@ -68,8 +72,8 @@ void Batch::weigh(std::size_t evaluation, const double* in, double* out) const {
   }
 }
 
-RegressionDensity::RegressionDensity(const Rows& rows, double mean_weight)
-    : columns_(kCovariates + rows.x.columns() + rows.z.columns()), constants_(rows.units()) {
+RegressionDensity::RegressionDensity(const Rows& rows, const Density::Scales& scales)
+    : columns_(kCovariates + rows.x.columns() + rows.z.columns() + 1), constants_(rows.units()) {
   values_.reserve(rows.y.rows() * columns_);
   std::vector<std::size_t> kept;
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
@@ -78,7 +82,7 @@ RegressionDensity::RegressionDensity(const Rows& rows, double mean_weight)
       if (value_or(rows.weights, row, 1) * value_or(rows.trials, row, 1) > 0) kept.push_back(row);
     }
     for (const std::size_t row : kept) values_.push_back(rows.y[row][0]);
-    for (const std::size_t row : kept) values_.push_back(value_or(rows.weights, row, 1) / mean_weight);
+    for (const std::size_t row : kept) values_.push_back(value_or(rows.weights, row, 1) / scales.mean_weight);
     for (const std::size_t row : kept) values_.push_back(value_or(rows.trials, row, 1));
     for (const std::size_t row : kept) values_.push_back(value_or(rows.offset, row, 0));
     for (const Matrix* covariates : {&rows.x, &rows.z}) {
@@ -86,6 +90,8 @@ RegressionDensity::RegressionDensity(const Rows& rows, double mean_weight)
         for (const std::size_t row : kept) values_.push_back((*covariates)[row][a]);
       }
     }
+    for (const std::size_t row : kept)
+      values_.push_back(std::pow(place_on(scales.curve_index, rows, row), 2));
     starts_.push_back(starts_.back() + kept.size());
   }
   // A unit without rows must not get a null pointer, which stands for the identity.
@@ -110,10 +116,10 @@ void RegressionDensity::set_constants(double (*of_row)(double y, double trials, 
 std::unique_ptr<Density> make_density(const ModelType& type, const Rows& rows,
                                       const Density::Scales& scales) {
   if (type.name == "gaussian") return normal_density(rows, scales);
-  if (type.name == "binomial") return binomial_density(rows, scales.mean_weight);
-  if (type.name == "poisson") return poisson_density(rows, scales.mean_weight);
+  if (type.name == "binomial") return binomial_density(rows, scales);
+  if (type.name == "poisson") return poisson_density(rows, scales);
   if (type.name == "multinomial") return multinomial_density(rows, scales.mean_weight);
-  return std::make_unique<FamilyDensity>(rows, scales.mean_weight, type.family);
+  return std::make_unique<FamilyDensity>(rows, scales, type.family);
 }
 
 }  // namespace pairfuse::mixture

@@ -41,7 +41,7 @@ struct UnitRows {
   const double* weights = nullptr;
   const double* trials = nullptr;
   const double* offset = nullptr;
-  const double* columns = nullptr;  ///< Those of x, and then those of z.
+  const double* columns = nullptr;  ///< Those of x, those of z, and the common curve.
   double constant = 0;              ///< The part of log f that no parameter touches.
   std::size_t unit = 0;
 };
@@ -99,6 +99,8 @@ class Density {
     double rounding = 0;
     /// The combination of x, z and 1 along which a row's log scale may change. Empty for none.
     std::vector<double> variance_index = {};
+    /// The same for the combination whose square is the common curve.
+    std::vector<double> curve_index = {};
   };
 
   virtual ~Density() = default;
@@ -118,13 +120,21 @@ class Density {
   double serial_ = 0;
 };
 
+/// A row's value of an index of `Density::Scales`, or 0 if that is empty.
+inline double place_on(const std::vector<double>& index, const Rows& rows, std::size_t row) {
+  const std::size_t p = rows.x.columns();
+  return index.empty() ? 0
+                       : dot(rows.x[row], index.data(), p) + dot(rows.z[row], &index[p], rows.z.columns()) +
+                             index.back();
+}
+
 /// `rows` are as a model takes them.
 std::unique_ptr<Density> make_density(const ModelType& type, const Rows& rows, const Density::Scales& scales);
 
 /// The rows of a regression, copied into the layout of `UnitRows`.
 class RegressionDensity : public Density {
  public:
-  RegressionDensity(const Rows& rows, double mean_weight);
+  RegressionDensity(const Rows& rows, const Density::Scales& scales);
   [[nodiscard]] UnitRows rows(std::size_t unit) const final;
 
  protected:
@@ -141,8 +151,8 @@ class RegressionDensity : public Density {
 };
 
 std::unique_ptr<Density> normal_density(const Rows& rows, const Density::Scales& scales);
-std::unique_ptr<Density> binomial_density(const Rows& rows, double mean_weight);
-std::unique_ptr<Density> poisson_density(const Rows& rows, double mean_weight);
+std::unique_ptr<Density> binomial_density(const Rows& rows, const Density::Scales& scales);
+std::unique_ptr<Density> poisson_density(const Rows& rows, const Density::Scales& scales);
 std::unique_ptr<Density> multinomial_density(const Rows& rows, double mean_weight);
 
 }  // namespace pairfuse::mixture

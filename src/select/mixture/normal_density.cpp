@@ -12,7 +12,7 @@ namespace {
 class NormalDensity : public RegressionDensity {
  public:
   NormalDensity(const Rows& rows, const Scales& scales)
-      : RegressionDensity(rows, scales.mean_weight),
+      : RegressionDensity(rows, scales),
         rounding_(scales.rounding),
         has_weights_(!rows.weights.empty()),
         index_(scales.variance_index) {

@@ -15,6 +15,7 @@ std::string describe(const Terms& terms) {
   if (terms.effects == Effects::factors) words.push_back(fmt::format("unit effects of rank {}", terms.rank));
   if (terms.effect_tails) words.emplace_back("outlying units");
   if (terms.effect_skew) words.emplace_back("skewed units");
+  if (terms.curve) words.emplace_back("a common curve");
   if (terms.overdispersion)
     words.emplace_back(terms.dispersion_per_group ? "overdispersion per group" : "overdispersion");
   if (terms.dispersion_per_group && !terms.overdispersion) words.emplace_back("variance per group");

@@ -30,6 +30,7 @@ enum Scalar : std::size_t {
   kShift,
   kEffectTails,
   kEffectSkew,
+  kCurve,
   kScalars
 };
 
@@ -50,8 +51,8 @@ struct Terms {
     return other;
   }
   [[nodiscard]] bool has(std::size_t scalar) const {
-    return std::array{serial,      heavy_tails, skew,         variance_trend,
-                      extra_zeros, has_shift(), effect_tails, effect_skew}[scalar];
+    return std::array{serial,      heavy_tails,  skew,        variance_trend, extra_zeros,
+                      has_shift(), effect_tails, effect_skew, curve}[scalar];
   }
 
   Effects effects = Effects::none;
@@ -67,6 +68,8 @@ struct Terms {
   /// Of the first unit effect.
   bool effect_tails = false;
   bool effect_skew = false;
+  /// All units' η gains a multiple of the square of the pooled fit's.
+  bool curve = false;
 };
 
 /// In words.

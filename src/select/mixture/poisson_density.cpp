@@ -12,7 +12,7 @@ namespace {
 /// Poisson, or negative binomial, and perhaps zero with an extra probability.
 class PoissonDensity : public CountDensity {
  public:
-  PoissonDensity(const Rows& rows, double mean_weight) : CountDensity(rows, mean_weight) {
+  PoissonDensity(const Rows& rows, const Density::Scales& scales) : CountDensity(rows, scales) {
     traits_.offered = {.effects = Effects::root_level,
                        .overdispersion = true,
                        .dispersion_per_group = true,
@@ -182,8 +182,8 @@ class PoissonDensity : public CountDensity {
 
 }  // namespace
 
-std::unique_ptr<Density> poisson_density(const Rows& rows, double mean_weight) {
-  return std::make_unique<PoissonDensity>(rows, mean_weight);
+std::unique_ptr<Density> poisson_density(const Rows& rows, const Density::Scales& scales) {
+  return std::make_unique<PoissonDensity>(rows, scales);
 }
 
 }  // namespace pairfuse::mixture

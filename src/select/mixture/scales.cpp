@@ -77,11 +77,43 @@ std::vector<double> variance_index(const Communicator& comm, const Rows& rows, c
   return squares > 0 ? index : std::vector<double>();
 }
 
+/// The pooled fit's linear predictor, standardised, as in Ramsey's test of a regression's form. For normal
+/// rows its square has the size of the residuals. Empty if it does not vary.
+std::vector<double> curve_index(const Communicator& comm, const Rows& rows, const Point& pooled,
+                                bool is_normal) {
+  // Any rank with a row has the pooled fit.
+  std::vector<double> index(rows.x.columns(), -kInfinity);
+  if (rows.units() > 0) copy_row(index.data(), pooled.beta[0], index.size());
+  comm.max(index);
+  index.insert(index.end(), pooled.shared.begin(), pooled.shared.end());
+  index.push_back(0);
+  const auto count = static_cast<double>(comm.count(rows.y.rows()));
+  const auto mean_of = [&](auto value) {
+    double sum = 0;
+    for (std::size_t row = 0; row < rows.y.rows(); ++row) sum += value(place_on(index, rows, row), row);
+    return comm.sum(sum) / count;
+  };
+  const double size = !is_normal ? 1 : mean_of([&](double eta, std::size_t row) {
+    return std::abs(rows.y[row][0] - value_or(rows.offset, row, 0) - eta);
+  });
+  const double mean = mean_of([](double eta, std::size_t) { return eta; });
+  index.back() = -mean;
+  const double deviation = std::sqrt(mean_of([](double eta, std::size_t) { return eta * eta; }));
+  constexpr double kRounding = 1e-9;
+  if (!(deviation > kRounding * (size + std::abs(mean)))) return {};
+  for (double& entry : index) entry *= std::sqrt(size) / deviation;
+  return index;
+}
+
 }  // namespace
 
 Density::Scales find_scales(const Communicator& comm, const Rows& rows, const Point& pooled, bool is_normal) {
-  if (!is_normal) return {mean_weight(comm, rows.weights)};
-  return {mean_weight(comm, rows.weights), rounding_variance(comm, rows), variance_index(comm, rows, pooled)};
+  Density::Scales scales{mean_weight(comm, rows.weights)};
+  if (rows.x.columns() > 0) scales.curve_index = curve_index(comm, rows, pooled, is_normal);
+  if (!is_normal) return scales;
+  scales.rounding = rounding_variance(comm, rows);
+  scales.variance_index = variance_index(comm, rows, pooled);
+  return scales;
 }
 
 }  // namespace pairfuse::mixture

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::array<const char*, kScalars> kScalarNames{"serial",         "tails",       "skew",
                                                          "variance_trend", "extra_zeros", "shift_deviation",
-                                                         "effect_tails",   "effect_skew"};
+                                                         "effect_tails",   "effect_skew", "curve"};
 
 Matrix number(double value) { return {1, 1, {value}}; }
 
@@ -66,7 +66,8 @@ Parameters load(const Reader& reader, std::size_t width, std::size_t shared, boo
                     .extra_zeros = reader.has("extra_zeros"),
                     .serial = reader.has("serial"),
                     .effect_tails = reader.has("effect_tails"),
-                    .effect_skew = reader.has("effect_skew")};
+                    .effect_skew = reader.has("effect_skew"),
+                    .curve = reader.has("curve")};
   Parameters at({width, shared, logits.columns()}, terms, centres.rows());
   const Matrix dispersions = has_variance || terms.overdispersion
                                  ? reader.matrix("log_dispersions", centres.rows(), 1)
@@ -118,6 +119,7 @@ FittedModel store(const Data& data, const Design& design, const Model& model) {
   for (std::size_t k = 0; k < kScalars; ++k) add(kScalarNames[k], terms.has(k), number(at[at.scalar(k)]));
   if (terms.variance_trend)
     add("variance_index", true, index_in_data_units(design, data.scales.variance_index));
+  if (terms.curve) add("curve_index", true, index_in_data_units(design, data.scales.curve_index));
   add("mean_weight", true, number(data.scales.mean_weight));
   add("rounding", has_variance, number(data.scales.rounding));
   return stored;
@@ -127,13 +129,16 @@ Matrix predict_memberships(const ModelType& type, const FittedClusters& fitted, 
   const Reader reader(fitted.selection_model);
   const Rows& rows = units.rows;
   Density::Scales scales{reader.number_or("mean_weight", 1), reader.number_or("rounding", 0)};
+  const std::size_t index_size = rows.x.columns() + rows.z.columns() + 1;
   if (reader.has("variance_trend"))
-    scales.variance_index =
-        reader.matrix("variance_index", 1, rows.x.columns() + rows.z.columns() + 1).values();
+    scales.variance_index = reader.matrix("variance_index", 1, index_size).values();
+  if (reader.has("curve")) scales.curve_index = reader.matrix("curve_index", 1, index_size).values();
   const std::unique_ptr<Density> density = make_density(type, rows, scales);
   const Density::Traits& traits = density->traits();
   const Parameters at = load(reader, traits.are_shares ? rows.y.columns() : rows.x.columns(),
                              rows.z.columns(), traits.has_variance);
+  if (traits.are_shares && at.terms().curve)
+    throw InputError("the fitted mixture has a curve, which counts cannot have");
   const std::vector<double>& numbers = reader.matrix("clusters", at.components(), 1).values();
   if (std::ranges::min(numbers) != 0 ||
       std::ranges::max(numbers) + 1 != static_cast<double>(fitted.clustering.clusters))

@@ -17,7 +17,7 @@ constexpr std::size_t kFewCoefficients = 3;
 constexpr std::size_t kMostIndependentEffects = 12;
 
 /// The scalars' first values: 6 degrees of freedom, 5% of extra zeros, and shifts with a spread of 0.3.
-constexpr std::array<double, kScalars> kFirstScalars{0, 1.4, 0, 0, -3, 0.3, 1.4, 0};
+constexpr std::array<double, kScalars> kFirstScalars{0, 1.4, 0, 0, -3, 0.3, 1.4, 0, 0};
 /// A loading of zero has no slope, so a new one has at least this share of a unit's error variance.
 constexpr double kLeastEffectVariance = 0.15;
 
@@ -104,7 +104,7 @@ std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parame
   }
   add_effects(Effects::none, 0);
   if (!traits.are_shares) toggle(&Terms::overdispersion);
-  for (const auto term : {&Terms::serial, &Terms::dispersion_per_group, &Terms::variance_trend,
+  for (const auto term : {&Terms::curve, &Terms::serial, &Terms::dispersion_per_group, &Terms::variance_trend,
                           &Terms::heavy_tails, &Terms::skew, &Terms::scale_per_unit, &Terms::extra_zeros})
     toggle(term);
   if (now.rank > 0) toggle(&Terms::effect_skew), toggle(&Terms::effect_tails);

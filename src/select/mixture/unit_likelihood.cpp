@@ -80,6 +80,8 @@ double UnitLikelihood::evaluate(Local unit, std::span<const Local> components, d
   copy_row(common_.data(), rows_.offset, count);
   for (std::size_t j = 0; j < parameters_.dimensions().shared; ++j)
     add_scaled(common_.data(), parameters_[parameters_.shared() + j], rows_.column(width_ + j), count);
+  if (parameters_.terms().curve)
+    add_scaled(common_.data(), parameters_[parameters_.scalar(kCurve)], curve(), count);
   pairs_.resize(components.size());
   grow(centres_, pairs_.size() * count);
   grow(scores_, pairs_.size() * score_size_);
@@ -215,6 +217,7 @@ void UnitLikelihood::set_score(std::size_t pair, const double* slopes, const Bat
   for (std::size_t j = 0; j < parameters_.dimensions().shared; ++j)
     *out++ = long_dot(rows_.column(width_ + j), slopes, rows_.count);
   std::fill_n(std::ranges::copy(scalars.scalar_slopes, out).out, kScalars - kShift, 0);
+  if (parameters_.terms().curve) out[kCurve] = long_dot(curve(), slopes, rows_.count);
 }
 
 void UnitLikelihood::add_joint_gradient(std::size_t pair, double factor, double* gradient) const {

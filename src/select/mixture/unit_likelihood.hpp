@@ -87,6 +87,7 @@ class UnitLikelihood {
   [[nodiscard]] double log_prior(const double* latent, const SkewedStudent::Value& first) const {
     return first.log_density - dot(latent + 1, latent + 1, latents_ - 1) / 2;
   }
+  [[nodiscard]] const double* curve() const { return rows_.column(width_ + parameters_.dimensions().shared); }
   void find_priors(const double* covariates);
   void place(std::size_t pair, const double* latent, std::size_t evaluation);
   void find_modes(double* modes);

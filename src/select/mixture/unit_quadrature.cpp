@@ -13,7 +13,7 @@ namespace {
 /// A rule of each level serves up to this posterior standard deviation of η, times the steepness.
 constexpr std::array kSpreadOfLevel{0.0, 0.12, 0.7, 1.4};
 /// For counts, whose nodes are dear, Laplace's method serves up to this one.
-constexpr double kLaplaceSpread = 0.25;
+constexpr double kLaplaceSpread = 0.2;
 /// The level for a posterior that is normal, and for Student's rows, a scale or a loss of no steepness.
 constexpr std::size_t kNormalLevel = 1;
 constexpr std::size_t kSmoothLevel = 2;
