@@ -39,7 +39,8 @@ Json selected_entry(const Result& result) {
                                       {"lower", term.inference.lower},
                                       {"upper", term.inference.upper},
                                       {"p_value", term.inference.p_value},
-                                      {"flags", estimate_flag_names(term.inference.flags)}};
+                                      {"undetermined", (term.inference.flags & kUndetermined) != 0},
+                                      {"unbounded", (term.inference.flags & kUnbounded) != 0}};
   }
   return {{"lambda", selected.fit ? Json(result.fits[*selected.fit].lambda) : Json()},
           {"clusters", selected.estimate.clusters},
