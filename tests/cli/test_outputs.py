@@ -80,7 +80,8 @@ def test_the_evidence_and_the_intervals_agree_across_the_files(fit, make_panel, 
 
     assert list(clusters.columns[5:]) == ["error_kind", "lower", "upper", "p_value", "flags"]
     assert set(clusters.error_kind) == {"mixture"}
-    assert shared.set_index("term").to_dict("index") == result.summary["selected"]["shared"]
+    numbers = shared.set_index("term").drop(columns="flags").assign(undetermined=False, unbounded=False)
+    assert numbers.to_dict("index") == result.summary["selected"]["shared"]
     covariance = result.dataset("selected/covariance")
     np.testing.assert_allclose(np.sqrt(np.diag(covariance)), [*clusters.std_error, *shared.std_error])
     contrasts, difference = result.table("contrasts"), np.c_[np.eye(2), -np.eye(2), [0, 0]]

@@ -3,7 +3,10 @@
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
+
 
 TAIWAN = "--model multinomial --unit town --time year --category cause --count count --reference main"
 PANELS = {
@@ -90,3 +93,16 @@ def test_the_automatic_path_starts_with_hardly_any_fusion(fit, shared_data):
     name = "panels/london_ward_month.csv"
     summary = fit(shared_data / name, "--no-refine --model", PANELS[name]).summary
     assert summary["fits"][0]["clusters"] > summary["units"] / 2
+
+
+@pytest.mark.parametrize("name", ["taiwan/deaths.csv", "panels/PatentsRD.csv", "binary/VerbAgg.csv"])
+def test_ranks_order_seed_and_an_interruption_leave_the_partition(fit, shared_data, tmp_path, name):
+    options = shlex.split(f"--model {PANELS[name]}" if name in PANELS else TAIWAN)
+    first = fit(shared_data / name, options).table("units").set_index("unit").cluster
+    shuffled = tmp_path / "shuffled.csv"
+    table = pd.read_csv(shared_data / name, dtype=str, keep_default_na=False)
+    table.sample(frac=1, random_state=1).iloc[:, ::-1].to_csv(shuffled, index=False)
+    fit(shuffled, options, "--seed 5 --max-seconds 0", out=tmp_path / "other", status=3)
+    other = fit(shuffled, options, "--seed 5 --resume", out=tmp_path / "other", ranks=2).table("units")
+    assert first.nunique() > 1
+    assert adjusted_rand_score(first[other.unit], other.cluster) == 1

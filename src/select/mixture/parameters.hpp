@@ -36,7 +36,7 @@ enum Scalar : std::size_t {
 
 /// What the model allows for besides groups.
 struct Terms {
-  auto operator<=>(const Terms&) const = default;
+  auto operator<=>(const Terms&) const = default;  // NOLINT(modernize-use-nullptr): it has no pointer
 
   /// True if each unit has a normal shift that is not one of its coefficients: of its log scale, or of its
   /// roots.

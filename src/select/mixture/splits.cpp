@@ -105,9 +105,10 @@ std::vector<Merge> find_merges(const Data& data, const Fitted& fitted) {
   std::erase_if(merges, [](const Merge& merge) { return merge.first == merge.second; });
   std::ranges::sort(merges, {},
                     [](const Merge& merge) { return std::tuple(merge.loss, merge.first, merge.second); });
-  const auto repeats = std::ranges::unique(
-      merges, {}, [](const Merge& merge) { return std::pair(merge.first, merge.second); });
-  merges.erase(repeats.begin(), repeats.end());
+  const auto is_same = [](const Merge& a, const Merge& b) {
+    return a.first == b.first && a.second == b.second;
+  };
+  merges.erase(std::unique(merges.begin(), merges.end(), is_same), merges.end());
   return merges;
 }
 
