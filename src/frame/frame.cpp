@@ -32,10 +32,12 @@ Frame::Frame(Communicator comm, Header header, std::vector<Column> columns, std:
     is_numeric_.push_back(numbers.has_value());
   }
   if (!comm_.all(whole))
-    throw InputError(fmt::format("{}: each column must have a name, and a cell in every row", header_.source()));
+    throw InputError(
+        fmt::format("{}: each column must have a name, and a cell in every row", header_.source()));
   if (place_) return;
   place_ = [first = Ownership(comm_, rows).first(), header = header_](std::size_t row, std::size_t column) {
-    return fmt::format("{}, row {}, column {}", header.source(), first + row + 1, in_quotes(header.names()[column]));
+    return fmt::format("{}, row {}, column {}", header.source(), first + row + 1,
+                       in_quotes(header.names()[column]));
   };
 }
 
@@ -61,7 +63,8 @@ const std::vector<double>& Frame::numbers(std::size_t column) const {
     for (std::size_t row = 0; row < rows_; ++row) {
       if (is_missing(row, column)) continue;
       values[row] = plain_number(cells[row]).value_or(std::nan(""));
-      if (!std::isfinite(values[row])) refuse(row, column, fmt::format("{} is not a number", in_quotes(cells[row])));
+      if (!std::isfinite(values[row]))
+        refuse(row, column, fmt::format("{} is not a number", in_quotes(cells[row])));
     }
   });
   return known.emplace(std::move(values));
@@ -72,7 +75,8 @@ const Texts& Frame::texts(std::size_t column) const {
   if (cells.texts) return *cells.texts;
   if (!cells.numbers) refuse(column, "it holds neither numbers nor texts");
   Texts written;
-  for (const double value : *cells.numbers) written.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+  for (const double value : *cells.numbers)
+    written.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
   return cells.texts.emplace(std::move(written));
 }
 

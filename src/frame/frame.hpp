@@ -15,7 +15,8 @@ struct Column {
   std::optional<std::vector<double>> numbers = {};
   /// Beside numbers, these say how each was written, so that 007 can name a unit.
   std::optional<Texts> texts = {};
-  /// Which of the texts are missing values, or empty if none is. As the name of a unit, such a text still counts.
+  /// Which of the texts are missing values, or empty if none is. As the name of a unit, such a text still
+  /// counts.
   std::vector<bool> missing = {};
 };
 
@@ -33,7 +34,8 @@ class Frame {
   using Place = std::function<std::string(std::size_t row, std::size_t column)>;
 
   /// Collective. Throws InputError unless there is a column per name, and each has `rows` cells.
-  Frame(Communicator comm, Header header, std::vector<Column> columns, std::size_t rows, Place place = nullptr);
+  Frame(Communicator comm, Header header, std::vector<Column> columns, std::size_t rows,
+        Place place = nullptr);
 
   [[nodiscard]] const Communicator& comm() const { return comm_; }
   [[nodiscard]] const Header& header() const { return header_; }

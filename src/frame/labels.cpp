@@ -66,8 +66,8 @@ std::vector<double> values_by_label(const Frame& frame, std::size_t column, cons
   return take_rows(of_cell, frame.distinct(column).of_row);
 }
 
-std::vector<double> positions_in(const std::vector<std::string>& known, const Frame& frame, std::size_t column,
-                                 const Labels& labels, std::string_view what) {
+std::vector<double> positions_in(const std::vector<std::string>& known, const Frame& frame,
+                                 std::size_t column, const Labels& labels, std::string_view what) {
   TextNumbering numbering;
   numbering.add(Texts(known));
   const std::vector<Local> positions = numbering.find(Texts(labels.names));
@@ -94,7 +94,8 @@ void require_named(const Frame& frame, std::size_t column, std::string_view what
     for (std::size_t row = 0; row < frame.rows(); ++row) {
       if (cells[row].empty()) frame.refuse(row, column, fmt::format("the {} has no name", what));
       if (cells[row].size() > kLongestName)
-        frame.refuse(row, column, fmt::format("the {}'s name is over the limit of {} bytes", what, kLongestName));
+        frame.refuse(row, column,
+                     fmt::format("the {}'s name is over the limit of {} bytes", what, kLongestName));
     }
   });
 }
@@ -106,7 +107,8 @@ bool are_truths(const Labels& labels) {
     });
   };
   return !(has_any("ynYN") && has_any("tfTF")) &&
-         std::ranges::all_of(labels.names, [](const std::string& name) { return truth_value(name).has_value(); });
+         std::ranges::all_of(labels.names,
+                             [](const std::string& name) { return truth_value(name).has_value(); });
 }
 
 }  // namespace pairfuse

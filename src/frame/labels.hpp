@@ -25,9 +25,10 @@ Labels read_labels(const Frame& frame, std::size_t column, std::size_t most, std
 std::vector<double> values_by_label(const Frame& frame, std::size_t column, const Labels& labels,
                                     const std::vector<double>& values);
 
-/// Each row's position in `known`. Refuses another label, as one that the fit did not have; `what` is its kind.
-std::vector<double> positions_in(const std::vector<std::string>& known, const Frame& frame, std::size_t column,
-                                 const Labels& labels, std::string_view what);
+/// Each row's position in `known`. Refuses another label, as one that the fit did not have; `what` is its
+/// kind.
+std::vector<double> positions_in(const std::vector<std::string>& known, const Frame& frame,
+                                 std::size_t column, const Labels& labels, std::string_view what);
 
 /// Refuses the first row that has this label.
 void refuse_label(const Frame& frame, std::size_t column, const Labels& labels, std::size_t label,
@@ -36,8 +37,8 @@ void refuse_label(const Frame& frame, std::size_t column, const Labels& labels, 
 /// Refuses an empty or overlong cell.
 void require_named(const Frame& frame, std::size_t column, std::string_view what);
 
-/// Whether all are words for yes and no. Single letters count only from one pair: T, F and N may well be three
-/// levels.
+/// Whether all are words for yes and no. Single letters count only from one pair: T, F and N may well be
+/// three levels.
 bool are_truths(const Labels& labels);
 
 }  // namespace pairfuse

@@ -24,21 +24,25 @@ bool is_among(const std::string& word, std::initializer_list<std::string_view> w
 /// As `id`, `CustomerID`, `id_store` and `zip_code` do.
 bool says_identifier(const std::vector<std::string>& words) {
   if (words.empty()) return false;
-  const bool is_place_code = is_among(words[0], {"zip", "postal"}) && (words.size() == 1 || words[1] == "code");
+  const bool is_place_code =
+      is_among(words[0], {"zip", "postal"}) && (words.size() == 1 || words[1] == "code");
   return words[0] == "id" || is_place_code ||
-         is_among(words.back(), {"id", "identifier", "uid", "fips", "geoid", "objectid", "fid", "zipcode", "postcode"});
+         is_among(words.back(),
+                  {"id", "identifier", "uid", "fips", "geoid", "objectid", "fid", "zipcode", "postcode"});
 }
 
 /// As `serial no` and `subject` may, but `atomic number` does not.
 bool suggests_identifier(const std::vector<std::string>& words) {
   if (words.empty()) return false;
   return is_among(words.back(), {"no", "nr", "number", "code", "key"}) ||
-         (words.size() == 1 && is_among(words[0], {"index", "idx", "row", "record", "case", "serial", "subject", "patient",
-                                                   "customer", "account", "sample", "station", "unit"}));
+         (words.size() == 1 &&
+          is_among(words[0], {"index", "idx", "row", "record", "case", "serial", "subject", "patient",
+                              "customer", "account", "sample", "station", "unit"}));
 }
 
 bool are_whole(const Communicator& comm, const std::vector<double>& values) {
-  return comm.all(std::ranges::all_of(values, [](double value) { return value == std::floor(value) && std::abs(value) < 0x1p63; }));
+  return comm.all(std::ranges::all_of(
+      values, [](double value) { return value == std::floor(value) && std::abs(value) < 0x1p63; }));
 }
 
 /// 0, 1, 2, … or 1, 2, 3, … down the whole table. Ranks in another order are a measurement.
@@ -85,7 +89,10 @@ std::vector<std::size_t> choose_measurements(const Frame& frame, const std::vect
   std::vector<std::size_t> identifiers;
   std::vector<std::size_t> others;
   for (const std::size_t column : candidates)
-    (!frame.is_numeric(column) ? others : is_identifier(frame, rows, column) ? identifiers : chosen).push_back(column);
+    (!frame.is_numeric(column)            ? others
+     : is_identifier(frame, rows, column) ? identifiers
+                                          : chosen)
+        .push_back(column);
   // With nothing else to fit, the user can only mean these.
   if (chosen.empty()) chosen.swap(identifiers);
   if (chosen.empty()) {
@@ -95,11 +102,13 @@ std::vector<std::size_t> choose_measurements(const Frame& frame, const std::vect
   notes.push_back(fmt::format("Using {} numeric column(s): {}. Choose others with --columns.", chosen.size(),
                               listed(frame, chosen)));
   if (!identifiers.empty()) {
-    notes.push_back(fmt::format("Left out as identifiers, not measurements: {}. --unit names the units by one.",
-                                listed(frame, identifiers)));
+    notes.push_back(
+        fmt::format("Left out as identifiers, not measurements: {}. --unit names the units by one.",
+                    listed(frame, identifiers)));
   }
   std::erase_if(others, [&](std::size_t column) { return frame.name(column).empty(); });
-  if (!others.empty()) notes.push_back(fmt::format("Left out, as they are not numbers: {}.", listed(frame, others)));
+  if (!others.empty())
+    notes.push_back(fmt::format("Left out, as they are not numbers: {}.", listed(frame, others)));
   return chosen;
 }
 

@@ -49,16 +49,21 @@ std::string objection_to_offset(const Communicator& comm, const std::vector<doub
                                 const std::vector<double>& offsets) {
   const auto [least, most] = extremes(comm, offsets);
   if (std::isinf(std::exp(most)))
-    return fmt::format("an offset is a logarithm, but this one reaches {:g}, which is the logarithm of no exposure", most);
+    return fmt::format(
+        "an offset is a logarithm, but this one reaches {:g}, which is the logarithm of no exposure", most);
   bool could_be_exposure = least >= 0;
-  for (std::size_t row = 0; row < counts.size(); ++row) could_be_exposure &= offsets[row] > 0 || counts[row] == 0;
+  for (std::size_t row = 0; row < counts.size(); ++row)
+    could_be_exposure &= offsets[row] > 0 || counts[row] == 0;
   if (!comm.all(could_be_exposure)) return "";
   const double as_logarithm = spread_of_rates(comm, counts, offsets, [](double offset) { return offset; });
-  const double as_exposure = spread_of_rates(comm, counts, offsets, [](double offset) { return std::log(offset); });
-  const bool are_whole = comm.all(std::ranges::all_of(offsets, [](double value) { return value == std::floor(value); }));
+  const double as_exposure =
+      spread_of_rates(comm, counts, offsets, [](double offset) { return std::log(offset); });
+  const bool are_whole =
+      comm.all(std::ranges::all_of(offsets, [](double value) { return value == std::floor(value); }));
   if (as_logarithm - as_exposure <= std::log(are_whole ? kWidestWholeSpread : kWidestTrueSpread)) return "";
   return fmt::format(
-      "an offset is a logarithm, but with this one, from {:g} to {:g}, the rates would differ by a factor of 10^{:.0f}",
+      "an offset is a logarithm, but with this one, from {:g} to {:g}, the rates would differ by a factor of "
+      "10^{:.0f}",
       least, most, as_logarithm / std::numbers::ln10);
 }
 

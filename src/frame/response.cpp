@@ -12,7 +12,8 @@
 namespace pairfuse {
 namespace {
 
-/// A count that was computed, as from a share in single precision, may miss a whole number by this part of it.
+/// A count that was computed, as from a share in single precision, may miss a whole number by this part of
+/// it.
 constexpr double kRounding = 1e-6;
 
 bool is_fraction(double value) { return std::abs(value - std::round(value)) > kRounding * std::abs(value); }
@@ -39,7 +40,8 @@ void require_two_labels(const Frame& frame, std::size_t column, const Labels& la
 
 }  // namespace
 
-void check_response_labels(const Frame& frame, std::size_t column, const ModelInfo& model, const std::string& event) {
+void check_response_labels(const Frame& frame, std::size_t column, const ModelInfo& model,
+                           const std::string& event) {
   if (event.empty() && (frame.is_numeric(column) || !model.has_trials)) {
     static_cast<void>(frame.numbers(column));
     return;
@@ -63,10 +65,12 @@ std::vector<double> read_response(const Frame& frame, std::size_t column, const 
   for (const std::string& label : labels.names) {
     const bool is_event = by_truth ? truth_value(label) == truth_value(event).value_or(true) : label == event;
     const bool has_other = std::ranges::count(values, 0) > 0;
-    const bool is_misspelt = caseless(label) == caseless(event) && std::ranges::count(labels.names, event) == 0;
+    const bool is_misspelt =
+        caseless(label) == caseless(event) && std::ranges::count(labels.names, event) == 0;
     if (!by_truth && !is_event && (has_other || is_misspelt)) {
       refuse_label(frame, column, labels, values.size(),
-                   fmt::format("{} is neither the event {} nor the one other label", in_quotes(label), in_quotes(event)));
+                   fmt::format("{} is neither the event {} nor the one other label", in_quotes(label),
+                               in_quotes(event)));
     }
     values.push_back(is_event ? 1 : 0);
   }
@@ -83,7 +87,8 @@ bool are_shares(const Communicator& comm, const std::vector<double>& y, const st
 
 std::string_view fraction_objection(double y, double trials) {
   return trials > 1 && is_fraction(y) && !is_fraction(trials)
-             ? "with trials, the response is a whole number of successes or, in every row of a table, a share from 0 to 1"
+             ? "with trials, the response is a whole number of successes or, in every row of a table, a "
+               "share from 0 to 1"
              : "";
 }
 

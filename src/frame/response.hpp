@@ -7,10 +7,11 @@
 namespace pairfuse {
 
 /// For a fit: a response of texts must be yes and no, or two labels of which `event` is one.
-void check_response_labels(const Frame& frame, std::size_t column, const ModelInfo& model, const std::string& event);
+void check_response_labels(const Frame& frame, std::size_t column, const ModelInfo& model,
+                           const std::string& event);
 
-/// The numbers, or else 1 for the event and 0 for the one other label. With no event named, labels must be yes
-/// and no. A missing cell is NaN.
+/// The numbers, or else 1 for the event and 0 for the one other label. With no event named, labels must be
+/// yes and no. A missing cell is NaN.
 std::vector<double> read_response(const Frame& frame, std::size_t column, const std::string& event);
 
 /// Whether a response is a share of its trials: it is never above 1, and somewhere it cannot be a count.

@@ -26,7 +26,8 @@ Matrix read_membership(const Frame& frame, const Terms& terms, const std::vector
                        const RowUnits& units);
 
 /// Each unit's amount: the value that all its rows have or, if they differ in some unit, their sum.
-Matrix read_totals(const Frame& frame, std::size_t column, const RowUnits& units, std::vector<std::string>& notes);
+Matrix read_totals(const Frame& frame, std::size_t column, const RowUnits& units,
+                   std::vector<std::string>& notes);
 
 /// A number for each unit's label, which must be the same in all its rows.
 std::vector<Global> read_groups(const Frame& frame, std::size_t column, const RowUnits& units);

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-
 TAIWAN = "--model multinomial --unit town --time year --category cause --count count --reference main"
 PANELS = {
     "binary/Males.csv": "binomial --unit nr --time year --response union --shared wage,married",

@@ -9,9 +9,9 @@
 #include <span>
 
 #include "base/names.hpp"
+#include "frame/spelling.hpp"
 #include "io/csv/numbers.hpp"
 #include "io/csv/records.hpp"
-#include "frame/spelling.hpp"
 #include "io/limits.hpp"
 #include "pairfuse/error.hpp"
 

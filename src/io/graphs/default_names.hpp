@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "io/csv/table.hpp"
 #include "frame/units.hpp"
+#include "io/csv/table.hpp"
 
 namespace pairfuse {
 
