@@ -67,8 +67,15 @@ std::optional<Choice> search(const SelectionProblem& problem, bool is_users_grap
   if (is_users_graph) return refine_regions(problem);
   if (problem.is_plain_bic()) return best_hard_partition(problem);
   if (problem.type.outcome == Outcome::values) return cluster_points(problem);
-  std::optional<Choice> choice = mixture::choose(problem);
-  return choice ? std::move(choice) : best_hard_partition(problem);
+  if (std::optional<Choice> choice = mixture::choose(problem)) return choice;
+  std::optional<Choice> hard = best_hard_partition(problem);
+  if (hard) {
+    hard->notes.emplace_back(
+        "No mixture keeps this many clusters apart, so they are the partition of greatest likelihood, and "
+        "have no "
+        "probabilities, effects of membership or bootstrap.");
+  }
+  return hard;
 }
 
 }  // namespace

@@ -257,6 +257,14 @@ def test_with_certain_labels_the_effects_of_membership_are_a_logistic_regression
     np.testing.assert_allclose(effects.std_error, logit.bse[order], rtol=0.03)
 
 
+def test_a_covariate_of_membership_makes_no_groups(fit):
+    table = panel("gaussian", ONE, levels=0.5)
+    table["age"] = np.random.default_rng(5).normal(size=150)[table.unit]
+    result = fit(table.eval("y = y + age"), PANEL, "gaussian --membership age", ranks=2)
+    assert result.summary["selected"]["clusters"] == 1
+    assert "nothing to predict" in result.stdout
+
+
 def test_a_covariate_that_separates_the_clusters_gets_no_interval(fit):
     table = panel("gaussian", [(0, 0), (8, 0)])
     effects = fit(table, PANEL, "gaussian --membership group").table("membership").set_index("term")

@@ -57,6 +57,20 @@ std::vector<ScoredModel> candidates_of(const Found& found) {
   return candidates;
 }
 
+/// The same components, with log odds that are linear in the data's covariates of membership. The search runs
+/// without those, since one that shifts units by degrees would gain only in a mixture, and so make groups.
+Model with_membership(const Data& data, const Model& model) {
+  constexpr double kTolerance = 1e-4;
+  const Parameters& found = model.parameters;
+  Parameters start(data.dimensions, found.terms(), found.components());
+  for (std::size_t k = 0; k < found.components(); ++k)
+    copy_row(&start[start.centre(k)], &found[found.centre(k)], found.record_size());
+  copy_row(&start[start.shared()], &found[found.shared()], found.common_size());
+  const Units units = all_units(data);
+  return {fit(data, {data, units}, std::move(start), parameter_cost(units.total), {kTolerance}),
+          model.clusters};
+}
+
 /// Gives the clusters the numbers of the result, and returns the memberships.
 Matrix renumber(const SelectionProblem& problem, const Data& data, Model& model) {
   const Matrix found = find_memberships(*data.density, data.covariates, model.parameters, model.clusters);
@@ -75,17 +89,23 @@ Matrix renumber(const SelectionProblem& problem, const Data& data, Model& model)
 std::optional<Choice> choose(const SelectionProblem& problem) {
   const Options& options = problem.options;
   const Point pooled = problem.fusion.pooled();
-  const auto data = std::make_shared<const Data>(problem.comm(), problem.type, options, problem.rows, pooled,
-                                                 problem.membership);
+  const auto data_with = [&](const Matrix& membership) {
+    return std::make_shared<const Data>(problem.comm(), problem.type, options, problem.rows, pooled,
+                                        membership);
+  };
+  const auto searched = data_with(Matrix(problem.rows.units(), 0));
   Plan plan{
       {options.clusters, problem.least_size(), options.select == "mbic" ? problem.scorer.mbic_constant() : 1},
       lots_of(options, problem.unit_of_node),
       options.select == "cv",
       [&](const Units& units, Search& search) { challenge_by_path(problem, units, search); }};
-  std::optional<Found> found = find_mixture(*data, all_units(*data), plan);
+  std::optional<Found> found = find_mixture(*searched, all_units(*searched), plan);
   if (!found) return std::nullopt;
 
   Model& model = found->model;
+  const bool has_membership = problem.membership.columns() > 0 && model.count() > 1;
+  const auto data = has_membership ? data_with(problem.membership) : searched;
+  if (has_membership) model = with_membership(*data, model);
   Matrix memberships = renumber(problem, *data, model);
   const std::vector<Local> labels = likeliest(memberships);
   Choice choice{
@@ -104,13 +124,14 @@ std::optional<Choice> choose(const SelectionProblem& problem) {
   evidence.memberships = std::move(memberships);
   if (model.count() > 1) {
     const auto posterior = std::make_shared<const Posterior>(data, model, plan.lots);
-    if (problem.membership.columns() > 0)
-      choice.membership_effects = posterior->membership_effects(problem.membership_names);
+    if (has_membership) choice.membership_effects = posterior->membership_effects(problem.membership_names);
     choice.soft_labels = posterior;
+  } else if (problem.membership.columns() > 0) {
+    choice.notes.emplace_back("With one cluster, the covariates of membership have nothing to predict.");
   }
   plan.challenge = nullptr;
   if (options.bootstrap > 0)
-    evidence.bootstrap = bootstrap(*data, plan, labels, model.count(), problem.unit_of_node, options);
+    evidence.bootstrap = bootstrap(*searched, plan, labels, model.count(), problem.unit_of_node, options);
   return choice;
 }
 
@@ -118,7 +139,7 @@ std::vector<std::optional<double>> score_path(const SelectionProblem& problem) {
   // A mixture of more, or of clusters under three units, has too much to pay for to be the best.
   constexpr double kMostClusters = 100;
   const Data data(problem.comm(), problem.type, problem.options, problem.rows, problem.fusion.pooled(),
-                  problem.membership);
+                  Matrix(problem.rows.units(), 0));
   const std::vector<double> lots = lots_of(problem.options, problem.unit_of_node);
   const Units sample = search_sample(data, all_units(data), lots, {});
   Search search(data, sample, {});
