@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/buckets.hpp"
+#include "select/selection_problem.hpp"
 #include "select/shapes/families.hpp"
 #include "select/shapes/view.hpp"
 #include "select/tree/tree.hpp"
@@ -62,8 +63,7 @@ class PointSearch {
     PointFinding finding{best().model, {}};
     best().scored.chosen = true;
     for (const Candidate& candidate : candidates_) finding.candidates.push_back(candidate.scored);
-    std::ranges::stable_sort(finding.candidates, {},
-                             [](const ScoredModel& row) { return std::pair(row.clusters, row.criterion); });
+    sort_candidates(finding.candidates);
     finding.model.donors = donors(finding.model.shares.size());
     return finding;
   }
