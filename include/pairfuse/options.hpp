@@ -101,7 +101,14 @@ struct Options {
   /// Record every iteration. This slows the solve, but does not change its result.
   bool trace = false;
 
+  /// Ranks as threads of this process, where no communicator is given. Unset: the cores that it may use, if
+  /// the problem repays them.
+  std::optional<int> threads;
+
   Checkpoints checkpoints;
+  /// Asked now and then; set it on every rank or on none. Once it is true on any rank, `fit` throws
+  /// Interrupted, having saved its work if there is a checkpoint file. It must not throw or communicate.
+  std::function<bool()> stop_requested;
   /// Called now and then on each rank that sets it. It must not throw or communicate.
   std::function<void(const Progress&)> progress;
 };

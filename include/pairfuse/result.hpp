@@ -14,7 +14,14 @@
 
 namespace pairfuse {
 
-enum class Status { converged, iteration_limit, time_limit };
+/// How a solve ended.
+enum class Status {
+  converged,
+  iteration_limit,
+  time_limit,
+  no_progress,        ///< No step lowers the objective, though the tolerance is not met.
+  numerical_failure,  ///< The objective or its derivatives are not finite.
+};
 
 /// What `Fit::gap` is: a proven bound on the relative error, or a KKT residual on the same scale.
 enum class GapKind { duality, kkt };

@@ -283,8 +283,9 @@ Result fit(MPI_Comm comm, Problem problem, const Options& options) {
 std::string_view version() { return PAIRFUSE_VERSION; }
 
 std::string_view name(Status status) {
-  if (status == Status::converged) return "converged";
-  return status == Status::iteration_limit ? "iteration_limit" : "time_limit";
+  constexpr std::array<std::string_view, 5> kNames{"converged", "iteration_limit", "time_limit",
+                                                   "no_progress", "numerical_failure"};
+  return kNames.at(static_cast<std::size_t>(status));
 }
 
 std::string_view name(GapKind kind) { return kind == GapKind::duality ? "duality" : "kkt"; }
