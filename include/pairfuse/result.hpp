@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ enum class Status {
   converged,
   iteration_limit,
   time_limit,
-  no_progress,        ///< No step lowers the objective, though the tolerance is not met.
+  no_progress,        ///< The gap has stopped falling, above the tolerance.
   numerical_failure,  ///< The objective or its derivatives are not finite.
 };
 
@@ -59,6 +60,7 @@ enum UnitFlag : std::uint8_t {
   kUnboundedCluster = 4,  ///< So would one of its cluster's; the numbers shown stop where the fit settles.
   kNoValue = 8,           ///< All its values are missing, so its cluster is a guess.
   kBackground = 16,       ///< It lies in the sparse background between the clusters.
+  kUninformative = 32,    ///< Beyond its own level, its rows say nothing about the varying terms.
 };
 
 /// How a cluster's standard errors were found.
@@ -156,6 +158,9 @@ struct Selection {
   /// For a regression, a row per cluster to predict with where a unit's own rows are not at hand: the refit,
   /// drawn toward the pooled fit by one observation's weight.
   Matrix steadied;
+  /// Per unit of this rank, with `Options::intercept` "unit". It may be infinite.
+  std::vector<double> unit_intercepts;
+  std::map<std::string, double> loss_parameters;  ///< The loss's own, such as a dispersion or a scale.
 };
 
 /// A seeded sample of the units to draw, alike on all ranks: all of them up to 3,000, and fewer of wide ones.
@@ -208,7 +213,9 @@ struct Result {
   std::string reference;  ///< The multinomial's reference category.
   std::optional<double> concavity;
   std::optional<double> path_correlation;  ///< The working correlation that the penalised fits used.
-  double unpenalised_objective = 0;        ///< F₀.
+  /// The loss's own parameters in the penalised fits.
+  std::map<std::string, double> path_parameters;
+  double unpenalised_objective = 0;  ///< F₀.
   /// Remarks on the data, for the user to see.
   std::vector<std::string> notes;
 

@@ -29,7 +29,7 @@ struct FlagName {
   std::string_view meaning;
 };
 
-inline constexpr std::array<FlagName, 5> kUnitFlags{
+inline constexpr std::array<FlagName, 6> kUnitFlags{
     {{kIsolated, "isolated", "It has no edge in the graph."},
      {kNoFiniteEstimate, "no_finite_estimate",
       "On its own rows a coefficient would be infinite, as when its outcome never varies. Its cluster's "
@@ -38,7 +38,10 @@ inline constexpr std::array<FlagName, 5> kUnitFlags{
      {kUnboundedCluster, "unbounded_cluster",
       "A coefficient of its cluster runs off to infinity, and none of the others has a value."},
      {kNoValue, "no_value", "All its values are missing, so its cluster is a guess."},
-     {kBackground, "background", "It lies in the sparse background between the clusters."}}};
+     {kBackground, "background", "It lies in the sparse background between the clusters."},
+     {kUninformative, "uninformative",
+      "Beyond its own level, its rows say nothing about the slopes, as when its outcome never varies. Its "
+      "cluster is a guess."}}};
 
 inline constexpr std::array<FlagName, 2> kEstimateFlags{
     {{kUndetermined, "undetermined", "the data say nothing about it"},
