@@ -21,9 +21,8 @@ namespace pairfuse::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 void exponentiate_lanes(double* values, std::size_t count) {
-  // Out of range, Highway's Exp returns plausible but wrong numbers.
   hn::Transform(hn::ScalableTag<double>(), values, count, [](auto d, auto x) HWY_ATTR {
-    return hn::Exp(d, hn::Clamp(x, hn::Set(d, -700), hn::Set(d, 700)));
+    return hn::Exp(d, hn::Clamp(x, hn::Set(d, -kLargestExponent), hn::Set(d, kLargestExponent)));
   });
 }
 

@@ -5,7 +5,10 @@
 
 namespace pairfuse {
 
-/// Replaces each x by e^x, with x held within ±700 so that the result is finite and positive.
+/// Within ± this, e^x is finite and positive. Beyond it, Highway's Exp returns plausible but wrong numbers.
+inline constexpr double kLargestExponent = 700;
+
+/// Replaces each x by e^x, with x held within ± `kLargestExponent`.
 void exponentiate(double* values, std::size_t count);
 
 /// Replaces each x ≥ 0 by log(1 + x).

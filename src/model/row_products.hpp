@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <utility>
+
+#include "base/products.hpp"
 #include "base/vectors.hpp"
 
 namespace pairfuse {
@@ -10,10 +14,37 @@ struct RowWeights {
   double score;
 };
 
+/// From this many terms on, a matrix product is faster than loops.
+inline constexpr std::size_t kManyTerms = 8;
+
+/// `sum_row_products` as products of matrices, each over as many rows as stay in the cache.
+template <class Read>
+void sum_wide_row_products(std::size_t rows, std::size_t terms, Read read, double* products) {
+  const std::size_t most = std::min<std::size_t>(rows, 64);
+  // A row's weighted values, and then its weight in the scores.
+  std::vector<double> weighted(most * (terms + 1));
+  std::vector<double> columns(terms * most);
+  std::vector<double> part(rows > most ? terms * (terms + 1) : 0);
+  for (std::size_t first = 0; first == 0 || first < rows; first += std::max<std::size_t>(most, 1)) {
+    const std::size_t count = std::min(most, rows - first);
+    for (std::size_t row = 0; row < count; ++row) {
+      double* values = &weighted[row * (terms + 1)];
+      const RowWeights weights = read(first + row, terms, values);
+      for (std::size_t a = 0; a < terms; ++a)
+        columns[a * count + row] = std::exchange(values[a], values[a] * weights.information);
+      values[terms] = weights.score;
+    }
+    combine_rows(columns.data(), terms, {weighted.data(), count, terms + 1}, nullptr,
+                 first == 0 ? products : part.data());
+    if (first > 0) add_scaled(products, 1, part.data(), part.size());
+  }
+}
+
 /// Sets a row of `products` per term: its sums of products with all terms, and then its score.
 /// `read(row, terms, values)` sets a row's values and returns its weights.
 template <class Read>
 void sum_row_products(std::size_t rows, std::size_t term_count, Read read, double* products) {
+  if (term_count >= kManyTerms) return sum_wide_row_products(rows, term_count, read, products);
   with_size(term_count, [&](auto terms) {
     auto values = scratch_row(terms);
     auto scores = scratch_row(terms);

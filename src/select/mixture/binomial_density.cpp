@@ -3,6 +3,7 @@
 
 #include "model/exponential.hpp"
 #include "select/mixture/count_density.hpp"
+#include "select/mixture/count_kernels.hpp"
 
 namespace pairfuse::mixture {
 namespace {
@@ -42,21 +43,8 @@ class BinomialDensity : public CountDensity {
   }
 
   void evaluate_rows(const UnitRows& rows, Batch& batch) override {
-    const double* means = find_probabilities(batch);
-    if (terms_.overdispersion) return evaluate_overdispersed(rows, means, batch);
-    log_one_plus(scratch_.data(), batch.size * rows.count);
-    for (std::size_t j = 0, at = 0; j < batch.size; ++j) {
-      double sum = 0;
-      for (std::size_t row = 0; row < rows.count; ++row, ++at) {
-        const double eta = batch.eta[at];
-        const double successes = rows.weights[row] * rows.y[row];
-        const double trials = rows.weights[row] * rows.trials[row];
-        sum += successes * eta - trials * ((eta + std::abs(eta)) / 2 + scratch_[at]);
-        batch.slopes[at] = successes - trials * means[at];
-        batch.weights[at] = trials * means[at] * (1 - means[at]);
-      }
-      batch.scalars[j].log_density = sum;
-    }
+    terms_.overdispersion ? evaluate_overdispersed(rows, find_probabilities(batch), batch)
+                          : evaluate_binomial(rows, batch);
   }
 
   void evaluate_overdispersed(const UnitRows& rows, const double* means, Batch& batch) {

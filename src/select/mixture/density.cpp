@@ -73,7 +73,9 @@ void Batch::weigh(std::size_t evaluation, const double* in, double* out) const {
 }
 
 RegressionDensity::RegressionDensity(const Rows& rows, const Density::Scales& scales)
-    : columns_(kCovariates + rows.x.columns() + rows.z.columns() + 1), constants_(rows.units()) {
+    : columns_(kCovariates + rows.x.columns() + rows.z.columns() + 1),
+      count_once_(rows.weights.empty() && rows.trials.empty()),
+      constants_(rows.units()) {
   values_.reserve(rows.y.rows() * columns_);
   std::vector<std::size_t> kept;
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
@@ -102,7 +104,8 @@ UnitRows RegressionDensity::rows(std::size_t unit) const {
   const std::size_t count = starts_[unit + 1] - starts_[unit];
   const auto column = [&](Column which) { return values_.data() + starts_[unit] * columns_ + which * count; };
   return {count,           column(kY),          column(kWeights), column(kTrials),
-          column(kOffset), column(kCovariates), constants_[unit], unit};
+          column(kOffset), column(kCovariates), constants_[unit], unit,
+          count_once_};
 }
 
 void RegressionDensity::set_constants(double (*of_row)(double y, double trials, double weight)) {

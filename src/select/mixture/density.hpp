@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/products.hpp"
 #include "base/vectors.hpp"
 #include "model/registry.hpp"
 #include "select/mixture/parameters.hpp"
@@ -23,16 +24,16 @@ inline double long_dot(const double* a, const double* b, std::size_t size) {
 
 /// One unit's rows with a positive weight, a column at a time. For counts, a "row" is a category.
 struct UnitRows {
-  /// η = X c, where X is the identity for counts.
-  void predict(const double* coefficients, std::size_t width, double* eta) const {
-    if (columns == nullptr) return copy_row(eta, coefficients, count);
-    for (std::size_t row = 0; row < count; ++row) eta[row] = coefficients[0] * columns[row];
-    for (std::size_t a = 1; a < width; ++a) add_scaled(eta, coefficients[a], column(a), count);
+  /// η = X c + `start`, where X is the identity for counts.
+  void predict(const double* coefficients, std::size_t width, double* eta,
+               const double* start = nullptr) const {
+    if (columns != nullptr) return combine_rows(coefficients, 1, {columns, width, count}, start, eta);
+    copy_row(eta, coefficients, count);
+    if (start != nullptr) add_scaled(eta, 1, start, count);
   }
   /// X' slopes.
   void project(const double* slopes, std::size_t width, double* out) const {
-    if (columns == nullptr) return copy_row(out, slopes, count);
-    for (std::size_t a = 0; a < width; ++a) out[a] = long_dot(column(a), slopes, count);
+    columns == nullptr ? copy_row(out, slopes, count) : multiply_rows({columns, width, count}, slopes, out);
   }
   [[nodiscard]] const double* column(std::size_t a) const { return columns + a * count; }
 
@@ -44,6 +45,7 @@ struct UnitRows {
   const double* columns = nullptr;  ///< Those of x, those of z, and the common curve.
   double constant = 0;              ///< The part of log f that no parameter touches.
   std::size_t unit = 0;
+  bool count_once = false;  ///< All weights and trials are 1.
 };
 
 /// Several evaluations of one unit's density, side by side so that they make vector code.
@@ -145,6 +147,7 @@ class RegressionDensity : public Density {
   enum Column { kY, kWeights, kTrials, kOffset, kCovariates };
 
   std::size_t columns_;
+  bool count_once_;
   std::vector<std::size_t> starts_{0};
   std::vector<double> values_;
   std::vector<double> constants_;

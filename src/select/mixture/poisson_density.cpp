@@ -5,6 +5,7 @@
 
 #include "model/exponential.hpp"
 #include "select/mixture/count_density.hpp"
+#include "select/mixture/count_kernels.hpp"
 
 namespace pairfuse::mixture {
 namespace {
@@ -98,9 +99,9 @@ class PoissonDensity : public CountDensity {
   }
 
   void evaluate_rows(const UnitRows& rows, Batch& batch) override {
-    const double* rates = find_rates(batch);
-    terms_.overdispersion ? evaluate_overdispersed(rows, rates, batch) : evaluate_plain(rows, rates, batch);
-    if (terms_.extra_zeros) add_zeros(rows, rates, batch);
+    terms_.overdispersion ? evaluate_overdispersed(rows, find_rates(batch), batch)
+                          : evaluate_poisson(rows, batch, scratch_.data());
+    if (terms_.extra_zeros) add_zeros(rows, scratch_.data(), batch);
   }
 
   /// The density of a zero gains the odds of an extra one, and all are divided by 1 + those odds.
@@ -125,18 +126,6 @@ class PoissonDensity : public CountDensity {
         batch.slopes[at] *= 1 - extra;
         batch.weights[at] *= 1 - extra;
       }
-    }
-  }
-
-  static void evaluate_plain(const UnitRows& rows, const double* rates, Batch& batch) {
-    for (std::size_t j = 0, at = 0; j < batch.size; ++j) {
-      double sum = 0;
-      for (std::size_t row = 0; row < rows.count; ++row, ++at) {
-        sum += rows.weights[row] * (rows.y[row] * batch.eta[at] - rates[at]);
-        batch.slopes[at] = rows.weights[row] * (rows.y[row] - rates[at]);
-        batch.weights[at] = rows.weights[row] * rates[at];
-      }
-      batch.scalars[j].log_density = sum;
     }
   }
 

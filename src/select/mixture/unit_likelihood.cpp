@@ -53,7 +53,9 @@ UnitLikelihood::UnitLikelihood(Density& density, const Matrix& covariates, const
       first_law_(parameters.value_of(kEffectTails), parameters.value_of(kEffectSkew)),
       shift_deviation_(parameters.value_of(kShift).value_or(0)),
       all_(parameters.components()),
-      log_priors_(parameters.components()) {
+      log_priors_(parameters.components()),
+      common_factors_(&parameters[parameters.shared()], &parameters[parameters.scalar(0)]) {
+  if (parameters.terms().curve) common_factors_.push_back(parameters[parameters.scalar(kCurve)]);
   density.prepare(parameters);
   std::iota(all_.begin(), all_.end(), 0);
   if (const double one = 1; parameters.dimensions().logits == 1) find_priors(&one);
@@ -77,25 +79,23 @@ double UnitLikelihood::evaluate(Local unit, std::span<const Local> components, d
   if (parameters_.dimensions().logits > 1) find_priors(covariates());
   const std::size_t count = rows_.count;
   grow(common_, count);
-  copy_row(common_.data(), rows_.offset, count);
-  for (std::size_t j = 0; j < parameters_.dimensions().shared; ++j)
-    add_scaled(common_.data(), parameters_[parameters_.shared() + j], rows_.column(width_ + j), count);
-  if (parameters_.terms().curve)
-    add_scaled(common_.data(), parameters_[parameters_.scalar(kCurve)], curve(), count);
+  const double* common = common_factors_.empty() ? rows_.offset : common_.data();
+  if (!common_factors_.empty())
+    combine_rows(common_factors_.data(), 1, common_columns(), rows_.offset, common_.data());
   pairs_.resize(components.size());
-  grow(centres_, pairs_.size() * count);
+  // Without latent variables, the centres are all that is evaluated.
+  latents_ > 0 ? grow(centres_, pairs_.size() * count) : batch_.resize(pairs_.size(), count);
+  double* centres = latents_ > 0 ? centres_.data() : batch_.eta.data();
   grow(scores_, pairs_.size() * score_size_);
   for (std::size_t pair = 0; pair < pairs_.size(); ++pair) {
     pairs_[pair] = {components[pair], 0, 0, pair};
-    rows_.predict(&parameters_[parameters_.centre(components[pair])], width_, &centres_[pair * count]);
-    add_scaled(&centres_[pair * count], 1, common_.data(), count);
+    rows_.predict(&parameters_[parameters_.centre(components[pair])], width_, centres + pair * count, common);
   }
   if (latents_ > 0) {
     find_modes(modes);
     integrate(modes);
   } else {
-    batch_.resize(pairs_.size(), count);
-    for (std::size_t pair = 0; pair < pairs_.size(); ++pair) place(pair, modes, pair);
+    for (std::size_t pair = 0; pair < pairs_.size(); ++pair) set_scalars(pair, modes, pair);
     density_.evaluate(rows_, batch_);
     for (Pair& pair : pairs_)
       pair.log_joint = log_priors_[pair.component] + batch_.scalars[pair.evaluation].log_density;
@@ -126,10 +126,13 @@ double UnitLikelihood::normalise() {
   return sum > 0 ? best + std::log(sum) : std::nan("");
 }
 
-void UnitLikelihood::place(std::size_t pair, const double* latent, std::size_t evaluation) {
-  double* eta = &batch_.eta[evaluation * rows_.count];
-  copy_row(eta, &centres_[pair * rows_.count], rows_.count);
-  for (std::size_t j = 0; j < rank_; ++j) add_scaled(eta, latent[j], direction(j), rows_.count);
+void UnitLikelihood::place(std::size_t pair, const double* effects, std::size_t evaluation,
+                           std::size_t count) {
+  combine_rows(effects, count, {directions_.data(), rank_, rows_.count}, &centres_[pair * rows_.count],
+               &batch_.eta[evaluation * rows_.count]);
+}
+
+void UnitLikelihood::set_scalars(std::size_t pair, const double* latent, std::size_t evaluation) {
   batch_.scalars[evaluation].dispersion = parameters_[parameters_.dispersion(pairs_[pair].component)];
   batch_.scalars[evaluation].shift = latents_ > rank_ ? shift_deviation_ * latent[rank_] : 0;
 }
@@ -146,7 +149,10 @@ void UnitLikelihood::find_modes(double* modes) {
   double floor = -std::numeric_limits<double>::infinity();
   for (int step = 0; step < kMostModeSteps && !active_.empty(); ++step) {
     batch_.resize(active_.size(), rows_.count);
-    for (std::size_t k = 0; k < active_.size(); ++k) place(active_[k], modes + active_[k] * latents_, k);
+    for (std::size_t k = 0; k < active_.size(); ++k) {
+      place(active_[k], modes + active_[k] * latents_, k, 1);
+      set_scalars(active_[k], modes + active_[k] * latents_, k);
+    }
     density_.evaluate(rows_, batch_);
     std::size_t left = 0;
     for (std::size_t k = 0; k < active_.size(); ++k) {
@@ -198,8 +204,7 @@ bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, doub
   const bool is_done = !(decrement > kAtMode) || (is_quadratic_ && latents_ == rank_);
   double share = 1;
   if (const double steepness = density_.traits().steepness; !is_done && steepness > 0) {
-    std::fill_n(move, count, 0);
-    for (std::size_t j = 0; j < rank_; ++j) add_scaled(move, step[j], direction(j), count);
+    combine_rows(step, 1, {directions_.data(), rank_, count}, nullptr, move);
     double reach = latents_ > rank_ ? std::abs(shift_deviation_ * step[rank_]) : 0;
     for (std::size_t row = 0; row < count; ++row) reach = std::max(reach, std::abs(move[row]));
     share = safe_share(steepness * reach);
@@ -214,10 +219,11 @@ void UnitLikelihood::set_score(std::size_t pair, const double* slopes, const Bat
   rows_.project(slopes, width_, out);
   out += width_;
   *out++ = scalars.dispersion_slope;
-  for (std::size_t j = 0; j < parameters_.dimensions().shared; ++j)
-    *out++ = long_dot(rows_.column(width_ + j), slopes, rows_.count);
+  if (!common_factors_.empty()) multiply_rows(common_columns(), slopes, out);
+  out += parameters_.dimensions().shared;
+  const double curve_slope = parameters_.terms().curve ? *out : 0;
   std::fill_n(std::ranges::copy(scalars.scalar_slopes, out).out, kScalars - kShift, 0);
-  if (parameters_.terms().curve) out[kCurve] = long_dot(curve(), slopes, rows_.count);
+  out[kCurve] = curve_slope;
 }
 
 void UnitLikelihood::add_joint_gradient(std::size_t pair, double factor, double* gradient) const {

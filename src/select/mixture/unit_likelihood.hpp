@@ -87,13 +87,18 @@ class UnitLikelihood {
   [[nodiscard]] double log_prior(const double* latent, const SkewedStudent::Value& first) const {
     return first.log_density - dot(latent + 1, latent + 1, latents_ - 1) / 2;
   }
-  [[nodiscard]] const double* curve() const { return rows_.column(width_ + parameters_.dimensions().shared); }
+  [[nodiscard]] RowBlock common_columns() const {
+    return {rows_.column(width_), common_factors_.size(), rows_.count};
+  }
   void find_priors(const double* covariates);
-  void place(std::size_t pair, const double* latent, std::size_t evaluation);
+  /// Sets η in `count` evaluations from this one on, which have a row of `effects` each.
+  void place(std::size_t pair, const double* effects, std::size_t evaluation, std::size_t count);
+  void set_scalars(std::size_t pair, const double* latent, std::size_t evaluation);
   void find_modes(double* modes);
   bool step_to_mode(std::size_t pair, std::size_t evaluation, double* mode, double& floor);
   void integrate(const double* modes);
   void plan_blocks(std::size_t pair);
+  [[nodiscard]] std::size_t nodes_of(std::size_t pair) const;
   void place_nodes(std::size_t pair, const double* mode);
   void weigh_nodes();
   void set_score(std::size_t pair, const double* slopes, const Batch::Scalars& scalars);
@@ -111,6 +116,7 @@ class UnitLikelihood {
   double shift_deviation_;
   std::vector<Local> all_;
   std::vector<double> priors_, log_priors_;
+  std::vector<double> common_factors_;  // γ, and the multiple of the common curve if there is one.
 
   Local unit_ = 0;
   UnitRows rows_;
@@ -122,7 +128,7 @@ class UnitLikelihood {
   std::vector<SkewedStudent::Value> node_priors_;  // Of each node's first latent variable.
   std::vector<double> log_volumes_;                // Per pair: log det of its axes.
   std::vector<double> common_, centres_, directions_, axes_, scores_, node_weights_, own_modes_, work_,
-      spreads_, squares_;
+      spreads_, squares_, node_factors_;
 };
 
 }  // namespace pairfuse::mixture

@@ -24,8 +24,7 @@ constexpr std::size_t kSkewedLevel = 4;
 
 /// How η moves along an axis.
 void UnitLikelihood::find_move(std::size_t pair, std::size_t j, double* move) const {
-  std::fill_n(move, rows_.count, 0);
-  for (std::size_t l = 0; l <= j; ++l) add_scaled(move, axis(pair, j)[l], direction(l), rows_.count);
+  combine_rows(axis(pair, j), 1, {directions_.data(), j + 1, rows_.count}, nullptr, move);
 }
 
 /// The posterior standard deviation of a typical row's η along an axis.
@@ -74,26 +73,36 @@ void UnitLikelihood::plan_blocks(std::size_t pair) {
   if (joint.size > 0) blocks_.emplace_back(joint).rule = &gauss_hermite(levels);
 }
 
+std::size_t UnitLikelihood::nodes_of(std::size_t pair) const {
+  std::size_t nodes = blocks_of(pair).empty() ? 0 : 1;
+  for (const Block& block : blocks_of(pair)) nodes += block.rule->outer.size();
+  return nodes;
+}
+
 /// The batch gets the pair's mode, and then the outer nodes of each block.
 void UnitLikelihood::place_nodes(std::size_t pair, const double* mode) {
-  double* latent = work_.data();
+  // Each node's shift, if it has one, is overwritten by the next node's effects.
+  grow(node_factors_, nodes_of(pair) * rank_ + 1);
+  double* latent = node_factors_.data();
   std::size_t node = pairs_[pair].evaluation;
-  place(pair, mode, node);
-  node_weights_[node] = log_prior(mode, node_priors_[node] = first_law_.at(mode[0]));
-  ++node;
+  const auto add_node = [&](double log_weight) {
+    set_scalars(pair, latent, node);
+    node_weights_[node] = log_weight + log_prior(latent, node_priors_[node] = first_law_.at(latent[0]));
+    ++node, latent += rank_;
+  };
+  copy_row(latent, mode, latents_);
+  add_node(0);
   for (const Block& block : blocks_of(pair)) {
     for (const Node& point : block.rule->outer) {
       for (std::size_t l = 0; l < latents_; ++l) {
-        latent[l] = mode[l];
-        for (std::size_t k = 0; k < block.size; ++k)
-          latent[l] += point.place[k] * axis(pair, block.axes[k])[l];
+        double value = mode[l];
+        for (std::size_t k = 0; k < block.size; ++k) value += point.place[k] * axis(pair, block.axes[k])[l];
+        latent[l] = value;
       }
-      place(pair, latent, node);
-      node_weights_[node] =
-          point.log_weight + log_prior(latent, node_priors_[node] = first_law_.at(latent[0]));
-      ++node;
+      add_node(point.log_weight);
     }
   }
+  place(pair, node_factors_.data(), pairs_[pair].evaluation, node - pairs_[pair].evaluation);
 }
 
 /// Sets the pairs' `log_joint`, and turns `node_weights_` into the nodes' posterior weights within their
@@ -131,8 +140,8 @@ void UnitLikelihood::integrate(const double* modes) {
   for (std::size_t pair = 0; pair < pairs_.size(); ++pair) {
     if (pairs_[pair].log_joint >= least) plan_blocks(active_.emplace_back(pair));
     block_starts_.push_back(blocks_.size());
-    if (!blocks_of(pair).empty()) pairs_[pair].evaluation = nodes++;
-    for (const Block& block : blocks_of(pair)) nodes += block.rule->outer.size();
+    if (!blocks_of(pair).empty()) pairs_[pair].evaluation = nodes;
+    nodes += nodes_of(pair);
   }
   batch_.resize(nodes, rows_.count);
   grow(node_weights_, nodes);
@@ -176,20 +185,25 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
   const double* middle_slopes = &batch_.slopes[middle * count];
   const Batch::Scalars& at_mode = batch_.scalars[middle];
   double* slopes = work_.data();
-  double* move = slopes + count;
+  double* covariances = slopes + count;  // Of the slopes in η with each axis's coordinate.
+  double* move = covariances + rank_ * count;
   double* mean = move + count;
   double* error = mean + latents_;
-  double* covariances = error + latents_;  // Of the slopes in η with each axis's coordinate.
-  double* projected = covariances + latents_ * count;
-  copy_row(slopes, middle_slopes, count);
+  double* projected = error + latents_;
   copy_row(mean, mode, latents_);
-  std::fill_n(covariances, latents_ * count, 0);
+  // What each node's slopes count for in their mean, and then in each covariance.
+  const std::size_t nodes = nodes_of(pair);
+  node_factors_.assign((1 + rank_) * nodes, 0);
+  node_factors_[0] = 1;
+  const auto add_difference = [&](std::size_t output, std::size_t node, double factor) {
+    node_factors_[output * nodes + node - middle] = factor;
+    node_factors_[output * nodes] -= factor;
+  };
   Batch::Scalars scalars = at_mode;
   SkewedStudent::Value prior = node_priors_[middle];
   double shift_covariance = 0;
   std::size_t first = middle + 1;
   for (const Block& block : blocks_of(pair)) {
-    if (block.size == 0) add_laplace_terms(pair, slopes, scalars, covariances);
     const std::vector<Node>& outer = block.rule->outer;
     std::array<double, kJointAxes> shifts{};
     for (std::size_t k = 0; k < outer.size(); ++k)
@@ -198,13 +212,12 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
       add_scaled(mean, shifts[k], axis(pair, block.axes[k]), latents_);
     for (const Node& point : outer) {
       const double weight = node_weights_[first];
-      const double* own_slopes = &batch_.slopes[first * count];
+
       for (const auto part :
            {&SkewedStudent::Value::pull, &SkewedStudent::Value::by_tails, &SkewedStudent::Value::by_skew})
         prior.*part += weight * (node_priors_[first].*part - node_priors_[middle].*part);
-      const Batch::Scalars& own = batch_.scalars[first++];
-      for (std::size_t row = 0; row < count; ++row)
-        slopes[row] += weight * (move[row] = own_slopes[row] - middle_slopes[row]);
+      const Batch::Scalars& own = batch_.scalars[first];
+      add_difference(0, first, weight);
       scalars.dispersion_slope += weight * (own.dispersion_slope - at_mode.dispersion_slope);
       scalars.shift_slope += weight * (own.shift_slope - at_mode.shift_slope);
       for (std::size_t k = 0; k < kShift; ++k)
@@ -212,13 +225,16 @@ void UnitLikelihood::set_integrated_score(std::size_t pair, const double* mode) 
       for (std::size_t k = 0; k < block.size; ++k) {
         const double moment = weight * (point.place[k] - shifts[k]);
         if (block.axes[k] < rank_) {
-          add_scaled(covariances + block.axes[k] * count, moment, move, count);
+          add_difference(1 + block.axes[k], first, moment);
         } else {
           shift_covariance += moment * axis(pair, rank_)[rank_] * (own.shift_slope - at_mode.shift_slope);
         }
       }
+      ++first;
     }
   }
+  combine_rows(node_factors_.data(), 1 + rank_, {middle_slopes, nodes, count}, nullptr, slopes);
+  if (blocks_of(pair).front().size == 0) add_laplace_terms(pair, slopes, scalars, covariances);
 
   // The posterior mean of the slope in u must be zero. Separate rules miss how the spread along one
   // shifts the mean along another, and one Newton step puts that right.
