@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -47,6 +48,13 @@ inline constexpr double kWeakPrecision = 0.01;
 /// would be a group with a likelihood of infinity.
 inline constexpr double kDispersionPrecision = 4;
 
+/// The information about many shared terms, which costs the square of their number for every row.
+struct SharedInformation {
+  std::vector<double> diagonal;
+  std::vector<double> schur_inverse;
+  double row_information = 0;  ///< The sum over the rows that gave these.
+};
+
 /// Some of this rank's units, each counted with a weight.
 struct Units {
   /// Collective. No weights stand for ones.
@@ -55,6 +63,9 @@ struct Units {
   std::vector<Local> nodes;
   std::vector<double> weights;
   double total = 0;  ///< Over all ranks.
+  /// It only scales steps, so the first that is found under some unit effects serves all later fits with
+  /// those.
+  mutable std::map<std::pair<Effects, std::size_t>, SharedInformation> shared_information;
 };
 
 }  // namespace pairfuse::mixture

@@ -29,7 +29,7 @@ class Maximiser {
         at_(std::move(start)),
         penalty_(cost * count_parameters(data, at_)),
         stopping_(stopping),
-        assignment_(objective_.assign(at_)) {}
+        assignment_(objective_.assign(at_, stopping.holds_common)) {}
 
   Fitted run() && {
     for (int round = 0; round < stopping_.most_rounds && std::isfinite(objective_.value()); ++round) {
@@ -37,7 +37,7 @@ class Maximiser {
       const End end = climb();
       if (end == End::hopeless) return finished(false);
       if (value_ == before) return finished(true);
-      assignment_ = objective_.assign(at_);
+      assignment_ = objective_.assign(at_, stopping_.holds_common);
       // The pairs that were left out have not come to matter.
       const bool is_settled =
           end == End::converged && 2 * (objective_.value() - value_) < stopping_.tolerance;
@@ -96,7 +96,7 @@ class Maximiser {
       shares[k] = dot_of(step, gradient) / dot_of(step, fall);
       add_scaled(gradient.data(), -shares[k], fall.data(), fall.size());
     }
-    std::vector<double> found = assignment_.information.solve(gradient, stopping_.holds_common);
+    std::vector<double> found = assignment_.information.solve(gradient);
     for (std::size_t k = 0; k < changes_.size(); ++k) {
       const auto& [step, fall] = changes_[k];
       add_scaled(found.data(), shares[k] - dot_of(fall, found) / dot_of(step, fall), step.data(),

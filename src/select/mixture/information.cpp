@@ -20,20 +20,24 @@ constexpr double kLoadingFactor = 1.5;
 constexpr double kLeastReliability = 0.1;
 /// Parameters keep this many binary digits below their standard errors.
 constexpr int kDigits = 10;
-/// From this many shared terms on, a matrix product is faster than loops.
+/// From this many shared terms on, their information is found once, and by a matrix product.
 constexpr std::size_t kManyShared = 8;
 
 }  // namespace
 
-Information::Information(const Data& data, Parameters at)
+Information::Information(const Data& data, const Units& units, Parameters at, bool holds_common)
     : data_(&data),
       at_(std::move(at)),
       width_(data.dimensions.width),
-      shared_(data.dimensions.shared),
+      shared_(holds_common ? 0 : data.dimensions.shared),
       logits_(data.dimensions.logits),
       is_diagonal_(data.density->traits().are_shares),
-      records_(all() + 1, kLogits + logits_ + width_ * (is_diagonal_ ? 1 : width_ + shared_)),
-      common_(kReliabilities + at_.terms().rank + shared_ * shared_) {}
+      holds_common_(holds_common),
+      records_(all() + 1, kLogits + logits_ + width_ * (is_diagonal_ ? 1 : width_ + shared_)) {
+  if (shared_ >= kManyShared) kept_ = &units.shared_information[{at_.terms().effects, at_.terms().rank}];
+  is_shared_known_ = kept_ != nullptr && kept_->row_information > 0;
+  common_.resize(kReliabilities + at_.terms().rank + (is_shared_known_ ? 0 : shared_ * shared_));
+}
 
 void Information::add(const UnitLikelihood& unit, double weight) {
   const std::size_t rank = at_.terms().rank;
@@ -49,7 +53,7 @@ void Information::add(const UnitLikelihood& unit, double weight) {
     if (!(probability >= kLeastProbability)) continue;
     const double scale_variance = at_.terms().scale_per_unit ? std::pow(unit.axis(pair, rank)[rank], 2) : 1;
     record[kDispersion] += share * batch.scalars[evaluation].dispersion_information * scale_variance;
-    const double* noise = unit.score(pair) + width_ + 1 + shared_;
+    const double* noise = unit.score(pair) + width_ + 1 + at_.dimensions().shared;
     for (std::size_t term = 0; term < kScalars; ++term) common_[term] += share * noise[term] * noise[term];
     for (std::size_t j = 0; j < rank; ++j) {
       common_[kReliabilities + j] += share;
@@ -64,35 +68,44 @@ void Information::add(const UnitLikelihood& unit, double weight) {
   }
 }
 
-/// X'HX − X'HA S A'HX, with A the loadings' directions and S the posterior covariance of their effects.
+/// (H − HA S A'H) column, with A the loadings' directions and S the posterior covariance of their effects: H
+/// times the column's residual, after the effects have taken up what they can.
+void Information::weigh_residual(const UnitLikelihood& unit, std::size_t pair, const double* column,
+                                 double* out) {
+  const std::size_t count = unit.rows().count;
+  const std::size_t rank = at_.terms().rank;
+  unit.batch().weigh(unit.pairs()[pair].evaluation, column, out);
+  if (rank == 0) return;
+  absorbed_.resize(count + 2 * rank);
+  double* along = absorbed_.data() + count;
+  double* effects = along + rank;
+  const RowBlock directions{unit.direction(0), rank, count};
+  multiply_rows(directions, out, along);
+  std::fill_n(effects, rank, 0);
+  for (std::size_t j = 0; j < rank; ++j)
+    add_scaled(effects, -dot(unit.axis(pair, j), along, j + 1), unit.axis(pair, j), j + 1);
+  combine_rows(effects, 1, directions, column, absorbed_.data());
+  unit.batch().weigh(unit.pairs()[pair].evaluation, absorbed_.data(), out);
+}
+
 void Information::add_regression(const UnitLikelihood& unit, std::size_t pair, double weight) {
   const UnitRows& rows = unit.rows();
   const std::size_t count = rows.count;
   const std::size_t terms = width_ + shared_;
-  const std::size_t rank = at_.terms().rank;
-  weighted_.resize(terms * count + 1);
-  absorbed_.assign(rank + count + 1, 0);
-  double* along = absorbed_.data() + count;
-  for (std::size_t a = 0; a < terms; ++a) {
-    // The column's residual, after the effects have taken up what they can.
-    double* column = &weighted_[a * count];
-    unit.batch().weigh(unit.pairs()[pair].evaluation, rows.column(a), column);
-    if (rank == 0) continue;
-    for (std::size_t j = 0; j < rank; ++j) along[j] = long_dot(unit.direction(j), column, count);
-    copy_row(absorbed_.data(), rows.column(a), count);
-    for (std::size_t j = 0; j < rank; ++j) {
-      const double* axis = unit.axis(pair, j);
-      const double coordinate = dot(axis, along, j + 1);
-      for (std::size_t l = 0; l <= j; ++l)
-        add_scaled(absorbed_.data(), -coordinate * axis[l], unit.direction(l), count);
-    }
-    unit.batch().weigh(unit.pairs()[pair].evaluation, absorbed_.data(), column);
-  }
+  weighted_.resize(terms * (count + 1));
+  double* products = &weighted_[terms * count];
   double* block = block_of(unit.pairs()[pair].component);
-  for (std::size_t a = 0; a < width_; ++a) {
-    for (std::size_t b = 0; b < terms; ++b)
-      block[a * terms + b] += weight * long_dot(rows.column(a), &weighted_[b * count], count);
+  for (std::size_t a = 0; a < (is_shared_known_ ? width_ : terms); ++a) {
+    weigh_residual(unit, pair, rows.column(a), &weighted_[a * count]);
+    if (a >= width_) continue;
+    rows.project(&weighted_[a * count], terms, products);
+    add_scaled(block + a * terms, weight, products, terms);
   }
+  if (kept_ != nullptr) {
+    const double* informations = &unit.batch().weights[unit.pairs()[pair].evaluation * count];
+    common_[kRowInformation] += weight * std::reduce(informations, informations + count);
+  }
+  if (is_shared_known_) return;
   if (shared_ < kManyShared) {
     for (std::size_t k = 0; k < shared_ * shared_; ++k)
       shared_block()[k] += weight * long_dot(rows.column(width_ + k / shared_),
@@ -119,13 +132,6 @@ void Information::finish() {
   if (is_diagonal_) return;
 
   inverses_ = Matrix(all() + 1, width_ * width_);
-  schur_inverse_.assign(shared_block(), shared_block() + shared_ * shared_);
-  for (std::size_t j = 0; j < shared_; ++j) {
-    for (std::size_t l = 0; l < j; ++l) schur_inverse_[l * shared_ + j] = schur_inverse_[j * shared_ + l];
-    // The damping outweighs the rounding of a term that the centres absorb.
-    schur_inverse_[j * shared_ + j] =
-        (1 + 1e3 * kDamping) * schur_inverse_[j * shared_ + j] + data_->precisions[width_ + j];
-  }
   for (std::size_t block = 0; block <= all(); ++block) {
     // A little of the average unit's information holds what a component's own units leave open.
     constexpr double kHold = 1e-6;
@@ -134,16 +140,40 @@ void Information::finish() {
       inverses_[block][a * width_ + a] += kHold * mean_diagonal(all(), a);
     }
     invert(inverses_[block], width_, 0, inverses_[block]);
-    std::vector<double> coupling(width_);
-    std::vector<double> follow(width_);
-    for (std::size_t j = 0; block < all() && j < shared_; ++j) {
+  }
+  if (is_shared_known_) {
+    shared_information_ = *kept_;
+    const double ratio = common_[kRowInformation] / kept_->row_information;
+    for (double& entry : shared_information_.diagonal) entry *= ratio;
+    for (double& entry : shared_information_.schur_inverse) entry /= ratio;
+  } else if (shared_ > 0) {
+    invert_shared();
+    if (kept_ != nullptr && std::isnormal(common_[kRowInformation])) *kept_ = shared_information_;
+  }
+}
+
+void Information::invert_shared() {
+  auto& [diagonal, schur, row_information] = shared_information_;
+  row_information = common_[kRowInformation];
+  schur.assign(shared_block(), shared_block() + shared_ * shared_);
+  for (std::size_t j = 0; j < shared_; ++j) {
+    for (std::size_t l = 0; l < j; ++l) schur[l * shared_ + j] = schur[j * shared_ + l];
+    diagonal.push_back(schur[j * shared_ + j]);
+    // The damping outweighs the rounding of a term that the centres absorb.
+    schur[j * shared_ + j] = (1 + 1e3 * kDamping) * diagonal[j] + data_->precisions[width_ + j];
+  }
+  const std::size_t terms = width_ + shared_;
+  std::vector<double> coupling(width_);
+  std::vector<double> follow(width_);
+  for (std::size_t block = 0; block < all(); ++block) {
+    for (std::size_t j = 0; j < shared_; ++j) {
       for (std::size_t a = 0; a < width_; ++a) coupling[a] = block_of(block)[a * terms + width_ + j];
       solve_block(block, coupling.data(), follow.data());
       for (std::size_t a = 0; a < width_; ++a)
-        add_scaled(&schur_inverse_[j * shared_], -follow[a], block_of(block) + a * terms + width_, shared_);
+        add_scaled(&schur[j * shared_], -follow[a], block_of(block) + a * terms + width_, shared_);
     }
   }
-  if (shared_ > 0) invert(schur_inverse_.data(), shared_, 0, schur_inverse_.data());
+  invert(schur.data(), shared_, 0, schur.data());
 }
 
 void Information::solve_block(std::size_t block, const double* in, double* out) const {
@@ -178,7 +208,7 @@ double Information::mean_diagonal(std::size_t block, std::size_t a) const {
   return block_of(block)[a * (is_diagonal_ ? 1 : width_ + shared_ + 1)] / std::max(size(block), kNegligible);
 }
 
-std::vector<double> Information::solve(const std::vector<double>& gradient, bool holds_common) const {
+std::vector<double> Information::solve(const std::vector<double>& gradient) const {
   std::vector<double> step(gradient.size());
   const Terms& terms = at_.terms();
   const bool has_dispersion = terms.overdispersion || data_->density->traits().has_variance;
@@ -194,7 +224,7 @@ std::vector<double> Information::solve(const std::vector<double>& gradient, bool
             ? gradient[at_.dispersion(k)] / (records_[k][kDispersion] + kDispersionPrecision)
             : dispersion_slope / (records_[all()][kDispersion] + kWeakPrecision);
   }
-  if (holds_common) return step;
+  if (holds_common_) return step;
   solve_shared(gradient, step);
   solve_noise(gradient, step);
   return step;
@@ -212,8 +242,7 @@ void Information::round(Parameters& parameters) const {
     for (std::size_t j = 0; j < at_.terms().rank; ++j)
       to_grid(at_.loading(j) + a, units * mean_diagonal(all(), a));
   }
-  for (std::size_t j = 0; j < shared_; ++j)
-    to_grid(at_.shared() + j, common_[kReliabilities + at_.terms().rank + j * (shared_ + 1)]);
+  for (std::size_t j = 0; j < shared_; ++j) to_grid(at_.shared() + j, shared_information_.diagonal[j]);
   const double rows = units + records_[all()][kDispersion];
   for (std::size_t k = 0; k < all(); ++k) {
     for (std::size_t a = 0; a <= logits_; ++a) to_grid(at_.dispersion(k) + a, rows);
@@ -232,7 +261,8 @@ void Information::solve_shared(const std::vector<double>& gradient, std::vector<
     for (std::size_t a = 0; a < width_; ++a)
       add_scaled(slope.data(), -step[at_.centre(k) + a], coupling(k, a), shared_);
   }
-  multiply(schur_inverse_.data(), shared_, shared_, slope.data(), &step[at_.shared()]);
+  multiply_rows({shared_information_.schur_inverse.data(), shared_, shared_}, slope.data(),
+                &step[at_.shared()]);
   std::vector<double> rest(width_);
   for (std::size_t k = 0; k < all(); ++k) {
     for (std::size_t a = 0; a < width_; ++a)

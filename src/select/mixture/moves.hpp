@@ -15,8 +15,10 @@ struct Split {
   Parameters halves;
 };
 
-/// Collective. The best split of each component that has one, the greatest gain first.
-std::vector<Split> find_splits(const Data& data, const Units& units, const Fitted& fitted);
+/// Collective. The best split of each component that has one, the greatest gain first. With `gainful_only`,
+/// splits that plainly cannot pay for a component are not tried.
+std::vector<Split> find_splits(const Data& data, const Units& units, const Fitted& fitted,
+                               bool gainful_only = false);
 Parameters with_splits(const Parameters& parameters, std::span<const Split> splits);
 
 struct Merge {

@@ -11,11 +11,11 @@ constexpr double kForgotten = 14;
 
 }  // namespace
 
-Assignment Objective::assign(const Parameters& at) {
+Assignment Objective::assign(const Parameters& at, bool holds_common) {
   const std::size_t count = units_.nodes.size();
   const std::size_t latents = at.latents();
-  Assignment found{Information(data_, at), std::vector<Local>(count), Matrix(count, data_.dimensions.width),
-                   std::vector<double>(at.components())};
+  Assignment found{Information(data_, units_, at, holds_common), std::vector<Local>(count),
+                   Matrix(count, data_.dimensions.width), std::vector<double>(at.components())};
   UnitLikelihood unit(*data_.density, data_.covariates, at);
   const std::vector<std::size_t> old_starts = std::exchange(starts_, {0});
   const std::vector<Local> old_components = std::exchange(components_, {});

@@ -22,8 +22,8 @@ class Objective {
   /// The arguments must outlive this.
   Objective(const Data& data, const Units& units) : data_(data), units_(units) {}
 
-  /// Evaluates all pairs, and chooses those to remember.
-  Assignment assign(const Parameters& at);
+  /// Evaluates all pairs, and chooses those to remember. `holds_common` is as `Information` takes it.
+  Assignment assign(const Parameters& at, bool holds_common = false);
   /// Evaluates the remembered pairs, under the same terms.
   void update(const Parameters& at);
   /// From now on, each unit is under this component only, and units without one (kNoLocal) do not count.

@@ -106,11 +106,13 @@ void Scatter::add_cut(const std::vector<double>& move, double threshold, std::ve
   for (double& entry : halves.second) entry /= share;
 }
 
-std::vector<Scatter::Halves> Scatter::cuts() const {
+std::vector<Scatter::Halves> Scatter::cuts(double least_gain) const {
   std::vector<Halves> found;
   const Direction direction = widest();
   if (!(direction.variance > kRounding)) return found;
-  add_cut(direction.move, kRounding * std::sqrt(direction.variance), found);
+  // The score test of a spread beyond the errors'.
+  if (total_ * std::pow(std::max(direction.variance - 1, 0.0), 2) / 2 >= least_gain)
+    add_cut(direction.move, kRounding * std::sqrt(direction.variance), found);
 
   std::vector<double> squares = squared_lengths();
   const double mean = comm_.sum(dot(squares.data(), weights_.data(), squares.size()));

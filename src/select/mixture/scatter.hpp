@@ -31,8 +31,8 @@ class Scatter {
     std::vector<double> second;
   };
   /// The two sides of the widest direction and, if some unit lies further out than chance would put it, those
-  /// around it against the rest.
-  [[nodiscard]] std::vector<Halves> cuts() const;
+  /// around it against the rest. The first cut is left out if its spread promises less than `least_gain`.
+  [[nodiscard]] std::vector<Halves> cuts(double least_gain) const;
 
  private:
   [[nodiscard]] std::vector<double> squared_lengths() const;

@@ -22,6 +22,8 @@ constexpr int kMostRounds = 4;
 constexpr double kLeastGain = 10;
 /// A change of terms that lost this many components' cost is not tried again within a third of that size.
 constexpr double kDecisive = 3;
+/// A merge is not fitted if its estimated loss is this many components' cost.
+constexpr double kHopelessMerge = 30;
 /// One split may gain nothing where the next gains much, so the ladder goes on this far without a gain.
 constexpr int kMostMisses = 2;
 /// Rungs are dear under unit effects. They are fitted up to this size, or twice that of a mixture near the
@@ -144,7 +146,7 @@ void Search::try_terms(std::size_t size) {
 
 void Search::try_splits(std::size_t size, bool gainful_only) {
   const Parameters parameters = by_size_.at(size).parameters;
-  const std::vector<Split> splits = find_splits(data_, units_, by_size_.at(size));
+  const std::vector<Split> splits = find_splits(data_, units_, by_size_.at(size), gainful_only);
   std::size_t gainful = count_gainful(splits, cost_ * component_parameters(data_, parameters.terms()));
   if (splits.empty() || (gainful_only && gainful == 0)) return;
   if (goal_.clusters) gainful = std::min(gainful, *goal_.clusters - std::min(size, *goal_.clusters));
@@ -167,12 +169,12 @@ void Search::try_merges(std::size_t size, bool many) {
 
 /// Unit effects take up the differences between groups, and hide them from a split. The ladder therefore
 /// splits a mixture without them, all components at once, for as long as that gains, and offers each rung.
-void Search::climb_ladder() {
+void Search::climb_ladder(std::size_t first) {
   Terms plain;
   plain.overdispersion =
-      data_.density->traits().are_shares || by_size_.at(1).parameters.terms().overdispersion;
-  Model rung = fit_from(with_terms(data_, units_, by_size_.at(1), plain), Precision::rough, kInfinity);
-  for (int misses = 0; misses < kMostMisses && rung.has_converged;) {
+      data_.density->traits().are_shares || by_size_.at(first).parameters.terms().overdispersion;
+  Model rung = fit_from(with_terms(data_, units_, by_size_.at(first), plain), Precision::rough, kInfinity);
+  for (int misses = 0; misses < (follows_pilot_ ? 1 : kMostMisses) && rung.has_converged;) {
     const std::size_t size = rung.parameters.components();
     if (goal_.clusters && size > *goal_.clusters) break;
     const std::vector<Split> splits = find_splits(data_, units_, rung);
@@ -185,7 +187,7 @@ void Search::climb_ladder() {
     misses += next.criterion < rung.criterion - kRough * tolerance(1) && next.parameters.components() > size
                   ? 0
                   : 1;
-    if ((rung = std::move(next)).has_converged) offer_rung(rung);
+    if ((rung = std::move(next)).has_converged && !(follows_pilot_ && misses > 0)) offer_rung(rung);
   }
 }
 
@@ -232,6 +234,8 @@ void Search::settle() {
   while (true) {
     const std::size_t centre = centre_of_search();
     std::vector<std::size_t> sizes{centre, centre + 1, centre - 1};
+    // A pilot has already looked beyond a component that hardly gains.
+    if (follows_pilot_ && criterion_of(centre + 1) > hope_for(1, kHopeful)) std::erase(sizes, centre + 1);
     for (const auto& [other, model] : by_size_) {
       if (!goal_.clusters && other < centre && model.criterion < hope_for(1, 1)) sizes.push_back(other);
     }
@@ -250,18 +254,37 @@ void Search::explore() {
   if (!offer(data_.start())) return;
   try_terms(1);
   if (goal_.clusters == 1) return;
-  climb_ladder();
+  climb_ladder(1);
   descend();
   if (goal_.clusters) reach(*goal_.clusters);
   settle();
 }
 
+void Search::explore_after(const Search& pilot) {
+  const Model* lead = pilot.best();
+  if (lead == nullptr || lead->count() == 1) return explore();
+  follows_pilot_ = true;
+  verdicts_ = pilot.verdicts_;
+  for (const auto& [size, model] : pilot.by_size_) {
+    if (size > lead->parameters.components()) break;
+    offer(model.parameters);
+    if (model.criterion > pilot.hope_for(1, kDecisive)) expanded_.insert(size);
+  }
+  if (!by_size_.contains(1)) return explore();
+  try_terms(centre_of_search());
+  climb_ladder(centre_of_search());
+  descend();
+  settle();
+}
+
 void Search::extend(const Parameters& start, bool may_move) {
-  if (!offer(start) || goal_.clusters || !may_move) return;
+  if (!keep(fit_from(start, Precision::tight, kInfinity))) return;
+  polished_ = by_size_.begin()->second.criterion;
+  if (goal_.clusters || !may_move) return;
   const std::size_t size = centre_of_search();
   try_splits(size, true);
   const std::vector<Merge> merges = find_merges(data_, by_size_.at(size));
-  if (!merges.empty())
+  if (!merges.empty() && merges[0].loss < kHopelessMerge * cost_ * component_parameters(data_, start.terms()))
     keep(fit_from(with_merges(by_size_.at(size), std::span(merges).first(1)), Precision::fair,
                   criterion_of(size)));
   if (centre_of_search() != size) settle();
@@ -280,7 +303,7 @@ void Search::challenge(const std::vector<Local>& labels, std::size_t count) {
 
 void Search::polish() {
   const Model* leader = best();
-  if (leader == nullptr) return;
+  if (leader == nullptr || leader->criterion == polished_) return;
   Model model = fit_from(leader->parameters, Precision::tight, kInfinity);
   const std::size_t size = leader->parameters.components();
   if (!model.has_converged || model.parameters.components() != size) return;

@@ -33,6 +33,9 @@ class Search {
 
   /// The whole search.
   void explore();
+  /// The same after a search of some of the units. What lost clearly there is not tried again, since more
+  /// units would only widen its loss.
+  void explore_after(const Search& pilot);
   /// A search that starts from the best fit of a sample, and goes only where more units gain.
   void extend(const Parameters& start, bool may_move);
   /// Goes on from a partition, with a label below `count` or kNoLocal per unit, if it beats the best as it
@@ -63,7 +66,7 @@ class Search {
   void try_terms(std::size_t size);
   void try_splits(std::size_t size, bool gainful_only);
   void try_merges(std::size_t size, bool many);
-  void climb_ladder();
+  void climb_ladder(std::size_t first);
   void offer_rung(const Model& rung);
   void descend();
   void reach(std::size_t size);
@@ -73,6 +76,8 @@ class Search {
   const Units& units_;
   Goal goal_;
   double cost_;
+  bool follows_pilot_ = false;
+  std::optional<double> polished_;  // The criterion of the fit that has the tight tolerance.
   std::map<std::size_t, Model> by_size_;
   Table table_;
   // What has been tried from the present best of each size.

@@ -14,6 +14,9 @@ namespace {
 /// component's cost.
 constexpr double kTrialTolerance = 0.03;
 
+/// Where only gainful splits count, one is tried if its score test promises this share of that cost.
+constexpr double kLeastPromise = 0.25;
+
 double second_share(const Fitted& two) {
   const Information& information = two.assignment.information;
   return std::clamp(information.size(1) / information.size(information.all()), kNegligible, 1 - kNegligible);
@@ -31,14 +34,15 @@ Parameters start_of(const Data& data, const Parameters& one, const Scatter::Halv
 }
 
 std::optional<Split> best_split(const Data& data, const Units& units, const Fitted& fitted,
-                                std::size_t component, const std::vector<Local>& members) {
-  const std::vector<Scatter::Halves> cuts =
-      Scatter(data, units, fitted.assignment, members, component).cuts();
+                                std::size_t component, const std::vector<Local>& members, bool gainful_only) {
+  const double cost = parameter_cost(units.total) * component_parameters(data, fitted.parameters.terms());
+  const std::vector<Scatter::Halves> cuts = Scatter(data, units, fitted.assignment, members, component)
+                                                .cuts(gainful_only ? kLeastPromise * cost : 0);
   if (cuts.empty()) return std::nullopt;
   const Units own(data.comm, take_rows(units.nodes, members), take_rows(units.weights, members));
   Parameters alone = fitted.parameters.with_components(std::array{component});
   std::fill_n(&alone[alone.logits(0)], data.dimensions.logits, 0);
-  const double cost = parameter_cost(units.total) * component_parameters(data, alone.terms());
+
   Stopping stopping{.tolerance = kTrialTolerance * cost, .most_rounds = 1, .holds_common = true};
   const Fitted one = fit(data, {data, own}, std::move(alone), 0, stopping);
   stopping.bar = one.criterion - cost / 3;
@@ -58,13 +62,15 @@ std::optional<Split> best_split(const Data& data, const Units& units, const Fitt
 
 }  // namespace
 
-std::vector<Split> find_splits(const Data& data, const Units& units, const Fitted& fitted) {
+std::vector<Split> find_splits(const Data& data, const Units& units, const Fitted& fitted,
+                               bool gainful_only) {
   std::vector<std::vector<Local>> members(fitted.parameters.components());
   for (Local k = 0; k < units.nodes.size(); ++k) members[fitted.assignment.labels[k]].push_back(k);
   std::vector<Split> splits;
   for (std::size_t component = 0; component < members.size(); ++component) {
     if (fitted.assignment.sizes[component] < 2) continue;
-    if (std::optional<Split> split = best_split(data, units, fitted, component, members[component]))
+    if (std::optional<Split> split =
+            best_split(data, units, fitted, component, members[component], gainful_only))
       splits.push_back(std::move(*split));
   }
   std::ranges::stable_sort(splits, std::greater<>(), &Split::gain);

@@ -17,6 +17,8 @@ namespace {
 constexpr double kSampledUnits = 1500;
 constexpr double kSampledRows = 15000;
 constexpr double kUnitsPerCluster = 100;
+/// A pilot search takes this share of such a sample. It sorts out the models that are far from the best.
+constexpr double kPilotShare = 0.2;
 constexpr int kFolds = 5;
 constexpr double kFoldTolerance = 0.01;
 
@@ -32,12 +34,26 @@ Units subset(const Data& data, const Units& units, Keeps keeps) {
 double sampled_share(const Data& data, const Units& units, const Goal& goal) {
   std::size_t rows = 0;
   for (const Local node : units.nodes) rows += data.density->rows(node).count;
-  const double share =
-      std::max(std::max(kSampledUnits, kUnitsPerCluster * static_cast<double>(goal.clusters.value_or(0))) /
-                   units.total,
-               kSampledRows / static_cast<double>(data.comm.count(rows)));
-  // Two stages do not pay for a sample of over a half.
-  return share > 0.5 ? 1 : share;
+  return std::max(std::max(kSampledUnits, kUnitsPerCluster * static_cast<double>(goal.clusters.value_or(0))) /
+                      units.total,
+                  kSampledRows / static_cast<double>(data.comm.count(rows)));
+}
+
+/// Two stages do not pay for a sample of over a half.
+double or_all(double share) { return share > 0.5 ? 1 : share; }
+
+Goal goal_of_sample(Goal goal, double share) {
+  goal.least_size = std::max(1.0, std::floor(share * goal.least_size));
+  return goal;
+}
+
+void explore(const Data& data, const Units& units, const Plan& plan, Search& search) {
+  const double share = or_all(kPilotShare * sampled_share(data, units, plan.goal));
+  if (share == 1 || plan.goal.clusters || plan.cross_validates) return search.explore();
+  const Units sample = sample_of(data, units, plan.lots, share);
+  Search pilot(data, sample, goal_of_sample(plan.goal, share));
+  pilot.explore();
+  search.explore_after(pilot);
 }
 
 Search::Table::key_type key_of(const Model& model) {
@@ -99,16 +115,14 @@ double held_out_deviance(const Data& data, const Units& units, const std::vector
 }
 
 Units search_sample(const Data& data, const Units& units, const std::vector<double>& lots, const Goal& goal) {
-  return sample_of(data, units, lots, sampled_share(data, units, goal));
+  return sample_of(data, units, lots, or_all(sampled_share(data, units, goal)));
 }
 
 std::optional<Found> find_mixture(const Data& data, const Units& units, const Plan& plan) {
   const Units sample = search_sample(data, units, plan.lots, plan.goal);
   const double share = sample.total / units.total;
-  Search first(
-      data, sample,
-      {plan.goal.clusters, std::max(1.0, std::floor(share * plan.goal.least_size)), plan.goal.strictness});
-  first.explore();
+  Search first(data, sample, goal_of_sample(plan.goal, share));
+  explore(data, units, plan, first);
   if (plan.challenge) plan.challenge(sample, first);
   const bool cross_validates = plan.cross_validates && !plan.goal.clusters;
   if (share == 1 && !cross_validates) first.polish();
