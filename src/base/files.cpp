@@ -1,13 +1,24 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <random>
+#include <string_view>
+#include <vector>
 
 namespace pairfuse {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kRandomDigits = 16;
+constexpr std::string_view kTemporary = ".partial";
+
+fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 template <class Byte, class Call>
 bool transfer_all(Call call, int descriptor, std::span<Byte> bytes, Global offset) {
@@ -42,13 +53,10 @@ bool read_at(int descriptor, std::span<std::byte> bytes, Global offset) {
   return transfer_all(pread, descriptor, bytes, offset);
 }
 
-bool reserve_bytes(const std::string& path, Global first, Global end) {
-  if (end <= first) return true;
-  const int descriptor = open(path.c_str(), O_RDWR | O_CLOEXEC);
-  if (descriptor < 0) return false;
-  errno = posix_fallocate(descriptor, first, end - first);
-  const bool reserved = errno == 0;
-  return close(descriptor) == 0 && reserved;
+int open_latest(const fs::path& path) {
+  // Opening the folder makes an NFS client check the names that it remembers there.
+  if (const int folder = open(folder_of(path).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) close(folder);
+  return open(path.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
 bool sync_to_disk(const std::string& path) {
@@ -65,6 +73,26 @@ bool is_locked_for_writing(const std::string& path) {
   const bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   close(descriptor);
   return locked;
+}
+
+std::string temporary_name(const std::string& path) {
+  std::random_device device;
+  return fmt::format("{}.{:0{}x}{}", path, std::uniform_int_distribution<std::uint64_t>()(device),
+                     kRandomDigits, kTemporary);
+}
+
+bool is_temporary_name(const std::string& name, const std::string& path) {
+  return name.size() == path.size() + 1 + kRandomDigits + kTemporary.size() && name.starts_with(path + '.') &&
+         name.ends_with(kTemporary);
+}
+
+void remove_temporaries(const fs::path& path) {
+  // Whatever cannot be removed only takes room.
+  std::error_code ignored;
+  const std::vector<fs::path> files(fs::directory_iterator(folder_of(path), ignored), {});
+  for (const fs::path& file : files) {
+    if (is_temporary_name(file.filename(), path.filename())) fs::remove_all(file, ignored);
+  }
 }
 
 }  // namespace pairfuse

@@ -46,12 +46,12 @@ std::uint64_t checksum_of(std::span<const double> words, Global first) {
 }
 
 TableWriter::TableWriter(const Communicator& comm, std::string path)
-    : comm_(comm), path_(std::move(path)), partial_(path_ + ".partial") {
+    : comm_(comm), path_(std::move(path)), partial_(comm.broadcast(temporary_name(path_), 0)) {
   try {
-    // A new file, since a rank of a job that was killed may still be writing to the old one.
-    if (comm_.rank() == 0) unlink(partial_.c_str());
-    if (comm_.rank() == 0)
+    if (comm_.rank() == 0) {
+      remove_temporaries(path_);
       descriptor_ = open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    }
     require(comm_.rank() > 0 || descriptor_ >= 0);
     if (comm_.rank() > 0) descriptor_ = open(partial_.c_str(), O_WRONLY | O_CLOEXEC);
     require(descriptor_ >= 0);
@@ -124,7 +124,7 @@ void TableWriter::commit() {
 }
 
 TableReader::TableReader(const Communicator& comm, std::string path)
-    : comm_(comm), path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+    : comm_(comm), path_(std::move(path)), descriptor_(open_latest(path_)) {
   try {
     if (comm_.any(descriptor_ < 0)) refuse("it cannot be opened by every rank");
     const Global bytes =

@@ -1,7 +1,6 @@
 #include "io/results/output_file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -9,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/files.hpp"
 #include "io/results/output_folder.hpp"
 #include "pairfuse/error.hpp"
 
@@ -16,9 +16,7 @@ namespace pairfuse {
 
 OutputFile::OutputFile(const Communicator& comm, std::string path, bool replace,
                        const std::vector<std::string>& inputs)
-    : comm_(comm),
-      path_(std::move(path)),
-      staged_(comm.broadcast(fmt::format("{}.{}.partial", path_, getpid()), 0)) {
+    : comm_(comm), path_(std::move(path)), staged_(comm.broadcast(temporary_name(path_), 0)) {
   comm_.together([&] {
     if (comm_.rank() != 0) return;
     if (path_.empty()) throw InputError("--out needs a file's name");
