@@ -235,7 +235,7 @@ class ProblemFile {
     std::size_t rows =
         kNumbers / (none.y.columns() + none.x.columns() + none.z.columns() + kColumnFields.size());
     for (const char* name : {"y", "x", "z", "time", "offset", "trials", "row_weights"})
-      rows = std::max(rows, file_.has(name) ? file_.chunk_rows(name) : 1);
+      rows = std::max(rows, file_.chunk_rows(name));
     return rows;
   }
 

@@ -3,15 +3,25 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "io/hdf5/hdf5.hpp"
 
 namespace pairfuse {
 
-/// All calls are collective, and throw Error on all ranks together.
+/// Writes a file in which all data and metadata have checksums. Only the first rank calls HDF5, and the
+/// others send it their rows in batches, so any build of HDF5 serves any transport. All calls are collective,
+/// and throw Error on all ranks together.
 class Hdf5Writer {
  public:
+  /// The type of a value.
+  struct Cell {
+    enum class Kind { real, integer, text };
+    Kind kind;
+    std::size_t bytes;
+  };
+
   Hdf5Writer(const Communicator& comm, const std::string& path);
   Hdf5Writer(const Hdf5Writer&) = delete;
   Hdf5Writer& operator=(const Hdf5Writer&) = delete;
@@ -20,7 +30,11 @@ class Hdf5Writer {
   /// one-dimensional one if that is unset. Groups on its path are made as needed.
   template <class T>
   void write(const std::string& name, const std::vector<T>& values, std::size_t rows,
-             std::optional<std::size_t> columns);
+             std::optional<std::size_t> columns) {
+    write_rows(name, cell_of<T>(), rows, columns, [&](std::size_t first, std::size_t /*count*/) {
+      return &values[first * columns.value_or(1)];
+    });
+  }
   template <class T>
   void write(const std::string& name, const std::vector<T>& values) {
     write(name, values, values.size(), std::nullopt);
@@ -30,13 +44,13 @@ class Hdf5Writer {
   void write_each(const std::string& name, std::size_t rows, std::optional<std::size_t> columns, Fill fill) {
     const std::size_t width = columns.value_or(1);
     std::vector<T> batch;
-    write_rows(name, native(T()), rows, columns, [&](std::size_t first, std::size_t count) {
+    write_rows(name, cell_of<T>(), rows, columns, [&](std::size_t first, std::size_t count) {
       batch.resize(count * width);
       for (std::size_t row = 0; row < count; ++row) fill(first + row, &batch[row * width]);
       return batch.data();
     });
   }
-  /// As UTF-8 of fixed length, since parallel HDF5 cannot write strings of variable length.
+  /// As UTF-8 of fixed length, since HDF5 has no checksums for strings of variable length.
   void write_texts(const std::string& name, std::size_t rows,
                    const std::function<std::string(std::size_t)>& text_of);
   /// Of data that all ranks have alike, the share to write.
@@ -46,23 +60,30 @@ class Hdf5Writer {
   }
 
   template <class T>
-  void set_attribute(const std::string& group, const std::string& name, T value);
+  void set_attribute(const std::string& group, const std::string& name, T value) {
+    write_attribute(group, name, cell_of<T>(), &value);
+  }
 
-  /// Only this closes the file. Closing is collective and writes, so after a failure it could wait for ever.
+  /// The file is whole only after this.
   void close();
 
  private:
-  /// `batch(first, count)` points to those rows.
-  void write_rows(const std::string& name, std::int64_t type, std::size_t rows,
-                  std::optional<std::size_t> columns,
-                  const std::function<const void*(std::size_t, std::size_t)>& batch);
-  void reserve_up_to(Global end);
+  /// Points to `count` of this rank's rows, from `first` on.
+  using Batch = std::function<const void*(std::size_t first, std::size_t count)>;
+
+  template <class T>
+  static Cell cell_of() {
+    static_assert(std::is_same_v<T, double> || std::is_same_v<T, Global>);
+    return {std::is_same_v<T, double> ? Cell::Kind::real : Cell::Kind::integer, sizeof(T)};
+  }
+  void write_rows(const std::string& name, Cell cell, std::size_t rows, std::optional<std::size_t> columns,
+                  const Batch& batch);
+  void write_attribute(const std::string& group, const std::string& name, Cell cell, const void* value);
   void require(bool succeeded) const;
 
   Communicator comm_;
   std::string path_;
-  std::int64_t file_;
-  Global reserved_ = 0;
+  Hdf5Id file_;
 };
 
 }  // namespace pairfuse

@@ -45,6 +45,9 @@ void write_selection(const Communicator& comm, Hdf5Writer& file, const Selection
                                 flags[k] = selected.inferences[cluster * p + k].flags;
                             });
   }
+  if (comm.any(!selected.unit_intercepts.empty()))
+    file.write("selected/unit_intercepts", selected.unit_intercepts);
+  for (const auto& [name, value] : selected.loss_parameters) file.set_attribute("selected", name, value);
   if (evidence.model.kind.empty()) return;
   std::vector<std::string> names;
   for (const auto& [name, matrix] : evidence.model.parameters) {
