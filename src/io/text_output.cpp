@@ -25,18 +25,20 @@ bool write_part(const std::string& path, std::string_view text, Global offset) {
 
 void write_in_rank_order(const Communicator& comm, const std::string& path,
                          const std::function<void(const TextSink&)>& produce) {
-  std::size_t length = 0;
-  comm.together([&] {
-    if (comm.rank() + 1 < comm.size()) produce([&](std::string_view piece) { length += piece.size(); });
-  });
-  Global offset = Ownership(comm, length).first();
-  comm.together([&] {
-    produce([&](std::string_view piece) {
-      if (piece.empty()) return;
-      if (!write_part(path, piece, offset)) throw Error(fmt::format("{}: {}", path, std::strerror(errno)));
-      offset += std::ssize(piece);
-    });
-  });
+  Global offset = 0;
+  const TextSink write = [&](std::string_view piece) {
+    if (piece.empty()) return;
+    if (!write_part(path, piece, offset)) throw Error(fmt::format("{}: {}", path, std::strerror(errno)));
+    offset += std::ssize(piece);
+  };
+  std::vector<std::string> waiting;
+  const TextSink keep = [&](std::string_view piece) {
+    waiting.emplace_back(piece);
+    offset += std::ssize(piece);
+  };
+  comm.together([&] { produce(comm.rank() == 0 ? write : keep); });
+  offset = Ownership(comm, offset).first();
+  comm.together([&] { std::ranges::for_each(waiting, write); });
 }
 
 void write_in_rank_order(const Communicator& comm, const std::string& path, std::string_view text) {

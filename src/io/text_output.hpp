@@ -11,8 +11,8 @@ namespace pairfuse {
 
 using TextSink = std::function<void(std::string_view)>;
 
-/// `produce` hands this rank's text to the sink in pieces, and must not communicate. It may be called twice:
-/// a rank learns where its text begins from the lengths of those before it.
+/// `produce` hands this rank's text to the sink in pieces, and must not communicate. All ranks do so at once,
+/// and those after the first keep their text in memory until they know where it begins.
 void write_in_rank_order(const Communicator& comm, const std::string& path,
                          const std::function<void(const TextSink&)>& produce);
 

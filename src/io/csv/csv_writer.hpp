@@ -36,7 +36,7 @@ class CsvWriter {
   bool line_begun_ = false;
 };
 
-/// Collective. The header, then each rank's lines. `add_lines` may be called twice, and must not communicate.
+/// Collective. The header, then each rank's lines. `add_lines` must not communicate.
 void write_csv(const Communicator& comm, const std::string& path, const std::vector<std::string>& header,
                const std::function<void(CsvWriter&)>& add_lines);
 
