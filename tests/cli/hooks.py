@@ -18,8 +18,18 @@ def preloaded():
 
 
 def held_at(name, count, mark):
-    """At its `count`th write or rename to a file of this name, a rank makes `mark` and waits for a signal."""
-    return preloaded() | {"HOLD_AT": f"/{name}", "HOLD_COUNT": str(count), "HOLD_MARK": str(mark)}
+    """At its `count`th write or rename to a file whose name matches, a rank makes `mark` and waits for a signal."""
+    return preloaded() | {"HOLD_AT": f"*/{name}", "HOLD_COUNT": str(count), "HOLD_MARK": str(mark)}
+
+
+def killed_at_rename(count):
+    """A rank is killed just after its `count`th rename."""
+    return preloaded() | {"KILL_AT_RENAME": str(count)}
+
+
+def without_links():
+    """As on a file system that has none."""
+    return preloaded() | {"NO_LINKS": "1"}
 
 
 def without_locks():

@@ -22,6 +22,7 @@ from conftest import MPI_ENVIRONMENT, command_for
 from hooks import held_at, without_time
 
 LAMBDAS = "--lambda=0.3,0.6,1,2,4,8"
+UNFINISHED = "checkpoint.bin.*.partial"
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +65,8 @@ def ranks_of(job):
 
 def await_release_of(folder):
     """mpirun may end before the ranks that it kills."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    fcntl.flock(descriptor, fcntl.LOCK_EX)
-    os.close(descriptor)
+    with (folder / ".pairfuse-lock").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
 
 
 def assert_same_optima(result, expected, tolerance=2e-5):
@@ -75,7 +75,7 @@ def assert_same_optima(result, expected, tolerance=2e-5):
         assert ours["lambda"] == theirs["lambda"]
         assert ours["objective"] == pytest.approx(theirs["objective"], rel=tolerance)
     assert result.summary["selected"]["clusters"] == expected.summary["selected"]["clusters"]
-    assert not list(result.out.glob("checkpoint*"))
+    assert not [*result.out.glob("checkpoint*"), *result.out.glob(".*")]
 
 
 @pytest.mark.parametrize(
@@ -120,13 +120,22 @@ def test_a_run_that_is_out_of_time_goes_on(fit, make_panel, tmp_path, model, opt
         assert list(trace) == [list(range(1, entry["iterations"] + 1)) for entry in resumed.summary["fits"]]
 
 
+def test_a_temporary_name_is_never_used_again(grid, tmp_path):
+    out, names = tmp_path / "out", []
+    for _ in range(2):
+        with held("fit", grid, LAMBDAS, "--out", out, "--resume", "--checkpoint-every", 0, at=UNFINISHED) as job:
+            job.kill()
+            job.communicate(timeout=120)
+        names.append({path.name for path in out.glob("*.partial")})
+    # The checkpoint and the staging folder; those of the first run have been cleared away.
+    assert len(names[0]) == len(names[1]) == 2 and not names[0] & names[1]
+
+
 def test_kills_at_any_moment_damage_nothing(fit, grid, tmp_path):
     expected, out = fit(grid, LAMBDAS), tmp_path / "out"
     draw = random.Random(1)
     # By turns: after a checkpoint, while one is written, while the results are, and while they are moved into place.
-    moments = itertools.cycle(
-        [("checkpoint.bin", 6), ("checkpoint.bin.partial", 100), ("result.h5", 5), ("units.csv", 1)]
-    )
+    moments = itertools.cycle([("checkpoint.bin", 6), (UNFINISHED, 100), ("result.h5", 5), ("units.csv", 1)])
     for name, most in itertools.islice(moments, int(os.environ.get("PAIRFUSE_KILLS", 6))):
         words = ("fit", grid, LAMBDAS, "--out", out, "--resume", "--checkpoint-every", 0)
         with held(*words, at=name, count=draw.randint(1, most), ranks=draw.choice([1, 2, 3])) as job:
@@ -165,7 +174,7 @@ def test_a_full_disk_leaves_the_checkpoint_and_results_as_they_were(fit, grid, t
 
 def test_a_second_job_in_the_folder_is_refused(fit, grid, tmp_path):
     out = tmp_path / "out"
-    with held("fit", grid, LAMBDAS, "--out", out, "--checkpoint-every", 0, at="checkpoint.bin.partial") as job:
+    with held("fit", grid, LAMBDAS, "--out", out, "--checkpoint-every", 0, at=UNFINISHED) as job:
         assert "another pairfuse job" in fit(grid, "--resume", out=out, status=2, ranks=2).stderr
     assert job.returncode == 75
 

@@ -1,5 +1,6 @@
 // Preloaded into the program by tests/cli/hooks.py, so that no test depends on how fast it runs.
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -12,7 +13,6 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <string_view>
 
 namespace {
 
@@ -39,13 +39,13 @@ void hold(const char* mark) {
   if (caught != 0) raise(caught);
 }
 
-void count_change_of(std::string_view path) {
+void count_change_of(const char* path) {
   static int changes = 0;
   const char* name = std::getenv("HOLD_AT");
   const char* count = std::getenv("HOLD_COUNT");
   const char* mark = std::getenv("HOLD_MARK");
   if (name == nullptr || count == nullptr || mark == nullptr) return;
-  if (path.ends_with(name) && ++changes == std::atoi(count)) hold(mark);
+  if (fnmatch(name, path, 0) == 0 && ++changes == std::atoi(count)) hold(mark);
 }
 
 void count_change_of(int descriptor) {
@@ -70,10 +70,21 @@ ssize_t pwritev(int descriptor, const iovec* pieces, int count, off_t offset) {
 int rename(const char* from, const char* to) noexcept {
   const int status = real<decltype(rename)>("rename")(from, to);
   if (status == 0) count_change_of(to);
+  static int renames = 0;
+  if (const char* last = std::getenv("KILL_AT_RENAME"); last != nullptr && ++renames == std::atoi(last))
+    raise(SIGKILL);
   return status;
 }
 
+int symlink(const char* target, const char* name) noexcept {
+  if (std::getenv("NO_LINKS") == nullptr) return real<decltype(symlink)>("symlink")(target, name);
+  errno = EPERM;
+  return -1;
+}
+
 int flock(int descriptor, int operation) noexcept {
+  // As on NFS, where the lock of a folder is not seen from other machines.
+  if (struct stat file{}; fstat(descriptor, &file) == 0 && S_ISDIR(file.st_mode)) return 0;
   if (std::getenv("NO_LOCKS") == nullptr) return real<int(int, int)>("flock")(descriptor, operation);
   errno = ENOLCK;
   return -1;

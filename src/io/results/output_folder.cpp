@@ -1,8 +1,6 @@
 #include "io/results/output_folder.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include <cstring>
 
 #include "base/files.hpp"
+#include "io/results/output_staging.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -27,14 +26,15 @@ constexpr std::array kResultFiles{"result.h5",     "units.csv",      "clusters.c
 
 OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bool replace,
                            const std::vector<std::string>& inputs)
-    : comm_(comm), path_(path), staging_(path_ / ".pairfuse-staging") {
+    : comm_(comm), path_(path) {
   try {
     comm_.together([&] {
       if (comm_.rank() != 0) return;
       refuse_inputs(inputs);
       claim(replace);
     });
-    if (comm_.any(access(staging_.c_str(), W_OK) != 0)) {
+    staged_ = comm_.broadcast(staged_.string(), 0);
+    if (comm_.any(access(staged_.c_str(), W_OK) != 0)) {
       throw InputError(fmt::format(
           "--out: not every rank can write to {}; it must be on a file system that all nodes share", path));
     }
@@ -44,9 +44,11 @@ OutputFolder::OutputFolder(const Communicator& comm, const std::string& path, bo
   }
 }
 
+std::span<const char* const> OutputFolder::result_files() { return kResultFiles; }
+
 bool OutputFolder::is_result_name(const fs::path& name) {
-  return name == kCheckpoint || name == std::string(kCheckpoint) + ".partial" ||
-         std::ranges::count(kResultFiles, name) > 0;
+  return name == kCheckpoint || is_temporary_name(name, kCheckpoint) || name == OutputLock::kName ||
+         is_staging_name(name) || std::ranges::count(kResultFiles, name) > 0;
 }
 
 bool OutputFolder::has_results() const {
@@ -57,9 +59,9 @@ void OutputFolder::refuse_inputs(const std::vector<std::string>& inputs) const {
   std::error_code missing;
   for (const std::string& input : inputs) {
     // The file may be reached through a link, and the link itself may lie in the folder.
-    for (const fs::path& file : {fs::absolute(input, missing), fs::canonical(input, missing)}) {
-      if (fs::equivalent(file.parent_path(), staging_, missing) ||
-          (is_result_name(file.filename()) && fs::equivalent(file.parent_path(), path_, missing))) {
+    for (fs::path file : {fs::absolute(input, missing), fs::canonical(input, missing)}) {
+      for (; file.has_relative_path(); file = file.parent_path()) {
+        if (!is_result_name(file.filename()) || !fs::equivalent(file.parent_path(), path_, missing)) continue;
         throw InputError(
             fmt::format("--out: the results would replace the input {}; choose another folder", input));
       }
@@ -74,12 +76,8 @@ void OutputFolder::claim(bool replace) {
   std::error_code error;
   made_ = fs::create_directories(path_, error);
   if (error) refuse(error.message());
-  descriptor_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor_ < 0) refuse(std::strerror(errno));
-  // Some cluster file systems have no locks; the run then goes on without one.
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    refuse("another pairfuse job is writing there");
-  locked_ = true;
+  lock_.emplace(path_);
+  clear_staging(path_, kResultFiles);
   if (!replace && fs::exists(checkpoint(), error))
     refuse(
         "it has the checkpoint of an unfinished run; give --resume to go on from it, or --force to start "
@@ -88,9 +86,7 @@ void OutputFolder::claim(bool replace) {
     if (!replace && fs::exists(path_ / name, error))
       refuse(fmt::format("it already has {}; give --force to replace the earlier results", name));
   }
-  fs::remove_all(staging_, error);
-  fs::create_directory(staging_, error);
-  if (error) refuse(error.message());
+  staged_ = make_staging(path_);
 }
 
 void OutputFolder::commit(bool keep_checkpoint) {
@@ -102,22 +98,26 @@ void OutputFolder::commit(bool keep_checkpoint) {
       if (has_checkpoint && !sync_to_disk(written))
         throw Error(fmt::format("{}: {}", written.string(), std::strerror(errno)));
     };
-    for (const fs::directory_entry& file : fs::directory_iterator(staging_)) secure(file);
-    for (auto name = kResultFiles.rbegin(); name != kResultFiles.rend(); ++name) fs::remove(path_ / *name);
-    for (const char* name : kResultFiles) {
-      if (fs::exists(staging_ / name)) fs::rename(staging_ / name, path_ / name);
-    }
+    for (const fs::directory_entry& file : fs::directory_iterator(staged_)) secure(file);
+    switch_to_staged(path_, staged_, kResultFiles);
+    clear_staging(path_, kResultFiles);
     secure(path_);
-    fs::remove(checkpoint() + ".partial");
+    remove_temporaries(checkpoint());
     if (!keep_checkpoint) fs::remove(checkpoint());
   });
 }
 
 void OutputFolder::let_go() noexcept {
+  if (!lock_) return;
+  try {
+    clear_staging(path_, kResultFiles);
+  } catch (const std::exception&) {
+    // The links still show a whole result, and the next run here clears them.
+    made_ = false;
+  }
+  lock_.reset();
   std::error_code ignored;
-  if (locked_) fs::remove_all(staging_, ignored);
-  if (locked_ && made_) fs::remove(path_, ignored);
-  if (descriptor_ >= 0) close(descriptor_);
+  if (made_) fs::remove(path_, ignored);
 }
 
 OutputFolder::~OutputFolder() { let_go(); }

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
 
+#include "io/results/output_lock.hpp"
 #include "parallel/communicator.hpp"
 
 namespace pairfuse {
@@ -22,14 +25,16 @@ class OutputFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] bool has_results() const;
-  [[nodiscard]] std::string staged(std::string_view name) const { return staging_ / name; }
+  [[nodiscard]] std::string staged(std::string_view name) const { return staged_ / name; }
   [[nodiscard]] std::string checkpoint() const { return path_ / kCheckpoint; }
 
+  /// The names of all files that a result may have.
+  static std::span<const char* const> result_files();
   /// True if a run writes or removes a file of this name.
   static bool is_result_name(const std::filesystem::path& name);
 
-  /// Replaces any earlier results by the staged files. summary.json goes last, so a folder that has it is
-  /// whole. The checkpoint is then removed, unless it is to be kept.
+  /// Replaces any earlier results by the staged files, all at once. The checkpoint is then removed, unless it
+  /// is to be kept.
   void commit(bool keep_checkpoint);
 
  private:
@@ -41,10 +46,9 @@ class OutputFolder {
 
   Communicator comm_;
   std::filesystem::path path_;
-  std::filesystem::path staging_;
-  int descriptor_ = -1;  // Rank 0 holds the lock by it.
+  std::filesystem::path staged_;
+  std::optional<OutputLock> lock_;  // On rank 0.
   bool made_ = false;
-  bool locked_ = false;
 };
 
 }  // namespace pairfuse
