@@ -8,7 +8,7 @@
 #include "base/stopwatch.hpp"
 #include "pairfuse/options.hpp"
 #include "pairfuse/result.hpp"
-#include "parallel/communicator.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 
@@ -38,7 +38,11 @@ class Monitor {
     progress_.gap = gap;
     if (options_.progress) options_.progress(progress_);
     const bool is_out_of_time = options_.max_seconds && comm_.any(clock_.seconds() >= *options_.max_seconds);
-    if (pause) pause(is_out_of_time);
+    if (pause) {
+      pause(is_out_of_time);
+    } else {
+      heed_stop(comm_);
+    }
     if (iterations >= options_.max_iterations) return Status::iteration_limit;
     return is_out_of_time ? std::optional(Status::time_limit) : std::nullopt;
   }
@@ -63,7 +67,7 @@ class Monitor {
 
   Trace& trace() { return trace_; }
 
-  /// Collective. Called wherever the solver's state could be saved.
+  /// Collective. Called wherever the solver's state could be saved. If set, it must heed a request to stop.
   std::function<void(bool is_out_of_time)> pause;
 
  private:

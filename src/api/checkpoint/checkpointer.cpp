@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <sstream>
@@ -9,7 +10,7 @@
 #include "api/checkpoint/archives.hpp"
 #include "api/checkpoint/fingerprint.hpp"
 #include "graph/edges.hpp"
-#include "pairfuse/error.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -33,9 +34,8 @@ std::array<double, sizeof...(Values)> as_numbers(Values... values) {
 void save_fit(TableWriter& file, SavingArchive& archive, const std::string& name, const PathFit& fit) {
   const Fit& summary = fit.summary;
   file.numbers(name, as_numbers(summary.lambda, summary.objective, summary.gap, summary.seconds));
-  file.numbers(name + " counts",
-               as_numbers(summary.iterations, fit.free_values, summary.gap_kind == GapKind::kkt,
-                          summary.status != Status::converged));
+  file.numbers(name + " counts", as_numbers(summary.iterations, fit.free_values,
+                                            summary.gap_kind == GapKind::kkt, summary.status));
   archive.estimate(name, fit.estimate);
 }
 
@@ -51,8 +51,8 @@ PathFit load_fit(const TableReader& file, LoadingArchive& archive, const std::st
   summary.seconds = numbers[3];
   summary.iterations = counts[0];
   summary.gap_kind = counts[2] != 0 ? GapKind::kkt : GapKind::duality;
-  // A fit that ran out of time is never saved as finished.
-  summary.status = counts[3] != 0 ? Status::iteration_limit : Status::converged;
+  file.require(counts[3] <= static_cast<Global>(Status::numerical_failure));
+  summary.status = static_cast<Status>(counts[3]);
   summary.estimate.clusters = fit.estimate.clusters.count;
   return fit;
 }
@@ -102,9 +102,11 @@ std::optional<double> Checkpointer::saved_correlation() const {
 
 std::optional<Global> Checkpointer::attach(const Work& work) {
   if (settings_.path.empty()) return std::nullopt;
+  setting_.emplace(Setting{work.layout, work.has_own_weights, work.shape, work.result});
   work.monitor.pause = [this, work](bool is_out_of_time) {
     // Once time is up, the fits that follow are cut short, and must not pass for finished.
-    if (!std::exchange(is_out_of_time_, is_out_of_time)) save_if(is_out_of_time, settings_.every, work);
+    if (std::exchange(is_out_of_time_, is_out_of_time)) return heed_stop(comm_);
+    save_if(is_out_of_time, settings_.every, work);
   };
   if (!saved_) return std::nullopt;
   require_same(fingerprint(work.layout, work.has_own_weights));
@@ -114,43 +116,62 @@ std::optional<Global> Checkpointer::attach(const Work& work) {
 }
 
 void Checkpointer::finish(const Work& work) {
-  // Nothing is saved from here to the results, so more than a few seconds' work is put away first.
+  if (settings_.path.empty() || is_out_of_time_) return;
+  // From here to the results only a stop saves anything, so more than a few seconds' work is put away first.
   constexpr double kWorthSaving = 10;
-  if (!settings_.path.empty() && !is_out_of_time_)
-    save_if(false, std::min(settings_.every, kWorthSaving), work);
+  is_finished_path_unsaved_ = !save_if(false, std::min(settings_.every, kWorthSaving), work);
+  for (const PathFit& fit : work.path.fits) finished_lambdas_.push_back(fit.summary.lambda);
+  std::vector<PathFit> fits = std::exchange(work.path.fits, {});
+  finished_ = work.path;
+  work.path.fits = std::move(fits);
 }
 
-void Checkpointer::save_if(bool is_due, double after_seconds, const Work& work) {
-  std::array votes = as_numbers(is_due || unsaved_.seconds() >= after_seconds,
-                                settings_.stop_requested && settings_.stop_requested());
-  comm_.max(votes);
-  if (votes[0] == 0 && votes[1] == 0) return;
-  timed([&] { save(work); });
-  if (votes[1] > 0) {
-    throw Interrupted(fmt::format("stopped on request, with {} fit(s) finished; --resume goes on from {}",
-                                  work.path.fits.size(), settings_.path));
+void Checkpointer::stop(std::vector<PathFit> fits) {
+  if (finished_lambdas_.empty()) throw Interrupted("stopped on request");
+  if (is_finished_path_unsaved_ && setting_) {
+    std::erase_if(fits, [&](const PathFit& fit) {
+      return std::ranges::count(finished_lambdas_, fit.summary.lambda) == 0;
+    });
+    finished_.fits = std::move(fits);
+    save(finished_, setting_->result.trace, nullptr);
   }
+  throw interrupted(finished_lambdas_.size());
 }
 
-void Checkpointer::save(const Work& work) const {
-  const Path& path = work.path;
+Interrupted Checkpointer::interrupted(std::size_t fits) const {
+  return Interrupted{fmt::format("stopped on request, with {} fit(s) finished; --resume goes on from {}",
+                                 fits, settings_.path)};
+}
+
+bool Checkpointer::save_if(bool is_due, double after_seconds, const Work& work) {
+  std::array votes =
+      as_numbers(is_due || unsaved_.seconds() >= after_seconds,
+                 is_stop_requested() || (settings_.stop_requested && settings_.stop_requested()));
+  comm_.max(votes);
+  if (votes[0] == 0 && votes[1] == 0) return false;
+  timed([&] { save(work.path, work.monitor.trace(), &work); });
+  if (votes[1] > 0) throw interrupted(work.path.fits.size());
+  return true;
+}
+
+void Checkpointer::save(const Path& path, const Trace& trace, const Work* solving) const {
+  const auto& [layout, has_own_weights, shape, result] = setting_.value();
   TableWriter file(comm_, settings_.path);
-  file.text("fingerprint", fingerprint_ + fingerprint(work.layout, work.has_own_weights));
-  file.numbers("recall", listed(work.result.knn_recall));
-  file.numbers("correlation", listed(work.result.path_correlation));
-  const Trace& trace = work.monitor.trace();
+  file.text("fingerprint", fingerprint_ + fingerprint(layout, has_own_weights));
+  file.numbers("recall", listed(result.knn_recall));
+  file.numbers("correlation", listed(result.path_correlation));
   file.text("trace columns", fmt::format("{}", fmt::join(trace.columns, " ")));
   file.numbers("trace", trace.values);
 
-  SavingArchive archive(file, work.layout, work.shape);
+  SavingArchive archive(file, layout, shape);
   file.numbers("counts",
-               as_numbers(path.fits.size(), path.attempts, path.lambda ? work.monitor.iterations() : 0));
+               as_numbers(path.fits.size(), path.attempts, path.lambda ? solving->monitor.iterations() : 0));
   for (std::size_t k = 0; k < path.fits.size(); ++k)
     save_fit(file, archive, fmt::format("fit {}", k), path.fits[k]);
   file.numbers("lambda", listed(path.lambda));
   if (path.lambda) {
     file.numbers("seconds", as_numbers(path.seconds + path.clock.seconds()));
-    work.solver.transfer(archive, *path.lambda);
+    solving->solver.transfer(archive, *path.lambda);
   }
   file.commit();
 }

@@ -5,6 +5,7 @@
 #include "api/checkpoint/table_file.hpp"
 #include "graph/builder.hpp"
 #include "graph/layout.hpp"
+#include "pairfuse/error.hpp"
 #include "select/path/path.hpp"
 
 namespace pairfuse {
@@ -38,6 +39,9 @@ class Checkpointer {
   std::optional<Global> attach(const Work& work);
   /// The path is solved.
   void finish(const Work& work);
+  /// For a stop that came after `finish`, when the path's fits are among these: saves the path if that is
+  /// still to be done, and throws Interrupted.
+  [[noreturn]] void stop(std::vector<PathFit> fits);
 
   /// On writing and reading checkpoints.
   struct Spent {
@@ -47,16 +51,31 @@ class Checkpointer {
   [[nodiscard]] const Spent& spent() const { return spent_; }
 
  private:
+  /// The part of the work that outlives the solver.
+  struct Setting {
+    const Layout& layout;
+    bool has_own_weights;
+    Shape shape;
+    const Result& result;
+  };
+
   void timed(const std::function<void()>& step);
   void require_same(const std::string& lines) const;
-  void save_if(bool is_due, double after_seconds, const Work& work);
-  void save(const Work& work) const;
+  /// Returns whether it did.
+  bool save_if(bool is_due, double after_seconds, const Work& work);
+  /// `solving` is needed only while the path has a λ that is being solved.
+  void save(const Path& path, const Trace& trace, const Work* solving) const;
+  [[nodiscard]] Interrupted interrupted(std::size_t fits) const;
   void load(const TableReader& file, const Work& work) const;
 
   Communicator comm_;
   const Checkpoints& settings_;
   std::string fingerprint_;
   std::optional<TableReader> saved_;
+  std::optional<Setting> setting_;
+  Path finished_;                         // Without its fits, which the selection takes over,
+  std::vector<double> finished_lambdas_;  // and among which it may put others.
+  bool is_finished_path_unsaved_ = false;
   Stopwatch unsaved_;
   bool is_out_of_time_ = false;
   Spent spent_;
