@@ -12,6 +12,7 @@
 #include "graph/sphere.hpp"
 #include "model/users_loss.hpp"
 #include "pairfuse/pairfuse.hpp"
+#include "parallel/stop.hpp"
 #include "select/agreement.hpp"
 #include "select/choice.hpp"
 #include "select/inference/correlation_estimate.hpp"
@@ -38,13 +39,19 @@ class Run {
 
   Result run() && {
     if (options_.loss) comm_.together([&] { check_loss(*options_.loss, problem_.rows); });
+    const StopScope stop_scope(comm_, options_.stop_requested);
     build_graph();
     end_phase(&Seconds::graph);
+    heed_stop(comm_);
     partition();
     end_phase(&Seconds::partition);
     solve();
     end_phase(&Seconds::solve);
-    select();
+    try {
+      select();
+    } catch (const Interrupted&) {
+      checkpointer_.stop(std::move(path_));
+    }
     if (has_freed_graph_) result_.graph = layout_->canonical_edges();
     end_phase(&Seconds::select);
     return std::move(result_);

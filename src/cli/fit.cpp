@@ -90,7 +90,7 @@ int run_fit(const Communicator& comm, const std::vector<std::string>& words) {
   OutputFolder folder(comm, request.out, request.force || checkpoints.resume,
                       {request.files.data, request.files.edges, arguments.config()});
   checkpoints.path = folder.checkpoint();
-  checkpoints.stop_requested = stop_was_signalled;
+  request.options.stop_requested = stop_was_signalled;
   Input input = read_input(comm, request.files, request.options);
   const std::string job = identify_job(comm, request.options, input.problem);
   if (checkpoints.resume && !request.force) require_same_job(comm, folder, job);

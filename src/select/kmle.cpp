@@ -5,6 +5,7 @@
 
 #include "base/random.hpp"
 #include "base/vectors.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -51,6 +52,7 @@ class KMeans {
     std::vector<Global> labels(count_, -1);
     const int most_steps = problem_.units() > 10000 ? 10 : 50;
     for (int step = 0; step < most_steps; ++step) {
+      heed_stop(problem_.comm());
       Matrix sums(k, p_ + 1);
       bool moved = false;
       for (std::size_t node = 0; node < count_; ++node) {

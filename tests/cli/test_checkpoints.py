@@ -120,6 +120,17 @@ def test_a_run_that_is_out_of_time_goes_on(fit, make_panel, tmp_path, model, opt
         assert list(trace) == [list(range(1, entry["iterations"] + 1)) for entry in resumed.summary["fits"]]
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_signal_is_heeded_during_selection(make_panel, tmp_path, ranks):
+    make_panel("poisson").to_csv(tmp_path / "panel.csv", index=False)
+    # This path needs no sweep, so the first checkpoint is that of its end.
+    words = ["fit", tmp_path / "panel.csv", *PANEL.split()[:-2], "--model=poisson", "--lambda=0", "--bootstrap=10000"]
+    with held(*words, "--out", tmp_path / "out", "--checkpoint-every", 0, at="checkpoint.bin", ranks=ranks) as job:
+        job.send_signal(signal.SIGUSR1)
+        assert "with 1 fit(s) finished" in job.communicate(timeout=120)[1]
+    assert job.returncode == 75
+
+
 def test_a_temporary_name_is_never_used_again(grid, tmp_path):
     out, names = tmp_path / "out", []
     for _ in range(2):

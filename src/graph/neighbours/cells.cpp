@@ -8,6 +8,7 @@
 #include "base/vectors.hpp"
 #include "graph/partition/bisection.hpp"
 #include "parallel/route.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -28,6 +29,7 @@ class Centres {
   [[nodiscard]] std::vector<Local> nearest_to(const Matrix& points) const {
     std::vector<Local> cells(points.rows());
     for (std::size_t point = 0; point < cells.size(); ++point) {
+      if (point % 1024 == 0) heed_stop();
       double least = kEverywhere;
       tiles_.for_each_within(points[point], 0, tiles_.size(), least, [&](std::size_t cell, double squares) {
         least = squares;
@@ -155,7 +157,7 @@ class CellSearch {
         shape_(shape),
         centres_(find_centres(comm, units, points, shape.length)),
         all_(centres_),
-        cell_of_unit_(all_.nearest_to(points)),
+        cell_of_unit_(stoppable(comm, [&] { return all_.nearest_to(points); })),
         rank_of_cell_(ranks_of_cells(comm, centres_, cell_of_unit_)) {
     const Route route(comm, take_rows(rank_of_cell_, cell_of_unit_));
     cell_of_ = route.forward(cell_of_unit_);
@@ -171,7 +173,7 @@ class CellSearch {
   NeighbourLists run(double recall) && {
     constexpr std::size_t kBatch = 1 << 16;
     const CellIndex index(centres_, points_, lists_.ids, cell_of_, shape_.copies());
-    index.search_own_cells(points_, lists_.nearest);
+    stoppable(comm_, [&] { index.search_own_cells(points_, lists_.nearest); });
     std::vector<double> needed = reaches_needed(index, 1);
     std::ranges::sort(needed);
     // The margin keeps the cell that sets the reach from being lost to rounding.
@@ -214,7 +216,7 @@ class CellSearch {
           is_unbounded ? kEverywhere : to_centre(point, cell_of_[point]) + reach * radius_of(point);
       queries[k][axes + 1] = cell_of_[point];
     }
-    index.search(queries, nearest);
+    stoppable(comm_, [&] { index.search(queries, nearest); });
     ask_other_ranks(comm_, index, queries, shape_, nearest,
                     [&](std::size_t query, std::vector<char>& is_asked) {
                       const std::span<const double> distances = all_.from(queries[query]);

@@ -5,6 +5,7 @@
 #include "graph/neighbours/cells.hpp"
 #include "graph/partition/bisection.hpp"
 #include "parallel/route.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -49,7 +50,7 @@ NeighbourLists search_exactly(const Communicator& comm, const Ownership& units, 
   const Matrix mine = route.forward(points);
   NeighbourLists lists{route.forward(units.ids()), std::vector<Neighbour>(mine.rows() * shape.length), {}};
   const std::unique_ptr<NeighbourIndex> index = NeighbourIndex::build(mine, lists.ids, shape.copies());
-  index->search(mine, lists.nearest);
+  stoppable(comm, [&] { index->search(mine, lists.nearest); });
   const Boxes boxes(comm, mine);
   ask_other_ranks(comm, *index, mine, shape, lists.nearest,
                   [&](std::size_t point, std::vector<char>& is_asked) {

@@ -7,6 +7,7 @@
 #include "base/random.hpp"
 #include "graph/neighbours/tree_index.hpp"
 #include "parallel/route.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 
@@ -44,6 +45,7 @@ void ScanIndex::search_listed(const Matrix& queries, std::span<const Local> list
   constexpr std::size_t kQueries = 256;
   const std::size_t batch = round_up(4096 / points_.rows.columns() + 1, PointTiles::kTile);
   for (; !listed.empty(); listed = listed.subspan(std::min(kQueries, listed.size()))) {
+    heed_stop();
     const std::size_t length = nearest.size() / queries.rows();
     for (std::size_t first = 0; first < tiles_.size(); first += batch) {
       for (const Local query : listed.first(std::min(kQueries, listed.size()))) {
@@ -88,7 +90,7 @@ void ask_other_ranks(const Communicator& comm, const NeighbourIndex& index, cons
     // A list that starts full of the asker's last neighbour takes only what beats it.
     std::vector<Neighbour> answers;
     for (const Neighbour& last : route.forward(std::move(worst))) answers.insert(answers.end(), length, last);
-    index.search(arrived, answers);
+    stoppable(comm, [&] { index.search(arrived, answers); });
     answers = route.backward(std::move(answers), length);
     for (std::size_t k = 0; k < answers.size(); ++k) {
       const std::span<Neighbour> list = nearest.subspan(asking[k / length] * length, length);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "parallel/memory.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -24,17 +25,20 @@ void for_all_pairs(const Communicator& comm, const Ownership& units, const Matri
     const bool own = rank == comm.rank();
     const std::size_t own_end = comm.rank() < rank ? points.rows() / 2 : points.rows();
     const std::size_t others_begin = comm.rank() > rank ? count / 2 : 0;
-    for (std::size_t first = others_begin / kBatch * kBatch; first < count; first += kBatch) {
-      const std::size_t end = std::min(first + kBatch, count);
-      for (std::size_t point = 0; point < own_end; ++point) {
-        const std::size_t begin = std::max(first, own ? point + 1 : others_begin);
-        if (begin >= end) break;
-        const std::size_t aligned = begin / PointTiles::kTile * PointTiles::kTile;
-        others.distances(metric, points[point], aligned, end, distances.data());
-        visit(units.global(point), units.first_of(rank) + static_cast<Global>(begin),
-              std::span<const double>(distances.data() + (begin - aligned), end - begin));
+    stoppable(comm, [&] {
+      for (std::size_t first = others_begin / kBatch * kBatch; first < count; first += kBatch) {
+        heed_stop();
+        const std::size_t end = std::min(first + kBatch, count);
+        for (std::size_t point = 0; point < own_end; ++point) {
+          const std::size_t begin = std::max(first, own ? point + 1 : others_begin);
+          if (begin >= end) break;
+          const std::size_t aligned = begin / PointTiles::kTile * PointTiles::kTile;
+          others.distances(metric, points[point], aligned, end, distances.data());
+          visit(units.global(point), units.first_of(rank) + static_cast<Global>(begin),
+                std::span<const double>(distances.data() + (begin - aligned), end - begin));
+        }
       }
-    }
+    });
   }
 }
 

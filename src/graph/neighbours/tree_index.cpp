@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/buckets.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -107,6 +108,7 @@ void TreeIndex::search(const Matrix& queries, std::span<Neighbour> nearest) cons
   const Buckets by_leaf(leaves.size(), splits_.size(), [&](std::size_t k) { return leaves[k]; });
   Query query{nullptr, {}, std::vector<double>(queries.columns())};
   for (const Local k : by_leaf.order()) {
+    if (k % 1024 == 0) heed_stop();
     const std::size_t length = nearest.size() / queries.rows();
     query.point = queries[k];
     query.nearest = nearest.subspan(k * length, length);

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "model/forms.hpp"
+#include "parallel/stop.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -225,6 +226,7 @@ void Reassigner::fill_small(Labelling& state) const {
 
 void Reassigner::relax(Labelling& state, double share) {
   for (double last = std::numeric_limits<double>::infinity();; last = state.objective) {
+    heed_stop(comm());
     const bool has_moved = assign(state);
     fill_small(state);
     const double enough = tolerance(state.objective, share);

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "parallel/stop.hpp"
+
 namespace pairfuse::mixture {
 namespace {
 
@@ -68,6 +70,7 @@ void Objective::update(const Parameters& at) {
 }
 
 void Objective::finish(const Parameters& at) {
+  heed_stop(data_.comm);
   gradient_.push_back(value_);
   data_.comm.sum(gradient_);
   const bool is_number = std::isfinite(std::reduce(gradient_.begin(), gradient_.end()));

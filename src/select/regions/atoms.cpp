@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "parallel/stop.hpp"
+
 namespace pairfuse {
 namespace {
 
@@ -89,6 +91,7 @@ Partition coarsen(const RegionProblem& problem, const RecordForm& form, const Ma
   const double limit = problem.rules.per_region / 4;
   Partition atoms = joined(problem, [](Local, Local) { return false; });
   while (atoms.count > enough) {
+    heed_stop(problem.comm());
     const Global before = atoms.count;
     atoms = join_nearest(problem, form, records, atoms, limit);
     if (10 * atoms.count > 9 * before) break;

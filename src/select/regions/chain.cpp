@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "parallel/stop.hpp"
+
 namespace pairfuse {
 namespace {
 
@@ -61,6 +63,7 @@ std::optional<Starts> best_within(const Atoms& atoms, const Matrix& pieces, cons
   best[0] = 0;
   std::vector<double> record(pieces.columns());
   for (std::size_t j = 1; j <= pieces.rows(); ++j) {
+    if (j % 64 == 0) heed_stop();
     std::ranges::fill(record, 0);
     for (std::size_t i = j; i-- > 0 && most[i] + 1 >= fewest[j];) {
       add_scaled(record.data(), 1, pieces[i], record.size());

@@ -4,6 +4,7 @@
 
 #include "base/rows.hpp"
 #include "model/forms.hpp"
+#include "parallel/stop.hpp"
 #include "select/regions/dither.hpp"
 #include "solver/newton.hpp"
 
@@ -239,6 +240,7 @@ Residuals RegionCriterion::residuals(const RegionFit& fit) {
 }
 
 RegionFit RegionCriterion::score(std::vector<Local> labels, std::size_t count, double cost) {
+  heed_stop(problem_.comm());
   const Communicator& comm = problem_.comm();
   const std::size_t p = pooled_.size();
   RegionFit fit{std::move(labels), Matrix(count, p), pooled_shared_, {}};

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <queue>
 
+#include "parallel/stop.hpp"
+
 namespace pairfuse {
 namespace {
 
@@ -165,6 +167,7 @@ class LocalSearch {
 
       bool operator<(const Offer& other) const { return length > other.length; }
     };
+    heed_stop();
     std::priority_queue<Offer> offers;
     offers.push({0, members[0], 0});
     std::vector<Offer> tree;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "parallel/stop.hpp"
 #include "select/regions/borders.hpp"
 #include "select/regions/chain.hpp"
 #include "select/regions/given_count.hpp"
@@ -64,7 +65,8 @@ void RegionSearch::propose(const RegionFit& fit, bool robust) {
   std::pair<std::size_t, std::size_t> last_counts;
   for (const double level : ladder(atoms, tree, criterion_.least_variance(fit.noise))) {
     const std::pair counts(tree.count_at(level), atoms.is_chain ? 0 : tree.count_at(level / 2));
-    if (std::exchange(last_counts, counts) != counts) offer(propose_at(atoms, tree, level), level);
+    if (std::exchange(last_counts, counts) != counts)
+      offer(stoppable(problem_.comm(), [&] { return propose_at(atoms, tree, level); }), level);
   }
   // A short segment takes two breaks.
   for (bool has_improved = true; std::exchange(has_improved, false);) {
@@ -73,7 +75,9 @@ void RegionSearch::propose(const RegionFit& fit, bool robust) {
       if (count < 1 || std::cmp_greater(count, atoms.size()) || (!atoms.is_chain && std::abs(step) > 1))
         continue;
       const double level = std::min(lead.level, natural);
-      has_improved |= offer(propose_near(atoms, tree, lead.labels, count, level), lead.level);
+      has_improved |= offer(
+          stoppable(problem_.comm(), [&] { return propose_near(atoms, tree, lead.labels, count, level); }),
+          lead.level);
     }
   }
 }
@@ -151,8 +155,9 @@ std::optional<RegionFit> RegionSearch::with_count(std::size_t count, const Regio
   const Atoms atoms = plain_atoms(whole_, *coarse_);
   const MergeTree tree(atoms, atoms.apart());
   const Labels guess = first_guess(atoms, tree, count);
-  std::optional<Labels> labels =
-      atoms.is_chain ? best_segments(atoms, tree, guess) : improve_regions(atoms, guess, seed);
+  std::optional<Labels> labels = stoppable(problem_.comm(), [&] {
+    return atoms.is_chain ? best_segments(atoms, tree, guess) : improve_regions(atoms, guess, seed);
+  });
   if (!labels || labels->count != count) return std::nullopt;
   RegionFit fit = score(atoms, *labels);
   const Model& model = problem_.model;
@@ -161,7 +166,9 @@ std::optional<RegionFit> RegionSearch::with_count(std::size_t count, const Regio
   // Again, unit by unit along the borders, and with the loss expanded at this fit.
   const Atoms fine = plain_atoms(fit, fine_partition(fit));
   labels = fine.on_atoms(problem_.comm(), fit.labels);
-  labels = fine.is_chain ? move_breaks(fine, *labels) : improve_regions(fine, *labels, seed);
+  labels = stoppable(problem_.comm(), [&] {
+    return fine.is_chain ? move_breaks(fine, *labels) : improve_regions(fine, *labels, seed);
+  });
   return labels ? score(fine, *labels) : fit;
 }
 

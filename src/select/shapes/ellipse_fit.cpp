@@ -8,6 +8,7 @@
 #include "base/buckets.hpp"
 #include "base/random.hpp"
 #include "base/vectors.hpp"
+#include "parallel/stop.hpp"
 #include "select/shapes/covariances.hpp"
 #include "select/shapes/embedding.hpp"
 
@@ -51,6 +52,7 @@ class Em {
     for (int round = 0; round < kMostRounds; ++round) {
       bool has_changed = false;
       for (int step = 0; step < kStepsPerRound; ++step) {
+        heed_stop();
         if (!maximise(step == 0)) return std::nullopt;
         if (step == 0 && round > 0) has_changed = choose_background();
         expect(step == 0);

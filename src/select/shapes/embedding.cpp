@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "base/vectors.hpp"
 #include "model/dense.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -62,6 +63,7 @@ Matrix principal_axes(const Matrix& points, std::size_t varying) {
   for (double& entry : axes.values()) entry = random.normal();
   std::vector<double> squares = orthonormalise(axes);
   for (int pass = 0; pass < kPasses; ++pass) {
+    heed_stop();
     Matrix next(axes.rows(), p);
     for (std::size_t row = 0; row < points.rows(); ++row) {
       for (std::size_t axis = 0; axis < axes.rows(); ++axis)

@@ -7,6 +7,7 @@
 
 #include "base/special.hpp"
 #include "graph/components.hpp"
+#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -72,6 +73,7 @@ double Neighbourhoods::deviance() const {
   double least = std::numeric_limits<double>::infinity();
   // The kernels' variance, as a multiple of s² / p, falls until the likelihood does.
   for (int step = 0;; ++step) {
+    heed_stop();
     const double variance = 2 * std::pow(0.7, step) / p;
     double deviance = 0;
     for (std::size_t point = 0; point < size(); ++point) {

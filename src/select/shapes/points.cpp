@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "parallel/stop.hpp"
 #include "select/choice.hpp"
 #include "select/numbering.hpp"
 #include "select/shapes/point_classifier.hpp"
@@ -55,8 +56,10 @@ Labelling label_nodes(const SelectionProblem& problem, const PointModel& model) 
       model.ellipses && problem.units() * static_cast<double>(count) <= kMostMemberships;
   Labelling found{{}, {}, Matrix(nodes, has_memberships ? count : 0), {}, std::vector<double>(count)};
   const PointClassifier classifier(model);
-  for (std::size_t first = 0; first < nodes; first += kBatch) {
-    Matrix points(std::min(kBatch, nodes - first), problem.shape().p);
+  in_batches(problem.comm(), nodes, kBatch, [&](std::size_t first, std::size_t length) {
+    heed_stop(problem.comm());
+    if (length == 0) return;
+    Matrix points(length, problem.shape().p);
     std::vector<double> weights(points.rows());
     for (std::size_t k = 0; k < points.rows(); ++k) weights[k] = point_of_node(problem, first + k, points[k]);
     for (const auto& [clusters, background] : classifier.classify(points, weights)) {
@@ -68,7 +71,7 @@ Labelling label_nodes(const SelectionProblem& problem, const PointModel& model) 
       for (std::size_t k = 0; has_memberships && k < clusters.size(); ++k)
         found.memberships[node][clusters[k].second] = std::min(clusters[k].first, 1.0) * (1 - background);
     }
-  }
+  });
   problem.comm().sum(found.sizes);
   return found;
 }
@@ -121,7 +124,8 @@ std::optional<Choice> cluster_points(const SelectionProblem& problem) {
   const PointSample sample = draw_points(problem);
   if (std::cmp_less(sample.size(), std::max<Global>(2, options.clusters.value_or(1)))) return std::nullopt;
   // Every rank searches the same sample alike, so the answer cannot depend on how the units are shared out.
-  auto [model, candidates] = search_points(sample, request_for(problem, sample.size()));
+  auto [model, candidates] =
+      stoppable(problem.comm(), [&] { return search_points(sample, request_for(problem, sample.size())); });
 
   Labelling labelling = label_nodes(problem, model);
   const auto least_size =

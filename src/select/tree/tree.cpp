@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/vectors.hpp"
+#include "parallel/stop.hpp"
 #include "select/tree/linkage.hpp"
 
 namespace pairfuse {
@@ -27,6 +28,7 @@ std::vector<Link> local_forest(const Fusion& fusion, const std::vector<PathFit>&
   UnionFind sets(graph.padded_nodes());
   std::vector<Link> forest;
   for (std::uint32_t fit = 0; fit <= path.size(); ++fit) {
+    heed_stop(fusion.comm());
     // Ward's distance puts the merges of large clusters last among those of one fit.
     Point before = fit == 0 ? fusion.shrunken() : path[fit - 1].estimate.on_nodes(shape);
     std::vector<double> sizes = fit == 0 ? std::vector<double>(graph.owned(), 1)
