@@ -18,11 +18,12 @@ struct ColumnAmount {
 };
 
 /// Where an option's value is kept.
-using OptionValue = std::variant<bool*, std::optional<bool>*, int*, std::int64_t*,
+using OptionValue = std::variant<bool*, std::optional<bool>*, int*, std::optional<int>*, std::int64_t*,
                                  std::optional<std::int64_t>*, double*, std::optional<double>*, std::string*,
                                  std::vector<double>*, std::vector<std::string>*, ColumnAmount>;
 
-/// Sets a value from its text. A list is split at commas, and added to. Throws InputError, naming `option`.
+/// Sets a value from its text. A list is split at commas outside brackets, and added to. Throws InputError,
+/// naming `option`.
 void parse_value(const OptionValue& value, std::string_view option, std::string_view text);
 /// The text of a value, which is empty if it is unset.
 std::string value_text(const OptionValue& value);

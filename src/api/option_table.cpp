@@ -75,8 +75,8 @@ std::vector<Option> column_options(ColumnRoles& roles) {
       role("count", &roles.count, "COL", "Its count (default: 1 a row)", {kCategories}),
       role("response", &roles.response, "COL", "A regression's response: numbers, or two labels", {kRegression}),
       role("event", &roles.event, "LABEL", "The label that counts as 1", {kRegression}),
-      role("varying", &roles.varying, "A,B", "Covariates with per-unit coefficients", {kRegression}),
-      role("shared", &roles.shared, "C,D", "Covariates with common coefficients", {kRegression}),
+      role("varying", &roles.varying, "A,B", "Terms with per-unit coefficients", {kRegression}),
+      role("shared", &roles.shared, "C,D", "Terms with common coefficients", {kRegression}),
       role("membership", &roles.membership, "A,B", "Covariates of a unit that predict its cluster",
            {kOwnRows, kDefaultRule, kRefines}),
       role("offset", &roles.offset, "COL", "Added to the linear predictor", {kRegression}),
@@ -152,6 +152,9 @@ std::vector<Option> solver_options(Options& options) {
       {"max-iterations", &options.max_iterations, "N", "Per lambda", kPositive},
       {.name = "max-seconds", .value = &options.max_seconds, .placeholder = "S", .help = "For the whole solve",
        .range = kNotNegative, .in_fingerprint = false},
+      {.name = "threads", .value = &options.threads, .placeholder = "N",
+       .help = "Ranks as threads of one process (default: the cores, if that pays)", .range = {1, 4096},
+       .in_fingerprint = false},
       {"rho", &options.rho, "RHO", "Fixes block-splitting's rho or admm's kappa (default: automatic)", kPositive},
       {"trace", &options.trace, "", "Write trace.csv, a row per iteration"}};
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/brackets.hpp"
 #include "base/cells.hpp"
 #include "base/names.hpp"
 #include "pairfuse/error.hpp"
@@ -47,10 +48,8 @@ void parse(std::optional<T>* value, std::string_view option, std::string_view te
 
 template <class T>
 void parse(std::vector<T>* values, std::string_view option, std::string_view text) {
-  for (std::size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
-    end = std::min(text.find(',', begin), text.size());
-    parse(&values->emplace_back(), option, trimmed(text.substr(begin, end - begin)));
-  }
+  for (const std::string_view item : split_outside_brackets(text, ','))
+    parse(&values->emplace_back(), option, item);
 }
 
 void parse(ColumnAmount value, std::string_view option, std::string_view text) {
@@ -104,18 +103,18 @@ std::size_t respell_option(std::string_view text, const std::vector<Option>& tab
                            std::string& out) {
   const std::string_view name = leading(text.substr(2), is_word_letter);
   const std::size_t length = name.size() + 2;
-  for (const Option& option : table) {
-    if (option.has_negation && name.starts_with("no-") && name.substr(3) == option.name) {
-      out += spelling(option.name, "false");
-      return length;
-    }
-    if (name != option.name) continue;
-    const bool goes_on = text.substr(length).starts_with(' ');
-    const std::string_view value = goes_on ? leading_value(option, text.substr(length + 1)) : "";
-    out += spelling(name, value);
-    return length + (value.empty() ? 0 : value.size() + 1);
+  if (name.empty() || name.starts_with('-')) return 0;
+  const auto negated = std::ranges::find(table, name.starts_with("no-") ? name.substr(3) : "", &Option::name);
+  if (negated != table.end() && negated->has_negation) {
+    out += spelling(negated->name, "false");
+    return length;
   }
-  return 0;
+  // A front end may have options of its own.
+  const auto option = std::ranges::find(table, name, &Option::name);
+  const bool goes_on = option != table.end() && text.substr(length).starts_with(' ');
+  const std::string_view value = goes_on ? leading_value(*option, text.substr(length + 1)) : "";
+  out += spelling(name, value);
+  return length + (value.empty() ? 0 : value.size() + 1);
 }
 
 /// Up to the closing quote, which unlike an apostrophe has no letter after it.

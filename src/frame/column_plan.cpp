@@ -37,21 +37,24 @@ Columns joined(std::initializer_list<Columns> lists, std::initializer_list<Colum
   return columns;
 }
 
-std::vector<std::string> columns_of(const Terms& terms) {
-  std::vector<std::string> names(terms.size());
-  std::ranges::transform(terms, names.begin(), &Term::column);
-  return names;
+Columns find_parts(const Header& header, const Terms& terms, std::string_view asker) {
+  Columns columns;
+  for (const Covariate* part : parts_of(terms)) columns.push_back(header.find(part->column, asker));
+  return columns;
 }
 
 }  // namespace
 
 ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const ModelInfo& model)
-    : unit(find_all(header, roles.unit, "--unit")),
+    : varying_terms(parse_terms(header, roles.varying, "--varying")),
+      shared_terms(parse_terms(header, roles.shared, "--shared")),
+      membership_terms(parse_terms(header, roles.membership, "--membership")),
+      unit(find_all(header, roles.unit, "--unit")),
       values(find_all(header, roles.columns, "--columns")),
-      varying(find_all(header, roles.varying, "--varying")),
-      shared(find_all(header, roles.shared, "--shared")),
+      varying(columns_of(varying_terms)),
+      shared(columns_of(shared_terms)),
       coordinates(find_all(header, roles.coordinates, "--coordinates")),
-      membership(find_all(header, roles.membership, "--membership")),
+      membership(columns_of(membership_terms)),
       time(find_one(header, roles.time, "--time")),
       category(find_one(header, roles.category, "--category")),
       count(find_one(header, roles.count, "--count")),
@@ -72,6 +75,18 @@ ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const Mod
   if (offset && offset == exposure)
     throw InputError(fmt::format("{} is given as both --offset and --exposure", in_quotes(roles.offset)));
   find_needs(header.names().size(), model, roles.event);
+  for (const auto* terms : {&varying_terms, &shared_terms, &membership_terms}) {
+    for (const WrittenTerm& term : *terms) {
+      for (const WrittenCovariate& part : term) {
+        if (part.form == WrittenCovariate::Form::plain)
+          needs_[part.column].either = true;
+        else if (part.form == WrittenCovariate::Form::factor)
+          needs_[part.column].texts = true;
+        else
+          needs_[part.column].numbers = true;
+      }
+    }
+  }
   if (response || category || !values.empty()) return;
   candidates.emplace();
   for (std::size_t column = header.has_row_names() ? 1 : 0; column < needs_.size(); ++column) {
@@ -95,9 +110,11 @@ ColumnPlan::ColumnPlan(const Header& header, const Encoder& encoder) {
   };
   unit = all_or_none(roles.unit);
   coordinates = all_or_none(roles.coordinates);
-  membership = all_or_none(columns_of(encoder.membership));
-  varying = find_all(header, columns_of(encoder.varying), kAsker);
-  shared = find_all(header, columns_of(encoder.shared), kAsker);
+  if (std::ranges::any_of(parts_of(encoder.membership),
+                          [&](const Covariate* part) { return header.has(part->column); }))
+    membership = find_parts(header, encoder.membership, kAsker);
+  varying = find_parts(header, encoder.varying, kAsker);
+  shared = find_parts(header, encoder.shared, kAsker);
   offset = find_one(header, roles.offset, kAsker);
   exposure = find_one(header, roles.exposure, kAsker);
   weights = if_there(roles.weights);
@@ -112,31 +129,31 @@ ColumnPlan::ColumnPlan(const Header& header, const Encoder& encoder) {
                                        : all_or_none(encoder.outcomes);
   }
   find_needs(header.names().size(), encoder.model, roles.event);
-  // A level may look like a number in the few rows that are new.
-  const auto keep_levels = [&](const Terms& terms, const Columns& columns) {
+  const auto need_parts = [&](const Terms& terms, const Columns& columns) {
+    const std::vector<const Covariate*> parts = parts_of(terms);
     for (std::size_t k = 0; k < columns.size(); ++k) {
-      if (terms[k].kind == Term::Kind::factor)
-        needs_[columns[k]] = {.numbers = needs_[columns[k]].numbers, .texts = true};
+      // A level may look like a number in the few rows that are new.
+      ColumnNeed& need = needs_[columns[k]];
+      (parts[k]->kind == Covariate::Kind::factor ? need.texts : need.either) = true;
     }
   };
-  keep_levels(encoder.varying, varying);
-  keep_levels(encoder.shared, shared);
-  keep_levels(encoder.membership, membership);
+  need_parts(encoder.varying, varying);
+  need_parts(encoder.shared, shared);
+  need_parts(encoder.membership, membership);
 }
 
 void ColumnPlan::find_needs(std::size_t columns, const ModelInfo& model, const std::string& event) {
   needs_.resize(columns);
   const Columns numbers = joined({coordinates}, {count, offset, exposure, trials, weights, total});
   const Columns texts = joined({unit}, {category, groups, truth, graph_key});
-  const Columns either = joined({varying, shared, membership}, {time});
   for (const std::size_t column : joined({values, numbers})) needs_[column].numbers = true;
   for (const std::size_t column : texts) needs_[column].texts = true;
-  for (const std::size_t column : either) needs_[column].either = true;
+  if (time) needs_[*time].either = true;
   if (response) {
     ColumnNeed& need = needs_[*response];
     (!event.empty() ? need.texts : model.has_trials ? need.either : need.numbers) = true;
   }
-  has_only_values_ = model.outcome == Outcome::values && numbers.empty() && texts.empty() && either.empty();
+  has_only_values_ = model.outcome == Outcome::values && numbers.empty() && texts.empty() && !time;
 }
 
 std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "frame/header.hpp"
+#include "frame/term_syntax.hpp"
 #include "pairfuse/catalogue.hpp"
 #include "pairfuse/roles.hpp"
 
@@ -29,7 +29,7 @@ struct ColumnPlan {
   /// For new rows, which may lack the outcome, the units' names and what only a fit needs.
   ColumnPlan(const Header& header, const Encoder& encoder);
 
-  /// Every column name that the roles mention, and that the table must have.
+  /// Every column name or term that the roles mention, and that the table must have.
   static std::vector<std::string> names_in(const ColumnRoles& roles);
 
   /// For each column of the table.
@@ -40,6 +40,9 @@ struct ColumnPlan {
   /// missing.
   [[nodiscard]] bool has_only_values() const { return has_only_values_; }
 
+  /// For a fit only.
+  std::vector<WrittenTerm> varying_terms, shared_terms, membership_terms;
+  /// Those of terms have a column for each covariate of each term.
   Columns unit, values, varying, shared, coordinates, membership;
   /// If no role names the values: the columns to choose them from.
   std::optional<Columns> candidates;

@@ -28,10 +28,10 @@ std::vector<double> not_negative(const Frame& frame, ColumnPlan::Column column, 
 }
 
 /// A user who leaves the intercept out may have a column of ones in its place.
-bool has_constant(const Frame& frame, const ColumnPlan::Columns& columns) {
-  return std::ranges::any_of(columns, [&](std::size_t column) {
-    if (!frame.is_numeric(column)) return false;
-    const auto [least, most] = extremes(frame.comm(), frame.numbers(column));
+bool has_constant(const Frame& frame, const std::vector<WrittenTerm>& terms) {
+  return std::ranges::any_of(terms, [&](const WrittenTerm& term) {
+    if (term.size() > 1 || has_levels(frame, term[0])) return false;
+    const auto [least, most] = extremes(frame.comm(), frame.numbers(term[0].column));
     return least == most;
   });
 }
@@ -82,11 +82,11 @@ void Encoder::fit(const Frame& frame, const ColumnPlan& plan, const Options& opt
         fmt::format("The response {} lies between 0 and 1, and is read as a share of the trials {}.",
                     in_quotes(outcomes[0]), in_quotes(roles.trials)));
   }
-  ColumnPlan::Columns covariates = plan.varying;
-  covariates.insert(covariates.end(), plan.shared.begin(), plan.shared.end());
+  std::vector<WrittenTerm> covariates = plan.varying_terms;
+  covariates.insert(covariates.end(), plan.shared_terms.begin(), plan.shared_terms.end());
   varying = fit_terms(frame, covariates, options.intercept == "none" && !has_constant(frame, covariates));
-  shared.assign(varying.begin() + std::ssize(plan.varying), varying.end());
-  varying.resize(plan.varying.size());
+  shared.assign(varying.begin() + std::ssize(plan.varying_terms), varying.end());
+  varying.resize(plan.varying_terms.size());
 }
 
 Rows Encoder::rows(const Frame& frame, const ColumnPlan& plan) const {
@@ -104,9 +104,10 @@ Rows Encoder::rows(const Frame& frame, const ColumnPlan& plan) const {
 std::vector<std::string> Encoder::base_levels() const {
   std::vector<std::string> names;
   for (const Terms* terms : {&varying, &shared, &membership}) {
-    for (const Term& term : *terms) {
-      if (!term.levels.empty() && term.has_base_level)
-        names.push_back(fmt::format("{}={}", term.column, term.levels[0]));
+    for (const Covariate* part : parts_of(*terms)) {
+      if (part->levels.empty() || !part->has_base_level) continue;
+      std::string name = fmt::format("{}={}", part->column, part->levels[0]);
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     }
   }
   return names;

@@ -26,7 +26,7 @@ Frame::Frame(Communicator comm, Header header, std::vector<Column> columns, std:
       rows_(rows),
       place_(std::move(place)) {
   bool whole = columns_.size() == header_.names().size();
-  for (const auto& [numbers, texts, missing] : columns_) {
+  for (const auto& [numbers, texts, missing, levels] : columns_) {
     whole = whole && (!numbers || numbers->size() == rows) && (!texts || texts->size() == rows) &&
             (missing.empty() || missing.size() == rows);
     is_numeric_.push_back(numbers.has_value());
@@ -42,7 +42,7 @@ Frame::Frame(Communicator comm, Header header, std::vector<Column> columns, std:
 }
 
 bool Frame::is_missing(std::size_t row, std::size_t column) const {
-  const auto& [numbers, texts, missing] = columns_[column];
+  const auto& [numbers, texts, missing, levels] = columns_[column];
   return numbers ? std::isnan((*numbers)[row]) : !missing.empty() && missing[row];
 }
 
@@ -75,8 +75,15 @@ const Texts& Frame::texts(std::size_t column) const {
   if (cells.texts) return *cells.texts;
   if (!cells.numbers) refuse(column, "it holds neither numbers nor texts");
   Texts written;
-  for (const double value : *cells.numbers)
-    written.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+  for (const double value : *cells.numbers) {
+    // Ids and years are whole, and integers are written several times as fast.
+    if (std::abs(value) < 0x1p53 && value == std::floor(value)) {
+      const fmt::format_int digits(static_cast<std::int64_t>(value));
+      written.push_back({digits.data(), digits.size()});
+    } else {
+      written.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+    }
+  }
   return cells.texts.emplace(std::move(written));
 }
 

@@ -18,6 +18,9 @@ struct Column {
   /// Which of the texts are missing values, or empty if none is. As the name of a unit, such a text still
   /// counts.
   std::vector<bool> missing = {};
+  /// The order of the texts as a factor's levels, if the caller has one: the first is the reference. Alike on
+  /// all ranks.
+  std::vector<std::string> levels = {};
 };
 
 /// This rank's distinct cells in the order of their first rows, and each row's position among them.
@@ -51,6 +54,9 @@ class Frame {
   /// Numbers that came without texts get their shortest.
   [[nodiscard]] const Texts& texts(std::size_t column) const;
   [[nodiscard]] const DistinctCells& distinct(std::size_t column) const;
+  [[nodiscard]] const std::vector<std::string>& levels(std::size_t column) const {
+    return columns_[column].levels;
+  }
 
   /// Keeps the listed rows of this rank.
   void keep_rows(const std::vector<Local>& rows);

@@ -155,7 +155,7 @@ class ProblemMaker {
     if (!plan_.membership.empty()) {
       for (const std::size_t column : plan_.membership)
         frame_.require_filled(column, "--membership needs it");
-      encoder_.membership = fit_terms(frame_, plan_.membership, false);
+      encoder_.membership = fit_terms(frame_, plan_.membership_terms, false);
       problem_.membership = read_membership(frame_, encoder_.membership, plan_.membership, units);
       problem_.membership_names = term_names(encoder_.membership);
     }

@@ -2,93 +2,111 @@
 
 #include <fmt/format.h>
 
-#include "base/cells.hpp"
-#include "base/names.hpp"
-#include "frame/labels.hpp"
+#include <numeric>
+#include <set>
+
 #include "frame/matrices.hpp"
 #include "pairfuse/problem.hpp"
 
 namespace pairfuse {
 namespace {
 
-Labels read_levels(const Frame& frame, std::size_t column) {
-  return read_labels(frame, column, kMostLevels, "a text covariate");
+/// What a term is a product of.
+struct Span {
+  /// Whether a model with this term has the other's columns among its combinations.
+  [[nodiscard]] bool covers(const Span& other) const {
+    return numbers == other.numbers && std::ranges::includes(factors, other.factors);
+  }
+
+  std::set<WrittenCovariate> numbers;
+  std::set<std::size_t> factors;
+};
+
+Span span_of(const Frame& frame, const WrittenTerm& term) {
+  Span span;
+  for (const WrittenCovariate& part : term) {
+    if (has_levels(frame, part)) {
+      span.factors.insert(part.column);
+    } else {
+      span.numbers.insert(part);
+    }
+  }
+  return span;
 }
 
-std::vector<double> truths_of(const Labels& labels) {
-  std::vector<double> truths(labels.names.size());
-  std::ranges::transform(labels.names, truths.begin(),
-                         [](const std::string& word) { return truth_value(word) == true; });
-  return truths;
-}
-
-void require_covariate(const Frame& frame, std::size_t column) {
-  frame.require_filled(column, "the model needs this covariate");
+/// Adds the term to those that the `model` has.
+Term fit_term(const Frame& frame, const WrittenTerm& written, std::vector<Span>& model) {
+  const auto is_covered = [&](const Span& span) {
+    return std::ranges::any_of(model, [&](const Span& earlier) { return earlier.covers(span); });
+  };
+  const Span whole = span_of(frame, written);
+  Term term;
+  term.has_base_cell = whole.factors.size() > 1 && is_covered({whole.numbers, {}});
+  for (const WrittenCovariate& part : written) {
+    Span rest = whole;
+    const bool has_base_level = rest.factors.erase(part.column) > 0 && is_covered(rest);
+    term.parts.push_back(Covariate::fit(frame, part, !has_base_level));
+    term.has_base_cell = term.has_base_cell && !has_base_level;
+  }
+  model.push_back(whole);
+  return term;
 }
 
 }  // namespace
 
-Term Term::fit(const Frame& frame, std::size_t column, bool keeps_all_levels) {
-  if (frame.is_numeric(column)) return {frame.name(column)};
-  Labels labels = read_levels(frame, column);
-  if (are_truths(labels)) {
-    const std::vector<double> truths = truths_of(labels);
-    const bool has_both = std::ranges::count(truths, 0) > 0 && std::ranges::count(truths, 1) > 0;
-    if (keeps_all_levels && has_both) return {frame.name(column), Kind::yes_or_no, {"no", "yes"}, false};
-    return {frame.name(column)};
-  }
-  if (labels.names.size() == 1 && !keeps_all_levels) {
-    frame.refuse(column, fmt::format("it is {} in every row, so it is collinear with an intercept",
-                                     in_quotes(labels.names[0])));
-  }
-  std::ranges::sort(labels.names);
-  return {frame.name(column), Kind::factor, std::move(labels.names), !keeps_all_levels};
+std::size_t Term::width() const {
+  std::size_t product = 1;
+  for (const Covariate& part : parts) product = std::min(product * part.width(), 2 * kMostRegressionTerms);
+  return product - (has_base_cell ? 1 : 0);
 }
 
 std::vector<std::string> Term::names() const {
-  if (kind == Kind::number) return {column};
-  std::vector<std::string> dummies;
-  for (std::size_t level = has_base_level ? 1 : 0; level < levels.size(); ++level)
-    dummies.push_back(fmt::format("{}={}", column, levels[level]));
-  return dummies;
+  std::vector<std::string> products = parts[0].names();
+  for (std::size_t k = 1; k < parts.size(); ++k) {
+    const std::vector<std::string> earlier = std::exchange(products, {});
+    for (const std::string& name : parts[k].names()) {
+      for (const std::string& start : earlier) products.push_back(fmt::format("{}:{}", start, name));
+    }
+  }
+  if (has_base_cell) products.erase(products.begin());
+  return products;
 }
 
-std::vector<double> Term::values(const Frame& frame, std::size_t position) const {
-  require_covariate(frame, position);
-  if (kind == Kind::factor)
-    return positions_in(levels, frame, position, read_levels(frame, position), "level");
-  if (!frame.is_numeric(position)) {
-    const Labels labels = read_levels(frame, position);
-    if (are_truths(labels)) return values_by_label(frame, position, labels, truths_of(labels));
-  }
-  const std::vector<double>& numbers = frame.numbers(position);
-  if (kind == Kind::yes_or_no) {
-    frame.check(position, numbers, [](double value, std::size_t /*row*/) {
-      return value == 0 || value == 1 ? "" : "the fit had yes or no";
-    });
-  }
-  return numbers;
-}
-
-void Term::expand(const std::vector<double>& values, Matrix& matrix, std::size_t first) const {
-  if (kind == Kind::number) return set_columns(matrix, {{first, values.data()}});
-  const std::size_t skipped = has_base_level ? 1 : 0;
-  for (std::size_t row = 0; row < values.size(); ++row) {
-    if (const auto level = static_cast<std::size_t>(values[row]); level >= skipped)
-      matrix[row][first + level - skipped] = 1;
+void Term::expand(const std::vector<std::vector<double>>& values, Matrix& matrix, std::size_t first) const {
+  std::vector<Covariate::Basis> bases(parts.size());
+  std::ranges::transform(parts, bases.begin(), &Covariate::basis);
+  const std::size_t skipped = has_base_cell ? 1 : 0;
+  std::vector<double> product(width() + skipped);
+  std::vector<double> columns;
+  for (std::size_t row = 0; row < matrix.rows(); ++row) {
+    product[0] = 1;
+    for (std::size_t k = 0, filled = 1; k < parts.size(); filled *= columns.size(), ++k) {
+      columns.assign(parts[k].width(), 0);
+      bases[k](values[k][row], columns.data());
+      for (std::size_t column = columns.size(); column-- > 0;) {
+        for (std::size_t j = 0; j < filled; ++j) product[column * filled + j] = product[j] * columns[column];
+      }
+    }
+    std::copy(product.data() + skipped, product.data() + product.size(), matrix[row] + first);
   }
 }
 
-Terms fit_terms(const Frame& frame, const std::vector<std::size_t>& columns, bool lacks_intercept) {
-  Terms terms;
+Terms fit_terms(const Frame& frame, const std::vector<WrittenTerm>& written, bool lacks_intercept) {
+  // Main effects come before their products, wherever they were written.
+  std::vector<std::size_t> order(written.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t k) { return written[k].size(); });
+  std::vector<Span> model(lacks_intercept ? 0 : 1);
+  Terms terms(written.size());
   std::size_t width = 0;
-  for (const std::size_t column : columns) {
-    const Term& term = terms.emplace_back(Term::fit(frame, column, lacks_intercept));
-    lacks_intercept = lacks_intercept && term.has_base_level;
-    width += term.names().size();
-    if (width > kMostRegressionTerms)
+  for (const std::size_t k : order) {
+    terms[k] = fit_term(frame, written[k], model);
+    width += terms[k].width();
+    if (width > kMostRegressionTerms) {
       frame.refuse(
-          column, fmt::format("with it, the regression is over the limit of {} terms", kMostRegressionTerms));
+          written[k].back().column,
+          fmt::format("with it, the regression is over the limit of {} terms", kMostRegressionTerms));
+    }
   }
   return terms;
 }
@@ -99,17 +117,31 @@ std::vector<std::string> term_names(const Terms& terms) {
   return names;
 }
 
+std::vector<const Covariate*> parts_of(const Terms& terms) {
+  std::vector<const Covariate*> parts;
+  for (const Term& term : terms) {
+    for (const Covariate& part : term.parts) parts.push_back(&part);
+  }
+  return parts;
+}
+
 Matrix design_matrix(const Frame& frame, const Terms& terms, const std::vector<std::size_t>& columns) {
   Matrix matrix = zeros_if_room(frame, frame.rows(), term_names(terms).size());
   // Plain numbers are copied together, which is kinder to the cache.
   std::vector<std::pair<std::size_t, const double*>> plain;
-  for (std::size_t k = 0, first = 0; k < terms.size(); first += terms[k++].names().size()) {
-    if (terms[k].kind == Term::Kind::number && frame.is_numeric(columns[k])) {
-      require_covariate(frame, columns[k]);
-      plain.emplace_back(first, frame.numbers(columns[k]).data());
+  auto column = columns.begin();
+  std::size_t first = 0;
+  for (const Term& term : terms) {
+    if (term.parts.size() == 1 && term.parts[0].kind == Covariate::Kind::number &&
+        frame.is_numeric(*column)) {
+      require_covariate(frame, *column);
+      plain.emplace_back(first, frame.numbers(*column++).data());
     } else {
-      terms[k].expand(terms[k].values(frame, columns[k]), matrix, first);
+      std::vector<std::vector<double>> values;
+      for (const Covariate& part : term.parts) values.push_back(part.values(frame, *column++));
+      term.expand(values, matrix, first);
     }
+    first += term.width();
   }
   set_columns(matrix, plain);
   return matrix;

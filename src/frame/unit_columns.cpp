@@ -112,9 +112,17 @@ Matrix read_membership(const Frame& frame, const Terms& terms, const std::vector
   constexpr std::string_view kCause =
       "an earlier row of this unit has another value, but --membership is for what is constant within a unit";
   Matrix matrix(units.names.units().owned(), term_names(terms).size());
-  for (std::size_t k = 0, first = 0; k < terms.size(); first += terms[k++].names().size())
-    terms[k].expand(per_unit(frame, columns[k], units, terms[k].values(frame, columns[k]), kCause), matrix,
-                    first);
+  auto column = columns.begin();
+  std::size_t first = 0;
+  for (const Term& term : terms) {
+    std::vector<std::vector<double>> values;
+    for (const Covariate& part : term.parts) {
+      values.push_back(per_unit(frame, *column, units, part.values(frame, *column), kCause));
+      ++column;
+    }
+    term.expand(values, matrix, first);
+    first += term.width();
+  }
   return matrix;
 }
 

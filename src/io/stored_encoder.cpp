@@ -8,10 +8,40 @@
 
 namespace pairfuse {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Term::Kind, {{Term::Kind::number, "number"},
-                                          {Term::Kind::factor, "factor"},
-                                          {Term::Kind::yes_or_no, "yes_or_no"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Term, column, kind, levels, has_base_level)
+using Kind = Covariate::Kind;
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Kind, {{Kind::number, "number"},
+                                    {Kind::factor, "factor"},
+                                    {Kind::yes_or_no, "yes_or_no"},
+                                    {Kind::poly, "poly"},
+                                    {Kind::spline, "spline"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Polynomials, centres, norms)
+
+void to_json(nlohmann::json& json, const Covariate& part) {
+  json = {{"column", part.column},
+          {"kind", part.kind},
+          {"levels", part.levels},
+          {"has_base_level", part.has_base_level}};
+  if (part.kind == Kind::poly) json["polynomials"] = part.polynomials;
+  if (part.kind == Kind::spline) json["knots"] = part.knots;
+}
+
+void from_json(const nlohmann::json& json, Covariate& part) {
+  part = {json.at("column"), json.at("kind"), json.at("levels"), json.at("has_base_level")};
+  if (part.kind == Kind::poly) json.at("polynomials").get_to(part.polynomials);
+  if (part.kind == Kind::spline) json.at("knots").get_to(part.knots);
+}
+
+void to_json(nlohmann::json& json, const Term& term) {
+  json = term.parts[0];
+  if (term.parts.size() > 1) json = {{"product", term.parts}, {"has_base_cell", term.has_base_cell}};
+}
+
+void from_json(const nlohmann::json& json, Term& term) {
+  json.value("product", nlohmann::json::array({json})).get_to(term.parts);
+  term.has_base_cell = json.value("has_base_cell", false);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoder, varying, shared, membership, has_shares, on_sphere)
 
 namespace {
@@ -62,7 +92,7 @@ Terms terms_by_name(const Names& names, const Names& covariates, const Names& ba
       return caseless(name).starts_with(caseless(column) + "=");
     });
     if (covariate == covariates.end()) {
-      terms.push_back({name});
+      terms.emplace_back(name);
       continue;
     }
     // The table may have spelt the column otherwise than the option did.
@@ -70,14 +100,30 @@ Terms terms_by_name(const Names& names, const Names& covariates, const Names& ba
     for (auto signs = std::ranges::count(*covariate, '='); signs >= 0; --signs)
       start = name.find('=', start) + 1;
     const std::string column = name.substr(0, start - 1);
-    if (terms.empty() || terms.back().column != column) {
+    if (terms.empty() || terms.back().parts[0].column != column) {
       const auto base = std::ranges::find_if(
           base_levels, [&](const std::string& level) { return level.starts_with(column + "="); });
-      terms.push_back({column, Term::Kind::factor, {base == base_levels.end() ? "" : base->substr(start)}});
+      terms.emplace_back().parts = {
+          {column, Kind::factor, {base == base_levels.end() ? "" : base->substr(start)}}};
     }
-    terms.back().levels.push_back(name.substr(start));
+    terms.back().parts[0].levels.push_back(name.substr(start));
   }
   return terms;
+}
+
+bool is_whole(const Covariate& part) {
+  if (part.kind == Kind::yes_or_no) return part.levels.size() == 2;
+  if (part.kind == Kind::factor) return part.levels.size() > (part.has_base_level ? 1 : 0);
+  const auto& [centres, norms] = part.polynomials;
+  if (part.kind == Kind::poly && (centres.empty() || norms.size() != centres.size() + 1)) return false;
+  if (part.kind == Kind::spline && part.knots.size() < 2) return false;
+  return part.levels.empty() &&
+         std::ranges::adjacent_find(part.knots, std::greater_equal()) == part.knots.end();
+}
+
+bool is_whole_term(const Term& term) {
+  return !term.parts.empty() && std::ranges::all_of(term.parts, is_whole) &&
+         term.width() <= kMostRegressionTerms;
 }
 
 void read_terms(const Hdf5Reader& file, Encoder& encoder) {
@@ -94,10 +140,7 @@ void read_terms(const Hdf5Reader& file, Encoder& encoder) {
     file.refuse("model/encoder", "it is damaged");
   }
   for (const Terms* terms : {&encoder.varying, &encoder.shared, &encoder.membership}) {
-    for (const Term& term : *terms) {
-      if (term.kind == Term::Kind::yes_or_no && term.levels.size() != 2)
-        file.refuse("model/encoder", "it is damaged");
-    }
+    if (!std::ranges::all_of(*terms, is_whole_term)) file.refuse("model/encoder", "it is damaged");
   }
   if (encoder.on_sphere && encoder.roles.coordinates.size() != 2)
     file.refuse("model/encoder", "it is damaged");

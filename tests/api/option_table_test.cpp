@@ -60,7 +60,7 @@ TEST(OptionTable, RespellsMessagesForACaller) {
   EXPECT_EQ(respell(refusal({{"select", "none"}, {"clusters", "2"}}), keywords),
             "clusters applies only to a run that selects, not to select=none");
   EXPECT_EQ(respell("a unit's '--tol' (--max-seconds) with --no-refine, --graph knn:5 or --out", keywords),
-            "a unit's '--tol' (max_seconds) with refine=false, graph=knn:5 or --out");
+            "a unit's '--tol' (max_seconds) with refine=false, graph=knn:5 or out");
 }
 
 }  // namespace

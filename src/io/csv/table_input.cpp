@@ -5,9 +5,18 @@
 #include "io/csv/columns.hpp"
 
 namespace pairfuse {
+namespace {
+
+/// Those that a table's header must have as they stand.
+std::vector<std::string> plain_names(std::vector<std::string> names) {
+  std::erase_if(names, may_be_term);
+  return names;
+}
+
+}  // namespace
 
 Input read_table_input(const Communicator& comm, const InputFiles& files, const Options& options) {
-  Table table(comm, files.data, files.format, ColumnPlan::names_in(files.roles));
+  Table table(comm, files.data, files.format, plain_names(ColumnPlan::names_in(files.roles)));
   const ColumnPlan plan(table.header(), files.roles, describe_model(options.model));
   // An empty row may be a spreadsheet's spacing, but skipping it would move the later units along a graph.
   const bool has_positions =
@@ -25,7 +34,7 @@ Input read_table_input(const Communicator& comm, const InputFiles& files, const 
 }
 
 NewRows read_new_table(const InputFiles& files, const Encoder& encoder) {
-  Table table(Communicator::alone(), files.data, files.format, encoder.roles.varying);
+  Table table(Communicator::alone(), files.data, files.format, plain_names(encoder.roles.varying));
   return encode_new_rows(load_columns(table, ColumnPlan(table.header(), encoder).needs()), encoder);
 }
 
