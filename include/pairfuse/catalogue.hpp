@@ -21,6 +21,12 @@ struct ModelInfo {
   bool has_trials = false;
   /// The mean is proportional to the exponential of an offset.
   bool has_log_link = false;
+  /// y is a time, and `Rows::status` says whether it is that of an event.
+  bool has_status = false;
+  /// Each unit has a level or a baseline of its own, which drops out of the loss. There is then no intercept.
+  bool has_free_level = false;
+  /// `Options::intercept` may be "unit".
+  bool takes_unit_intercepts = false;
 };
 
 /// Throws InputError for an unknown name.

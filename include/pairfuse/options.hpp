@@ -35,13 +35,13 @@ struct Checkpoints {
 
 /// Settings of a fit, alike on all ranks. Names and values are those of the command line (docs/options.md).
 struct Options {
-  /// means, multinomial, gaussian, binomial or poisson.
+  /// means, multinomial, gaussian, binomial, poisson, negbin, huber or cox.
   std::string model = "means";
   /// Fits a regression with this loss; `model` is then left as it is.
   std::shared_ptr<const Loss> loss;
   /// The multinomial's reference category. Empty: the most frequent.
   std::string reference;
-  /// varying, shared or none.
+  /// varying, shared, none, or unit: a free intercept for each unit, which takes no part in the grouping.
   std::string intercept = "varying";
   /// Adds (ridge / 2)‖β‖² per unit, the intercept left out.
   double ridge = 0;

@@ -40,6 +40,8 @@ struct Rows {
   std::vector<double> offset;
   std::vector<double> trials;
   std::vector<double> weights;
+  /// For survival times: 1 for an event, 0 if censored.
+  std::vector<double> status;
 
   [[nodiscard]] std::size_t units() const { return starts.empty() ? y.rows() : starts.size() - 1; }
   /// The first row of a unit; `first(units())` is the row count.

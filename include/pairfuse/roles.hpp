@@ -13,7 +13,7 @@ struct ColumnRoles {
   std::string category;
   std::string count;
   std::string response;
-  std::string event;   ///< A label of the response, and no column.
+  std::string event;   ///< A label of the response, or of the status if there is one; no column.
   std::string status;  ///< For survival times: 1 for an event, 0 if censored.
   std::vector<std::string> varying;
   std::vector<std::string> shared;

@@ -30,6 +30,7 @@ constexpr Scope kScalable{
     [](const Options& o) { return o.standardize != true || has_outcome<Outcome::categories, false>(o); },
     "means and regressions"};
 constexpr Scope kTrials{[](const Options& o) { return model_of(o).has_trials; }, "--model binomial"};
+constexpr Scope kSurvival{[](const Options& o) { return model_of(o).has_status; }, "--model cox"};
 constexpr Scope kLogLink{[](const Options& o) { return model_of(o).has_log_link; },
                          "a model with a log link, such as --model poisson"};
 constexpr Scope kBuiltInLoss{[](const Options& o) { return !o.loss; }, "a fit without a loss of your own"};
@@ -75,6 +76,7 @@ std::vector<Option> column_options(ColumnRoles& roles) {
       role("count", &roles.count, "COL", "Its count (default: 1 a row)", {kCategories}),
       role("response", &roles.response, "COL", "A regression's response: numbers, or two labels", {kRegression}),
       role("event", &roles.event, "LABEL", "The label that counts as 1", {kRegression}),
+      role("status", &roles.status, "COL", "For a time: 1 for an event, 0 if censored (default: 1)", {kSurvival}),
       role("varying", &roles.varying, "A,B", "Terms with per-unit coefficients", {kRegression}),
       role("shared", &roles.shared, "C,D", "Terms with common coefficients", {kRegression}),
       role("membership", &roles.membership, "A,B", "Covariates of a unit that predict its cluster",
@@ -90,12 +92,12 @@ std::vector<Option> column_options(ColumnRoles& roles) {
 
 std::vector<Option> model_options(Options& options) {
   return {
-      {"model", &options.model, "NAME", "means, multinomial, gaussian, binomial or poisson", {},
+      {"model", &options.model, "NAME", "means, multinomial, gaussian, binomial, poisson, negbin, huber or cox", {},
        [](const std::string& name) { find_model(name); }, {kBuiltInLoss}},
       {"reference", &options.reference, "NAME", "The reference category (default: the most frequent)", {},
        nullptr, {kCategories}},
-      {"intercept", &options.intercept, "KIND", "varying, shared or none", {},
-       one_of("--intercept", {"varying", "shared", "none"}), {kRegression}},
+      {"intercept", &options.intercept, "KIND", "varying, shared, none, or unit: a free one for each unit", {},
+       one_of("--intercept", {"varying", "shared", "none", "unit"}), {kRegression}},
       {"ridge", &options.ridge, "MU", "Adds MU/2 times each unit's squared coefficients", kNotNegative},
       {"correlation", &options.correlation, "KIND", "independence, exchangeable or ar1", {},
        [](const std::string& name) { WorkingCorrelation::find(name); }, {kRegression, kTakesCorrelation}},
@@ -153,7 +155,7 @@ std::vector<Option> solver_options(Options& options) {
       {.name = "max-seconds", .value = &options.max_seconds, .placeholder = "S", .help = "For the whole solve",
        .range = kNotNegative, .in_fingerprint = false},
       {.name = "threads", .value = &options.threads, .placeholder = "N",
-       .help = "Ranks as threads of one process (default: the cores, if that pays)", .range = {1, 4096},
+       .help = "Ranks as threads of one process (default: the cores, if that pays)", .range = {1, 1024},
        .in_fingerprint = false},
       {"rho", &options.rho, "RHO", "Fixes block-splitting's rho or admm's kappa (default: automatic)", kPositive},
       {"trace", &options.trace, "", "Write trace.csv, a row per iteration"}};

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "model/penalty.hpp"
+#include "model/users_loss.hpp"
 #include "pairfuse/error.hpp"
 #include "pairfuse/option_table.hpp"
 #include "select/communities.hpp"
@@ -62,6 +63,14 @@ void check_table(Options options, ColumnRoles roles) {
   }
   check_range("concavity", &options.concavity,
               {.least = find_penalty(options.penalty).least_concavity, .excludes_least = true});
+  const ModelInfo model = choose_model(options.model, options.loss);
+  if (model.has_free_level && options.intercept != "varying" && options.intercept != "unit") {
+    throw InputError(
+        fmt::format("--intercept {} does not apply to --model {}, in which each unit has its own baseline",
+                    options.intercept, model.name));
+  }
+  if (options.intercept == "unit" && !model.takes_unit_intercepts && !model.has_free_level)
+    throw InputError("--intercept unit applies only to --model gaussian, binomial or poisson");
   if (options.communities && !has_communities())
     throw InputError(
         "--communities needs igraph, which this build lacks; install libigraph-dev and build again");
@@ -73,6 +82,8 @@ void validate(const Options& options) { check_table(options, {}); }
 
 void validate(const Options& options, const ColumnRoles& roles) {
   check_table(options, roles);
+  if (!roles.event.empty() && roles.status.empty() && choose_model(options.model, options.loss).has_status)
+    throw InputError("--event names a label of the status here, so it needs --status");
   if (!roles.count.empty() && roles.category.empty()) throw InputError("--count needs --category");
   if (!roles.category.empty() && roles.unit.empty())
     throw InputError("--category needs --unit, to say which rows belong together");

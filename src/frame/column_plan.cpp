@@ -59,6 +59,7 @@ ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const Mod
       category(find_one(header, roles.category, "--category")),
       count(find_one(header, roles.count, "--count")),
       response(find_one(header, roles.response, "--response")),
+      status(find_one(header, roles.status, "--status")),
       offset(find_one(header, roles.offset, "--offset")),
       exposure(find_one(header, roles.exposure, "--exposure")),
       trials(find_one(header, roles.trials, "--trials")),
@@ -72,6 +73,9 @@ ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const Mod
   if (response && std::ranges::count(joined({varying, shared, membership}), *response) > 0)
     throw InputError(
         fmt::format("{} is the response, so it cannot be a covariate", in_quotes(roles.response)));
+  if (status && std::ranges::count(joined({varying, shared, membership}, {response}), *status) > 0)
+    throw InputError(fmt::format("{} is the status, so it can be neither the time nor a covariate",
+                                 in_quotes(roles.status)));
   if (offset && offset == exposure)
     throw InputError(fmt::format("{} is given as both --offset and --exposure", in_quotes(roles.offset)));
   find_needs(header.names().size(), model, roles.event);
@@ -123,6 +127,7 @@ ColumnPlan::ColumnPlan(const Header& header, const Encoder& encoder) {
   if (category) count = find_one(header, roles.count, kAsker);
   if (encoder.model.outcome == Outcome::response) {
     response = if_there(encoder.outcomes.at(0));
+    if (response) status = find_one(header, roles.status, kAsker);
     if (response) trials = find_one(header, roles.trials, kAsker);
   } else if (roles.category.empty()) {
     values = roles.coordinates.empty() ? find_all(header, encoder.outcomes, kAsker)
@@ -149,9 +154,10 @@ void ColumnPlan::find_needs(std::size_t columns, const ModelInfo& model, const s
   for (const std::size_t column : joined({values, numbers})) needs_[column].numbers = true;
   for (const std::size_t column : texts) needs_[column].texts = true;
   if (time) needs_[*time].either = true;
-  if (response) {
-    ColumnNeed& need = needs_[*response];
-    (!event.empty() ? need.texts : model.has_trials ? need.either : need.numbers) = true;
+  if (status && response) needs_[*response].numbers = true;
+  if (const Column labelled = status ? status : response) {
+    ColumnNeed& need = needs_[*labelled];
+    (!event.empty() ? need.texts : model.has_trials || status ? need.either : need.numbers) = true;
   }
   has_only_values_ = model.outcome == Outcome::values && numbers.empty() && texts.empty() && !time;
 }
@@ -159,7 +165,7 @@ void ColumnPlan::find_needs(std::size_t columns, const ModelInfo& model, const s
 std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
   std::vector<std::string> names{roles.time,   roles.category, roles.count,  roles.response,
                                  roles.offset, roles.exposure, roles.trials, roles.weights,
-                                 roles.groups, roles.truth,    roles.total};
+                                 roles.groups, roles.truth,    roles.total,  roles.status};
   std::erase(names, "");
   for (const auto* list :
        {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates, &roles.membership})
@@ -168,7 +174,7 @@ std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
 }
 
 Columns ColumnPlan::needed_by_rows() const {
-  return joined({varying, shared}, {response, time, offset, exposure, trials, weights});
+  return joined({varying, shared}, {response, status, time, offset, exposure, trials, weights});
 }
 
 }  // namespace pairfuse

@@ -46,7 +46,8 @@ struct ColumnPlan {
   Columns unit, values, varying, shared, coordinates, membership;
   /// If no role names the values: the columns to choose them from.
   std::optional<Columns> candidates;
-  Column time, category, count, response, offset, exposure, trials, weights, groups, truth, total, graph_key;
+  Column time, category, count, response, status, offset, exposure, trials, weights, groups, truth, total,
+      graph_key;
 
  private:
   void find_needs(std::size_t columns, const ModelInfo& model, const std::string& event);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "base/names.hpp"
 #include "base/rows.hpp"
@@ -50,7 +51,7 @@ Matrix outcome_matrix(const Frame& frame, const ColumnPlan& plan, const Encoder&
     return long_counts(frame, *plan.category, encoder.outcomes, counts);
   }
   if (plan.response) {
-    std::vector<double> y = read_response(frame, *plan.response, encoder.roles.event);
+    std::vector<double> y = read_response(frame, *plan.response, plan.status ? "" : encoder.roles.event);
     if (plan.trials) as_successes(frame, *plan.response, trials, encoder.has_shares, y);
     check(*plan.response, y);
     return {frame.rows(), 1, std::move(y)};
@@ -74,7 +75,8 @@ void Encoder::fit(const Frame& frame, const ColumnPlan& plan, const Options& opt
   for (const std::size_t column : plan.values) outcomes.push_back(frame.name(column));
   if (!plan.response) return;
   outcomes = {frame.name(*plan.response)};
-  check_response_labels(frame, *plan.response, model, roles.event);
+  check_response_labels(frame, plan.status.value_or(*plan.response), model.has_trials || plan.status,
+                        roles.event);
   has_shares = plan.trials && frame.is_numeric(*plan.response) &&
                are_shares(frame.comm(), frame.numbers(*plan.response), frame.numbers(*plan.trials));
   if (has_shares) {
@@ -95,6 +97,11 @@ Rows Encoder::rows(const Frame& frame, const ColumnPlan& plan) const {
   rows.trials = not_negative(frame, plan.trials, "a number of trials cannot be negative");
   rows.offset = filled(frame, plan.offset);
   rows.y = outcome_matrix(frame, plan, *this, rows.trials);
+  if (plan.status) rows.status = read_status(frame, *plan.status, roles.event);
+  for (std::size_t row = 0; row < rows.status.size(); ++row) {
+    // A time says nothing without its status.
+    if (std::isnan(rows.status[row])) rows.y[row][0] = std::exchange(rows.status[row], 0);
+  }
   if (plan.exposure) add_exposure(frame, *plan.exposure, rows);
   rows.x = design_matrix(frame, varying, plan.varying);
   rows.z = design_matrix(frame, shared, plan.shared);

@@ -40,9 +40,8 @@ void require_two_labels(const Frame& frame, std::size_t column, const Labels& la
 
 }  // namespace
 
-void check_response_labels(const Frame& frame, std::size_t column, const ModelInfo& model,
-                           const std::string& event) {
-  if (event.empty() && (frame.is_numeric(column) || !model.has_trials)) {
+void check_response_labels(const Frame& frame, std::size_t column, bool is_binary, const std::string& event) {
+  if (event.empty() && (frame.is_numeric(column) || !is_binary)) {
     static_cast<void>(frame.numbers(column));
     return;
   }
@@ -75,6 +74,16 @@ std::vector<double> read_response(const Frame& frame, std::size_t column, const 
     values.push_back(is_event ? 1 : 0);
   }
   return values_by_label(frame, column, labels, values);
+}
+
+std::vector<double> read_status(const Frame& frame, std::size_t column, const std::string& event) {
+  std::vector<double> status = read_response(frame, column, event);
+  frame.check(column, status, [](double value, std::size_t /*row*/) {
+    return value == 0 || value == 1 || std::isnan(value)
+               ? ""
+               : "a status is 1 for an event and 0 for a censored time (or name the event with --event)";
+  });
+  return status;
 }
 
 bool are_shares(const Communicator& comm, const std::vector<double>& y, const std::vector<double>& trials) {

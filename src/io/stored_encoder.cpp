@@ -55,9 +55,10 @@ constexpr std::array<std::pair<const char*, Names ColumnRoles::*>, 5> kListedRol
      {"shared", &ColumnRoles::shared},
      {"membership", &ColumnRoles::membership},
      {"coordinates", &ColumnRoles::coordinates}}};
-constexpr std::array<std::pair<const char*, std::string ColumnRoles::*>, 9> kSingleRoles{
+constexpr std::array<std::pair<const char*, std::string ColumnRoles::*>, 10> kSingleRoles{
     {{"response", &ColumnRoles::response},
      {"event", &ColumnRoles::event},
+     {"status", &ColumnRoles::status},
      {"time", &ColumnRoles::time},
      {"offset", &ColumnRoles::offset},
      {"exposure", &ColumnRoles::exposure},
