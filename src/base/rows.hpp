@@ -9,7 +9,8 @@
 namespace pairfuse {
 
 inline constexpr std::array kMatrixFields{&Rows::y, &Rows::x, &Rows::z};
-inline constexpr std::array kColumnFields{&Rows::time, &Rows::offset, &Rows::trials, &Rows::weights};
+inline constexpr std::array kColumnFields{&Rows::time, &Rows::offset, &Rows::trials, &Rows::weights,
+                                          &Rows::status};
 
 /// Calls `on_matrix` with y, x and z, and `on_column` with each optional column, given or not.
 template <class RowsType, class OnMatrix, class OnColumn>

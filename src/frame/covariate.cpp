@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
 #include "base/cells.hpp"
 #include "base/names.hpp"
 #include "frame/labels.hpp"
@@ -31,11 +29,7 @@ void sort_levels(const Names& given_order, Names& levels) {
   std::ranges::sort(levels);
   if (std::ranges::all_of(levels, [](const std::string& level) { return plain_number(level).has_value(); }))
     std::ranges::stable_sort(levels, {}, plain_number);
-  std::map<std::string_view, std::size_t> places;
-  for (const std::string& level : given_order) places.emplace(level, places.size());
-  std::ranges::stable_sort(levels, {}, [&](const std::string& level) {
-    return places.contains(level) ? places.at(level) : places.size();
-  });
+  std::ranges::stable_sort(levels, {}, places_in(given_order));
 }
 
 /// The label, or if that is no level, the one level that is the same number: 2001.0 is 2001.

@@ -79,6 +79,14 @@ std::vector<double> positions_in(const std::vector<std::string>& known, const Fr
   return values_by_label(frame, column, labels, {positions.begin(), positions.end()});
 }
 
+std::function<std::size_t(const std::string&)> places_in(const std::vector<std::string>& levels) {
+  const auto places = std::make_shared<std::unordered_map<std::string, std::size_t>>();
+  for (const std::string& level : levels) places->emplace(level, places->size());
+  return [places](const std::string& label) {
+    return places->contains(label) ? places->at(label) : places->size();
+  };
+}
+
 void refuse_label(const Frame& frame, std::size_t column, const Labels& labels, std::size_t label,
                   std::string_view cause) {
   const std::vector<Local>& cells = frame.distinct(column).of_row;

@@ -30,6 +30,9 @@ std::vector<double> values_by_label(const Frame& frame, std::size_t column, cons
 std::vector<double> positions_in(const std::vector<std::string>& known, const Frame& frame,
                                  std::size_t column, const Labels& labels, std::string_view what);
 
+/// A key that sorts labels into the order of `Column::levels`, and leaves them as they are if there is none.
+std::function<std::size_t(const std::string&)> places_in(const std::vector<std::string>& levels);
+
 /// Refuses the first row that has this label.
 void refuse_label(const Frame& frame, std::size_t column, const Labels& labels, std::size_t label,
                   std::string_view cause);

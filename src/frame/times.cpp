@@ -74,6 +74,8 @@ Times read_ranks(const Frame& frame, std::size_t column) {
   const Labels labels = read_labels(frame, column, kMostTimeLabels, "times that are not numbers");
   std::vector<Local> order(labels.names.size());
   std::iota(order.begin(), order.end(), 0);
+  const auto place = places_in(frame.levels(column));
+  std::ranges::stable_sort(order, {}, [&](Local label) { return place(labels.names[label]); });
   const Dates dates(Communicator::alone(), Texts(labels.names));
   const auto day = [&](Local label) { return dates.day(label); };
   if (!dates.is_unclear && std::ranges::all_of(order, [&](Local label) { return day(label).has_value(); }))

@@ -48,7 +48,11 @@ std::string fingerprint(const Communicator& comm, const Ownership& units, const 
   std::uint64_t hash = scramble(units.total());
   const auto add = [&](const auto& values) { hash = scramble(hash + hash_of(comm, values)); };
   for_each_field(
-      problem.rows, [&](const Matrix& matrix) { add(matrix.values()); }, add);
+      problem.rows, [&](const Matrix& matrix) { add(matrix.values()); },
+      [&](const std::vector<double>& column) {
+        // Checkpoints from before there was a status keep their hash.
+        if (&column != &problem.rows.status || comm.any(!column.empty())) add(column);
+      });
   if (comm.any(problem.rows.y.rows() != units.owned())) {
     std::vector<std::size_t> lengths(units.owned());
     for (std::size_t unit = 0; unit < lengths.size(); ++unit)

@@ -133,6 +133,7 @@ class ProblemFile {
       rows.z = matrix("z", kMostRegressionTerms);
       rows.offset = std::move(matrix("offset", 1).values());
       rows.trials = std::move(matrix("trials", 1).values());
+      rows.status = std::move(matrix("status", 1).values());
     }
     rows.weights = std::move(matrix("row_weights", 1).values());
     comm_.together([&] { check_outcomes(rows, first); });
@@ -234,7 +235,7 @@ class ProblemFile {
     const Rows none = read_rows(0, 0);
     std::size_t rows =
         kNumbers / (none.y.columns() + none.x.columns() + none.z.columns() + kColumnFields.size());
-    for (const char* name : {"y", "x", "z", "time", "offset", "trials", "row_weights"})
+    for (const char* name : {"y", "x", "z", "time", "offset", "trials", "row_weights", "status"})
       rows = std::max(rows, file_.chunk_rows(name));
     return rows;
   }

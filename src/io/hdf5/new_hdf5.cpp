@@ -55,8 +55,9 @@ NewRows read_new_hdf5(const std::string& path, const Encoder& encoder) {
   if (encoder.model.outcome == Outcome::categories) put_last(data, encoder.outcomes.back(), rows.y);
   rows.x = terms("x", encoder.varying, count);
   rows.z = terms("z", encoder.shared, count);
-  for (const auto& [name, column] : {std::pair("offset", &rows.offset), std::pair("trials", &rows.trials),
-                                     std::pair("row_weights", &rows.weights)}) {
+  for (const auto& [name, column] :
+       {std::pair("offset", &rows.offset), std::pair("trials", &rows.trials),
+        std::pair("row_weights", &rows.weights), std::pair("status", &rows.status)}) {
     if (data.has(name)) *column = numbers(name, 1, count);
   }
   if (!data.has("offset") && !(encoder.roles.offset.empty() && encoder.roles.exposure.empty()))
