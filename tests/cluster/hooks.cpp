@@ -55,6 +55,12 @@ void count_change_of(int descriptor) {
   if (readlink(link.data(), path.data(), path.size() - 1) > 0) count_change_of(path.data());
 }
 
+void count_rename() {
+  static int renames = 0;
+  const char* last = std::getenv("KILL_AT_RENAME");
+  if (last != nullptr && ++renames == std::atoi(last)) raise(SIGKILL);
+}
+
 }  // namespace
 
 ssize_t pwrite(int descriptor, const void* bytes, size_t count, off_t offset) {
@@ -70,9 +76,13 @@ ssize_t pwritev(int descriptor, const iovec* pieces, int count, off_t offset) {
 int rename(const char* from, const char* to) noexcept {
   const int status = real<decltype(rename)>("rename")(from, to);
   if (status == 0) count_change_of(to);
-  static int renames = 0;
-  if (const char* last = std::getenv("KILL_AT_RENAME"); last != nullptr && ++renames == std::atoi(last))
-    raise(SIGKILL);
+  count_rename();
+  return status;
+}
+
+int renameat2(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) noexcept {
+  const int status = real<decltype(renameat2)>("renameat2")(from_folder, from, to_folder, to, flags);
+  count_rename();
   return status;
 }
 

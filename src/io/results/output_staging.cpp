@@ -1,5 +1,9 @@
 #include "io/results/output_staging.hpp"
 
+#include <fcntl.h>
+
+#include <cstdio>
+
 #include "base/files.hpp"
 
 namespace pairfuse {
@@ -13,6 +17,14 @@ constexpr const char* kStem = ".pairfuse";
 void set_link(const fs::path& staging, const fs::path& name, const fs::path& target) {
   fs::create_symlink(target, staging / "link");
   fs::rename(staging / "link", name);
+}
+
+void replace_link(const fs::path& file, const fs::path& link) {
+#ifdef RENAME_EXCHANGE
+  // ext4 writes out a file that replaces another, which takes half as long again as making it.
+  if (renameat2(AT_FDCWD, file.c_str(), AT_FDCWD, link.c_str(), RENAME_EXCHANGE) == 0) return;
+#endif
+  fs::rename(file, link);
 }
 
 /// Lets `current` show the folder's files as they are. False if the file system has no links.
@@ -60,7 +72,7 @@ void clear_staging(const fs::path& folder, FileNames names) {
     const fs::path target = fs::read_symlink(link);
     if (!is_staging_name(*target.begin())) continue;
     if (fs::exists(link)) {
-      fs::rename(folder / target, link);
+      replace_link(folder / target, link);
     } else {
       fs::remove(link);
     }
