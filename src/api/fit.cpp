@@ -210,7 +210,7 @@ class Run {
       fit.summary.mbic = criteria.mbic;
     }
     reporter.report_path(path_);
-    if (!path_.empty()) result_.tree = build_tree(*fusion_, path_, unit_of_node_);
+    if (!path_.empty()) result_.tree = build_tree(*fusion_, path_, unit_of_node_, result_.is_users_graph);
 
     result_.selected.is_given = problem_.groups.has_value();
     Choice choice = problem_.groups

@@ -6,6 +6,7 @@
 #include "base/numbering.hpp"
 #include "graph/components.hpp"
 #include "parallel/sort.hpp"
+#include "select/tree/depth.hpp"
 
 namespace pairfuse {
 namespace {
@@ -131,7 +132,8 @@ std::vector<bool> rows_to_undo(const Communicator& comm, const Matrix& linkage,
   for (; left > 0; least_size /= 2) {
     std::vector<std::size_t> counting;
     for (std::size_t row = 0; row < linkage.rows(); ++row) {
-      if (!undone[row] && (linkage[row][2] > joined_above || branches[2 * row + 1].size >= least_size))
+      const Global set_apart = is_tied(linkage, row) ? 1 : branches[2 * row + 1].size;
+      if (!undone[row] && (linkage[row][2] > joined_above || set_apart >= least_size))
         counting.push_back(row);
     }
     const Ownership places(comm, counting.size());

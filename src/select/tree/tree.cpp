@@ -8,27 +8,49 @@
 
 #include "base/vectors.hpp"
 #include "parallel/stop.hpp"
+#include "select/tree/depth.hpp"
 #include "select/tree/linkage.hpp"
 
 namespace pairfuse {
 namespace {
 
+/// Entry k has those of this rank's edges whose ends are apart in fit k - 1, and in no later one. A fit that
+/// has not converged may just not have fused them yet.
+std::vector<std::vector<Local>> edges_by_last_split(const Fusion& fusion, const std::vector<PathFit>& path) {
+  const LocalGraph& graph = fusion.graph;
+  std::vector<std::vector<Local>> edges(path.size() + 1);
+  for (std::size_t k = 0; k < graph.own_edges(); ++k) {
+    if (fusion.weights[graph.own_edge(k)] > 0) edges[0].push_back(static_cast<Local>(graph.own_edge(k)));
+  }
+  for (std::size_t fit = path.size(); fit-- > 0;) {
+    if (path[fit].summary.status != Status::converged) continue;
+    const std::vector<Global> names = group_names(graph, path[fit].estimate.clusters);
+    std::erase_if(edges[0], [&](Local edge) {
+      const bool is_apart = names[graph.from()[edge]] != names[graph.to()[edge]];
+      if (is_apart) edges[fit + 1].push_back(edge);
+      return is_apart;
+    });
+  }
+  edges[0].shrink_to_fit();
+  return edges;
+}
+
 /// Kruskal's algorithm on this rank's edges, a fit at a time. The tree of all edges is among what the ranks
-/// keep. A link's stage is the first fit that fuses its ends, and its distance how far apart their clusters
-/// were before, rounded so that the order rarely depends on the solver's last digits.
+/// keep. A link's stage is the first fit that fuses its ends for good, and its distance how far apart their
+/// clusters were before, rounded so that the order rarely depends on the solver's last digits.
 std::vector<Link> local_forest(const Fusion& fusion, const std::vector<PathFit>& path,
                                std::vector<Global> units) {
   const LocalGraph& graph = fusion.graph;
   const Shape& shape = fusion.model.shape();
   units = graph.with_ghosts(std::move(units));
+  std::vector<std::vector<Local>> by_last_split = edges_by_last_split(fusion, path);
   std::vector<Local> open;
-  for (std::size_t k = 0; k < graph.own_edges(); ++k) {
-    if (fusion.weights[graph.own_edge(k)] > 0) open.push_back(static_cast<Local>(graph.own_edge(k)));
-  }
   UnionFind sets(graph.padded_nodes());
   std::vector<Link> forest;
   for (std::uint32_t fit = 0; fit <= path.size(); ++fit) {
     heed_stop(fusion.comm());
+    open.insert(open.end(), by_last_split[fit].begin(), by_last_split[fit].end());
+    release(by_last_split[fit]);
     // Ward's distance puts the merges of large clusters last among those of one fit.
     Point before = fit == 0 ? fusion.shrunken() : path[fit - 1].estimate.on_nodes(shape);
     std::vector<double> sizes = fit == 0 ? std::vector<double>(graph.owned(), 1)
@@ -79,14 +101,15 @@ void link_components(const Fusion& fusion, const std::vector<Global>& unit_of_no
 }  // namespace
 
 Matrix build_tree(const Fusion& fusion, const std::vector<PathFit>& path,
-                  const std::vector<Global>& unit_of_node) {
+                  const std::vector<Global>& unit_of_node, bool is_users_graph) {
   std::vector<Link> links = local_forest(fusion, path, unit_of_node);
   link_components(fusion, unit_of_node, static_cast<std::uint32_t>(path.size() + 1), links);
   std::vector<double> heights{0};
   for (const PathFit& fit : path) heights.push_back(fit.summary.lambda);
   const double unjoined = unjoined_height(heights.back());
   heights.insert(heights.end(), {unjoined, 1.5 * unjoined});
-  return make_linkage(fusion.comm(), fusion.graph.nodes().total(), std::move(links), heights);
+  Matrix linkage = make_linkage(fusion.comm(), fusion.graph.nodes().total(), std::move(links), heights);
+  return is_users_graph ? std::move(linkage) : limit_depth(fusion.comm(), std::move(linkage), heights);
 }
 
 std::string too_few_clusters(Global clusters, Global components) {
