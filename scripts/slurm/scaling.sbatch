@@ -5,10 +5,13 @@
 #     scripts/scaling.py plot --out scaling     # once all tasks have ended
 # PAIRFUSE names the program, if it is not on the PATH.
 #SBATCH --job-name=pairfuse-scaling
-#SBATCH --ntasks=2
 #SBATCH --array=0-1
 #SBATCH --exclusive
 #SBATCH --time=01:00:00
 set -euo pipefail
 
-exec scripts/scaling.py run --launcher srun --program "${PAIRFUSE:-pairfuse}" --ranks $((1 << SLURM_ARRAY_TASK_ID)) "$@"
+launcher=mpirun
+if [[ -n ${SLURM_MPI_TYPE:-} || $(srun --mpi=list 2>&1) == *pmix* ]]; then launcher="srun --mpi=${SLURM_MPI_TYPE:-pmix}"; fi
+
+exec scripts/scaling.py run --launcher "$launcher" --program "${PAIRFUSE:-pairfuse}" \
+  --ranks $((1 << SLURM_ARRAY_TASK_ID)) "$@"

@@ -29,12 +29,14 @@ def run_apart(script, *words, needs, variables=None):
     return done.stdout
 
 
-def test_the_job_scripts_run_on_slurm_and_a_signalled_job_requeues_itself(run, tmp_path):
+@pytest.mark.parametrize("plugin", ["pmix", "none"])
+def test_the_job_scripts_run_on_slurm_and_a_signalled_job_requeues_itself(run, tmp_path, plugin):
     assert run("simulate", "grid", "--units", 10000, "--out", tmp_path / "data.h5").returncode == 0
     programs = ["slurmctld", "slurmd", "sbatch", "munged", "ip"]
-    run_apart("slurm.sh", tmp_path, needs=programs, variables=held_at("checkpoint.bin", 3, tmp_path / "held"))
+    run_apart("slurm.sh", tmp_path, plugin, needs=programs, variables=held_at("checkpoint.bin", 3, tmp_path / "held"))
     single, requeued = (Result(tmp_path / name, 0, "", "") for name in ("single", "requeued"))
     assert single.summary["ranks"] == requeued.summary["ranks"] == 2
+    assert Result(tmp_path / "one", 0, "", "").summary["ranks"] == 1
     assert "stopped on request" in (tmp_path / "requeued.log").read_text()
     assert requeued.summary["resumed_fits"] is not None
     assert requeued.summary["status"] == "converged"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Runs scripts/slurm on a real one-node Slurm, in the empty folder given. The daemons listen on every address, so
-# test_cluster.py starts this in network and process namespaces of its own, which also ends them with it.
+# Runs scripts/slurm on a real one-node Slurm, in the empty folder given, and with the MPI plugin named after it:
+# pmix or none. The daemons listen on every address, so test_cluster.py starts this in network and process namespaces
+# of its own, which also ends them with it.
 set -euo pipefail
 folder=$1
 cd "$(dirname "$0")/../.."
@@ -8,7 +9,9 @@ cd "$(dirname "$0")/../.."
 ip link set lo up
 ip addr add 127.0.0.2/8 dev lo
 host=$(hostname -s)
-mkdir -p "$folder"/{munge,state,spool}
+mkdir -p "$folder"/{munge,state,spool,plugins}
+ln -s /usr/lib/*/slurm-wlm/*.so "$folder/plugins"
+[[ $2 == pmix ]] || rm "$folder"/plugins/mpi_pmix*
 export SLURM_CONF=$folder/slurm.conf OMPI_MCA_oob_tcp_if_include=lo
 cat >"$SLURM_CONF" <<CONF
 ClusterName=test
@@ -19,6 +22,8 @@ StateSaveLocation=$folder/state
 SlurmdSpoolDir=$folder/spool
 SlurmctldPidFile=$folder/slurmctld.pid
 SlurmdPidFile=$folder/slurmd.pid
+PluginDir=$folder/plugins
+KillOnBadExit=1
 ProctrackType=proctrack/linuxproc
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
@@ -39,27 +44,30 @@ slurmctld -D -c >"$folder/slurmctld.log" 2>&1 &
 slurmd -D >"$folder/slurmd.log" 2>&1 &
 await queue_is_empty
 
-# The last task of an array has the array's own id, and must requeue only itself.
+# The last task of an array has the array's own id, and must requeue only itself. Its ranks end one after another.
 cat >"$folder/last-stops" <<'PROGRAM'
 #!/bin/sh
+sleep "$SLURM_PROCID"
 exit $((75 * SLURM_ARRAY_TASK_ID))
 PROGRAM
 chmod +x "$folder/last-stops"
-array=$(PAIRFUSE=$folder/last-stops submit array --array 0-1%1 scripts/slurm/requeue.sbatch)
+array=$(PAIRFUSE=$folder/last-stops submit array --ntasks 2 --array 0-1%1 scripts/slurm/requeue.sbatch)
 await is_requeued "${array}_1"
 scontrol show job "${array}_0" >"$folder/first-task.txt"
 scancel "$array"
 
 # The job makes HOLD_MARK after a checkpoint, and waits for the signal.
-job=$(submit requeued scripts/slurm/requeue.sbatch "$folder/data.h5" --out "$folder/requeued" --checkpoint-every 0)
+job=$(submit requeued --ntasks 2 scripts/slurm/requeue.sbatch "$folder/data.h5" --out "$folder/requeued" \
+  --checkpoint-every 0)
 await test -e "$HOLD_MARK"
-scancel --signal USR1 "$job"
+scancel --batch --signal USR1 "$job"
 await is_requeued "$job"
 # Slurm holds a requeued job until its old credential has expired, which takes two minutes. An earlier start
 # must not fall in the second of the requeue, or slurmd takes the new credential for the revoked one.
 scontrol update JobId="$job" StartTime=now+2
 
-submit single scripts/slurm/fit.sbatch "$folder/data.h5" --out "$folder/single"
+submit single --nodes 1 --ntasks-per-node 2 scripts/slurm/fit.sbatch "$folder/data.h5" --out "$folder/single"
 submit bare --ntasks 2 --wrap "$(printf '%q ' "$PAIRFUSE" fit "$folder/data.h5" --out "$folder/bare" --lambda 0.1)"
-submit scaling-%a scripts/slurm/scaling.sbatch --out "$folder/scaling" --units 900 --units-per-rank 400
+submit one --ntasks-per-node 1 scripts/slurm/fit.sbatch "$folder/data.h5" --out "$folder/one" --lambda 0.1
+submit scaling-%a --ntasks 2 scripts/slurm/scaling.sbatch --out "$folder/scaling" --units 900 --units-per-rank 400
 await queue_is_empty
