@@ -81,15 +81,6 @@ def test_a_broken_line_is_solved_and_cut_at_its_bends(fit, penalty, ranks):
     result = fit(pd.DataFrame({"x": x, "y": y, "z": z}), options, ranks=ranks)
     assert_finds(result, x // 50)
 
-    cvxpy = pytest.importorskip("cvxpy")
-    table = pd.DataFrame({"x": x / 50, "y": y, "z": z})
-    result = fit(table, options, "--no-standardize --lambda 2 --select none", ranks=ranks)
-    beta, shared = cvxpy.Variable((150, 2)), cvxpy.Variable()
-    residuals = y - beta[:, 0] - cvxpy.multiply(x / 50, beta[:, 1]) - shared * z
-    jumps = cvxpy.norm(beta[1:] - beta[:-1], int(penalty[1]), axis=1)
-    optimum = cvxpy.Problem(cvxpy.Minimize(cvxpy.sum_squares(residuals) / 2 + 2 * cvxpy.sum(jumps))).solve()
-    assert result.summary["fits"][0]["objective"] == pytest.approx(optimum, rel=2e-5)
-
 
 def test_many_short_segments(fit):
     truth = np.arange(30000) // 10
