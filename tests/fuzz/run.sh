@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes one reader: tests/fuzz/run.sh table|edges|neighbours|config|checkpoint [SECONDS]. An input that fails is left in
+# Fuzzes one reader: tests/fuzz/run.sh NAME [SECONDS], for NAME_fuzz.cpp. An input that fails is left in
 # build-sanitize/fuzz, beside the corpus.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
