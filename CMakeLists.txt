@@ -2,9 +2,20 @@ cmake_minimum_required(VERSION 3.25)
 # C is enabled because FindHDF5 probes the library with it.
 project(pairfuse VERSION 0.1.0 DESCRIPTION "Finds which units behave alike, by fused estimation over MPI" LANGUAGES C CXX)
 
-# As part of another project, only the library is built by default.
-option(PAIRFUSE_PROGRAM "Build the pairfuse program" ${PROJECT_IS_TOP_LEVEL})
-option(PAIRFUSE_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(PAIRFUSE_PYTHON "Build the Python extension" OFF)
+option(PAIRFUSE_R "Build the R package's library" OFF)
+# A package needs no MPI and no igraph. As part of another project, only the library is built by default.
+set(not_for_a_package ON)
+set(standalone ${PROJECT_IS_TOP_LEVEL})
+if(PAIRFUSE_PYTHON OR PAIRFUSE_R)
+  set(not_for_a_package OFF)
+  set(standalone OFF)
+endif()
+option(PAIRFUSE_MPI "Build with MPI; without it, ranks are threads only" ${not_for_a_package})
+option(PAIRFUSE_SCOTCH "With MPI, use PT-Scotch, if it is there, to share large graphs out" ${not_for_a_package})
+option(PAIRFUSE_COMMUNITIES "Use igraph, if it is there, for --communities" ${not_for_a_package})
+option(PAIRFUSE_PROGRAM "Build the pairfuse program" ${standalone})
+option(PAIRFUSE_INSTALL "Add the rules for installing and packaging" ${standalone})
 option(PAIRFUSE_TESTS "Build the tests and benchmarks" OFF)
 option(PAIRFUSE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 

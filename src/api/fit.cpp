@@ -1,3 +1,5 @@
+#include "api/fit.hpp"
+
 #include <cmath>
 
 #include "api/checkpoint/checkpointer.hpp"
@@ -11,7 +13,6 @@
 #include "graph/partition/assignment.hpp"
 #include "graph/sphere.hpp"
 #include "model/users_loss.hpp"
-#include "pairfuse/pairfuse.hpp"
 #include "parallel/stop.hpp"
 #include "select/agreement.hpp"
 #include "select/choice.hpp"
@@ -281,8 +282,8 @@ class Run {
 
 }  // namespace
 
-Result fit(MPI_Comm comm, Problem problem, const Options& options) {
-  const Communicator own(comm);
+Result fit(const Communicator& comm, Problem problem, const Options& options) {
+  const Communicator own = comm.with_own_traffic();
   own.together([&] { validate(options); });
   return Run(own, std::move(problem), options).run();
 }

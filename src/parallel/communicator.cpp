@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <numeric>
 
 #include "base/stopwatch.hpp"
 #include "pairfuse/error.hpp"
+#include "parallel/transport.hpp"
 
 namespace pairfuse {
 namespace {
-
-// MPI counts are ints, so longer messages go in pieces; MPI keeps their order.
-constexpr std::size_t kLargestMessage = std::size_t{1} << 30;
 
 template <class Call>
 void timed(Traffic& traffic, Call call) {
@@ -20,60 +19,96 @@ void timed(Traffic& traffic, Call call) {
   traffic.seconds += clock.seconds();
 }
 
-/// Calls `call(first, count)` on pieces of these many items.
-template <class Call>
-void in_pieces(Traffic& traffic, std::size_t items, std::size_t item_bytes, Call call) {
-  const std::size_t most = kLargestMessage / item_bytes;
-  for (std::size_t done = 0; done < items; done += most)
-    timed(traffic, [&] { call(done, static_cast<int>(std::min(most, items - done))); });
-}
+/// An all-reduce by recursive doubling, which halves long vectors on the way (Rabenseifner's method). MPI's
+/// own may add in any order, so that sums would depend on the transport and on its settings.
+template <class T, class Combine>
+class Reduction {
+ public:
+  Reduction(Transport& transport, Combine combine)
+      : transport_(transport),
+        combine_(combine),
+        rank_(transport.rank()),
+        paired_(static_cast<int>(std::bit_floor(static_cast<unsigned>(transport.size())))) {}
 
-template <class T>
-void reduce(const Communicator& comm, std::span<T> values, MPI_Datatype type, MPI_Op operation) {
-  if (comm.size() == 1) return;
-  in_pieces(comm.traffic(), values.size(), sizeof(T), [&](std::size_t first, int count) {
-    MPI_Allreduce(MPI_IN_PLACE, &values[first], count, type, operation, comm.handle());
-  });
-}
+  void run(std::span<T> values) {
+    // The ranks beyond a power of two leave the work to one within it.
+    const int partner = rank_ ^ paired_;
+    if (rank_ >= paired_) {
+      exchange(partner, values, {});
+      exchange(partner, {}, values);
+      return;
+    }
+    if (partner < transport_.size()) combine_with(partner, {}, values);
+    run_from(1, values);
+    if (partner < transport_.size()) exchange(partner, values, {});
+  }
 
-/// MPI would end the process on a communicator that cannot be used, so that is an error first.
-MPI_Comm duplicate(MPI_Comm comm) {
-  int started = 0;
-  int ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  if (started == 0 || ended != 0) throw InputError("MPI is not running; call MPI_Init first");
-  if (comm == MPI_COMM_NULL) throw InputError("the communicator is MPI_COMM_NULL");
-  int joins_two_groups = 0;
-  MPI_Comm_test_inter(comm, &joins_two_groups);
-  if (joins_two_groups != 0) throw InputError("the communicator is an intercommunicator");
-  MPI_Comm copy = MPI_COMM_NULL;
-  if (MPI_Comm_dup(comm, &copy) != MPI_SUCCESS) throw Error("MPI could not copy the communicator");
-  return copy;
-}
+ private:
+  void run_from(int distance, std::span<T> values) {
+    // Below this, a second message costs more than the bytes that halving saves.
+    constexpr std::size_t kLongBytes = 16 << 10;
+    if (distance == paired_) return;
+    const int partner = rank_ ^ distance;
+    if (values.size_bytes() < kLongBytes || 2 * distance == paired_) {
+      combine_with(partner, values, values);
+      run_from(2 * distance, values);
+      return;
+    }
+    std::span<T> kept = values.first(values.size() / 2);
+    std::span<T> given = values.subspan(kept.size());
+    if (partner < rank_) std::swap(kept, given);
+    combine_with(partner, given, kept);
+    run_from(2 * distance, kept);
+    exchange(partner, kept, given);
+  }
+
+  void combine_with(int partner, std::span<const T> given, std::span<T> kept) {
+    received_.resize(kept.size());
+    exchange(partner, given, received_);
+    for (std::size_t k = 0; k < kept.size(); ++k)
+      kept[k] = rank_ < partner ? combine_(kept[k], received_[k]) : combine_(received_[k], kept[k]);
+  }
+
+  void exchange(int partner, std::span<const T> out, std::span<T> in) {
+    transport_.receive(partner, in.data(), in.size_bytes());
+    transport_.send(partner, out.data(), out.size_bytes());
+    transport_.wait();
+  }
+
+  Transport& transport_;
+  Combine combine_;
+  int rank_;
+  int paired_;
+  std::vector<T> received_;
+};
 
 }  // namespace
 
-Communicator::Communicator(MPI_Comm comm)
-    : comm_(new MPI_Comm(duplicate(comm)), [](MPI_Comm* copy) {
-        MPI_Comm_free(copy);
-        delete copy;
-      }) {
-  // No later call checks a return code, whatever handler the caller's communicator has.
-  MPI_Comm_set_errhandler(*comm_, MPI_ERRORS_ARE_FATAL);
-  MPI_Comm_rank(*comm_, &rank_);
-  MPI_Comm_size(*comm_, &size_);
+Communicator::Communicator(std::shared_ptr<Transport> transport)
+    : transport_(std::move(transport)), rank_(transport_->rank()), size_(transport_->size()) {}
+
+bool Communicator::is_mpi() const { return transport_ && transport_->is_mpi(); }
+
+Communicator Communicator::with_own_traffic() const {
+  Communicator copy = *this;
+  copy.traffic_ = std::make_shared<Traffic>();
+  return copy;
 }
 
-Communicator Communicator::alone() {
-  Communicator comm;
-  comm.comm_ = std::make_shared<MPI_Comm>(MPI_COMM_SELF);
-  return comm;
+int Communicator::ranks_on_machine() const { return size_ == 1 ? 1 : transport_->ranks_on_machine(); }
+
+template <class T, class Combine>
+void Communicator::reduce(std::span<T> values, Combine combine) const {
+  if (size_ > 1) timed(*traffic_, [&] { Reduction<T, Combine>(*transport_, combine).run(values); });
 }
 
-void Communicator::sum(std::span<double> values) const { reduce(*this, values, MPI_DOUBLE, MPI_SUM); }
-void Communicator::sum(std::span<Global> values) const { reduce(*this, values, MPI_INT64_T, MPI_SUM); }
-void Communicator::max(std::span<double> values) const { reduce(*this, values, MPI_DOUBLE, MPI_MAX); }
+void Communicator::sum(std::span<double> values) const { reduce(values, std::plus()); }
+void Communicator::sum(std::span<Global> values) const { reduce(values, std::plus()); }
+
+void Communicator::max(std::span<double> values) const {
+  // A NaN survives, as it does on one rank.
+  reduce(values, [](double a, double b) { return a < b || std::isnan(b) ? b : a; });
+}
 
 double Communicator::sum(double value) const {
   sum(std::span(&value, 1));
@@ -92,15 +127,14 @@ Global Communicator::count(std::size_t items) const {
 }
 
 std::uint64_t Communicator::wrapping_sum(std::uint64_t value) const {
-  reduce(*this, std::span(&value, 1), MPI_UINT64_T, MPI_SUM);
+  reduce(std::span(&value, 1), std::plus());
   return value;
 }
 
 std::vector<int> Communicator::gather_sizes(std::size_t bytes) const {
   const auto mine = static_cast<Global>(bytes);
-  std::vector<Global> sizes(size_, mine);
-  if (size_ > 1)
-    timed(*traffic_, [&] { MPI_Allgather(&mine, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, *comm_); });
+  std::vector<Global> sizes(size_);
+  gather_bytes(&mine, std::vector<int>(size_, sizeof(Global)), sizes.data());
   if (std::reduce(sizes.begin(), sizes.end()) > INT_MAX)
     throw Error("a table that all ranks share exceeds 2 GiB");
   return {sizes.begin(), sizes.end()};
@@ -111,11 +145,7 @@ void Communicator::gather_bytes(const void* mine, const std::vector<int>& bytes,
     std::copy_n(static_cast<const char*>(mine), bytes[0], static_cast<char*>(all));
     return;
   }
-  std::vector<int> starts(size_);
-  std::exclusive_scan(bytes.begin(), bytes.end(), starts.begin(), 0);
-  timed(*traffic_, [&] {
-    MPI_Allgatherv(mine, bytes[rank_], MPI_BYTE, all, bytes.data(), starts.data(), MPI_BYTE, *comm_);
-  });
+  timed(*traffic_, [&] { transport_->gather(mine, bytes, all); });
 }
 
 std::vector<std::string> Communicator::gather_all(const std::vector<std::string>& texts) const {
@@ -138,8 +168,7 @@ std::vector<std::string> Communicator::gather_all(const std::vector<std::string>
 std::vector<Global> Communicator::transpose(const std::vector<Global>& per_rank) const {
   if (size_ == 1) return per_rank;
   std::vector<Global> received(size_);
-  timed(*traffic_,
-        [&] { MPI_Alltoall(per_rank.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, *comm_); });
+  timed(*traffic_, [&] { transport_->transpose(per_rank.data(), received.data()); });
   return received;
 }
 
@@ -150,10 +179,7 @@ std::string Communicator::broadcast(std::string text, int root) const {
 }
 
 void Communicator::broadcast_bytes(void* data, std::size_t bytes, int root) const {
-  if (size_ == 1) return;
-  in_pieces(*traffic_, bytes, 1, [&](std::size_t first, int count) {
-    MPI_Bcast(static_cast<char*>(data) + first, count, MPI_BYTE, root, *comm_);
-  });
+  if (size_ > 1) timed(*traffic_, [&] { transport_->broadcast(data, bytes, root); });
 }
 
 void Communicator::together(const std::function<void()>& step) const {
@@ -182,29 +208,27 @@ void Communicator::together(const std::function<void()>& step) const {
   throw Error(failure.substr(1));
 }
 
+void Transfer::begin(const Communicator& comm) {
+  transport_ = comm.transport_.get();
+  traffic_ = comm.traffic_.get();
+}
+
 void Transfer::send(const Communicator& comm, int rank, const void* data, std::size_t bytes) {
-  traffic_ = &comm.traffic();
-  in_pieces(*traffic_, bytes, 1, [&](std::size_t first, int count) {
-    MPI_Isend(static_cast<const char*>(data) + first, count, MPI_BYTE, rank, 0, comm.handle(),
-              &requests_.emplace_back());
-    traffic_->bytes += count;
-    ++traffic_->messages;
-  });
+  if (bytes == 0) return;
+  begin(comm);
+  timed(*traffic_, [&] { transport_->send(rank, data, bytes); });
+  traffic_->bytes += static_cast<Global>(bytes);
+  ++traffic_->messages;
 }
 
 void Transfer::receive(const Communicator& comm, int rank, void* data, std::size_t bytes) {
-  traffic_ = &comm.traffic();
-  in_pieces(*traffic_, bytes, 1, [&](std::size_t first, int count) {
-    MPI_Irecv(static_cast<char*>(data) + first, count, MPI_BYTE, rank, 0, comm.handle(),
-              &requests_.emplace_back());
-  });
+  if (bytes == 0) return;
+  begin(comm);
+  transport_->receive(rank, data, bytes);
 }
 
 void Transfer::wait() {
-  if (requests_.empty()) return;
-  timed(*traffic_,
-        [&] { MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE); });
-  requests_.clear();
+  if (transport_ != nullptr) timed(*traffic_, [&] { std::exchange(transport_, nullptr)->wait(); });
 }
 
 }  // namespace pairfuse

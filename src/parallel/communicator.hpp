@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mpi.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -10,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "base/buffer.hpp"
@@ -18,24 +17,47 @@ namespace pairfuse {
 
 /// What one rank has spent on messages so far.
 struct Traffic {
-  double seconds = 0;   ///< In MPI calls, which includes waiting for other ranks.
+  double seconds = 0;   ///< On messages, which includes waiting for other ranks.
   Global bytes = 0;     ///< Sent point to point,
   Global messages = 0;  ///< in this many messages.
 };
 
-/// A private copy of an MPI communicator. Every call but `rank`, `size`, `handle` and `traffic` is
-/// collective.
+class Transport;
+
+/// Stands for MPI_Comm, which is a pointer or an integer, so that only files that call MPI need its header.
+template <class Comm>
+concept MpiComm = std::is_scalar_v<Comm>;
+
+/// The collectives of some ranks, which are MPI's processes or threads (parallel/threads.hpp). Both give the
+/// same results, bit for bit. The calls from `ranks_on_machine` on are collective.
 class Communicator {
  public:
-  explicit Communicator(MPI_Comm comm);
+  /// Converts to MPI_Comm, in a build with MPI. That is MPI_COMM_NULL unless `is_mpi`.
+  struct Handle {
+    template <MpiComm Comm>
+    operator Comm() const;  // NOLINT(google-explicit-constructor)
+    const Transport* transport;
+  };
+
+  /// Collective. A private copy of an MPI communicator.
+  template <MpiComm Comm>
+  explicit Communicator(Comm comm);
+  explicit Communicator(std::shared_ptr<Transport> transport);
   /// This rank alone. Its calls do not reach MPI, which need not be running.
-  static Communicator alone();
+  static Communicator alone() { return {}; }
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
-  [[nodiscard]] MPI_Comm handle() const { return *comm_; }
+  /// If not, all ranks are in this process.
+  [[nodiscard]] bool is_mpi() const;
+  [[nodiscard]] Handle handle() const { return {transport_.get()}; }
   /// Shared by all copies of this object.
   [[nodiscard]] Traffic& traffic() const { return *traffic_; }
+  /// A copy whose traffic is counted apart, from zero.
+  [[nodiscard]] Communicator with_own_traffic() const;
+
+  /// How many of the ranks run on this rank's machine.
+  [[nodiscard]] int ranks_on_machine() const;
 
   void sum(std::span<double> values) const;
   void sum(std::span<Global> values) const;
@@ -85,12 +107,16 @@ class Communicator {
   void together(const std::function<void()>& step) const;
 
  private:
+  friend class Transfer;
+
   Communicator() = default;
+  template <class T, class Combine>
+  void reduce(std::span<T> values, Combine combine) const;
   [[nodiscard]] std::vector<int> gather_sizes(std::size_t bytes) const;
   void gather_bytes(const void* mine, const std::vector<int>& bytes, void* all) const;
   void broadcast_bytes(void* data, std::size_t bytes, int root) const;
 
-  std::shared_ptr<MPI_Comm> comm_;
+  std::shared_ptr<Transport> transport_;  // Null if alone.
   std::shared_ptr<Traffic> traffic_ = std::make_shared<Traffic>();
   int rank_ = 0;
   int size_ = 1;
@@ -105,7 +131,8 @@ void in_batches(const Communicator& comm, std::size_t items, std::size_t batch, 
     step(std::min(first, items), std::min(first + batch, items) - std::min(first, items));
 }
 
-/// Point-to-point messages in flight, of any size. The buffers must outlive `wait`.
+/// Point-to-point messages in flight to other ranks, of any size. The buffers and the communicator must
+/// outlive `wait`.
 class Transfer {
  public:
   void send(const Communicator& comm, int rank, const void* data, std::size_t bytes);
@@ -113,11 +140,13 @@ class Transfer {
   void wait();
 
  private:
-  std::vector<MPI_Request> requests_;
+  void begin(const Communicator& comm);
+
+  Transport* transport_ = nullptr;  // Null if nothing is in flight.
   Traffic* traffic_ = nullptr;
 };
 
-/// Keeps MPI initialised for the life of a program.
+/// Keeps MPI initialised for the life of a program. Only a build with MPI has it.
 class MpiSession {
  public:
   MpiSession(int& argc, char**& argv);
@@ -125,7 +154,7 @@ class MpiSession {
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
 
-  [[nodiscard]] static Communicator world() { return Communicator(MPI_COMM_WORLD); }
+  [[nodiscard]] static Communicator world();
   /// Ends all ranks after a failure that the others cannot know about.
   static void abort(int status);
 };

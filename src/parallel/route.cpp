@@ -63,15 +63,17 @@ Texts Route::forward(Texts texts) const {
 
 void Route::exchange(const void* out, const std::vector<std::size_t>& out_starts, void* in,
                      const std::vector<std::size_t>& in_starts, std::size_t item_bytes) const {
+  const auto from = [&](int rank) { return static_cast<const char*>(out) + out_starts[rank] * item_bytes; };
+  const auto to = [&](int rank) { return static_cast<char*>(in) + in_starts[rank] * item_bytes; };
+  const int self = comm_.rank();
   Transfer transfer;
   for (int rank = 0; rank < comm_.size(); ++rank) {
-    transfer.receive(comm_, rank, static_cast<char*>(in) + in_starts[rank] * item_bytes,
-                     (in_starts[rank + 1] - in_starts[rank]) * item_bytes);
+    if (rank != self) transfer.receive(comm_, rank, to(rank), to(rank + 1) - to(rank));
   }
   for (int rank = 0; rank < comm_.size(); ++rank) {
-    transfer.send(comm_, rank, static_cast<const char*>(out) + out_starts[rank] * item_bytes,
-                  (out_starts[rank + 1] - out_starts[rank]) * item_bytes);
+    if (rank != self) transfer.send(comm_, rank, from(rank), from(rank + 1) - from(rank));
   }
+  std::copy(from(self), from(self + 1), to(self));
   transfer.wait();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 
 #ifdef PAIRFUSE_IGRAPH
 #include <igraph.h>
@@ -19,12 +20,20 @@ using Pair = std::array<Global, 2>;
 #ifdef PAIRFUSE_IGRAPH
 std::vector<Global> louvain(Global units, const std::vector<Pair>& edges, std::int64_t seed) {
   static_assert(sizeof(igraph_integer_t) == sizeof(Global));
+  // Not every build of igraph keeps its state per thread, and a host may run several fits at once.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
   // igraph's default handler would end the process.
   igraph_error_handler_t* const handler = igraph_set_error_handler(igraph_error_handler_ignore);
   igraph_rng_seed(igraph_rng_default(), seed);
+  const Pair none{};
+  const auto* first = reinterpret_cast<const igraph_integer_t*>(edges.empty() ? &none : edges.data());
+#if IGRAPH_VERSION_MAJOR >= 1
+  const igraph_vector_int_t ends = igraph_vector_int_view(first, 2 * std::ssize(edges));
+#else
   igraph_vector_int_t ends;
-  const igraph_integer_t none = 0;
-  igraph_vector_int_view(&ends, edges.empty() ? &none : edges[0].data(), 2 * std::ssize(edges));
+  igraph_vector_int_view(&ends, first, 2 * std::ssize(edges));
+#endif
   igraph_t graph;
   igraph_vector_int_t membership;
   std::vector<Global> labels;

@@ -72,6 +72,7 @@ class Assigner {
   }
 
   void consider_graph_methods() {
+    if (!comm_.is_mpi()) return;
     const Global edges = comm_.count(load_.edges.size());
     const auto units = static_cast<double>(units_.total());
     // Where a unit's neighbours would fill half a rank, no method cuts much less than another.

@@ -1,5 +1,8 @@
 #include "graph/partition/scotch.hpp"
 
+#ifdef PAIRFUSE_SCOTCH
+#include <mpi.h>
+
 #include <clocale>
 #include <cmath>
 #include <cstdio>
@@ -82,7 +85,7 @@ std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adj
           SCOTCH_contextRandomClone(&context.object) == 0 &&
           SCOTCH_contextThreadSpawn(&context.object, 1, nullptr) == 0);
   SCOTCH_contextRandomSeed(&context.object, 1);
-  const Communicator own(comm.handle());
+  const Communicator own(comm.is_mpi() ? static_cast<MPI_Comm>(comm.handle()) : MPI_COMM_SELF);
   Scoped<SCOTCH_Dgraph, SCOTCH_dgraphExit> graph;
   Scoped<SCOTCH_Dgraph, SCOTCH_dgraphExit> bound;
   Scoped<SCOTCH_Strat, SCOTCH_stratExit> strategy;
@@ -99,3 +102,15 @@ std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adj
 }
 
 }  // namespace pairfuse
+#else
+namespace pairfuse {
+
+bool scotch_can_take(Global /*units*/, Global /*edges*/) { return false; }
+
+std::optional<std::vector<int>> scotch_parts(const Communicator& /*comm*/, const Adjacency& /*adjacency*/,
+                                             const std::vector<double>& /*work*/, int /*parts*/) {
+  return std::nullopt;
+}
+
+}  // namespace pairfuse
+#endif

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "pairfuse/error.hpp"
+#include "pairfuse/fit.hpp"
+#include "parallel/communicator.hpp"
+
+namespace pairfuse {
+
+/// Collective, on any transport. This rank's share of the problem gives its share of the result.
+Result fit(const Communicator& comm, Problem problem, const Options& options);
+
+/// `Options::threads`, or else the usable cores that a problem of this many numbers and units repays.
+int thread_count(const Options& options, std::size_t numbers, std::size_t units);
+
+}  // namespace pairfuse
