@@ -11,6 +11,8 @@
 
 namespace pairfuse {
 
+inline constexpr std::int64_t kDefaultFits = 20;
+
 /// Where a running fit stands.
 struct Progress {
   std::size_t fit = 0;   ///< Position on the path, from 0.
@@ -64,9 +66,11 @@ struct Options {
   std::string penalty = "l2";
   /// The parameter a of a concave penalty. Unset: 3 (mcp), 3.7 (scad), or chosen from the data (tlp).
   std::optional<double> concavity;
-  /// The values of λ to fit. Empty: `path` values from hardly any fusion to all that the graph allows.
+  /// The values of λ to fit. Empty: they are chosen automatically.
   std::vector<double> lambdas;
-  int path = 20;
+  /// This many values, from hardly any fusion to all that the graph allows. Unset: at most `kDefaultFits`,
+  /// where clusters form.
+  std::optional<std::int64_t> path;
 
   /// auto, bic, mbic, cv, or none to solve only.
   std::string select = "auto";

@@ -122,8 +122,9 @@ class Run {
 
   [[nodiscard]] double expected_sweeps() const {
     constexpr double kPerLambda = 200;
-    const std::size_t lambdas =
-        options_.lambdas.empty() ? (problem_.groups ? 0 : options_.path) : options_.lambdas.size();
+    const std::size_t lambdas = options_.lambdas.empty()
+                                    ? (problem_.groups ? 0 : options_.path.value_or(kDefaultFits))
+                                    : options_.lambdas.size();
     return kPerLambda * static_cast<double>(lambdas * std::max<std::size_t>(shape_.stride() / 4, 1));
   }
 

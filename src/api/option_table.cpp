@@ -125,7 +125,7 @@ std::vector<Option> selection_options(Options& options, ColumnRoles& roles) {
       {"concavity", &options.concavity, "A", "Of mcp (default: 3), scad (3.7) or tlp (from the data)", {},
        nullptr, {kConcave}},
       {"lambda", &options.lambdas, "L1,L2", "The penalty's strengths", kNotNegative},
-      {"path", &options.path, "N", "Or this many, chosen automatically", {1, 1000}},
+      {"path", &options.path, "N", "Or this many, chosen automatically (default: up to 20, where clusters form)", {1, 1000}},
       {"select", &options.select, "RULE", "auto, bic, mbic, cv, smooth, or none to solve only", {},
        one_of("--select", {"auto", "bic", "mbic", "cv", "smooth", "none"})},
       {"mbic-constant", &options.mbic_constant, "C", "The modified BIC's factor (default: log(m p + q))", kPositive},

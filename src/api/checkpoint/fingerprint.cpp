@@ -32,6 +32,8 @@ std::string fingerprint(Options options) {
     std::ranges::replace(text, '\n', ' ');
     lines += fmt::format("--{} {}\n", name, text);
   };
+  // Version 1 wrote the default path as its length.
+  options.path = options.path.value_or(kDefaultFits);
   ColumnRoles roles;
   for (const Option& option : option_table(options, roles)) {
     if (option.in_fingerprint) add(option.name, value_text(option.value));

@@ -141,7 +141,8 @@ class PathSolver {
 void solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path) {
   const Options& options = monitor.options();
   PathSolver steps(fusion, solver, monitor, correlated, path);
-  options.lambdas.empty() ? steps.automatic(options.path) : steps.given(options.lambdas);
+  options.lambdas.empty() ? steps.automatic(static_cast<int>(options.path.value_or(kDefaultFits)))
+                          : steps.given(options.lambdas);
 }
 
 }  // namespace pairfuse
