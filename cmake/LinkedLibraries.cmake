@@ -21,6 +21,7 @@ if(pairfuse_with_scotch)
     add_library(pairfuse::ptscotch UNKNOWN IMPORTED)
     # Not every build of PT-Scotch brings the other two with it, as Debian's shared one does.
     set_target_properties(pairfuse::ptscotch PROPERTIES IMPORTED_LOCATION ${PTSCOTCH_LIBRARY}
+                          INTERFACE_INCLUDE_DIRECTORIES "${PTSCOTCH_INCLUDE_DIR}"
                           INTERFACE_LINK_LIBRARIES "${SCOTCH_LIBRARY};${PTSCOTCHERR_LIBRARY}")
   endif()
   list(APPEND pairfuse_targets pairfuse::ptscotch)

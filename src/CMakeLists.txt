@@ -1,11 +1,21 @@
-# Only files named mpi_*.cpp, and those with a definition below, differ between a build with MPI and one without.
-# A compiler cache therefore serves the program and both packages from one set of object files.
+# The same flags compile a file with MPI, PT-Scotch and igraph or without them, unless it calls one of them. A
+# compiler cache therefore serves the program and both packages from one set of object files.
+
+# Leaves out the files named mpi_*.cpp in a build without MPI.
 function(find_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   if(NOT PAIRFUSE_MPI)
     list(FILTER sources EXCLUDE REGEX "/mpi_[a-z_]+[.]cpp$")
   endif()
   set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Links an optional library, whose headers only the files listed after it see.
+function(link_optional library)
+  target_link_libraries(pairfuse INTERFACE $<LINK_ONLY:${library}>)
+  foreach(property IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY ${property} $<TARGET_PROPERTY:${library},INTERFACE_${property}>)
+  endforeach()
 endfunction()
 
 find_sources(library_sources base/*.cpp parallel/*.cpp model/*.cpp graph/*.cpp solver/*.cpp select/*.cpp api/*.cpp)
@@ -15,17 +25,19 @@ add_library(pairfuse::pairfuse ALIAS pairfuse)
 target_include_directories(pairfuse PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(pairfuse PUBLIC cxx_std_20)
-target_link_libraries(pairfuse PRIVATE ${pairfuse_targets} $<BUILD_INTERFACE:Eigen3::Eigen>)
+target_link_libraries(pairfuse PRIVATE Threads::Threads fmt::fmt hwy::hwy $<BUILD_INTERFACE:Eigen3::Eigen>)
 set_source_files_properties(api/fit.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_VERSION="${PROJECT_VERSION}")
-if(PAIRFUSE_MPI)
-  target_link_libraries(pairfuse PUBLIC MPI::MPI_CXX)
-endif()
 if(pairfuse_with_scotch)
-  set_source_files_properties(graph/partition/scotch.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_SCOTCH
-                              COMPILE_OPTIONS "-isystem;${PTSCOTCH_INCLUDE_DIR}")
+  link_optional(pairfuse::ptscotch graph/partition/scotch.cpp)
+  set_property(SOURCE graph/partition/scotch.cpp APPEND PROPERTY COMPILE_DEFINITIONS PAIRFUSE_SCOTCH)
 endif()
 if(pairfuse_with_igraph)
-  set_source_files_properties(select/communities.cpp PROPERTIES COMPILE_DEFINITIONS PAIRFUSE_IGRAPH)
+  link_optional(PkgConfig::IGRAPH select/communities.cpp)
+  set_property(SOURCE select/communities.cpp APPEND PROPERTY COMPILE_DEFINITIONS PAIRFUSE_IGRAPH)
+endif()
+if(PAIRFUSE_MPI)
+  link_optional(MPI::MPI_CXX api/mpi_fit.cpp parallel/mpi_transport.cpp parallel/mpi_session.cpp graph/partition/scotch.cpp)
+  target_link_libraries(pairfuse INTERFACE MPI::MPI_CXX)
 endif()
 
 if(NOT pairfuse_with_files)
@@ -34,14 +46,20 @@ endif()
 
 find_sources(frame_sources frame/*.cpp)
 add_library(pairfuse_frame STATIC ${frame_sources})
-target_include_directories(pairfuse_frame PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(pairfuse_frame PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(pairfuse_frame SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
-target_link_libraries(pairfuse_frame PUBLIC pairfuse fmt::fmt PRIVATE ${UTF8PROC_LIBRARY})
+target_link_libraries(pairfuse_frame PUBLIC fmt::fmt INTERFACE $<LINK_ONLY:pairfuse> PRIVATE ${UTF8PROC_LIBRARY})
 
-find_sources(io_sources report/*.cpp io/*.cpp parallel/mpi_session.cpp)
+find_sources(io_sources report/*.cpp io/*.cpp session/*.cpp parallel/mpi_session.cpp)
 add_library(pairfuse_io STATIC ${io_sources})
 target_include_directories(pairfuse_io SYSTEM PRIVATE ${LZF_INCLUDE_DIR})
-target_link_libraries(pairfuse_io PUBLIC pairfuse_frame PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${LZF_LIBRARY} ZLIB::ZLIB)
+target_link_libraries(pairfuse_io PUBLIC pairfuse_frame PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${LZF_LIBRARY} ZLIB::ZLIB
+                                  INTERFACE pairfuse)
+if(HDF5_IS_PARALLEL OR HDF5_PROVIDES_PARALLEL)
+  # Its header includes MPI's.
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  target_link_libraries(pairfuse_io PRIVATE MPI::MPI_CXX)
+endif()
 
 if(PAIRFUSE_PROGRAM)
   find_sources(cli_sources cli/*.cpp)

@@ -184,6 +184,7 @@ void Communicator::broadcast_bytes(void* data, std::size_t bytes, int root) cons
 
 void Communicator::together(const std::function<void()>& step) const {
   constexpr char kInput = 'i';
+  constexpr char kStopped = 's';
   constexpr char kOther = 'o';
   std::string failure;
   std::vector<Global> units;
@@ -194,6 +195,8 @@ void Communicator::together(const std::function<void()>& step) const {
     units = error.units();
   } catch (const InputError& error) {
     failure = kInput + std::string(error.what());
+  } catch (const Interrupted& error) {
+    failure = kStopped + std::string(error.what());
   } catch (const std::bad_alloc&) {
     failure = kOther + std::string("out of memory");
   } catch (const std::exception& error) {
@@ -205,6 +208,7 @@ void Communicator::together(const std::function<void()>& step) const {
   units = gather_all(rank_ == first ? units : std::vector<Global>());
   if (!units.empty()) throw UnitError(units, failure.substr(1));
   if (failure.front() == kInput) throw InputError(failure.substr(1));
+  if (failure.front() == kStopped) throw Interrupted(failure.substr(1));
   throw Error(failure.substr(1));
 }
 
