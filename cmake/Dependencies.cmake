@@ -41,7 +41,6 @@ message(STATUS "pairfuse: MPI ${pairfuse_with_mpi}, PT-Scotch ${pairfuse_with_sc
 # What reads and writes files.
 if(PAIRFUSE_PROGRAM OR PAIRFUSE_PYTHON OR PAIRFUSE_R)
   set(pairfuse_with_files ON)
-  set(HDF5_PREFER_PARALLEL ${PAIRFUSE_MPI})
   find_package(HDF5 REQUIRED COMPONENTS C)
   find_package(nlohmann_json REQUIRED)
   find_package(ZLIB REQUIRED)

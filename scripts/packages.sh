@@ -2,7 +2,7 @@
 # Sourced by the other scripts: which Debian packages are needed, and how to get them.
 
 # shellcheck disable=SC2034
-build_packages=(g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libeigen3-dev
+build_packages=(g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-dev libeigen3-dev
   libhwy-dev libptscotch-dev libigraph-dev libcli11-dev libfmt-dev nlohmann-json3-dev
   libutf8proc-dev liblzf-dev zlib1g-dev)
 # shellcheck disable=SC2034

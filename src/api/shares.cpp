@@ -64,6 +64,7 @@ void append(Selection& whole, Selection& share) {
   append(whole.evidence.memberships, share.evidence.memberships);
   append(whole.estimate, share.estimate);
   append(whole.unit_coefficients, share.unit_coefficients);
+  append(whole.unit_intercepts, share.unit_intercepts);
   append(whole.flags, share.flags);
   append(whole.sizes, share.sizes);
   append(whole.std_errors, share.std_errors);

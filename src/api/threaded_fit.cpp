@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "api/fit.hpp"
 #include "api/shares.hpp"
 #include "parallel/threads.hpp"
@@ -29,16 +31,23 @@ Result fit(Problem problem, const Options& options) {
   if (ranks == 1) return fit(Communicator::alone(), std::move(problem), options);
 
   // The caller's functions stay on its own thread, as the interpreters of Python and R need.
+  Options of_first = options;
   Options of_others = options;
   of_others.progress = nullptr;
-  for (auto* asked : {&of_others.stop_requested, &of_others.checkpoints.stop_requested}) {
-    if (*asked) *asked = [] { return false; };
-  }
+  std::atomic<bool> is_stopping = false;
+  const auto relay = [&](std::function<bool()>& first, std::function<bool()>& others) {
+    if (!first) return;
+    first = [&is_stopping, ask = first] { return is_stopping = is_stopping || ask(); };
+    others = [&is_stopping] { return is_stopping.load(); };
+  };
+  relay(of_first.stop_requested, of_others.stop_requested);
+  relay(of_first.checkpoints.stop_requested, of_others.checkpoints.stop_requested);
+
   std::vector<Problem> problems = split_problem(std::move(problem), ranks);
   std::vector<Result> results(ranks);
   run_on_threads(ranks, [&](const Communicator& comm) {
     results[comm.rank()] =
-        fit(comm, std::move(problems[comm.rank()]), comm.rank() == 0 ? options : of_others);
+        fit(comm, std::move(problems[comm.rank()]), comm.rank() == 0 ? of_first : of_others);
   });
   return join_results(std::move(results));
 }

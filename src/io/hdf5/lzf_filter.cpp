@@ -32,6 +32,8 @@ std::size_t expand(unsigned flags, std::size_t setting_count, const unsigned* se
 
 void register_lzf_filter() {
   constexpr H5Z_filter_t kLzf = 32000;
+  // A host's h5py may share this HDF5, and its filter can also write.
+  if (H5Zfilter_avail(kLzf) > 0) return;
   const H5Z_class2_t filter{H5Z_CLASS_T_VERS, kLzf, 0, 1, "lzf", nullptr, nullptr, expand};
   H5Zregister(&filter);
 }
