@@ -7,6 +7,7 @@ add_executable(pairfuse_tests ${test_sources})
 target_include_directories(pairfuse_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(pairfuse_tests PRIVATE pairfuse_io GTest::gtest)
 target_compile_options(pairfuse_tests PRIVATE -O1)
+set_property(SOURCE io/table_test.cpp PROPERTY COMPILE_OPTIONS -include mpi.h)
 add_mpi_test(pairfuse_tests 1 2 3 7)
 
 add_executable(pairfuse_sweep_bench bench/sweep_bench.cpp)

@@ -87,7 +87,7 @@ TEST(Communicator, AFailureToCopyIsThrownIfTheCallersHandlerReturns) {
                          MPI_COMM_NULL_DELETE_FN, &key, nullptr);
   MPI_Comm_set_attr(callers.handle(), key, nullptr);
   MPI_Comm_free_keyval(&key);
-  EXPECT_THROW(Communicator{callers.handle()}, Error);
+  EXPECT_THROW(Communicator{static_cast<MPI_Comm>(callers.handle())}, Error);
 }
 
 TEST(Exchange, AMessageOverTwoGibibytesArrivesWhole) {
