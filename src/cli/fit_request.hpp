@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "io/input.hpp"
+#include "session/request.hpp"
 
 namespace pairfuse {
 
@@ -16,14 +16,10 @@ struct FitRequest {
   /// Sorts out what the parsed options mean together. Throws InputError.
   void finish(const Arguments& arguments);
 
-  InputFiles files;
-  Options options;
-  std::string out;
-  bool force = false;
+  Request request;
   bool quiet = false;
 
  private:
-  std::string graph_;
   std::string decimal_;
 };
 

@@ -1,45 +1,9 @@
-#include <array>
-
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/fit_request.hpp"
-#include "graph/sphere.hpp"
-#include "io/csv/csv_writer.hpp"
-#include "io/new_data.hpp"
-#include "io/results/stored_result.hpp"
-#include "pairfuse/pairfuse.hpp"
+#include "session/queries.hpp"
 
 namespace pairfuse {
-namespace {
-
-void write_predictions(const StoredResult& result, const InputFiles& files, const std::string& path) {
-  constexpr std::array kSources{"known", "neighbours", "data", "prior"};
-  const Encoder encoder = result.encoder();
-  FittedClusters fitted = result.fitted_clusters();
-  NewData data = read_new_data(files, encoder, fitted.clustering, result.texts("units"),
-                               result.flag("model", "named_units"));
-  if (encoder.on_sphere) {
-    for (Matrix* degrees : {&fitted.places, &data.units.coordinates}) {
-      if (degrees->columns() == 2) *degrees = on_unit_sphere(*degrees);
-    }
-  }
-  const Predictions predictions = predict(fitted, data.units);
-
-  std::vector<std::string> header{"unit", "cluster", "probability", "source"};
-  const bool regression = encoder.model.outcome == Outcome::response;
-  for (const std::string& name : encoder.outcomes) header.push_back(regression ? "fitted" : "fitted_" + name);
-  write_csv(Communicator::alone(), path, header, [&](CsvWriter& table) {
-    for (const auto& [unit, row] : data.given_rows) {
-      const Prediction& prediction = predictions.units[unit];
-      table << data.names[unit] << prediction.clusters[0].second << prediction.clusters[0].first
-            << kSources[static_cast<int>(prediction.source)];
-      for (std::size_t k = 0; k < predictions.fitted.columns(); ++k) table << predictions.fitted[row][k];
-      table.end_line();
-    }
-  });
-}
-
-}  // namespace
 
 int run_predict(const Communicator& comm, const std::vector<std::string>& words) {
   std::string folder;
@@ -65,7 +29,7 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
 
   return write_from_result(
       comm, folder, out, force,
-      [&](const StoredResult& result, const std::string& path) { write_predictions(result, files, path); },
+      [&](const StoredResult& result, const std::string& path) { write_csv(Communicator::alone(), path, predictions_table(result, new_input_from(files))); },
       {files.data, files.edges});
 }
 

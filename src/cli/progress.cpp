@@ -1,9 +1,11 @@
 #include "cli/progress.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
+
+#include "session/progress.hpp"
 
 namespace pairfuse {
 namespace {
@@ -28,10 +30,7 @@ void ProgressLine::show(const Progress& progress) {
   if (now < next_time_) return;
   next_time_ = now + (is_live_ ? kLiveInterval : std::clamp(now / 4, kFirstLogInterval, kLongestLogInterval));
   has_shown_ = true;
-  const std::string line =
-      fmt::format("{}{:.1f} s: fit {} of {}, λ = {:.4g}, iteration {}, error about {:.1e}{}",
-                  is_live_ ? kClearLine : "", now, progress.fit + 1, progress.fits, progress.lambda,
-                  progress.iterations, progress.gap, is_live_ ? "" : "\n");
+  const std::string line = is_live_ ? kClearLine + progress_text(now, progress) : progress_text(now, progress) + "\n";
   std::fputs(line.c_str(), stderr);
 }
 

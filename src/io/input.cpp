@@ -9,14 +9,17 @@
 
 namespace pairfuse {
 
+std::string graph_key(const Communicator& comm, const InputFiles& files) {
+  if (files.edges.empty()) return "";
+  comm.together([&] { require_readable(files.edges); });
+  const std::optional<NeighbourFormat> format = neighbour_format(files.edges);
+  return format ? neighbour_key(comm, files, *format) : "";
+}
+
 Input read_input(const Communicator& comm, const InputFiles& files, const Options& options) {
-  comm.together([&] {
-    require_readable(files.data);
-    if (!files.edges.empty()) require_readable(files.edges);
-  });
+  comm.together([&] { require_readable(files.data); });
   InputFiles keyed = files;
-  if (const std::optional<NeighbourFormat> format = neighbour_format(files.edges))
-    keyed.roles.graph_key = neighbour_key(comm, files, *format);
+  keyed.roles.graph_key = graph_key(comm, files);
   Input input = comm.all(is_hdf5(files.data)) ? read_hdf5_input(comm, files, options)
                                               : read_table_input(comm, keyed, options);
   if (!files.edges.empty()) read_graph_file(comm, files, input);

@@ -1,24 +1,15 @@
 #include "io/results/result_tables.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "api/estimates.hpp"
-#include "io/csv/csv_writer.hpp"
 #include "io/results/selection_tables.hpp"
 #include "parallel/route.hpp"
 
 namespace pairfuse {
-
-std::vector<std::string> unit_header(const std::vector<std::string>& terms) {
-  std::vector<std::string> header{"unit", "cluster"};
-  for (const std::string& term : terms) {
-    const bool is_taken = term == "unit" || term == "cluster" || term == "flags" || term == "probability";
-    header.push_back(is_taken ? term + "_estimate" : term);
-  }
-  return header;
-}
-
 namespace {
 
 /// Collective. The `EstimateFlag`s of each unit's cluster, term by term, or nothing if all are determined.
@@ -32,83 +23,91 @@ std::vector<std::uint8_t> estimate_flags_by_unit(const Communicator& comm, const
                     result.terms.size());
 }
 
-void add_units(CsvWriter& table, const RunFacts& facts, const Result& result,
-               const std::vector<std::uint8_t>& estimate_flags) {
+TableView units_table(const Communicator& comm, const RunFacts& facts, const Result& result) {
   const Selection& selected = result.selected;
-  const std::vector<double>& probabilities = selected.evidence.probabilities;
-  const std::size_t p = result.terms.size();
-  // Formatting numbers is the main cost, and the units of a cluster have the same ones.
-  struct Written {
-    Global cluster = -1;
-    CsvWriter cells;
+  const auto flags = std::make_shared<std::vector<std::uint8_t>>(estimate_flags_by_unit(comm, result));
+  const auto coefficient = [&selected, flags, p = result.terms.size()](std::size_t unit, std::size_t k) {
+    const bool is_undetermined = !flags->empty() && ((*flags)[unit * p + k] & kUndetermined) != 0;
+    return is_undetermined ? std::nan("") : selected.unit_coefficients[unit][k];
   };
-  constexpr std::size_t kNumbersKept = 1 << 16;
-  std::vector<Written> recent(std::min<std::size_t>(selected.estimate.clusters, 1 + kNumbersKept / p));
-  for (std::size_t unit = 0; unit < selected.flags.size(); ++unit) {
-    const Global cluster = selected.estimate.labels[unit];
-    Written& written = recent[cluster % recent.size()];
-    if (written.cluster != cluster) {
-      written = {cluster, {}};
-      written.cells << cluster;
-      for (std::size_t k = 0; k < p; ++k) {
-        const bool is_undetermined =
-            !estimate_flags.empty() && (estimate_flags[unit * p + k] & kUndetermined) != 0;
-        written.cells << (is_undetermined ? std::nan("") : selected.unit_coefficients[unit][k]);
-      }
-    }
-    (table << facts.unit_name(unit)).cells(written.cells.text()).cells(unit_flag_names(selected.flags[unit]))
-        << (probabilities.empty() ? std::nan("") : probabilities[unit]);
-    table.end_line();
-  }
-}
-
-void write_units(const Communicator& comm, const std::string& path, const RunFacts& facts,
-                 const Result& result) {
-  std::vector<std::string> header = unit_header(result.terms);
-  header.insert(header.end(), {"flags", "probability"});
-  const std::vector<std::uint8_t> estimate_flags = estimate_flags_by_unit(comm, result);
-  write_csv(comm, path, header, [&](CsvWriter& table) { add_units(table, facts, result, estimate_flags); });
-}
-
-void write_path(const Communicator& comm, const std::string& path, const std::vector<Fit>& fits) {
-  const std::vector<std::string> header{"lambda",   "objective", "gap", "gap_kind", "iterations",
-                                        "clusters", "status",    "bic", "mbic"};
-  write_csv(comm, path, header, [&](CsvWriter& table) {
-    if (comm.rank() != 0) return;
-    for (const Fit& fit : fits) {
-      table << fit.lambda << fit.objective << fit.gap << name(fit.gap_kind) << fit.iterations
-            << fit.estimate.clusters << name(fit.status) << fit.bic.value_or(std::nan(""))
-            << fit.mbic.value_or(std::nan(""));
-      table.end_line();
-    }
+  TableView table =
+      unit_columns(selected.flags.size(), facts.unit_name, selected.estimate.labels, result.terms, coefficient);
+  table.texts("flags", [&](std::size_t unit) { return unit_flag_names(selected.flags[unit]); });
+  table.numbers("probability", [&probabilities = selected.evidence.probabilities](std::size_t unit) {
+    return probabilities.empty() ? std::nan("") : probabilities[unit];
   });
+  return table;
 }
 
-void write_trace(const Communicator& comm, const std::string& path, const Trace& trace) {
+TableView path_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
+  const std::vector<Fit>& fits = result.fits;
+  TableView table{.rows = fits.size(), .is_alike = true};
+  table.numbers("lambda", member_of(fits, &Fit::lambda));
+  table.numbers("objective", member_of(fits, &Fit::objective));
+  table.numbers("gap", member_of(fits, &Fit::gap));
+  table.texts("gap_kind", [&](std::size_t k) { return std::string(name(fits[k].gap_kind)); });
+  table.integers("iterations", member_of(fits, &Fit::iterations));
+  table.integers("clusters", [&](std::size_t k) { return fits[k].estimate.clusters; });
+  table.texts("status", [&](std::size_t k) { return std::string(name(fits[k].status)); });
+  table.numbers("bic", [&](std::size_t k) { return fits[k].bic.value_or(std::nan("")); });
+  table.numbers("mbic", [&](std::size_t k) { return fits[k].mbic.value_or(std::nan("")); });
+  return table;
+}
+
+TableView trace_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
+  const Trace& trace = result.trace;
   const std::vector<std::string> least{"lambda", "iteration", "objective", "primal_residual",
                                        "dual_residual"};
-  write_csv(comm, path, trace.columns.empty() ? least : trace.columns, [&](CsvWriter& table) {
-    if (comm.rank() != 0) return;
-    for (std::size_t k = 0; k < trace.values.size(); ++k) {
-      if (trace.columns[k % trace.columns.size()] == "iteration") {
-        table << std::llround(trace.values[k]);
-      } else {
-        table << trace.values[k];
-      }
-      if ((k + 1) % trace.columns.size() == 0) table.end_line();
+  const std::vector<std::string>& names = trace.columns.empty() ? least : trace.columns;
+  TableView table{.rows = trace.values.size() / names.size(), .is_alike = true};
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    const auto cell = [&trace, k](std::size_t row) { return trace.values[row * trace.columns.size() + k]; };
+    if (names[k] == "iteration") {
+      table.integers(names[k], [cell](std::size_t row) { return std::llround(cell(row)); });
+    } else {
+      table.numbers(names[k], cell);
     }
-  });
+  }
+  return table;
 }
+
+constexpr std::array<ResultTable, 10> kTables{{{"units", units_table},
+                                               {"path", path_table},
+                                               {"clusters", clusters_table},
+                                               {"shared", shared_table},
+                                               {"contrasts", contrasts_table},
+                                               {"membership", membership_table},
+                                               {"candidates", candidates_table},
+                                               {"segments", segments_table},
+                                               {"bootstrap", bootstrap_table},
+                                               {"trace", trace_table}}};
 
 }  // namespace
 
+TableView unit_columns(std::size_t units, TableView::Cells<std::string> name, const std::vector<Global>& labels,
+                       const std::vector<std::string>& terms,
+                       const std::function<double(std::size_t, std::size_t)>& coefficient) {
+  TableView table{.rows = units, .by_cluster = 1 + terms.size()};
+  table.texts("unit", std::move(name));
+  table.integers("cluster", [&](std::size_t unit) { return labels[unit]; });
+  for (std::size_t k = 0; k < terms.size(); ++k) {
+    const std::string& term = terms[k];
+    const bool is_taken = term == "unit" || term == "cluster" || term == "flags" || term == "probability";
+    table.numbers(is_taken ? term + "_estimate" : term,
+                  [coefficient, k](std::size_t unit) { return coefficient(unit, k); });
+  }
+  return table;
+}
+
+std::span<const ResultTable> result_tables() { return kTables; }
+
 void write_tables(const Communicator& comm, const OutputFolder& folder, const RunFacts& facts,
                   const Result& result, bool with_trace) {
-  write_units(comm, folder.staged("units.csv"), facts, result);
-  write_path(comm, folder.staged("path.csv"), result.fits);
-  write_estimate_tables(comm, folder, result);
-  write_evidence_tables(comm, folder, facts, result);
-  if (with_trace) write_trace(comm, folder.staged("trace.csv"), result.trace);
+  for (const auto& [name, view] : kTables) {
+    const TableView table = view(comm, facts, result);
+    if (name == "trace" ? with_trace : name == "path" || comm.any(table.rows > 0))
+      write_csv(comm, folder.staged(fmt::format("{}.csv", name)), table);
+  }
 }
 
 }  // namespace pairfuse

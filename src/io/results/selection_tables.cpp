@@ -3,110 +3,116 @@
 #include <cmath>
 
 #include "api/estimates.hpp"
-#include "io/csv/csv_writer.hpp"
 #include "parallel/ownership.hpp"
 #include "report/segments.hpp"
 
 namespace pairfuse {
 namespace {
 
-using Header = std::vector<std::string>;
+using Estimates = TableView::Cells<Estimate>;
 
-/// A table of what all ranks have alike, unless it has no rows.
-void write_once(const Communicator& comm, const std::string& path, const Header& header, std::size_t rows,
-                const std::function<void(CsvWriter&, std::size_t)>& add_cells) {
-  if (rows == 0) return;
-  write_csv(comm, path, header, [&](CsvWriter& table) {
-    for (std::size_t row = 0; row < rows && comm.rank() == 0; ++row) {
-      add_cells(table, row);
-      table.end_line();
-    }
-  });
+void add_estimates(TableView& table, const Estimates& estimate) {
+  table.numbers("estimate", [estimate](std::size_t row) { return estimate(row).value; });
+  table.numbers("std_error", [estimate](std::size_t row) { return estimate(row).std_error; });
 }
 
-Header with_inference(Header header) {
-  header.insert(header.end(), {"lower", "upper", "p_value", "flags"});
-  return header;
+void add_inferences(TableView& table, const Estimates& estimate) {
+  table.numbers("lower", [estimate](std::size_t row) { return estimate(row).inference.lower; });
+  table.numbers("upper", [estimate](std::size_t row) { return estimate(row).inference.upper; });
+  table.numbers("p_value", [estimate](std::size_t row) { return estimate(row).inference.p_value; });
+  table.texts("flags", [estimate](std::size_t row) { return estimate_flag_names(estimate(row).inference.flags); });
 }
 
-CsvWriter& operator<<(CsvWriter& table, const Inference& inference) {
-  return table << inference.lower << inference.upper << inference.p_value
-               << estimate_flag_names(inference.flags);
+TableView with_estimates(TableView table, const Estimates& estimate) {
+  add_estimates(table, estimate);
+  add_inferences(table, estimate);
+  return table;
 }
 
-CsvWriter& operator<<(CsvWriter& table, const Estimate& estimate) {
-  return table << estimate.value << estimate.std_error << estimate.inference;
-}
-
-void write_clusters(const Communicator& comm, const std::string& path, const Result& result) {
-  const Selection& selected = result.selected;
-  const Ownership clusters(comm, selected.sizes.size());
-  if (clusters.total() == 0) return;
-  const Header header = with_inference({"cluster", "size", "term", "estimate", "std_error", "error_kind"});
-  write_csv(comm, path, header, [&](CsvWriter& table) {
-    for (std::size_t cluster = 0; cluster < selected.sizes.size(); ++cluster) {
-      for (std::size_t k = 0; k < result.terms.size(); ++k) {
-        const Estimate estimate = cluster_estimate(selected, cluster, k);
-        table << clusters.global(cluster) << selected.sizes[cluster] << result.terms[k] << estimate.value
-              << estimate.std_error << name(selected.error_kinds[cluster]) << estimate.inference;
-        table.end_line();
-      }
-    }
-  });
-}
-
-void write_segments(const Communicator& comm, const std::string& path, const RunFacts& facts,
-                    const std::vector<NamedSegment>& segments) {
-  const bool has_times = !segments.empty() && !std::isnan(segments[0].first.time);
-  Header header{"cluster", "first", "last", "earliest_first", "latest_first", "probability"};
-  if (has_times) header.insert(header.end(), {"first_time", "last_time"});
-  write_once(comm, path, header, segments.size(), [&](CsvWriter& table, std::size_t row) {
-    const NamedSegment& segment = segments[row];
-    table << segment.cluster << segment.first.name << segment.last.name << segment.earliest_first.name
-          << segment.latest_first.name << segment.probability;
-    if (has_times) table << facts.time_in_words(segment.first.time) << facts.time_in_words(segment.last.time);
-  });
+template <class Effect>
+Estimates estimates_of(const std::vector<Effect>& effects) {
+  return [&](std::size_t row) {
+    return Estimate(effects[row].estimate, effects[row].std_error, effects[row].inference);
+  };
 }
 
 }  // namespace
 
-void write_estimate_tables(const Communicator& comm, const OutputFolder& folder, const Result& result) {
+TableView clusters_table(const Communicator& comm, const RunFacts& /*facts*/, const Result& result) {
   const Selection& selected = result.selected;
-  write_clusters(comm, folder.staged("clusters.csv"), result);
-  write_once(comm, folder.staged("shared.csv"), with_inference({"term", "estimate", "std_error"}),
-             result.shared_terms.size(), [&](CsvWriter& table, std::size_t term) {
-               table << result.shared_terms[term] << shared_estimate(selected, term);
-             });
-  write_once(comm, folder.staged("contrasts.csv"),
-             with_inference({"first", "second", "term", "estimate", "std_error"}), selected.contrasts.size(),
-             [&](CsvWriter& table, std::size_t row) {
-               const Contrast& contrast = selected.contrasts[row];
-               table << contrast.first << contrast.second << result.terms[contrast.term]
-                     << Estimate(contrast.estimate, contrast.std_error, contrast.inference);
-             });
-  write_once(comm, folder.staged("membership.csv"),
-             with_inference({"cluster", "term", "estimate", "std_error"}), selected.membership_effects.size(),
-             [&](CsvWriter& table, std::size_t row) {
-               const MembershipEffect& effect = selected.membership_effects[row];
-               table << effect.cluster << effect.term
-                     << Estimate(effect.estimate, effect.std_error, effect.inference);
-             });
+  const std::size_t p = result.terms.size();
+  const Global first = Ownership(comm, selected.sizes.size()).first();
+  const Estimates estimate = [&, p](std::size_t row) { return cluster_estimate(selected, row / p, row % p); };
+  TableView table{selected.sizes.size() * p};
+  table.integers("cluster", [first, p](std::size_t row) { return first + static_cast<Global>(row / p); });
+  table.integers("size", [&, p](std::size_t row) { return selected.sizes[row / p]; });
+  table.texts("term", [&, p](std::size_t row) { return result.terms[row % p]; });
+  add_estimates(table, estimate);
+  table.texts("error_kind", [&, p](std::size_t row) { return std::string(name(selected.error_kinds[row / p])); });
+  add_inferences(table, estimate);
+  return table;
 }
 
-void write_evidence_tables(const Communicator& comm, const OutputFolder& folder, const RunFacts& facts,
-                           const Result& result) {
-  const Evidence& evidence = result.selected.evidence;
-  write_once(comm, folder.staged("candidates.csv"), {"clusters", "model", "criterion", "chosen"},
-             evidence.candidates.size(), [&](CsvWriter& table, std::size_t row) {
-               const ScoredModel& candidate = evidence.candidates[row];
-               table << candidate.clusters << candidate.model << candidate.criterion
-                     << (candidate.chosen ? 1 : 0);
-             });
-  write_segments(comm, folder.staged("segments.csv"), facts, name_segments(comm, result, facts.unit_name));
-  if (!evidence.bootstrap) return;
-  const std::vector<double>& stability = evidence.bootstrap->stability;
-  write_once(comm, folder.staged("bootstrap.csv"), {"cluster", "stability"}, stability.size(),
-             [&](CsvWriter& table, std::size_t cluster) { table << cluster << stability[cluster]; });
+TableView shared_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
+  TableView table{.rows = result.shared_terms.size(), .is_alike = true};
+  table.texts("term", [&](std::size_t term) { return result.shared_terms[term]; });
+  return with_estimates(std::move(table), [&](std::size_t term) { return shared_estimate(result.selected, term); });
+}
+
+TableView contrasts_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
+  const std::vector<Contrast>& contrasts = result.selected.contrasts;
+  TableView table{.rows = contrasts.size(), .is_alike = true};
+  table.integers("first", member_of(contrasts, &Contrast::first));
+  table.integers("second", member_of(contrasts, &Contrast::second));
+  table.texts("term", [&](std::size_t row) { return result.terms[contrasts[row].term]; });
+  return with_estimates(std::move(table), estimates_of(contrasts));
+}
+
+TableView membership_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
+  const std::vector<MembershipEffect>& effects = result.selected.membership_effects;
+  TableView table{.rows = effects.size(), .is_alike = true};
+  table.integers("cluster", member_of(effects, &MembershipEffect::cluster));
+  table.texts("term", member_of(effects, &MembershipEffect::term));
+  return with_estimates(std::move(table), estimates_of(effects));
+}
+
+TableView candidates_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
+  const std::vector<ScoredModel>& candidates = result.selected.evidence.candidates;
+  TableView table{.rows = candidates.size(), .is_alike = true};
+  table.integers("clusters", member_of(candidates, &ScoredModel::clusters));
+  table.texts("model", member_of(candidates, &ScoredModel::model));
+  table.numbers("criterion", member_of(candidates, &ScoredModel::criterion));
+  table.integers("chosen", member_of(candidates, &ScoredModel::chosen));
+  return table;
+}
+
+TableView segments_table(const Communicator& comm, const RunFacts& facts, const Result& result) {
+  const auto segments = std::make_shared<std::vector<NamedSegment>>(name_segments(comm, result, facts.unit_name));
+  const auto unit = [&](Place NamedSegment::*place) {
+    return [segments, place](std::size_t row) { return ((*segments)[row].*place).name; };
+  };
+  const auto time = [&](Place NamedSegment::*place) {
+    return [&facts, segments, place](std::size_t row) { return facts.time_in_words(((*segments)[row].*place).time); };
+  };
+  TableView table{.rows = segments->size(), .is_alike = true};
+  table.integers("cluster", [segments](std::size_t row) { return (*segments)[row].cluster; });
+  table.texts("first", unit(&NamedSegment::first));
+  table.texts("last", unit(&NamedSegment::last));
+  table.texts("earliest_first", unit(&NamedSegment::earliest_first));
+  table.texts("latest_first", unit(&NamedSegment::latest_first));
+  table.numbers("probability", [segments](std::size_t row) { return (*segments)[row].probability; });
+  if (segments->empty() || std::isnan(segments->front().first.time)) return table;
+  table.texts("first_time", time(&NamedSegment::first));
+  table.texts("last_time", time(&NamedSegment::last));
+  return table;
+}
+
+TableView bootstrap_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
+  const std::optional<Bootstrap>& bootstrap = result.selected.evidence.bootstrap;
+  TableView table{.rows = bootstrap ? bootstrap->stability.size() : 0, .is_alike = true};
+  table.integers("cluster", [](std::size_t cluster) { return static_cast<Global>(cluster); });
+  table.numbers("stability", [&](std::size_t cluster) { return bootstrap->stability[cluster]; });
+  return table;
 }
 
 }  // namespace pairfuse

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "io/results/output_folder.hpp"
+#include "io/results/typed_table.hpp"
 #include "report/run_facts.hpp"
 
-/// Each table is staged only if the result has rows for it. The calls are collective.
+/// The tables of estimates and of evidence, each as a `ResultTable::view`.
 namespace pairfuse {
 
-/// clusters.csv, shared.csv, contrasts.csv and membership.csv.
-void write_estimate_tables(const Communicator& comm, const OutputFolder& folder, const Result& result);
+TableView clusters_table(const Communicator& comm, const RunFacts& facts, const Result& result);
+TableView shared_table(const Communicator& comm, const RunFacts& facts, const Result& result);
+TableView contrasts_table(const Communicator& comm, const RunFacts& facts, const Result& result);
+TableView membership_table(const Communicator& comm, const RunFacts& facts, const Result& result);
 
-/// candidates.csv, segments.csv and bootstrap.csv.
-void write_evidence_tables(const Communicator& comm, const OutputFolder& folder, const RunFacts& facts,
-                           const Result& result);
+TableView candidates_table(const Communicator& comm, const RunFacts& facts, const Result& result);
+TableView segments_table(const Communicator& comm, const RunFacts& facts, const Result& result);
+TableView bootstrap_table(const Communicator& comm, const RunFacts& facts, const Result& result);
 
 }  // namespace pairfuse

@@ -19,10 +19,14 @@ std::string result_path(const std::string& folder) {
 
 }  // namespace
 
-StoredResult::StoredResult(const std::string& folder) : file_(result_path(folder)) {
+StoredResult::StoredResult(const std::string& folder) : file_(result_path(folder)) { check_version(folder); }
+
+StoredResult::StoredResult(const std::string& name, std::string_view image) : file_(name, image) { check_version(name); }
+
+void StoredResult::check_version(const std::string& name) const {
   if (const double version = file_.number("/", "format_version"); version > kFormatVersion) {
     throw InputError(
-        fmt::format("{}: the result has format version {}, and needs a later pairfuse", folder, version));
+        fmt::format("{}: the result has format version {}, and needs a later pairfuse", name, version));
   }
 }
 
@@ -80,19 +84,18 @@ FittedModel StoredResult::selection_model() const {
 }
 
 FittedClusters StoredResult::fitted_clusters() const {
-  const auto if_stored = [&](const std::string& name) { return file_.has(name) ? matrix(name) : Matrix(); };
   return {.model = text("model/name"),
           .loss = nullptr,
           .clustering = clustering("selected"),
           .scatter = file_.number("selected", "scatter"),
           .is_round = flag("selected", "round"),
-          .places = if_stored("places"),
+          .places = matrix_if_any("places"),
           .has_coordinates = !encoder().roles.coordinates.empty(),
-          .steadied = if_stored("selected/steadied"),
+          .steadied = matrix_if_any("selected/steadied"),
           .selection_model = selection_model(),
           .probabilities =
               file_.has("selected/probabilities") ? numbers("selected/probabilities") : std::vector<double>(),
-          .memberships = if_stored("selected/memberships")};
+          .memberships = matrix_if_any("selected/memberships")};
 }
 
 }  // namespace pairfuse

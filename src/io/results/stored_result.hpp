@@ -10,6 +10,8 @@ namespace pairfuse {
 class StoredResult {
  public:
   explicit StoredResult(const std::string& folder);
+  /// From the file's bytes; messages call it `name`.
+  StoredResult(const std::string& name, std::string_view image);
 
   [[nodiscard]] bool flag(const std::string& group, const std::string& name) const {
     return file_.number(group, name) != 0;
@@ -24,10 +26,13 @@ class StoredResult {
   [[nodiscard]] Clustering clustering(const std::string& group) const;
   [[nodiscard]] std::vector<double> lambdas() const;
   [[nodiscard]] Matrix tree() const;
+  /// Empty if the result has none of that name.
+  [[nodiscard]] Matrix matrix_if_any(const std::string& name) const { return file_.has(name) ? matrix(name) : Matrix(); }
   [[nodiscard]] Encoder encoder() const { return read_encoder(file_); }
   [[nodiscard]] FittedClusters fitted_clusters() const;
 
  private:
+  void check_version(const std::string& name) const;
   [[nodiscard]] std::size_t rows(const std::string& name) const;
   [[nodiscard]] Matrix matrix(const std::string& name) const;
   [[nodiscard]] std::vector<double> numbers(const std::string& name) const {

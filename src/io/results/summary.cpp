@@ -1,10 +1,13 @@
 #include "io/results/summary.hpp"
 
+#include <fmt/format.h>
+
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "api/estimates.hpp"
-#include "io/text_output.hpp"
-#include "pairfuse/pairfuse.hpp"
+#include "pairfuse/error.hpp"
+#include "pairfuse/fit.hpp"
 #include "parallel/memory.hpp"
 
 namespace pairfuse {
@@ -17,6 +20,20 @@ Json or_null(std::optional<double> value) { return value ? Json(*value) : Json()
 // A path on the command line need not be UTF-8.
 std::string dumped(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json as_json(const std::string* value) { return value->empty() ? Json() : Json(*value); }
+
+Json as_json(ColumnAmount value) { return *value.amount ? Json(value_text(value)) : Json(); }
+
+template <class T>
+Json as_json(const T* value) {
+  return *value;
+}
+
+template <class T>
+Json as_json(const std::optional<T>* value) {
+  return *value ? Json(**value) : Json();
 }
 
 Json fit_entry(const Fit& fit) {
@@ -84,8 +101,31 @@ Json communication_entry(const Communicator& comm, const Result& result, const R
 
 std::string json_text(const std::string& text) { return dumped(text, -1); }
 
-void write_summary(const Communicator& comm, const std::string& path, const Result& result,
-                   const RunFacts& facts) {
+std::string value_json(const OptionValue& value) {
+  return dumped(std::visit([](auto place) { return as_json(place); }, value), -1);
+}
+
+StoredSummary read_summary(const std::string& path, const std::string& text) {
+  const auto number = [](const Json& value) { return value.is_null() ? std::nan("") : value.get<double>(); };
+  try {
+    const Json summary = Json::parse(text);
+    const Json& selected = summary.at("selected");
+    StoredSummary stored;
+    for (const Json& note : summary.at("notes")) stored.words += note.get<std::string>() + "\n";
+    stored.words += fmt::format("{} unit(s) in {} cluster(s). Status: {}.\n", summary.at("units").get<Global>(),
+                                selected.at("clusters").get<Global>(), summary.at("status").get<std::string>());
+    for (const auto& term : selected.at("shared").items()) {
+      stored.result.shared_terms.push_back(term.key());
+      stored.result.selected.estimate.shared.push_back(number(term.value().at("estimate")));
+      stored.result.selected.shared_std_errors.push_back(number(term.value().at("std_error")));
+    }
+    return stored;
+  } catch (const Json::exception&) {
+    throw InputError(fmt::format("{}: the file is damaged", path));
+  }
+}
+
+std::string summary_text(const Communicator& comm, const Result& result, const RunFacts& facts) {
   Json summary{{"version", version()},
                {"status", name(result.status)},
                {"units", result.units},
@@ -117,7 +157,7 @@ void write_summary(const Communicator& comm, const std::string& path, const Resu
   for (const Fit& fit : result.fits) summary["fits"].push_back(fit_entry(fit));
   for (const Compared& row : result.comparison) summary["comparison"].push_back(compared_entry(row));
   for (const auto& [option, value] : facts.options) summary["options"][option] = Json::parse(value);
-  write_in_rank_order(comm, path, comm.rank() == 0 ? dumped(summary, 2) + "\n" : "");
+  return dumped(summary, 2) + "\n";
 }
 
 }  // namespace pairfuse

@@ -1,6 +1,7 @@
-#include "cli/closing_text.hpp"
+#include "session/closing_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -117,6 +118,13 @@ std::string comparisons(const Result& result) {
   return text;
 }
 
+std::string_view why_unconverged(Status status) {
+  if (status == Status::time_limit) return "--max-seconds came first";
+  if (status == Status::no_progress) return "no step lowered the objective any further";
+  if (status == Status::numerical_failure) return "the objective or its derivatives were not finite";
+  return "the limit on iterations came first";
+}
+
 }  // namespace
 
 bool ran_out_of_time(const Result& result) {
@@ -130,10 +138,9 @@ std::string closing_text(const Communicator& comm, const FinishedRun& run, Globa
   std::string text = about_the_run(run, rows, comm.size()) + what_was_found(verdict) +
                      as_lines(verdict.reasons()) + tables(verdict) + comparisons(result) +
                      as_lines(verdict.cautions());
-  if (result.status != Status::converged) {
-    text += fmt::format("NOT CONVERGED: {} came first; the results are marked.\n",
-                        result.status == Status::time_limit ? "--max-seconds" : "the limit on iterations");
-  }
+  if (result.status != Status::converged)
+    text += fmt::format("NOT CONVERGED: {}; the results are marked.\n", why_unconverged(result.status));
+  if (folder.empty()) return text;
   if (ran_out_of_time(result)) text += "A checkpoint is kept: give --resume to go on.\n";
   return text + fmt::format("The results are in {}; {}units.csv has each unit's {}.\n", folder,
                             run.options.select == "none" ? "" : "open report.html first; ",

@@ -1,0 +1,79 @@
+#include "session/request.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/names.hpp"
+#include "frame/spelling.hpp"
+#include "io/results/summary.hpp"
+#include "pairfuse/catalogue.hpp"
+#include "pairfuse/error.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// Names must be spelt as the tables' cells are.
+void compose_names(ColumnRoles& roles, Options& options) {
+  for (const Option& option : option_table(options, roles)) {
+    if (auto* const* name = std::get_if<std::string*>(&option.value)) **name = composed(**name);
+    if (auto* const* names = std::get_if<std::vector<std::string>*>(&option.value))
+      std::ranges::transform(**names, (*names)->begin(), composed);
+  }
+  roles.total = composed(roles.total);
+}
+
+}  // namespace
+
+std::vector<Option> Request::table() {
+  std::vector<Option> all{{"out", &out, "DIR", "Where the results go"},
+                          {"force", &force, "", "Replace earlier results in DIR"},
+                          {"drop-unknown-edges", &files.drop_unknown_edges, "",
+                           "Leave out edges to units that are not in DATA"}};
+  for (Option& option : all) option.group = "Files";
+  for (Option& option : option_table(options, files.roles)) {
+    // Here the graph may also be a file.
+    if (option.name == "graph") option.value = &graph;
+    all.push_back(std::move(option));
+  }
+  return all;
+}
+
+void Request::set(std::string_view name, const std::vector<std::string>& texts) {
+  std::string flag = fmt::format("--{}", name.substr(0, name.size() - (name.ends_with('_') ? 1 : 0)));
+  std::ranges::replace_if(flag, [](char letter) { return letter == '_' || letter == '.'; }, '-');
+  const std::vector<Option> known = table();
+  const auto option = std::ranges::find(known, std::string_view(flag).substr(2), &Option::name);
+  if (option == known.end()) {
+    std::vector<std::string> flags;
+    for (const Option& other : known) flags.push_back(fmt::format("--{}", other.name));
+    throw InputError(fmt::format("{} is not an option; {}", in_quotes(name),
+                                 suggestion(flag, flags, "the help lists them")));
+  }
+  has_path = has_path || option->name == "path";
+  if (auto* const* names = std::get_if<std::vector<std::string>*>(&option->value)) {
+    **names = texts;
+    return;
+  }
+  if (texts.size() != 1 && !std::holds_alternative<std::vector<double>*>(option->value))
+    throw InputError(fmt::format("{} takes one value, not {}", flag, texts.size()));
+  for (const std::string& text : texts) parse_value(option->value, flag, text);
+}
+
+void Request::finish() {
+  if (!options.lambdas.empty() && has_path)
+    throw InputError("give --lambda or --path, not both");
+  if (out.empty() && options.checkpoints.resume)
+    throw InputError("--resume needs --out, the folder of the checkpoint");
+  compose_names(files.roles, options);
+  // What is neither a file nor looks like one is taken for a misspelt graph, and so gets a suggestion.
+  std::error_code unreadable;
+  const bool is_file = std::filesystem::exists(graph, unreadable) ||
+                       graph.substr(0, graph.find(':')).find_first_of("./") != std::string::npos;
+  (is_file && !is_built_in_graph(graph) ? files.edges : options.graph) = graph;
+  validate(options, files.roles);
+  if (!values.empty()) return;
+  for (const Option& option : table()) values.emplace_back(option.name, value_json(option.value));
+}
+
+}  // namespace pairfuse

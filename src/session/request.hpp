@@ -1,0 +1,32 @@
+#pragma once
+
+#include "io/input.hpp"
+#include "pairfuse/option_table.hpp"
+
+namespace pairfuse {
+
+/// All that a caller says about a fit, but for data that are in memory. Errors are InputError.
+struct Request {
+  /// The library's table of options and those on the results' folder, tied to this object.
+  std::vector<Option> table();
+  /// Sets an option from the text of its value, or of each value of a list. In `name`, underscores and dots
+  /// stand for dashes, and a last underscore is ignored. A switch takes "true" or "false".
+  void set(std::string_view name, const std::vector<std::string>& texts);
+  /// Sorts out what the options mean together, and checks them.
+  void finish();
+
+  InputFiles files;
+  Options options;
+  std::string graph;  ///< A kind of graph, or a file.
+  std::string out;    ///< The folder for the results and the checkpoints, or nothing.
+  bool force = false;
+  bool has_path = false;  ///< The length of the path was given, even if as the default.
+
+  // What the report and the summary say about the call.
+  std::vector<std::string> command;  ///< The words after `pairfuse fit`, if the program was run.
+  std::string config;                ///< The file that some options came from.
+  /// Each option's name, and its value as JSON. Left empty, they are those of `table`.
+  std::vector<std::pair<std::string, std::string>> values;
+};
+
+}  // namespace pairfuse
