@@ -12,7 +12,8 @@
 /// Data in the memory of Python or R, which must stay there until the call returns.
 namespace pairfuse {
 
-/// Numbers, or texts as codes into a list. With neither, the column is of a type that no role can use.
+/// Numbers, or texts as codes into a list. With neither, the column is of a type that no role can use. With
+/// both, as for truth values, the numbers serve only in a role that needs numbers.
 struct DataColumn {
   /// Row r has `numbers[r * stride]`, and NaN is a missing value.
   const double* numbers = nullptr;

@@ -104,6 +104,7 @@ void MemoryTable::fetch(const Data& data, const ColumnPlan& plan) {
   for (std::size_t k = 0; k < columns_.size(); ++k) {
     if (!plan.needs()[k].any()) continue;
     DataColumn& column = columns_[k] = data.column(k);
+    if (column.codes != nullptr && !plan.needs()[k].numbers) column.numbers = nullptr;
     Texts levels;
     for (std::size_t level = 0; level < column.levels.size(); ++level) levels.push_back(tidied(column.levels[level]));
     column.levels = std::move(levels);

@@ -36,6 +36,8 @@ TableView units_table(const Communicator& comm, const RunFacts& facts, const Res
   table.numbers("probability", [&probabilities = selected.evidence.probabilities](std::size_t unit) {
     return probabilities.empty() ? std::nan("") : probabilities[unit];
   });
+  if (comm.any(!selected.unit_intercepts.empty()))
+    table.numbers("intercept", [&](std::size_t unit) { return selected.unit_intercepts[unit]; });
   return table;
 }
 

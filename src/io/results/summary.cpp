@@ -153,6 +153,8 @@ std::string summary_text(const Communicator& comm, const Result& result, const R
                {"halo_messages", comm.gather_all(std::vector{result.halo_messages})},
                {"notes", facts.notes},
                {"options", Json::object()}};
+  for (const auto& [name, value] : result.selected.loss_parameters) summary["selected"][name] = value;
+  for (const auto& [name, value] : result.path_parameters) summary["path_" + name] = value;
   for (const std::string& note : result.notes) summary["notes"].push_back(note);
   for (const Fit& fit : result.fits) summary["fits"].push_back(fit_entry(fit));
   for (const Compared& row : result.comparison) summary["comparison"].push_back(compared_entry(row));
