@@ -23,9 +23,10 @@ int run_export(const Communicator& comm, const std::vector<std::string>& words) 
   if (!parse_together(comm, arguments, words)) return kDone;
   request.check();
 
-  return write_from_result(comm, folder, out, force, [&](const StoredResult& result, const std::string& path) {
-    write_csv(Communicator::alone(), path, cut_table(result, request));
-  });
+  return write_from_result(comm, folder, out, force,
+                           [&](const StoredResult& result, const std::string& path) {
+                             write_csv(Communicator::alone(), path, cut_table(result, request));
+                           });
 }
 
 }  // namespace pairfuse

@@ -27,10 +27,12 @@ int run_predict(const Communicator& comm, const std::vector<std::string>& words)
   if (!parse_together(comm, arguments, words)) return kDone;
   files.format.decimal_mark = decimal_mark(decimal);
 
-  return write_from_result(
-      comm, folder, out, force,
-      [&](const StoredResult& result, const std::string& path) { write_csv(Communicator::alone(), path, predictions_table(result, new_input_from(files))); },
-      {files.data, files.edges});
+  return write_from_result(comm, folder, out, force,
+                           [&](const StoredResult& result, const std::string& path) {
+                             write_csv(Communicator::alone(), path,
+                                       predictions_table(result, new_input_from(files)));
+                           },
+                           {files.data, files.edges});
 }
 
 }  // namespace pairfuse

@@ -30,7 +30,8 @@ void ProgressLine::show(const Progress& progress) {
   if (now < next_time_) return;
   next_time_ = now + (is_live_ ? kLiveInterval : std::clamp(now / 4, kFirstLogInterval, kLongestLogInterval));
   has_shown_ = true;
-  const std::string line = is_live_ ? kClearLine + progress_text(now, progress) : progress_text(now, progress) + "\n";
+  const std::string line =
+      is_live_ ? kClearLine + progress_text(now, progress) : progress_text(now, progress) + "\n";
   std::fputs(line.c_str(), stderr);
 }
 

@@ -66,7 +66,8 @@ std::string as_argument(std::string_view option, std::string_view value) {
   Request request;
   const std::vector<Option> table = request.table();
   const auto known = std::ranges::find(table, option, &Option::name);
-  return fmt::format("`{}{}`", keyword(option), known != table.end() && known->placeholder.empty() ? "=True" : "");
+  return fmt::format("`{}{}`", keyword(option),
+                     known != table.end() && known->placeholder.empty() ? "=True" : "");
 }
 
 }  // namespace
@@ -87,13 +88,16 @@ nb::str respelt(std::string_view message) { return to_python(respell(message, as
 
 nb::object to_python(std::vector<Global> values) { return cells_to_python(std::move(values)); }
 
-nb::object to_python(Matrix matrix) { return array_of(std::move(matrix.values()), {matrix.rows(), matrix.columns()}); }
+nb::object to_python(Matrix matrix) {
+  return array_of(std::move(matrix.values()), {matrix.rows(), matrix.columns()});
+}
 
 nb::list to_python(TypedTable table) {
   nb::list columns;
   for (TypedColumn& column : table) {
-    columns.append(nb::make_tuple(to_python(column.name),
-                                  std::visit([](auto& cells) { return cells_to_python(std::move(cells)); }, column.cells)));
+    columns.append(nb::make_tuple(
+        to_python(column.name),
+        std::visit([](auto& cells) { return cells_to_python(std::move(cells)); }, column.cells)));
   }
   return columns;
 }

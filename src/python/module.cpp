@@ -40,7 +40,8 @@ nb::list options() {
   Request request;
   nb::list all;
   for (const Option& option : request.table()) {
-    all.append(nb::make_tuple(keyword(option.name), std::visit([](auto value) { return kind_of(value); }, option.value),
+    all.append(nb::make_tuple(keyword(option.name),
+                              std::visit([](auto value) { return kind_of(value); }, option.value),
                               option.group, value_text(option.value), respelt(option.help)));
   }
   return all;
@@ -52,14 +53,17 @@ std::optional<Communicator> communicator(std::optional<int> handle) {
 #ifdef PAIRFUSE_MPI
   int is_running = 0;
   MPI_Initialized(&is_running);
-  if (is_running == 0) throw InputError("--comm: mpi4py and pairfuse must be built with the same MPI library");
+  if (is_running == 0)
+    throw InputError("--comm: mpi4py and pairfuse must be built with the same MPI library");
   return Communicator(MPI_Comm_f2c(*handle));
 #else
-  throw InputError("--comm: this package was built without MPI; install it with -C cmake.define.PAIRFUSE_MPI=ON");
+  throw InputError(
+      "--comm: this package was built without MPI; install it with -C cmake.define.PAIRFUSE_MPI=ON");
 #endif
 }
 
-Fitted fit_request(const Settings& settings, nb::handle data, nb::handle edges, nb::handle show, std::optional<int> handle) {
+Fitted fit_request(const Settings& settings, nb::handle data, nb::handle edges, nb::handle show,
+                   std::optional<int> handle) {
   const std::optional<Communicator> comm = communicator(handle);
   Request request;
   const auto set_options = [&] {
@@ -83,7 +87,8 @@ Fitted fit_request(const Settings& settings, nb::handle data, nb::handle edges, 
     if (!progress.empty() && !show.is_none()) show(to_python(progress));
   };
   const nb::gil_scoped_release unlock;
-  return Fitted::fit(std::move(request), table ? &table->data() : nullptr, list ? &*list : nullptr, poll, comm);
+  return Fitted::fit(std::move(request), table ? &table->data() : nullptr, list ? &*list : nullptr, poll,
+                     comm);
 }
 
 void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -104,14 +109,17 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
 void bind_fitted(nb::module_& module) {
   nb::class_<Fitted>(module, "Fitted")
       .def_static("load", [](const nb::bytes& folder) { return Fitted::load(text_of(folder)); })
-      .def("save", [](const Fitted& self, const nb::bytes& folder, bool force) { self.save(text_of(folder), force); })
+      .def("save",
+           [](const Fitted& self, const nb::bytes& folder, bool force) { self.save(text_of(folder), force); })
       .def("__getstate__",
            [](const Fitted& self) {
              const std::string bytes = self.pack();
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("__setstate__",
-           [](Fitted& self, const nb::bytes& bytes) { new (&self) Fitted(Fitted::unpack({bytes.c_str(), bytes.size()})); })
+           [](Fitted& self, const nb::bytes& bytes) {
+             new (&self) Fitted(Fitted::unpack({bytes.c_str(), bytes.size()}));
+           })
       .def("table", [](const Fitted& self, std::string_view name) { return to_python(self.table(name)); })
       .def("labels", [](const Fitted& self) { return to_python(self.labels()); })
       .def("estimates", [](const Fitted& self) { return to_python(self.estimates()); })
@@ -131,7 +139,8 @@ void bind_fitted(nb::module_& module) {
           "data"_a, "edges"_a.none(), "drop_unknown_edges"_a)
       .def(
           "cut",
-          [](const Fitted& self, std::optional<Global> clusters, std::optional<Global> least, std::optional<double> lambda) {
+          [](const Fitted& self, std::optional<Global> clusters, std::optional<Global> least,
+             std::optional<double> lambda) {
             return to_python(self.cut({clusters, least, lambda}));
           },
           "clusters"_a.none(), "min_cluster_size"_a.none(), "lambda_"_a.none());
@@ -146,7 +155,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("version", version);
   module.def("options", options);
   module.def("respell", respelt);
-  module.def("is_regression", [](const std::string& model) { return describe_model(model).outcome == Outcome::response; });
+  module.def("is_regression",
+             [](const std::string& model) { return describe_model(model).outcome == Outcome::response; });
   bind_fitted(module);
   module.def("fit", fit_request, "settings"_a, "data"_a, "edges"_a.none(), "show"_a.none(), "comm"_a.none());
 }

@@ -87,7 +87,8 @@ std::string what_was_found(const Verdict& verdict) {
   // Beside the criterion that decided, a second one would confuse.
   if (selected.bic && selected.evidence.candidates.empty())
     text += fmt::format(" (BIC {:.1f})", *selected.bic);
-  for (const auto& [name, value] : selected.loss_parameters) text += fmt::format(".\nThe {} is {:.4g}", name, value);
+  for (const auto& [name, value] : selected.loss_parameters)
+    text += fmt::format(".\nThe {} is {:.4g}", name, value);
   return text + ".\n";
 }
 

@@ -43,6 +43,7 @@ struct EdgeList {
   /// Each node's name, which is that of a unit. Unset: node k is the k-th unit in order of first appearance.
   std::optional<Texts> names = {};
   /// For nodes without names, such as a matrix's: how many there are, which must be the number of units.
+  /// Beside names, it says that those only number the nodes, and are ignored if none is a unit's.
   std::optional<std::int64_t> nodes = {};
 };
 

@@ -24,7 +24,8 @@ struct Fitted::State {
 
   void on_ranks(const std::function<void(const Communicator&, Share&)>& step) const {
     if (comm) return step(*comm, *shares.front());
-    run_on_threads(static_cast<int>(shares.size()), [&](const Communicator& ranks) { step(ranks, *shares[ranks.rank()]); });
+    run_on_threads(static_cast<int>(shares.size()),
+                   [&](const Communicator& ranks) { step(ranks, *shares[ranks.rank()]); });
   }
 
   /// What the first rank of this process makes.
@@ -43,7 +44,8 @@ struct Fitted::State {
       views[comm ? 0 : ranks.rank()] = table.view(ranks, share.facts, share.result);
     });
     TypedTable whole;
-    for (const TableView& view : std::span(views).first(views[0].is_alike ? 1 : views.size())) append_rows(view, whole);
+    for (const TableView& view : std::span(views).first(views[0].is_alike ? 1 : views.size()))
+      append_rows(view, whole);
     return whole;
   }
 
@@ -72,11 +74,15 @@ struct Fitted::State {
     require_whole();
     const TemporaryFolder folder;
     const std::string path = folder.path() + "/result.h5";
-    on_ranks([&](const Communicator& ranks, const Share& share) { write_stored_result(ranks, path, options, share); });
+    on_ranks([&](const Communicator& ranks, const Share& share) {
+      write_stored_result(ranks, path, options, share);
+    });
     return opened.emplace("the result", file_bytes(path));
   }
 
-  bool has_names() { return is_fresh() ? !first().input.names.are_numbers() : stored().flag("model", "named_units"); }
+  bool has_names() {
+    return is_fresh() ? !first().input.names.are_numbers() : stored().flag("model", "named_units");
+  }
 
   Options options;
   std::optional<Communicator> comm;
@@ -116,9 +122,10 @@ Fitted Fitted::fit(Request request, const Data* data, const EdgeList* edges, con
     if (edges != nullptr) add_edges(ranks, *edges, holding, files, input);
     return input;
   };
-  const int threads = comm     ? threads_beside(*comm, request.options)
-                      : table ? thread_count(request.options, table->cells(), files.roles.unit.empty() ? data->rows : 0)
-                              : threads_for_files(request);
+  const int threads =
+      comm    ? threads_beside(*comm, request.options)
+      : table ? thread_count(request.options, table->cells(), files.roles.unit.empty() ? data->rows : 0)
+              : threads_for_files(request);
   if (comm && comm->size() == 1) comm.reset();
   const auto state = std::make_shared<State>();
   state->options = request.options;
@@ -135,7 +142,8 @@ Fitted Fitted::load(const std::string& folder) {
   const auto state = std::make_shared<State>();
   state->files = ResultFiles::read(folder);
   state->stored();
-  state->files.add(kClosingText, read_summary(state->files.path("summary.json"), state->files["summary.json"]).words);
+  state->files.add(kClosingText,
+                   read_summary(state->files.path("summary.json"), state->files["summary.json"]).words);
   return Fitted(state);
 }
 
@@ -171,12 +179,14 @@ TypedTable Fitted::table(std::string_view name) const {
   if (name == "units" && !state_->is_fresh()) {
     Texts names(state_->stored().texts("units"));
     if (std::visit([](const auto& cells) { return cells.size(); }, table[0].cells) != names.size())
-      throw InputError(fmt::format("{}: its rows are not the units of result.h5", state_->files.path("units.csv")));
+      throw InputError(
+          fmt::format("{}: its rows are not the units of result.h5", state_->files.path("units.csv")));
     table[0].cells = std::move(names);
   }
   for (TypedColumn& column : table) {
     const bool is_segments = name == "segments";
-    const bool has_units = column.name == "unit" || (is_segments && (column.name.ends_with("first") || column.name == "last"));
+    const bool has_units =
+        column.name == "unit" || (is_segments && (column.name.ends_with("first") || column.name == "last"));
     if (has_units && !state_->has_names()) to_integers(column);
     if (is_segments && column.name.ends_with("_time")) to_numbers(column);
   }
@@ -196,7 +206,8 @@ Matrix Fitted::estimates() const {
   if (!state_->is_fresh()) {
     const Clustering stored = state_->stored().clustering("selected");
     const std::size_t p = stored.coefficients.columns();
-    for (const Global label : stored.labels) std::copy_n(stored.coefficients[label], p, std::back_inserter(values));
+    for (const Global label : stored.labels)
+      std::copy_n(stored.coefficients[label], p, std::back_inserter(values));
     return {stored.labels.size(), p, std::move(values)};
   }
   std::size_t units = 0;
@@ -220,7 +231,8 @@ std::string Fitted::summary() const {
 }
 
 bool Fitted::has_converged() const {
-  return state_->is_fresh() ? state_->first().result.status == Status::converged : state_->stored().flag("/", "converged");
+  return state_->is_fresh() ? state_->first().result.status == Status::converged
+                            : state_->stored().flag("/", "converged");
 }
 
 std::string Fitted::text() const {
@@ -237,7 +249,9 @@ std::string Fitted::report() const {
   });
 }
 
-Encoder Fitted::encoder() const { return state_->is_fresh() ? state_->first().input.encoder : state_->stored().encoder(); }
+Encoder Fitted::encoder() const {
+  return state_->is_fresh() ? state_->first().input.encoder : state_->stored().encoder();
+}
 
 Matrix Fitted::matrix(const std::string& name) const { return state_->stored().matrix_if_any(name); }
 
@@ -253,7 +267,8 @@ TypedTable Fitted::predict(const Data& data, const EdgeList* edges, bool drop_un
     return rows;
   };
   if (edges != nullptr) {
-    if (!edges->names) throw InputError("--graph: to join new units to fitted ones, its nodes need their names");
+    if (!edges->names)
+      throw InputError("--graph: to join new units to fitted ones, its nodes need their names");
     input.add_graph = [&](Input& units) { add_edges(alone, *edges, Holding::apart, files, units); };
   }
   TypedTable table;

@@ -54,7 +54,8 @@ Column copy_rows(const DataColumn& given, std::size_t first, std::size_t rows) {
 }
 
 /// Collective. The unit of each node that is an end of one of these edges.
-std::vector<Global> units_by_name(const Texts& names, const std::vector<Edge>& edges, const UnitNames& units) {
+std::vector<Global> units_by_name(const Texts& names, const std::vector<Edge>& edges,
+                                  const UnitNames& units) {
   std::vector<bool> is_used(names.size());
   for (const Edge& edge : edges) is_used[edge.from] = is_used[edge.to] = true;
   Texts used;
@@ -62,7 +63,7 @@ std::vector<Global> units_by_name(const Texts& names, const std::vector<Edge>& e
     if (is_used[node]) used.push_back(tidied(names[node]));
   }
   const std::vector<Global> found = units.find_ids(used);
-  std::vector<Global> of_node(names.size());
+  std::vector<Global> of_node(names.size(), UnitNames::kUnknown);
   for (std::size_t node = 0, next = 0; node < names.size(); ++node) {
     if (is_used[node]) of_node[node] = found[next++];
   }
@@ -70,19 +71,23 @@ std::vector<Global> units_by_name(const Texts& names, const std::vector<Edge>& e
 }
 
 std::vector<Edge> checked_edges(const EdgeList& list, std::size_t first, std::size_t count, Global units) {
-  if (list.to.size() != list.from.size() || (!list.weights.empty() && list.weights.size() != list.from.size()))
+  if (list.to.size() != list.from.size() ||
+      (!list.weights.empty() && list.weights.size() != list.from.size()))
     throw InputError("--graph: every edge needs two ends, and a weight if any has one");
-  if (list.nodes.value_or(units) != units)
-    throw InputError(fmt::format("--graph: it has {} nodes, but the data have {} units", list.nodes.value_or(0), units));
+  if (!list.names && list.nodes.value_or(units) != units)
+    throw InputError(
+        fmt::format("--graph: it has {} nodes, but the data have {} units", list.nodes.value_or(0), units));
   const Global nodes = list.names ? std::ssize(*list.names) : units;
   std::vector<Edge> edges(count);
   for (std::size_t k = 0; k < count; ++k) {
     const std::size_t at = first + k;
     const Edge edge = edges[k] = {list.from[at], list.to[at], list.weights.empty() ? 1 : list.weights[at]};
     if (std::min(edge.from, edge.to) < 0 || std::max(edge.from, edge.to) >= nodes)
-      throw InputError(fmt::format("--graph: an edge has an end that is missing, or is none of the {} nodes", nodes));
+      throw InputError(
+          fmt::format("--graph: an edge has an end that is missing, or is none of the {} nodes", nodes));
     if (!std::isfinite(edge.weight) || edge.weight < 0)
-      throw InputError(fmt::format("--graph: a weight must be finite and not negative, but one is {}", edge.weight));
+      throw InputError(
+          fmt::format("--graph: a weight must be finite and not negative, but one is {}", edge.weight));
   }
   return edges;
 }
@@ -106,7 +111,8 @@ void MemoryTable::fetch(const Data& data, const ColumnPlan& plan) {
     DataColumn& column = columns_[k] = data.column(k);
     if (column.codes != nullptr && !plan.needs()[k].numbers) column.numbers = nullptr;
     Texts levels;
-    for (std::size_t level = 0; level < column.levels.size(); ++level) levels.push_back(tidied(column.levels[level]));
+    for (std::size_t level = 0; level < column.levels.size(); ++level)
+      levels.push_back(tidied(column.levels[level]));
     column.levels = std::move(levels);
     cells_ += rows_;
   }
@@ -117,14 +123,17 @@ Frame MemoryTable::frame(const Communicator& comm, Holding holding) const {
   std::vector<Column> columns;
   std::string layout;
   for (const DataColumn& given : columns_) {
-    layout += fmt::format("{} {} {}\n", header_.names()[columns.size()], given.numbers != nullptr, given.codes != nullptr);
+    layout += fmt::format("{} {} {}\n", header_.names()[columns.size()], given.numbers != nullptr,
+                          given.codes != nullptr);
     columns.push_back(copy_rows(given, first, rows));
   }
   if (comm.any(comm.broadcast(layout, 0) != layout))
-    throw InputError(fmt::format("{}: all ranks must have the same columns, of the same types", header_.source()));
-  const auto place = [start = Ownership(comm, rows).first() + first_row_, header = header_](std::size_t row,
-                                                                                         std::size_t column) {
-    return fmt::format("{}, row {}, column {}", header.source(), start + row, in_quotes(header.names()[column]));
+    throw InputError(
+        fmt::format("{}: all ranks must have the same columns, of the same types", header_.source()));
+  const auto place = [start = Ownership(comm, rows).first() + first_row_, header = header_](
+                         std::size_t row, std::size_t column) {
+    return fmt::format("{}, row {}, column {}", header.source(), start + row,
+                       in_quotes(header.names()[column]));
   };
   Frame frame(comm, header_, std::move(columns), rows, place);
   comm.together([&] {
@@ -138,7 +147,8 @@ Frame MemoryTable::frame(const Communicator& comm, Holding holding) const {
   return frame;
 }
 
-void add_edges(const Communicator& comm, const EdgeList& list, Holding holding, const InputFiles& files, Input& input) {
+void add_edges(const Communicator& comm, const EdgeList& list, Holding holding, const InputFiles& files,
+               Input& input) {
   const std::pair<std::size_t, std::size_t> part = part_of(comm, list.from.size(), holding);
   std::vector<Edge> edges;
   comm.together([&] { edges = checked_edges(list, part.first, part.second, input.names.units().total()); });
@@ -148,7 +158,14 @@ void add_edges(const Communicator& comm, const EdgeList& list, Holding holding, 
   const Texts& names = list.names ? *list.names : no_names;
   if (list.names) {
     const std::vector<Global> units = units_by_name(names, edges, input.names);
-    for (Edge& edge : edges) edge = {units[edge.from], units[edge.to], edge.weight};
+    const bool has_match =
+        comm.any(std::ranges::any_of(units, [](Global unit) { return unit != UnitNames::kUnknown; }));
+    if (comm.all(!has_match && list.nodes == input.names.units().total() &&
+                 list.nodes == std::ssize(names))) {
+      input.notes.emplace_back("The graph's nodes are taken to number the units, in the data's order.");
+    } else {
+      for (Edge& edge : edges) edge = {units[edge.from], units[edge.to], edge.weight};
+    }
   }
   const auto describe = [&](std::size_t k, const Edge& edge) {
     const Global node = (edge.from == UnitNames::kUnknown ? list.from : list.to)[part.first + k];

@@ -35,6 +35,7 @@ class MemoryTable {
 };
 
 /// Collective. Gives the input's problem its graph.
-void add_edges(const Communicator& comm, const EdgeList& list, Holding holding, const InputFiles& files, Input& input);
+void add_edges(const Communicator& comm, const EdgeList& list, Holding holding, const InputFiles& files,
+               Input& input);
 
 }  // namespace pairfuse

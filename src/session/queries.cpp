@@ -41,7 +41,8 @@ std::vector<Edge> find_links(const NewInput& given, std::vector<std::string> nam
   return links;
 }
 
-NewData encode(const StoredResult& result, const NewInput& input, const Encoder& encoder, const Clustering& fit) {
+NewData encode(const StoredResult& result, const NewInput& input, const Encoder& encoder,
+               const Clustering& fit) {
   std::vector<std::string> fitted_names = result.texts("units");
   for (std::string& name : fitted_names) {
     if (may_compose(name)) name = composed(name);
@@ -49,12 +50,15 @@ NewData encode(const StoredResult& result, const NewInput& input, const Encoder&
   NewRows given = input.rows(encoder);
   given.has_names = given.has_names && result.flag("model", "named_units");
   NewData data = make_new_units(std::move(given), input.source, encoder.model, fit, fitted_names);
-  if (input.add_graph) data.units.edges = find_links(input, std::move(fitted_names), data.names, data.units.known_as);
+  if (input.add_graph)
+    data.units.edges = find_links(input, std::move(fitted_names), data.names, data.units.known_as);
   return data;
 }
 
 struct Predicted {
-  [[nodiscard]] const Prediction& of_row(std::size_t row) const { return predictions.units[data.given_rows[row].first]; }
+  [[nodiscard]] const Prediction& of_row(std::size_t row) const {
+    return predictions.units[data.given_rows[row].first];
+  }
 
   NewData data;
   Predictions predictions;
@@ -84,7 +88,8 @@ NewInput new_input_from(const InputFiles& files) {
   NewInput input{files.data,
                  [&](const Encoder& encoder) {
                    require_readable(files.data);
-                   return is_hdf5(files.data) ? read_new_hdf5(files.data, encoder) : read_new_table(files, encoder);
+                   return is_hdf5(files.data) ? read_new_hdf5(files.data, encoder)
+                                              : read_new_table(files, encoder);
                  },
                  nullptr};
   if (files.edges.empty()) return input;
@@ -112,11 +117,13 @@ TableView predictions_table(const StoredResult& result, const NewInput& input) {
   table.texts("unit", [all](std::size_t row) { return all->data.names[all->data.given_rows[row].first]; });
   table.integers("cluster", [all](std::size_t row) { return all->of_row(row).clusters[0].second; });
   table.numbers("probability", [all](std::size_t row) { return all->of_row(row).clusters[0].first; });
-  table.texts("source", [all](std::size_t row) { return kSources[static_cast<int>(all->of_row(row).source)]; });
+  table.texts("source",
+              [all](std::size_t row) { return kSources[static_cast<int>(all->of_row(row).source)]; });
   const bool is_regression = encoder.model.outcome == Outcome::response;
   for (std::size_t k = 0; k < all->predictions.fitted.columns(); ++k) {
-    table.numbers(is_regression ? "fitted" : "fitted_" + encoder.outcomes.at(k),
-                  [all, k](std::size_t row) { return all->predictions.fitted[all->data.given_rows[row].second][k]; });
+    table.numbers(is_regression ? "fitted" : "fitted_" + encoder.outcomes.at(k), [all, k](std::size_t row) {
+      return all->predictions.fitted[all->data.given_rows[row].second][k];
+    });
   }
   return table;
 }

@@ -26,10 +26,10 @@ void compose_names(ColumnRoles& roles, Options& options) {
 }  // namespace
 
 std::vector<Option> Request::table() {
-  std::vector<Option> all{{"out", &out, "DIR", "Where the results go"},
-                          {"force", &force, "", "Replace earlier results in DIR"},
-                          {"drop-unknown-edges", &files.drop_unknown_edges, "",
-                           "Leave out edges to units that are not in DATA"}};
+  std::vector<Option> all{
+      {"out", &out, "DIR", "Where the results go"},
+      {"force", &force, "", "Replace earlier results in DIR"},
+      {"drop-unknown-edges", &files.drop_unknown_edges, "", "Leave out edges to units that are not in DATA"}};
   for (Option& option : all) option.group = "Files";
   for (Option& option : option_table(options, files.roles)) {
     // Here the graph may also be a file.
@@ -41,7 +41,8 @@ std::vector<Option> Request::table() {
 
 void Request::set(std::string_view name, const std::vector<std::string>& texts) {
   std::string flag = fmt::format("--{}", name.substr(0, name.size() - (name.ends_with('_') ? 1 : 0)));
-  std::ranges::replace_if(flag, [](char letter) { return letter == '_' || letter == '.'; }, '-');
+  std::ranges::replace_if(
+      flag, [](char letter) { return letter == '_' || letter == '.'; }, '-');
   const std::vector<Option> known = table();
   const auto option = std::ranges::find(known, std::string_view(flag).substr(2), &Option::name);
   if (option == known.end()) {
@@ -55,14 +56,14 @@ void Request::set(std::string_view name, const std::vector<std::string>& texts) 
     **names = texts;
     return;
   }
+  if (texts.empty()) throw InputError(fmt::format("{} needs a value", flag));
   if (texts.size() != 1 && !std::holds_alternative<std::vector<double>*>(option->value))
     throw InputError(fmt::format("{} takes one value, not {}", flag, texts.size()));
   for (const std::string& text : texts) parse_value(option->value, flag, text);
 }
 
 void Request::finish() {
-  if (!options.lambdas.empty() && has_path)
-    throw InputError("give --lambda or --path, not both");
+  if (!options.lambdas.empty() && has_path) throw InputError("give --lambda or --path, not both");
   if (out.empty() && options.checkpoints.resume)
     throw InputError("--resume needs --out, the folder of the checkpoint");
   compose_names(files.roles, options);

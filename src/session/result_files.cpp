@@ -27,7 +27,9 @@ std::vector<std::string> file_names() {
   return names;
 }
 
-[[noreturn]] void refuse_packed() { throw InputError("the stored result is damaged, or needs a later pairfuse"); }
+[[noreturn]] void refuse_packed() {
+  throw InputError("the stored result is damaged, or needs a later pairfuse");
+}
 
 /// Takes the first `size` bytes, and a line break after them.
 std::string_view take(std::string_view& bytes, std::size_t size) {

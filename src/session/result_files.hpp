@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 
-
 namespace pairfuse {
 
 /// The files of a result's folder, in memory. Errors are InputError.

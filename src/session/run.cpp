@@ -21,7 +21,8 @@
 namespace pairfuse {
 namespace {
 
-Result fit_naming_units(const Communicator& comm, const InputFiles& files, const Options& options, Input& input) {
+Result fit_naming_units(const Communicator& comm, const InputFiles& files, const Options& options,
+                        Input& input) {
   try {
     return fit(comm, std::move(input.problem), options);
   } catch (const UnitError& error) {
@@ -122,7 +123,8 @@ void write_results(const Communicator& comm, OutputFolder& folder, const Options
   write_tables(comm, folder, share.facts, share.result, options.trace);
   note_time();
   if (options.select != "none") {
-    write_in_rank_order(comm, folder.staged("report.html"), report_page(comm, {options, share.result, share.facts}));
+    write_in_rank_order(comm, folder.staged("report.html"),
+                        report_page(comm, {options, share.result, share.facts}));
     note_time();
   }
   const std::string summary = summary_text(comm, share.result, share.facts);

@@ -26,8 +26,8 @@ int threads_beside(const Communicator& comm, const Options& options);
 /// How many threads a fit of the request's files repays.
 int threads_for_files(const Request& request);
 
-/// Reads, fits and, if the request names a folder, keeps checkpoints and writes the results there. Only rank 0
-/// reports progress.
+/// Reads, fits and, if the request names a folder, keeps checkpoints and writes the results there. Only rank
+/// 0 reports progress.
 std::unique_ptr<Share> run_request(const Communicator& comm, const Request& request,
                                    const std::function<Input()>& read);
 

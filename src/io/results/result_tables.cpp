@@ -30,8 +30,8 @@ TableView units_table(const Communicator& comm, const RunFacts& facts, const Res
     const bool is_undetermined = !flags->empty() && ((*flags)[unit * p + k] & kUndetermined) != 0;
     return is_undetermined ? std::nan("") : selected.unit_coefficients[unit][k];
   };
-  TableView table =
-      unit_columns(selected.flags.size(), facts.unit_name, selected.estimate.labels, result.terms, coefficient);
+  TableView table = unit_columns(selected.flags.size(), facts.unit_name, selected.estimate.labels,
+                                 result.terms, coefficient);
   table.texts("flags", [&](std::size_t unit) { return unit_flag_names(selected.flags[unit]); });
   table.numbers("probability", [&probabilities = selected.evidence.probabilities](std::size_t unit) {
     return probabilities.empty() ? std::nan("") : probabilities[unit];
@@ -86,8 +86,8 @@ constexpr std::array<ResultTable, 10> kTables{{{"units", units_table},
 
 }  // namespace
 
-TableView unit_columns(std::size_t units, TableView::Cells<std::string> name, const std::vector<Global>& labels,
-                       const std::vector<std::string>& terms,
+TableView unit_columns(std::size_t units, TableView::Cells<std::string> name,
+                       const std::vector<Global>& labels, const std::vector<std::string>& terms,
                        const std::function<double(std::size_t, std::size_t)>& coefficient) {
   TableView table{.rows = units, .by_cluster = 1 + terms.size()};
   table.texts("unit", std::move(name));

@@ -6,10 +6,10 @@
 
 namespace pairfuse {
 
-/// The first columns of a table with a row per unit: its name, its cluster, and that cluster's coefficient for
-/// each of the terms.
-TableView unit_columns(std::size_t units, TableView::Cells<std::string> name, const std::vector<Global>& labels,
-                       const std::vector<std::string>& terms,
+/// The first columns of a table with a row per unit: its name, its cluster, and that cluster's coefficient
+/// for each of the terms.
+TableView unit_columns(std::size_t units, TableView::Cells<std::string> name,
+                       const std::vector<Global>& labels, const std::vector<std::string>& terms,
                        const std::function<double(std::size_t unit, std::size_t term)>& coefficient);
 
 /// A table of docs/files.md. `view` is collective, and the result and the facts must outlive what it returns.

@@ -20,7 +20,8 @@ void add_inferences(TableView& table, const Estimates& estimate) {
   table.numbers("lower", [estimate](std::size_t row) { return estimate(row).inference.lower; });
   table.numbers("upper", [estimate](std::size_t row) { return estimate(row).inference.upper; });
   table.numbers("p_value", [estimate](std::size_t row) { return estimate(row).inference.p_value; });
-  table.texts("flags", [estimate](std::size_t row) { return estimate_flag_names(estimate(row).inference.flags); });
+  table.texts("flags",
+              [estimate](std::size_t row) { return estimate_flag_names(estimate(row).inference.flags); });
 }
 
 TableView with_estimates(TableView table, const Estimates& estimate) {
@@ -48,7 +49,8 @@ TableView clusters_table(const Communicator& comm, const RunFacts& /*facts*/, co
   table.integers("size", [&, p](std::size_t row) { return selected.sizes[row / p]; });
   table.texts("term", [&, p](std::size_t row) { return result.terms[row % p]; });
   add_estimates(table, estimate);
-  table.texts("error_kind", [&, p](std::size_t row) { return std::string(name(selected.error_kinds[row / p])); });
+  table.texts("error_kind",
+              [&, p](std::size_t row) { return std::string(name(selected.error_kinds[row / p])); });
   add_inferences(table, estimate);
   return table;
 }
@@ -56,7 +58,8 @@ TableView clusters_table(const Communicator& comm, const RunFacts& /*facts*/, co
 TableView shared_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
   TableView table{.rows = result.shared_terms.size(), .is_alike = true};
   table.texts("term", [&](std::size_t term) { return result.shared_terms[term]; });
-  return with_estimates(std::move(table), [&](std::size_t term) { return shared_estimate(result.selected, term); });
+  return with_estimates(std::move(table),
+                        [&](std::size_t term) { return shared_estimate(result.selected, term); });
 }
 
 TableView contrasts_table(const Communicator& /*comm*/, const RunFacts& /*facts*/, const Result& result) {
@@ -87,12 +90,15 @@ TableView candidates_table(const Communicator& /*comm*/, const RunFacts& /*facts
 }
 
 TableView segments_table(const Communicator& comm, const RunFacts& facts, const Result& result) {
-  const auto segments = std::make_shared<std::vector<NamedSegment>>(name_segments(comm, result, facts.unit_name));
+  const auto segments =
+      std::make_shared<std::vector<NamedSegment>>(name_segments(comm, result, facts.unit_name));
   const auto unit = [&](Place NamedSegment::*place) {
     return [segments, place](std::size_t row) { return ((*segments)[row].*place).name; };
   };
   const auto time = [&](Place NamedSegment::*place) {
-    return [&facts, segments, place](std::size_t row) { return facts.time_in_words(((*segments)[row].*place).time); };
+    return [&facts, segments, place](std::size_t row) {
+      return facts.time_in_words(((*segments)[row].*place).time);
+    };
   };
   TableView table{.rows = segments->size(), .is_alike = true};
   table.integers("cluster", [segments](std::size_t row) { return (*segments)[row].cluster; });

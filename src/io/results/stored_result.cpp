@@ -21,7 +21,9 @@ std::string result_path(const std::string& folder) {
 
 StoredResult::StoredResult(const std::string& folder) : file_(result_path(folder)) { check_version(folder); }
 
-StoredResult::StoredResult(const std::string& name, std::string_view image) : file_(name, image) { check_version(name); }
+StoredResult::StoredResult(const std::string& name, std::string_view image) : file_(name, image) {
+  check_version(name);
+}
 
 void StoredResult::check_version(const std::string& name) const {
   if (const double version = file_.number("/", "format_version"); version > kFormatVersion) {

@@ -27,7 +27,9 @@ class StoredResult {
   [[nodiscard]] std::vector<double> lambdas() const;
   [[nodiscard]] Matrix tree() const;
   /// Empty if the result has none of that name.
-  [[nodiscard]] Matrix matrix_if_any(const std::string& name) const { return file_.has(name) ? matrix(name) : Matrix(); }
+  [[nodiscard]] Matrix matrix_if_any(const std::string& name) const {
+    return file_.has(name) ? matrix(name) : Matrix();
+  }
   [[nodiscard]] Encoder encoder() const { return read_encoder(file_); }
   [[nodiscard]] FittedClusters fitted_clusters() const;
 

@@ -112,8 +112,9 @@ StoredSummary read_summary(const std::string& path, const std::string& text) {
     const Json& selected = summary.at("selected");
     StoredSummary stored;
     for (const Json& note : summary.at("notes")) stored.words += note.get<std::string>() + "\n";
-    stored.words += fmt::format("{} unit(s) in {} cluster(s). Status: {}.\n", summary.at("units").get<Global>(),
-                                selected.at("clusters").get<Global>(), summary.at("status").get<std::string>());
+    stored.words +=
+        fmt::format("{} unit(s) in {} cluster(s). Status: {}.\n", summary.at("units").get<Global>(),
+                    selected.at("clusters").get<Global>(), summary.at("status").get<std::string>());
     for (const auto& term : selected.at("shared").items()) {
       stored.result.shared_terms.push_back(term.key());
       stored.result.selected.estimate.shared.push_back(number(term.value().at("estimate")));

@@ -29,7 +29,8 @@ void add_lines(const TableView& view, CsvWriter& table) {
     CsvWriter cells;
   };
   constexpr std::size_t kNumbersKept = 1 << 16;
-  std::vector<Written> recent(view.by_cluster == 0 ? 0 : std::min(view.rows, 1 + kNumbersKept / view.by_cluster));
+  std::vector<Written> recent(view.by_cluster == 0 ? 0
+                                                   : std::min(view.rows, 1 + kNumbersKept / view.by_cluster));
   for (std::size_t row = 0; row < view.rows; ++row) {
     add_cells(view, row, 0, 1, table);
     if (view.by_cluster > 0) {
@@ -78,7 +79,8 @@ bool convert_cells(TypedColumn& column, Parse parse) {
 }  // namespace
 
 bool to_numbers(TypedColumn& column) {
-  return convert_cells<double>(column, [](std::string_view cell) { return cell.empty() ? std::nan("") : plain_number(cell); });
+  return convert_cells<double>(
+      column, [](std::string_view cell) { return cell.empty() ? std::nan("") : plain_number(cell); });
 }
 
 bool to_integers(TypedColumn& column) {
@@ -118,15 +120,18 @@ TypedTable read_csv(const std::string& path, std::string_view text, const TableV
   std::size_t rows = 0;
   RecordParser parser(path, ',', [&](const Record& record) {
     if (table.empty()) {
-      for (const std::string_view name : record.fields) table.push_back({std::string(unguarded(name)), Texts()});
+      for (const std::string_view name : record.fields)
+        table.push_back({std::string(unguarded(name)), Texts()});
       return;
     }
     if (record.fields.size() != table.size())
       throw InputError(fmt::format("{}, line {}: it is damaged", path, record.line));
-    for (std::size_t k = 0; k < table.size(); ++k) std::get<Texts>(table[k].cells).push_back(unguarded(record.fields[k]));
+    for (std::size_t k = 0; k < table.size(); ++k)
+      std::get<Texts>(table[k].cells).push_back(unguarded(record.fields[k]));
     ++rows;
   });
-  if (text.find('\0') != std::string_view::npos) throw InputError(fmt::format("{}: the file is damaged", path));
+  if (text.find('\0') != std::string_view::npos)
+    throw InputError(fmt::format("{}: the file is damaged", path));
   parser.feed(text);
   parser.finish();
 

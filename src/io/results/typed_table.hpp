@@ -31,9 +31,15 @@ struct TableView {
     std::variant<Cells<double>, Cells<Global>, Cells<std::string>> cell;
   };
 
-  void numbers(std::string name, Cells<double> cell) { columns.push_back({std::move(name), std::move(cell)}); }
-  void integers(std::string name, Cells<Global> cell) { columns.push_back({std::move(name), std::move(cell)}); }
-  void texts(std::string name, Cells<std::string> cell) { columns.push_back({std::move(name), std::move(cell)}); }
+  void numbers(std::string name, Cells<double> cell) {
+    columns.push_back({std::move(name), std::move(cell)});
+  }
+  void integers(std::string name, Cells<Global> cell) {
+    columns.push_back({std::move(name), std::move(cell)});
+  }
+  void texts(std::string name, Cells<std::string> cell) {
+    columns.push_back({std::move(name), std::move(cell)});
+  }
 
   std::size_t rows = 0;
   std::vector<Column> columns = {};

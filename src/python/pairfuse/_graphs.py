@@ -11,7 +11,10 @@ from ._errors import InputError
 
 
 class Edges(NamedTuple):
-    """Ends count from 0, among the `names` or else among the units, of which there must then be `nodes`."""
+    """Ends count from 0, among the `names` or else among the units, of which there must then be `nodes`.
+
+    Beside names, `nodes` says that those are only the numbers from 0.
+    """
 
     starts: NDArray[np.int64]
     ends: NDArray[np.int64]
@@ -34,7 +37,7 @@ def _from_matrix(matrix: Any, names: Any = None) -> Edges:
         raise InputError(f"`graph`: a matrix of weights must be square, but its shape is {matrix.shape}")
     entries = matrix.tocsr().tocoo()
     kept = (entries.data != 0) & (entries.row != entries.col)
-    nodes = matrix.shape[0] if names is None else None
+    nodes = matrix.shape[0] if names is None or list(names) == list(range(matrix.shape[0])) else None
     return _edges(entries.row[kept], entries.col[kept], entries.data[kept], names, nodes)
 
 
@@ -93,4 +96,4 @@ def by_row(edges: Edges, index: "pd.Index[Any] | None") -> Edges:
         return edges
     # A number that is no label must not pass for a row's number.
     unknown = np.array([f"{name} of the index" for name in edges.names], dtype=object)
-    return edges._replace(names=list(np.where(rows >= 0, rows, unknown)))
+    return edges._replace(names=list(np.where(rows >= 0, rows, unknown)), nodes=None)

@@ -83,7 +83,9 @@ class Result:
         for name, part in vars(Result).items():
             if isinstance(part, cached_property):
                 getattr(self, name)
-        self.clusters = pd.concat([part for part in comm.allgather(self.clusters) if len(part)] or [self.clusters], ignore_index=True)
+        self.clusters = pd.concat(
+            [part for part in comm.allgather(self.clusters) if len(part)] or [self.clusters], ignore_index=True
+        )
 
     @cached_property
     def labels(self) -> NDArray[np.int64]:

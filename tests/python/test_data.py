@@ -1,0 +1,156 @@
+"""Every kind of frame, array, column and graph."""
+
+from pathlib import Path
+from typing import Any
+
+import libpysal
+import networkx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+import pairfuse
+
+PANEL: dict[str, Any] = {"model": "binomial", "unit": "id", "time": "week", "response": "sick", "varying": "dose"}
+
+
+def to_polars(frame: pd.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({name: frame[name].tolist() for name in frame})
+
+
+def test_clouds_are_found_with_their_means(clouds: pairfuse.Result, points: pd.DataFrame) -> None:
+    assert clouds.labels.tolist() == [0] * 40 + [1] * 40 + [2] * 40
+    np.testing.assert_allclose(clouds.coefficients, points.groupby(clouds.labels).mean())
+    assert list(clouds.coefficients) == ["width", "height"]
+
+
+def test_every_layout_of_the_same_numbers(clouds: pairfuse.Result, points: pd.DataFrame) -> None:
+    array = points.to_numpy()
+    records = np.zeros(len(points), dtype=[("tag", "S1"), ("width", "f8"), ("height", "f8")])
+    records["width"], records["height"] = array.T
+    for data in (
+        np.ascontiguousarray(array),
+        np.asfortranarray(array),
+        array[::-1].copy()[::-1],
+        array.astype(">f8"),
+        array.astype(object),
+        array.tolist(),
+        records,
+        points.to_dict("list"),
+        points.convert_dtypes().assign(note=[[1]] * 120, kind="a"),
+        to_polars(points),
+    ):
+        np.testing.assert_array_equal(pairfuse.fit(data).estimates, clouds.estimates)
+
+
+def test_missing_values_of_every_kind(points: pd.DataFrame) -> None:
+    whole = (points * 10).round()
+    whole.iloc[5, 0] = np.nan
+    expected = pairfuse.fit(whole).estimates
+    masked = np.ma.array(whole.fillna(1e9).to_numpy(), mask=whole.isna().to_numpy())
+    for data in whole.astype("Int64"), masked, to_polars(whole).fill_nan(None).cast(pl.Int32):
+        np.testing.assert_array_equal(pairfuse.fit(data).estimates, expected)
+
+
+def test_polars_texts_and_truth_values(patients: pairfuse.Result, visits: pd.DataFrame) -> None:
+    for data in to_polars(visits), to_polars(visits).with_columns(pl.col("ward").cast(pl.Categorical)):
+        result = pairfuse.fit(data, shared="ward", **PANEL)
+        pd.testing.assert_frame_equal(result.units, patients.units)
+        pd.testing.assert_frame_equal(result.shared, patients.shared)
+    assert patients.to_polars("shared")["term"].to_list() == patients.shared["term"].tolist()
+
+
+def test_a_categorical_has_its_first_level_as_reference(visits: pd.DataFrame) -> None:
+    levels = ["west", "south", "unused", "north"]
+    for data in (
+        visits.assign(ward=pd.Categorical(visits["ward"], levels)),
+        to_polars(visits).with_columns(pl.col("ward").cast(pl.Enum(levels))),
+    ):
+        result = pairfuse.fit(data, shared="ward", clusters=2, **PANEL)
+        assert result.shared["term"].tolist() == ["ward=south", "ward=north"]
+
+
+def test_a_missing_text_drops_its_row(visits: pd.DataFrame) -> None:
+    data = visits.assign(ward=visits["ward"].mask(visits.index < 3), group=visits["id"] // 130)
+    assert "Dropped 3 row(s) with a missing value." in pairfuse.fit(data, shared="ward", groups="group", **PANEL).notes
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        2**60 + np.arange(120),
+        np.arange(120) / 2,
+        pd.date_range("2020-01-01", periods=120),
+        [f"é {k}" for k in range(120)],
+    ],
+)
+def test_units_keep_their_names_and_types(names: Any, points: pd.DataFrame) -> None:
+    data = points.assign(name=names)
+    result = pairfuse.fit(data, unit="name")
+    assert result.units["unit"].tolist() == data["name"].tolist()
+    assert result.predict(data)["source"].eq("known").all()
+
+
+def test_results_align_with_the_index(points: pd.DataFrame, clouds: pairfuse.Result) -> None:
+    data = points.set_index(pd.Index(np.arange(120)[::-1] * 2, name="site"))
+    result = pairfuse.fit(data)
+    for frame in result.units, result.cut(3), result.predict(data):
+        assert data.join(frame["cluster"])["cluster"].tolist() == clouds.labels.tolist()
+    assert pairfuse.fit(data, unit="site").units["unit"].tolist() == data.index.tolist()
+
+
+def test_roles_as_arrays(visits: pd.DataFrame) -> None:
+    truth = (visits["id"] >= 130).to_numpy()
+    result = pairfuse.fit(
+        visits[["dose"]].to_numpy(),
+        model="binomial",
+        response=visits["sick"].to_numpy(),
+        unit=visits["id"],
+        truth=truth,
+    )
+    assert result.summary["selected"]["adjusted_rand_index"] == 1
+    assert list(result.coefficients) == ["intercept", "x0"]
+
+
+def test_dates_order_a_chain() -> None:
+    level = np.repeat([0.0, 9.0], 30) + np.random.default_rng(1).normal(size=60)
+    data = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=60), "level": level}).sample(frac=1, random_state=1)
+    segments = pairfuse.fit(data, graph="chain", time="day").segments
+    assert segments["first_time"].tolist() == [pd.Timestamp("2020-01-01"), pd.Timestamp("2020-01-31")]
+
+
+def test_every_kind_of_graph_gives_the_closed_form(tmp_path: Path) -> None:
+    """Two pairs of points, each of which is drawn together by λ times its edge's weight."""
+    data = pd.DataFrame({"name": list("abcd"), "value": [0.0, 10, 20, 30]})
+    edges = [("d", "b", 2.0), ("a", "c", 1.0)]
+    table = pd.DataFrame(edges, columns=["from", "to", "weight"])
+    table.to_csv(tmp_path / "edges.csv", index=False)
+    matrix = sparse.coo_array(([2.0, 1, 0], ([3, 0, 0], [1, 2, 1])), shape=(4, 4))
+    network: Any = networkx.Graph()
+    network.add_weighted_edges_from(edges)
+    neighbours = {"d": ["b"], "c": ["a"], "b": ["d"], "a": ["c"]}
+    weights = libpysal.weights.W(neighbours, {"d": [2], "c": [1], "b": [2], "a": [1]}, silence_warnings=True)
+    named = [edges, table, table[["weight", "to", "from"]], to_polars(table), network, weights]
+    named.append(libpysal.graph.Graph.from_W(weights))
+    numbered = [matrix, sparse.csr_matrix(matrix + matrix.T), networkx.from_scipy_sparse_array(matrix)]
+
+    def solve(data: Any, graph: Any, **options: Any) -> Any:
+        return pairfuse.fit(data, graph=graph, lambda_=1, select="none", tol=1e-10, **options).estimates[:, 0]
+
+    for graph in [*named, *numbered, tmp_path / "edges.csv"]:
+        np.testing.assert_allclose(solve(data, graph, unit="name", threads=2), [1, 12, 19, 28], atol=1e-3)
+    for graph in named + numbered:
+        np.testing.assert_allclose(solve(data.set_index("name"), graph), [1, 12, 19, 28], atol=1e-3)
+
+
+def test_new_units_take_their_neighbours_cluster() -> None:
+    level = np.repeat([0.0, 9.0], 20) + np.random.default_rng(1).normal(size=40)
+    result = pairfuse.fit({"site": np.arange(40), "level": level}, unit="site", graph=networkx.path_graph(40))
+    new = pd.DataFrame({"site": [100, 101], "level": np.nan})
+    predicted = result.predict(new, graph=[(100, 39), (101, 0), (101, 777)], drop_unknown_edges=True)
+    assert predicted[["unit", "cluster", "source"]].to_numpy().tolist() == [
+        [100, 1, "neighbours"],
+        [101, 0, "neighbours"],
+    ]
