@@ -19,12 +19,6 @@ std::string tidied(std::string_view text) {
   return may_compose(text) ? composed(text) : std::string(text);
 }
 
-Header header_of(const Data& data) {
-  std::vector<std::string> names(data.names.size());
-  std::ranges::transform(data.names, names.begin(), tidied);
-  return {data.source, std::move(names)};
-}
-
 /// The first of this rank's items, and how many it has.
 std::pair<std::size_t, std::size_t> part_of(const Communicator& comm, std::size_t items, Holding holding) {
   if (holding == Holding::apart) return {0, items};
@@ -93,6 +87,12 @@ std::vector<Edge> checked_edges(const EdgeList& list, std::size_t first, std::si
 }
 
 }  // namespace
+
+Header header_of(const Data& data) {
+  std::vector<std::string> names(data.names.size());
+  std::ranges::transform(data.names, names.begin(), tidied);
+  return {data.source, std::move(names)};
+}
 
 MemoryTable::MemoryTable(const Data& data, const ColumnRoles& roles, const ModelInfo& model)
     : header_(header_of(data)), rows_(data.rows), first_row_(data.first_row) {

@@ -13,6 +13,8 @@ enum class Holding {
   apart,     ///< Each has its own.
 };
 
+Header header_of(const Data& data);
+
 /// The columns that a fit or a prediction needs.
 class MemoryTable {
  public:

@@ -48,8 +48,10 @@ void Request::set(std::string_view name, const std::vector<std::string>& texts) 
   if (option == known.end()) {
     std::vector<std::string> flags;
     for (const Option& other : known) flags.push_back(fmt::format("--{}", other.name));
-    throw InputError(fmt::format("{} is not an option; {}", in_quotes(name),
-                                 suggestion(flag, flags, "the help lists them")));
+    // Out of quotes, the option that was meant can be respelt.
+    std::string advice = suggestion(flag, flags, "the help lists them");
+    std::erase(advice, '\'');
+    throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), advice));
   }
   has_path = has_path || option->name == "path";
   if (auto* const* names = std::get_if<std::vector<std::string>*>(&option->value)) {
