@@ -39,7 +39,7 @@ def test_every_layout_of_the_same_numbers(clouds: pairfuse.Result, points: pd.Da
         array.tolist(),
         records,
         points.to_dict("list"),
-        points.convert_dtypes().assign(note=[[1]] * 120, kind="a"),
+        points.convert_dtypes().assign(note=pd.Series([[1]] * 120), kind="a"),
         to_polars(points),
     ):
         np.testing.assert_array_equal(pairfuse.fit(data).estimates, clouds.estimates)

@@ -114,7 +114,7 @@ class Table:
         self._added: list[Any] = []
         self._own: Callable[[int], Any]
         if isinstance(data, np.ma.MaskedArray):
-            data = data.astype(np.float64).filled(np.nan)
+            data = np.ma.filled(data.astype(np.float64), np.nan)
         if isinstance(data, pd.Series) or is_a(data, "polars", "Series"):
             data = data.to_frame(data.name or "x0")
         elif isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):

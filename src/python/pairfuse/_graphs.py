@@ -1,5 +1,6 @@
 """Graphs of SciPy, networkx, libpysal and pandas as lists of edges."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ class Edges(NamedTuple):
     starts: NDArray[np.int64]
     ends: NDArray[np.int64]
     weights: NDArray[np.float64] | None
-    names: list[object] | None = None
+    names: Sequence[object] | None = None
     nodes: int | None = None
 
 

@@ -58,13 +58,15 @@ def _units(result: Result, ax: Axes) -> None:
         centred = np.nan_to_num(places - np.nanmean(places, axis=0))
         places = centred @ np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]]
         names = ["first principal component", "second principal component"]
+    x, y = places.T
     size = float(np.clip(20_000 / len(places), 1, 25))
     largest = _largest(result)
     others = ~np.isin(result.labels, largest)
     if others.any():
-        ax.scatter(*places[others].T, s=size, color="lightgrey", linewidths=0, label="others")
+        ax.scatter(x[others], y[others], s=size, color="lightgrey", linewidths=0, label="others")
     for colour, cluster in enumerate(largest):
-        ax.scatter(*places[result.labels == cluster].T, s=size, color=f"C{colour}", linewidths=0, label=str(cluster))
+        own = result.labels == cluster
+        ax.scatter(x[own], y[own], s=size, color=f"C{colour}", linewidths=0, label=str(cluster))
     ax.set(xlabel=_plain(names[0]), ylabel=_plain(names[1]))
     ax.legend(title="cluster", markerscale=np.sqrt(25 / size))
 
