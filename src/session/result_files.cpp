@@ -11,7 +11,6 @@
 
 #include "io/csv/text_file.hpp"
 #include "io/results/output_folder.hpp"
-#include "io/results/result_tables.hpp"
 #include "io/text_output.hpp"
 #include "pairfuse/error.hpp"
 
@@ -19,13 +18,6 @@ namespace pairfuse {
 namespace {
 
 constexpr std::string_view kPackedStart = "pairfuse result 1\n";
-
-/// Only these are read from a folder, and written to one.
-std::vector<std::string> file_names() {
-  std::vector<std::string> names{"result.h5", "summary.json", "report.html"};
-  for (const ResultTable& table : result_tables()) names.push_back(fmt::format("{}.csv", table.name));
-  return names;
-}
 
 [[noreturn]] void refuse_packed() {
   throw InputError("the stored result is damaged, or needs a later pairfuse");
@@ -49,9 +41,8 @@ std::string file_bytes(const std::string& path) {
 ResultFiles ResultFiles::read(const std::string& folder) {
   ResultFiles files;
   files.folder_ = folder;
-  // summary.json is written last, so a folder that has it is whole.
   for (const char* name : {"result.h5", "summary.json", "units.csv"}) require_readable(files.path(name));
-  for (const std::string& name : file_names()) {
+  for (const char* name : OutputFolder::result_files()) {
     if (std::filesystem::is_regular_file(files.path(name))) files.add(name, file_bytes(files.path(name)));
   }
   return files;
@@ -60,7 +51,7 @@ ResultFiles ResultFiles::read(const std::string& folder) {
 void ResultFiles::write(const std::string& folder, bool force) const {
   const Communicator alone = Communicator::alone();
   OutputFolder output(alone, folder, force, {});
-  for (const std::string& name : file_names()) {
+  for (const char* name : OutputFolder::result_files()) {
     if (files_.contains(name)) write_in_rank_order(alone, output.staged(name), files_.at(name));
   }
   output.commit(false);
