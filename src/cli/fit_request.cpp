@@ -36,7 +36,6 @@ void FitRequest::declare(Arguments& arguments) {
 
 void FitRequest::finish(const Arguments& arguments) {
   if (request.out.empty()) throw InputError("--out needs a folder's name");
-  request.has_path = arguments.given("--path");
   request.files.format.decimal_mark = decimal_mark(decimal_);
   request.config = arguments.config();
   request.values = arguments.values();

@@ -53,7 +53,6 @@ void Request::set(std::string_view name, const std::vector<std::string>& texts) 
     std::erase(advice, '\'');
     throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), advice));
   }
-  has_path = has_path || option->name == "path";
   if (auto* const* names = std::get_if<std::vector<std::string>*>(&option->value)) {
     **names = texts;
     return;
@@ -65,7 +64,7 @@ void Request::set(std::string_view name, const std::vector<std::string>& texts) 
 }
 
 void Request::finish() {
-  if (!options.lambdas.empty() && has_path) throw InputError("give --lambda or --path, not both");
+  if (!options.lambdas.empty() && options.path) throw InputError("give --lambda or --path, not both");
   if (out.empty() && options.checkpoints.resume)
     throw InputError("--resume needs --out, the folder of the checkpoint");
   compose_names(files.roles, options);

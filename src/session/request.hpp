@@ -20,7 +20,6 @@ struct Request {
   std::string graph;  ///< A kind of graph, or a file.
   std::string out;    ///< The folder for the results and the checkpoints, or nothing.
   bool force = false;
-  bool has_path = false;  ///< The length of the path was given, even if as the default.
 
   // What the report and the summary say about the call.
   std::vector<std::string> command;  ///< The words after `pairfuse fit`, if the program was run.
