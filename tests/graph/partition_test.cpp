@@ -11,6 +11,7 @@
 #include "graph/partition/assignment.hpp"
 #include "graph/partition/patches.hpp"
 #include "graph/partition/scotch.hpp"
+#include "graph/partition/serial_parts.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {
@@ -68,16 +69,37 @@ TEST(Partition, AShuffledGridIsCutAboutAsStripsWouldCutIt) {
   const double strips = (grid.comm.size() - 1.0) * kSide;
   const Adjacency adjacency(grid.comm, grid.units, grid.edges, false);
   const std::vector<double> work(grid.units.owned(), 9);
-  grid.expect_quality(ranks_by_patches(grid.comm, grid.units, adjacency, work).value_or(std::vector<int>()),
-                      1.8 * strips, 1.05);
+  grid.expect_quality(ranks_by_patches(grid.comm, grid.units, adjacency, work), 1.8 * strips, 1.05);
+  grid.expect_quality(grid.assigned(3000).ranks, 1.8 * strips, 1.05);
+  if (!scotch_can_take(grid.comm, 0, 0)) return;
   const std::vector<int> by_scotch =
       scotch_parts(grid.comm, adjacency, work, grid.comm.size()).value_or(std::vector<int>());
   grid.expect_quality(by_scotch, 1.5 * strips, 1.05);
   EXPECT_EQ(scotch_parts(grid.comm, adjacency, work, grid.comm.size()), by_scotch);
-  grid.expect_quality(grid.assigned(3000).ranks, 1.8 * strips, 1.05);
+}
+
+TEST(Partition, ASmallGridIsCutAboutAsSquaresWouldCutIt) {
+  if (world().rank() != 0) return;
+  const std::vector<Edge> edges = shuffled_grid(kSide);
+  for (const int across : {2, 3, 8}) {
+    const std::vector<int> parts =
+        serial_parts(edges, std::vector<double>(kSide * kSide, 1), across * across);
+    EXPECT_LE(
+        std::ranges::count_if(edges, [&](const Edge& edge) { return parts[edge.from] != parts[edge.to]; }),
+        1.4 * 2 * (across - 1) * kSide);
+    for (int part = 0; part < across * across; ++part)
+      EXPECT_LE(std::ranges::count(parts, part) * across * across, 1.05 * kSide * kSide);
+  }
+}
+
+TEST(Partition, MorePartsThanVerticesKeepThemApart) {
+  const std::vector<int> parts = serial_parts({{0, 1, 1}}, {1, 1, 1}, 7);
+  EXPECT_EQ(std::set(parts.begin(), parts.end()).size(), 3);
+  EXPECT_LT(std::ranges::max(parts), 7);
 }
 
 TEST(Partition, ScotchRunsWhereNumbersHaveADecimalComma) {
+  if (!scotch_can_take(world(), 0, 0)) GTEST_SKIP();
   const Shared grid(kSide * kSide, shuffled_grid(kSide));
   const Adjacency adjacency(grid.comm, grid.units, grid.edges, false);
   const std::vector<double> work(grid.units.owned(), 9);
@@ -105,10 +127,21 @@ TEST(Partition, SmallComponentsStayWhole) {
 }
 
 TEST(Partition, DearerMethodsAreKeptForLongerSolves) {
-  const Shared grid(kSide * kSide, shuffled_grid(kSide));
-  if (grid.comm.size() == 1) GTEST_SKIP();
-  EXPECT_EQ(grid.assigned(1).method, "patches");
-  EXPECT_EQ(grid.assigned(1e9).method, "pt-scotch");
+  // Patches cut a random graph badly, since it has no regions for them to follow.
+  constexpr Global kUnits = 10000;
+  Random random(4, 0);
+  std::vector<Edge> edges;
+  for (Global k = 0; k < 3 * kUnits; ++k)
+    edges.push_back({k / 3, static_cast<Global>(random.below(kUnits)), 1});
+  const auto pair = [](const Edge& edge) {
+    return std::pair(std::min(edge.from, edge.to), std::max(edge.from, edge.to));
+  };
+  std::ranges::sort(edges, {}, pair);
+  edges.erase(std::ranges::unique(edges, {}, pair).begin(), edges.end());
+  const Shared graph(kUnits, edges);
+  if (graph.comm.size() == 1) GTEST_SKIP();
+  EXPECT_EQ(graph.assigned(1).method, "patches");
+  EXPECT_EQ(graph.assigned(1e9).method, scotch_can_take(graph.comm, 0, 0) ? "pt-scotch" : "patches");
 }
 
 TEST(Partition, AStarIsAsEvenAsItsHubAllows) {

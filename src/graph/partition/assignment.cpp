@@ -72,7 +72,6 @@ class Assigner {
   }
 
   void consider_graph_methods() {
-    if (!comm_.is_mpi()) return;
     const Global edges = comm_.count(load_.edges.size());
     const auto units = static_cast<double>(units_.total());
     // Where a unit's neighbours would fill half a rank, no method cuts much less than another.
@@ -88,7 +87,7 @@ class Assigner {
       return;
     const Adjacency adjacency(comm_, units_, load_.edges, false);
     consider("patches", ranks_by_patches(comm_, units_, adjacency, work_));
-    if (!are_units && scotch_can_take(units_.total(), edges) &&
+    if (!are_units && scotch_can_take(comm_, units_.total(), edges) &&
         repays(comm_.size() * kScotchStart + scotch_price * fair_share_, kScotchGain))
       consider("pt-scotch", scotch_parts(comm_, adjacency, work_, comm_.size()));
   }

@@ -5,7 +5,7 @@
 
 #include "base/numbering.hpp"
 #include "base/random.hpp"
-#include "graph/partition/scotch.hpp"
+#include "graph/partition/serial_parts.hpp"
 #include "parallel/route.hpp"
 
 namespace pairfuse {
@@ -52,21 +52,10 @@ class Borders {
     if (at != kNoLocal) ++edges_[at].weight;
   }
 
-  /// Collective. All ranks' borders, canonical, on rank 0.
+  /// Collective. All ranks' borders, on rank 0.
   std::vector<Edge> on_first_rank(const Communicator& comm) && {
-    std::vector<Edge> all = Route(comm, std::vector<int>(edges_.size())).forward(std::move(edges_));
-    std::ranges::sort(all, {}, [](const Edge& edge) { return std::pair(edge.from, edge.to); });
-    std::vector<Edge> merged;
-    double total = 0;
-    for (const Edge& edge : all) {
-      if (merged.empty() || merged.back().from != edge.from || merged.back().to != edge.to)
-        merged.push_back({edge.from, edge.to, 0});
-      merged.back().weight += edge.weight;
-      total += edge.weight;
-    }
-    // Scotch adds weights up in 32 bits.
-    for (Edge& edge : merged) edge.weight = 1 + edge.weight * std::min(1.0, 1e8 / total);
-    return merged;
+    const Route to_first(comm, std::vector<int>(edges_.size()));
+    return to_first.forward(std::move(edges_));
   }
 
  private:
@@ -85,9 +74,8 @@ Global patch_count(const Communicator& comm, Global units) {
   return units <= kFewUnits ? units : std::min(wanted, units / 8);
 }
 
-std::optional<std::vector<int>> ranks_by_patches(const Communicator& comm, const Ownership& units,
-                                                 const Adjacency& adjacency,
-                                                 const std::vector<double>& work) {
+std::vector<int> ranks_by_patches(const Communicator& comm, const Ownership& units,
+                                  const Adjacency& adjacency, const std::vector<double>& work) {
   constexpr std::size_t kBordersPerPatch = 64;
   const double share =
       static_cast<double>(patch_count(comm, units.total())) / static_cast<double>(units.total());
@@ -124,17 +112,12 @@ std::optional<std::vector<int>> ranks_by_patches(const Communicator& comm, const
   std::vector<double> loads(comm.any(!unreached.empty()) ? 2 * count : count, 1.0 / comm.size());
   for (std::size_t unit = 0; unit < work.size(); ++unit) loads[patch_of[unit]] += work[unit];
   comm.sum(loads);
-  const std::vector<Edge> edges = std::move(borders).on_first_rank(comm);
+  std::vector<Edge> edges = std::move(borders).on_first_rank(comm);
   std::vector<int> ranks;
   comm.together([&] {
-    if (comm.rank() != 0) return;
-    const Communicator alone = Communicator::alone();
-    ranks =
-        scotch_parts(alone, Adjacency(alone, Ownership(alone, loads.size()), edges, true), loads, comm.size())
-            .value_or(ranks);
+    if (comm.rank() == 0) ranks = serial_parts(std::move(edges), loads, comm.size());
   });
-  ranks = comm.broadcast(std::move(ranks), 0);
-  return ranks.empty() ? std::nullopt : std::optional(take_rows(ranks, patch_of));
+  return take_rows(comm.broadcast(std::move(ranks), 0), patch_of);
 }
 
 }  // namespace pairfuse

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "graph/adjacency.hpp"
@@ -11,8 +10,8 @@ namespace pairfuse {
 Global patch_count(const Communicator& comm, Global units);
 
 /// Collective. A rank for each unit, from the graph alone: patches grow breadth first from random seeds, and
-/// the small graph of their borders is partitioned. Unset if Scotch cannot run.
-std::optional<std::vector<int>> ranks_by_patches(const Communicator& comm, const Ownership& units,
-                                                 const Adjacency& adjacency, const std::vector<double>& work);
+/// the small graph of their borders is partitioned.
+std::vector<int> ranks_by_patches(const Communicator& comm, const Ownership& units,
+                                  const Adjacency& adjacency, const std::vector<double>& work);
 
 }  // namespace pairfuse

@@ -53,8 +53,8 @@ bool set_strategy(SCOTCH_Strat& strategy, int ranks, int parts) {
 
 }  // namespace
 
-bool scotch_can_take(Global units, Global edges) {
-  return 2 * edges + units < std::numeric_limits<SCOTCH_Num>::max() / 2;
+bool scotch_can_take(const Communicator& comm, Global units, Global edges) {
+  return comm.is_mpi() && 2 * edges + units < std::numeric_limits<SCOTCH_Num>::max() / 2;
 }
 
 std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adjacency& adjacency,
@@ -85,7 +85,7 @@ std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adj
           SCOTCH_contextRandomClone(&context.object) == 0 &&
           SCOTCH_contextThreadSpawn(&context.object, 1, nullptr) == 0);
   SCOTCH_contextRandomSeed(&context.object, 1);
-  const Communicator own(comm.is_mpi() ? static_cast<MPI_Comm>(comm.handle()) : MPI_COMM_SELF);
+  const Communicator own(static_cast<MPI_Comm>(comm.handle()));
   Scoped<SCOTCH_Dgraph, SCOTCH_dgraphExit> graph;
   Scoped<SCOTCH_Dgraph, SCOTCH_dgraphExit> bound;
   Scoped<SCOTCH_Strat, SCOTCH_stratExit> strategy;
@@ -105,7 +105,7 @@ std::optional<std::vector<int>> scotch_parts(const Communicator& comm, const Adj
 #else
 namespace pairfuse {
 
-bool scotch_can_take(Global /*units*/, Global /*edges*/) { return false; }
+bool scotch_can_take(const Communicator& /*comm*/, Global /*units*/, Global /*edges*/) { return false; }
 
 std::optional<std::vector<int>> scotch_parts(const Communicator& /*comm*/, const Adjacency& /*adjacency*/,
                                              const std::vector<double>& /*work*/, int /*parts*/) {

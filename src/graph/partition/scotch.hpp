@@ -7,8 +7,8 @@
 
 namespace pairfuse {
 
-/// True if a graph of this size can be numbered with PT-Scotch's integers.
-bool scotch_can_take(Global units, Global edges);
+/// True if this build has PT-Scotch, the ranks are MPI's, and its integers can number a graph of this size.
+bool scotch_can_take(const Communicator& comm, Global units, Global edges);
 
 /// Collective. PT-Scotch's part for each owned unit, the same in every run. Weights of edges are rounded
 /// down, and must be 1 or more.
