@@ -54,7 +54,7 @@ find_sources(io_sources report/*.cpp io/*.cpp session/*.cpp parallel/mpi_session
 add_library(pairfuse_io STATIC ${io_sources})
 target_include_directories(pairfuse_io SYSTEM PRIVATE ${LZF_INCLUDE_DIR})
 target_link_libraries(pairfuse_io PUBLIC pairfuse_frame PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json ${LZF_LIBRARY} ZLIB::ZLIB
-                                  INTERFACE pairfuse)
+                                          Iconv::Iconv INTERFACE pairfuse)
 if(HDF5_IS_PARALLEL OR HDF5_PROVIDES_PARALLEL)
   # Its header includes MPI's.
   find_package(MPI REQUIRED COMPONENTS CXX)
@@ -66,6 +66,9 @@ if(PAIRFUSE_PROGRAM)
   add_executable(pairfuse_cli ${cli_sources})
   set_target_properties(pairfuse_cli PROPERTIES OUTPUT_NAME pairfuse)
   target_link_libraries(pairfuse_cli PRIVATE pairfuse_io CLI11::CLI11)
+  if(PAIRFUSE_MPI)
+    set_property(SOURCE cli/launcher.cpp PROPERTY COMPILE_DEFINITIONS PAIRFUSE_MPI)
+  endif()
 endif()
 if(PAIRFUSE_PYTHON)
   add_subdirectory(python)

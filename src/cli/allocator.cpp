@@ -1,9 +1,9 @@
 #include "cli/allocator.hpp"
 
-#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
@@ -11,16 +11,17 @@
 
 #include "base/stopwatch.hpp"
 
-// AddressSanitizer brings its own allocator. GCC and clang announce it differently.
-#if defined(__SANITIZE_ADDRESS__)
+// The sanitizers bring their own allocators. GCC and clang announce them differently.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define PAIRFUSE_SANITIZED
 #elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #define PAIRFUSE_SANITIZED
 #endif
 #endif
 
 #if defined(__GLIBC__) && defined(MADV_POPULATE_WRITE) && !defined(PAIRFUSE_SANITIZED)
+#include <malloc.h>
 
 namespace pairfuse {
 namespace {
@@ -31,9 +32,9 @@ constexpr std::size_t kLargeBlock = 128 << 10;
 // Pages that are never touched cost nothing, so the heap starts out this long.
 constexpr std::size_t kHeapStretch = 1 << 30;
 
-// Only the main thread allocates large blocks.
-bool huge_pages_pay = false;
-char* heap_backed = nullptr;  // The stretch has its pages up to here.
+// Threads may race to back the same pages, which does no harm.
+std::atomic<bool> huge_pages_pay = false;
+std::atomic<char*> heap_backed = nullptr;  // The stretch has its pages up to here.
 char* heap_end = nullptr;
 
 char* next_huge_page(char* at) {
@@ -47,9 +48,12 @@ char* back(char* page, const char* end) {
   constexpr double kSlowSeconds = 1.5e-3;
   for (; huge_pages_pay && page < end; page += kHugePage) {
     const Stopwatch clock;
-    huge_pages_pay = madvise(page, kHugePage, MADV_HUGEPAGE) == 0 &&
-                     madvise(page, kHugePage, MADV_POPULATE_WRITE) == 0 && clock.seconds() < kSlowSeconds;
-    if (!huge_pages_pay) madvise(heap_backed, heap_end - heap_backed, MADV_NOHUGEPAGE);
+    if (madvise(page, kHugePage, MADV_HUGEPAGE) == 0 && madvise(page, kHugePage, MADV_POPULATE_WRITE) == 0 &&
+        clock.seconds() < kSlowSeconds)
+      continue;
+    huge_pages_pay = false;
+    char* const rest = heap_backed;
+    madvise(rest, heap_end - rest, MADV_NOHUGEPAGE);
   }
   return page;
 }
@@ -78,7 +82,8 @@ void tune_allocator() {
   mallopt(M_TOP_PAD, 8 * kHugePage);
   heap_backed = next_huge_page(old_end);
   heap_end = next_huge_page(static_cast<char*>(sbrk(0))) - kHugePage;
-  huge_pages_pay = heap_end > heap_backed && madvise(heap_backed, heap_end - heap_backed, MADV_HUGEPAGE) == 0;
+  huge_pages_pay =
+      heap_end > heap_backed && madvise(heap_backed, heap_end - heap_backed.load(), MADV_HUGEPAGE) == 0;
 }
 
 }  // namespace pairfuse

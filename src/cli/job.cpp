@@ -1,10 +1,7 @@
 #include "cli/job.hpp"
 
-#include <fmt/format.h>
-
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 
 namespace pairfuse {
 namespace {
@@ -22,15 +19,5 @@ void catch_stop_signals() {
 }
 
 bool stop_was_signalled() { return is_signalled; }
-
-std::optional<std::string> idle_tasks_warning(const Communicator& comm) {
-  const char* tasks = std::getenv("SLURM_NTASKS");
-  const long count = tasks == nullptr ? 0 : std::strtol(tasks, nullptr, 10);
-  if (comm.size() > 1 || count < 2) return std::nullopt;
-  return fmt::format(
-      "This run has 1 rank, but its Slurm allocation has {} tasks. To use them all, start it with srun "
-      "--mpi=pmix.",
-      count);
-}
 
 }  // namespace pairfuse

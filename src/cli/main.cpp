@@ -6,8 +6,10 @@
 #include "base/names.hpp"
 #include "cli/allocator.hpp"
 #include "cli/commands.hpp"
+#include "cli/launcher.hpp"
 #include "io/hdf5/hdf5.hpp"
-#include "pairfuse/pairfuse.hpp"
+#include "pairfuse/error.hpp"
+#include "pairfuse/fit.hpp"
 
 namespace pairfuse {
 namespace {
@@ -56,9 +58,10 @@ int dispatch(const Communicator& comm, const std::vector<std::string>& words) {
   return find_named(kCommands, "the command", words[0]).run(comm, {words.begin() + 1, words.end()});
 }
 
-int run(const Communicator& comm, const std::vector<std::string>& words) {
+/// The status of `step`, or that of the exception which ends it.
+int status_of(const Communicator& comm, const std::function<int()>& step) {
   try {
-    return dispatch(comm, words);
+    return step();
   } catch (const Error& error) {
     if (comm.rank() == 0) std::fprintf(stderr, "pairfuse: %s\n", error.what());
     if (dynamic_cast<const Interrupted*>(&error) != nullptr) return kStopped;
@@ -67,18 +70,21 @@ int run(const Communicator& comm, const std::vector<std::string>& words) {
     // Only this rank knows, and the others may be waiting for it.
     std::fprintf(stderr, "pairfuse: %s\n",
                  dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what());
-    if (comm.size() > 1) MpiSession::abort(kFailure);
+    abort_ranks(comm, kFailure);
     return kFailure;
   }
 }
 
 }  // namespace
-
 }  // namespace pairfuse
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  pairfuse::start_hdf5();
-  const pairfuse::MpiSession session(argc, argv);
-  pairfuse::tune_allocator();
-  return pairfuse::run(pairfuse::MpiSession::world(), {argv + 1, argv + argc});
+  using namespace pairfuse;
+  start_hdf5();
+  return status_of(Communicator::alone(), [&] {
+    return run_on_launched_ranks(argc, argv, [&](const Communicator& comm) {
+      tune_allocator();
+      return status_of(comm, [&] { return dispatch(comm, {argv + 1, argv + argc}); });
+    });
+  });
 }

@@ -23,21 +23,24 @@ PROGRAM = Path(os.environ.get("PAIRFUSE", ROOT / "build" / "bin" / "pairfuse")).
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    # No probing for networks and no daemon for a single rank: both take longer than a small fit.
+    # No probing for networks, which takes longer than a small fit.
     "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_ess_singleton_isolated": "1",
-    # Tests use more ranks than there are cores.
+    # Tests use more ranks than there are cores. Open MPI 4 and 5 are told so differently, and MPICH need not be.
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    # One thread unless a test asks for more, so that no result depends on the machine's cores.
+    "OMP_NUM_THREADS": "1",
     # mpirun would wait two seconds after any status but 0.
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
-# Ranks without a daemon all use one session folder, and one that ends would remove it from under another worker's.
+# Runs share one session folder by default, and one that ends would remove it from under another worker's.
 SESSIONS = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 MPI_ENVIRONMENT["OMPI_MCA_orte_tmpdir_base"] = SESSIONS.name
 
 
 def command_for(arguments, ranks):
-    launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
+    launcher = ["mpirun", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
     return [*launcher, str(PROGRAM), *map(str, arguments)]
 
 
