@@ -15,6 +15,10 @@
 namespace pairfuse {
 namespace {
 
+/// About what it costs to block and to wake an idle core. Most waits in a sweep are shorter. Yielding in
+/// between would be no gain: on a busy machine, each yield gives another process a whole time slice.
+constexpr double kSpinSeconds = 50e-6;
+
 /// Counts the events that one thread may be waiting for.
 class alignas(kFalseSharingBytes) EventCount {
  public:
@@ -27,16 +31,9 @@ class alignas(kFalseSharingBytes) EventCount {
     changed_.notify_one();
   }
 
-  /// Returns once the count has passed `seen`.
-  void wait(std::uint64_t seen) {
-    // Most waits in a sweep are shorter than a system call, and nearly all the rest are shorter than waking
-    // an idle core. Yielding leaves the core to any thread that has work.
-    constexpr int kPolls = 2000;
-    constexpr double kYieldingSeconds = 200e-6;
-    for (int poll = 0; poll < kPolls; ++poll) {
-      if (count_ != seen) return;
-    }
-    for (const Stopwatch clock; clock.seconds() < kYieldingSeconds; std::this_thread::yield()) {
+  /// Returns once the count has passed `seen`. It spins for at most this long, and then blocks.
+  void wait(std::uint64_t seen, double spin_seconds) {
+    for (const Stopwatch clock; clock.seconds() < spin_seconds;) {
       if (count_ != seen) return;
     }
     std::unique_lock lock(mutex_);
@@ -55,7 +52,11 @@ class alignas(kFalseSharingBytes) EventCount {
 /// What the threads share.
 struct Team {
   explicit Team(int ranks)
-      : size(ranks), pipes(static_cast<std::size_t>(ranks) * ranks), events(ranks), has_ended(ranks) {}
+      : size(ranks),
+        pipes(static_cast<std::size_t>(ranks) * ranks),
+        events(ranks),
+        has_ended(ranks),
+        spin_seconds(ranks <= usable_cores() ? kSpinSeconds : 0) {}
 
   Pipe& pipe(int from, int to) { return pipes[static_cast<std::size_t>(from) * size + to]; }
 
@@ -74,6 +75,7 @@ struct Team {
   std::vector<Pipe> pipes;
   std::vector<EventCount> events;
   std::vector<std::atomic<bool>> has_ended;
+  double spin_seconds;  // None if a waiting thread would keep a core from one that has work.
 };
 
 /// Follows from another rank's failure, which is the one to report.
@@ -108,7 +110,7 @@ class ThreadTransport final : public Transport {
       advance_all(sends_);
       advance_all(receives_);
       if (sends_.empty() && receives_.empty()) return;
-      team_.events[rank_].wait(seen);
+      team_.events[rank_].wait(seen, team_.spin_seconds);
     }
   }
 

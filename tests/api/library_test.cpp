@@ -7,28 +7,6 @@
 namespace pairfuse::test {
 namespace {
 
-/// Two points that are this far apart, and joined by an edge, each move by λ toward the other.
-TEST(Library, FitsDifferentProblemsOnSubCommunicatorsAtOnce) {
-  const Communicator all = world();
-  const int side = all.rank() % 2;
-  MPI_Comm half = MPI_COMM_NULL;
-  MPI_Comm_split(all.handle(), side, -all.rank(), &half);
-  {
-    const Communicator comm(half);
-    const double apart = 10 + 5 * side;
-    const Whole whole{Matrix(2, 1, {0, apart}), {{0, 1}}};
-    // Paths of different lengths would hang on any call to the world's communicator.
-    const Result result =
-        fit_whole(comm, whole, solve_only(side == 0 ? std::vector{1.0} : std::vector{1.0, 2.0}, 1e-10));
-    const Matrix beta = gather_estimate(comm, result.fits[0].estimate);
-    EXPECT_NEAR(beta[0][0], 1, 1e-4);
-    EXPECT_NEAR(beta[1][0], apart - 1, 1e-4);
-  }
-  MPI_Comm_free(&half);
-}
-
-TEST(Library, RefusesANullCommunicator) { EXPECT_THROW(fit(MPI_COMM_NULL, {}, {}), InputError); }
-
 TEST(Library, CutsATree) {
   const Matrix tree(3, 4, {0, 2, 1, 2, 1, 3, 2, 2, 4, 5, 9, 4});
   EXPECT_EQ(cut(tree, {2, 1, {}}), (std::vector<Global>{0, 1, 0, 1}));

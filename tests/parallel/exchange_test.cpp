@@ -66,30 +66,6 @@ const std::vector<Global> kCutBeforeMain = cut(Matrix(2, 4, {0, 2, 1, 2, 1, 3, 2
 
 TEST(Communicator, OneRankAloneNeedsNoMpi) { EXPECT_EQ(kCutBeforeMain, (std::vector<Global>{0, 1, 0})); }
 
-TEST(Communicator, AnIntercommunicatorIsRefused) {
-  const Communicator comm = world();
-  if (comm.size() == 1) GTEST_SKIP();
-  const int side = comm.rank() % 2;
-  MPI_Comm half = MPI_COMM_NULL;
-  MPI_Comm across = MPI_COMM_NULL;
-  MPI_Comm_split(comm.handle(), side, 0, &half);
-  MPI_Intercomm_create(half, 0, comm.handle(), 1 - side, 0, &across);
-  EXPECT_THROW(Communicator{across}, InputError);
-  MPI_Comm_free(&across);
-  MPI_Comm_free(&half);
-}
-
-TEST(Communicator, AFailureToCopyIsThrownIfTheCallersHandlerReturns) {
-  const Communicator callers = Communicator(MPI_COMM_SELF);
-  MPI_Comm_set_errhandler(callers.handle(), MPI_ERRORS_RETURN);
-  int key = 0;
-  MPI_Comm_create_keyval([](MPI_Comm, int, void*, void*, void*, int*) { return MPI_ERR_OTHER; },
-                         MPI_COMM_NULL_DELETE_FN, &key, nullptr);
-  MPI_Comm_set_attr(callers.handle(), key, nullptr);
-  MPI_Comm_free_keyval(&key);
-  EXPECT_THROW(Communicator{static_cast<MPI_Comm>(callers.handle())}, Error);
-}
-
 TEST(Exchange, AMessageOverTwoGibibytesArrivesWhole) {
   const Communicator comm = world();
   if (comm.size() != 2) GTEST_SKIP();

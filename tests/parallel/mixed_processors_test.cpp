@@ -18,6 +18,7 @@ std::vector<std::int64_t> instruction_sets() {
 /// The two copies of a cut edge are then rounded differently.
 TEST(MixedProcessors, RanksWithDifferentInstructionSetsReachTheSameOptimum) {
   const Communicator comm = world();
+  if (!comm.is_mpi()) GTEST_SKIP() << "threads share one choice of instruction set";
   const std::vector<std::int64_t> sets = instruction_sets();
   for (const std::size_t p : {1, 2, 5, 40}) {
     for (const auto& [method, density] : {std::pair("multilevel", 0.1), std::pair("admm", 1.0)}) {

@@ -52,7 +52,7 @@ Options solve_only(std::vector<double> lambdas, double tolerance) {
 }
 
 Result fit_whole(const Communicator& comm, const Whole& whole, const Options& options) {
-  return fit(comm.handle(), share_of(comm, whole), options);
+  return fit(comm, share_of(comm, whole), options);
 }
 
 Matrix gather_estimate(const Communicator& comm, const Clustering& clustering) {

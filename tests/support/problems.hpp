@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "api/fit.hpp"
 #include "base/random.hpp"
 #include "pairfuse/pairfuse.hpp"
 #include "parallel/ownership.hpp"
@@ -9,7 +10,8 @@
 /// Small problems that every rank makes whole, and then shares out.
 namespace pairfuse::test {
 
-inline Communicator world() { return MpiSession::world(); }
+/// The ranks that run this test: those of MPI, or threads.
+Communicator world();
 
 /// One row per unit.
 struct Whole {
