@@ -10,7 +10,7 @@ write_basic_package_version_file(package/pairfuseConfigVersion.cmake COMPATIBILI
 install(FILES cmake/LinkedLibraries.cmake ${PROJECT_BINARY_DIR}/package/pairfuseConfig.cmake
               ${PROJECT_BINARY_DIR}/package/pairfuseConfigVersion.cmake
         DESTINATION ${package_folder})
-install(FILES README.md CHANGELOG.md TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 if(PAIRFUSE_PROGRAM)
@@ -27,7 +27,9 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+  if(PAIRFUSE_MPI)
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+  endif()
   list(JOIN pairfuse_debian_packages ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
   include(CPack)
 endif()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tries the three ways to get pairfuse, outside the checkout: cmake --install, the Debian package and FetchContent.
+# Tries the ways to get pairfuse: cmake --install, the Debian package, a build without MPI, and FetchContent.
 # It needs a finished build, changes nothing on the system, and fetches the last commit.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -37,7 +37,7 @@ try_prefix "$scratch/prefix"
 
 echo "== The library leaves MPI's life, the terminal, signals and the process to its caller"
 nm --undefined-only --print-file-name "$(find prefix -name libpairfuse.a)" >symbols
-grep -q ' MPI_Allreduce$' symbols
+grep -q ' MPI_Isend$' symbols
 forbidden='MPI_(Init|Init_thread|Finalize|Abort)|ompi_mpi_comm_world|_?exit|signal|sigaction'
 forbidden+='|std(out|err)|(__)?v?printf(_chk)?|puts|_ZSt4c(out|err|log)|_ZN3fmt.*vprint.*'
 if grep -E " ($forbidden)$" symbols; then
@@ -50,9 +50,19 @@ dpkg-deb --field package/pairfuse_*.deb Depends | grep hdf5
 dpkg-deb --extract package/pairfuse_*.deb unpacked
 try_prefix "$scratch/unpacked/usr"
 
+echo "== Without MPI"
+cmake -S "$checkout" --preset no-mpi --log-level=WARNING
+cmake --build "$checkout/build-no-mpi" >log || { cat log && false; }
+ldd "$checkout/build-no-mpi/bin/pairfuse" >libraries
+if grep -E 'lib(mpi|.*scotch|igraph)' libraries; then
+  exit 1
+fi
+env -i "$checkout/build-no-mpi/bin/pairfuse" fit counts.csv --model multinomial --unit unit --threads 2 --out threads
+cmp threads/units.csv result/units.csv
+
 echo "== FetchContent"
 cp -r "$checkout/tests/install" parent
 build_project parent parent-build -DPAIRFUSE_URL="file://$checkout" \
   -DPAIRFUSE_COMMIT="$(git -C "$checkout" rev-parse HEAD)"
 expect_groups parent-build/huber/huber
-echo "All three work."
+echo "All of them work."

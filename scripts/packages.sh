@@ -7,7 +7,7 @@ build_packages=(g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libh
   libutf8proc-dev liblzf-dev zlib1g-dev)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy
-  python3-pandas python3-h5py python3-sklearn python3-statsmodels python3-matplotlib)
+  python3-pandas python3-h5py python3-sklearn python3-statsmodels python3-matplotlib r-bioc-rhdf5)
 
 # For the tests of the job scripts, which start a Slurm of their own.
 # shellcheck disable=SC2034

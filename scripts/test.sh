@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs all tests. PAIRFUSE_PYTHON names a Python to use in place of
-# Debian's; the comparisons with CVXPY, which Debian lacks, run if it has that.
+# Debian's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/packages.sh
