@@ -25,9 +25,13 @@ class TermParser {
       : header_(header), option_(option), text_(text) {}
 
   [[nodiscard]] WrittenTerm term() const {
-    if (is_column(text_)) return {{column(text_)}};
+    const std::vector<std::string_view> pieces = split_outside_brackets(text_, ':');
     WrittenTerm parts;
-    for (const std::string_view piece : split_outside_brackets(text_, ':')) {
+    for (std::size_t first = 0, last = 0; first < pieces.size(); first = last + 1) {
+      // The longest run of pieces that is a column's name, or else one piece.
+      const auto run = [&] { return std::string_view(pieces[first].begin(), pieces[last].end()); };
+      for (last = pieces.size() - 1; last > first && !is_column(run());) --last;
+      const std::string_view piece = run();
       if (piece.empty() && !text_.empty()) refuse("should have a covariate on each side of ':'");
       const WrittenCovariate part = covariate(piece);
       if (std::ranges::count(parts, part.column, &WrittenCovariate::column) > 0)

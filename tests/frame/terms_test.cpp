@@ -100,6 +100,7 @@ TEST(Terms, AColumnsOwnNameComesFirst) {
   EXPECT_EQ(problem.x_names, (Names{"x:f", "factor(f)"}));
   EXPECT_EQ(world().gather_all(problem.rows.x.values()),
             (Numbers{0, 2, 1, 2, 0, 2, 0, 3, 1, 3, 1, 3, 0, 5, 1, 5}));
+  EXPECT_EQ(names_of("year:x:f"), Names{"year:x:f"});
   EXPECT_EQ(names_of("poly(x:f,1)"), Names{"poly(x:f,1)1"});
 }
 

@@ -1,0 +1,95 @@
+predict.pairfuse <- function(object, newdata = NULL, type = NULL, graph = NULL, drop_unknown_edges = FALSE, ...) {
+  chkDots(...)
+  usual <- if (object$layout$is_regression) "response" else "cluster"
+  type <- match.arg(if (is.null(type)) usual else type, c("response", "link", "cluster", "probability", "all"))
+  edges <- if (!is.null(graph)) edges_of(graph, are_rows = FALSE)
+  if (!is.null(edges$names)) edges <- with_text_names(edges)
+  table <- if (is.null(newdata)) {
+    own_predictions(object)
+  } else {
+    predictions(object, new_frame(object, newdata), edges, isTRUE(drop_unknown_edges))
+  }
+  if (type == "all") {
+    return(table)
+  }
+  values <- switch(type,
+    response = fitted_values(object, table),
+    link = link_values(object, fitted_values(object, table)),
+    stats::setNames(table[[type]], row.names(table))
+  )
+  if (is.null(newdata)) stats::napredict(object$na.action, values) else values
+}
+
+fitted.pairfuse <- function(object, ...) stats::predict(object, type = "response")
+
+fitted_values <- function(fit, table) {
+  if (fit$layout$is_regression) {
+    return(stats::setNames(table$fitted, row.names(table)))
+  }
+  values <- as.matrix(table[startsWith(names(table), "fitted_")], rownames.force = TRUE)
+  colnames(values) <- sub("^fitted_", "", colnames(values))
+  values
+}
+
+link_values <- function(fit, means) {
+  switch(fit$model,
+    binomial = stats::qlogis(means),
+    poisson = ,
+    negbin = ,
+    cox = log(means),
+    multinomial = log(means[, colnames(means) != fit$details$reference, drop = FALSE] / means[, fit$details$reference]),
+    means
+  )
+}
+
+# New data with the columns that the fit computed.
+new_frame <- function(fit, newdata) {
+  space <- new_workspace(as_frame(newdata, "newdata"))
+  layout <- fit$layout
+  if (is.matrix(newdata) && is.null(colnames(newdata)) && ncol(newdata) == length(layout$outcomes)) {
+    names(space$frame) <- layout$outcomes
+  }
+  given <- names(space$frame)
+  for (name in names(fit$recipes)) {
+    recipe <- fit$recipes[[name]]
+    # An outcome must not be taken from wherever the fit's data were, but a covariate may use a constant from there.
+    is_required <- any(recipe$columns %in% layout$required) && !is.null(fit$call)
+    is_computable <- all(all.vars(recipe$expression) %in% c(given, "pi"))
+    if (is_computable || (is_required && !all(recipe$columns %in% given))) {
+      add_values(space, name, value_of(space, recipe$expression, recipe$env))
+    }
+  }
+  # Without its trials or its status, a response says nothing.
+  if (!all(layout$response %in% names(space$frame))) space$frame[layout$response[[1]]] <- NULL
+  space$frame[names(space$frame) != row_column]
+}
+
+# A row for each of the frame's, which is NA where that lacks a covariate.
+predictions <- function(fit, frame, edges = NULL, drop_unknown_edges = FALSE) {
+  required <- frame[intersect(fit$layout$required, names(frame))]
+  rows <- if (anyNA(required)) which(stats::complete.cases(required))
+  wording <- c(fit$wording, list(rows = rows))
+  columns <- core(
+    C_predict, fit$handle, library_table(take_rows(frame, rows), "newdata"), edges, drop_unknown_edges,
+    wording = wording
+  )
+  if (is.integer(columns$unit) && !is.null(rows)) columns$unit <- rows - 1L
+  table <- from_one(columns, "predictions", if (is.integer(columns$unit)) list() else fit$layout)
+  if (!is.null(rows)) table <- table[match(seq_len(nrow(frame)), rows), , drop = FALSE]
+  row.names(table) <- attr(frame, "row.names")
+  table
+}
+
+own_predictions <- function(fit) {
+  frame <- fit$data
+  if (is.null(frame)) fail("a fit that was loaded from a folder has no data of its own; give `newdata`")
+  if (identical(fit$layout$unit, row_column)) {
+    frame[[row_column]] <- (if (is.null(fit$rows)) seq_len(nrow(frame)) else fit$rows) - 1
+  }
+  table <- predictions(fit, frame)
+  # Without names, the library cannot know that these points are its own.
+  if (length(fit$layout$unit) == 0) {
+    table[c("cluster", "probability", "source")] <- list(fit$units$cluster, fit$units$probability, "known")
+  }
+  table
+}

@@ -1,0 +1,5 @@
+all:
+	sh ../tools/build.sh
+
+clean:
+	rm -f pairfuse.so

@@ -1,0 +1,4 @@
+library(testthat)
+library(pairfuse)
+
+test_check("pairfuse")

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Makes the R package, checks and lints it, and compares it with the program, which must be built. PAIRFUSE names
+# another program than build/bin/pairfuse.
+#
+# The core is compiled once. With ccache, that reuses the objects of a build that had CCACHE_BASEDIR set to the
+# checkout or a folder above it.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source scripts/packages.sh
+
+require_packages r-base-core r-cran-testthat r-cran-broom r-cran-lintr r-cran-matrix r-cran-survival qpdf
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export TMPDIR=$work PAIRFUSE_R_LIBRARY=$work/pairfuse.so PAIRFUSE=${PAIRFUSE:-$PWD/build/bin/pairfuse} LANG=C.UTF-8
+if command -v ccache >/dev/null; then
+  export CCACHE_BASEDIR=$work CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
+fi
+
+scripts/package_r.sh "$work"
+# With no repositories, the check stays off the network.
+mkdir -p "$work/repository/src/contrib"
+touch "$work/repository/src/contrib/PACKAGES"
+echo "options(repos = c(CRAN = 'file://$work/repository'))" >"$work/profile.R"
+R_PROFILE_USER=$work/profile.R R CMD check --no-manual --output="$work" "$work"/pairfuse_*.tar.gz
+if grep -E '^Status:.*(ERROR|WARNING)' "$work/pairfuse.Rcheck/00check.log"; then exit 1; fi
+
+# The check has installed the package in its own folder.
+export R_LIBS=$work/pairfuse.Rcheck
+Rscript -e 'testthat::test_dir("tests/r", reporter = "check", stop_on_warning = TRUE)'
+Rscript -e 'options(lintr.linter_file = normalizePath("src/r/.lintr"))
+  lints <- c(lintr::lint_package("src/r/package"), lintr::lint_dir("tests/r"))
+  for (lint in lints) print(lint)
+  quit(status = length(lints) > 0)'
