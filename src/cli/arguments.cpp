@@ -13,28 +13,6 @@
 namespace pairfuse {
 namespace {
 
-std::string as_json(const std::string* value) { return value->empty() ? "null" : json_text(*value); }
-
-std::string as_json(ColumnAmount value) { return *value.amount ? json_text(value_text(value)) : "null"; }
-
-template <class T>
-std::string as_json(const T* value) {
-  return fmt::format("{}", *value);
-}
-
-template <class T>
-std::string as_json(const std::optional<T>* value) {
-  return *value ? as_json(&**value) : "null";
-}
-
-template <class T>
-std::string as_json(const std::vector<T>* values) {
-  std::vector<std::string> items;
-  items.reserve(values->size());
-  for (const T& value : *values) items.push_back(as_json(&value));
-  return fmt::format("[{}]", fmt::join(items, ","));
-}
-
 bool is_list(const OptionValue& value) {
   return std::holds_alternative<std::vector<double>*>(value) ||
          std::holds_alternative<std::vector<std::string>*>(value);
@@ -210,8 +188,7 @@ bool Arguments::given(const std::string& name) const {
 std::vector<std::pair<std::string, std::string>> Arguments::values() const {
   std::vector<std::pair<std::string, std::string>> all;
   for (const Parser::Entry& entry : parser_->entries)
-    all.emplace_back(folded(entry.name.substr(entry.name.find_first_not_of('-'))),
-                     std::visit([](auto value) { return as_json(value); }, entry.value));
+    all.emplace_back(folded(entry.name.substr(entry.name.find_first_not_of('-'))), value_json(entry.value));
   return all;
 }
 

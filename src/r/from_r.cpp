@@ -71,7 +71,8 @@ DataColumn DataView::fetch(SEXP function, std::size_t position) {
   if (column == R_NilValue) return {};
   if (Rf_isReal(column) == TRUE) return {.numbers = doubles_from(column).data()};
   const cpp11::list parts(column);
-  return {.codes = integers_from(parts["codes"]).data(),
+  return {.numbers = parts["numbers"] == R_NilValue ? nullptr : doubles_from(parts["numbers"]).data(),
+          .codes = integers_from(parts["codes"]).data(),
           .first_code = 1,
           .levels = texts_from(parts["levels"]),
           .is_factor = cpp11::as_cpp<bool>(parts["is_factor"])};

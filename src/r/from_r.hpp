@@ -16,7 +16,7 @@ std::string text_from(SEXP string);
 Request request_from(SEXP options);
 
 /// A view of a list with a table's `source`, `names` and `rows`, and a function `column` of a position
-/// from 1. That gives doubles, NULL, or a list of `codes`, `levels` and `is_factor`.
+/// from 1. That gives doubles, NULL, or a list of `codes`, `levels`, `is_factor` and perhaps `numbers`.
 class DataView {
  public:
   explicit DataView(SEXP table);

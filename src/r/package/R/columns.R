@@ -30,7 +30,7 @@ library_table <- function(frame, source) {
   list(source = source, names = names(frame), rows = nrow(frame), column = function(k) library_column(frame[[k]]))
 }
 
-# Doubles, texts as codes, or NULL for a column that can have no role.
+# Doubles, texts as codes, or NULL for a column that can have no role. A logical is whichever its role needs.
 library_column <- function(values) {
   if (is.factor(values)) {
     return(list(codes = as.integer(values), levels = levels(values), is_factor = TRUE))
@@ -46,8 +46,9 @@ library_column <- function(values) {
   }
   levels <- unique(values[!is.na(values)])
   codes <- if (is_long) match(as.character(values), as.character(levels)) else match(values, levels)
+  numbers <- if (is.logical(values)) as.double(values)
   if (inherits(values, "POSIXct")) levels <- format(levels, "%Y-%m-%d %H:%M:%OS3", tz = "UTC")
-  list(codes = codes, levels = as.character(levels), is_factor = FALSE)
+  list(codes = codes, levels = as.character(levels), is_factor = FALSE, numbers = numbers)
 }
 
 # The caller's data, the columns that were computed from them, and how to compute those again for new data.

@@ -45,10 +45,12 @@ relevelled_term <- function(space, variable, env) {
   }
 }
 
+# As for glm(), a date is a number of days.
+is_date <- function(values) inherits(values, c("Date", "POSIXt"))
+
 number_column <- function(space, expression, env) {
   column <- column_for(space, expression, env)
-  is_convertible <- inherits(space$frame[[column]], c("Date", "POSIXt")) || is.logical(space$frame[[column]])
-  if (is_convertible) column_for(space, call("as.numeric", expression), env) else column
+  if (is_date(space$frame[[column]])) column_for(space, call("as.numeric", expression), env) else column
 }
 
 # A variable is one of the library's terms, or a column or several.
@@ -58,8 +60,7 @@ variable_terms <- function(space, variable, env) {
     return(term)
   }
   columns <- columns_for(space, variable, env)
-  # As for glm(), a date is a number of days.
-  if (inherits(space$frame[[columns[[1]]]], c("Date", "POSIXt"))) number_column(space, variable, env) else columns
+  if (is_date(space$frame[[columns[[1]]]])) number_column(space, variable, env) else columns
 }
 
 # A formula's right side: its `terms`, its `offsets` as calls, and `has_intercept`. A dot stands for the columns

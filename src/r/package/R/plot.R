@@ -49,7 +49,7 @@ principal_plane <- function(values) {
 series_of <- function(fit) {
   series <- by_row(data_columns(fit, fit$layout$outcomes[[1]], "series"))
   time <- if (length(fit$layout$time) == 1) fit$data[[fit$layout$time]]
-  if (is.numeric(time) || inherits(time, c("Date", "POSIXt"))) series <- cbind(data.frame(time = time), series[2])
+  if (is.numeric(time) || is_date(time)) series <- cbind(data.frame(time = time), series[2])
   series
 }
 
