@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/cells.hpp"
 #include "model/forms.hpp"
 #include "solver/newton.hpp"
 
@@ -11,15 +12,40 @@ namespace pairfuse {
 namespace {
 
 constexpr double kLargestLambda = 1e250;
+/// Of the mean weight. A lighter edge would fuse only far beyond the λ at which all else has.
+constexpr double kNegligibleWeight = 1e-6;
+/// The least first λ, as a share of the typical bound. Units without a finite estimate need the larger: below
+/// it they only drift outward, where sweeps are slow and show nothing new.
+constexpr double kLeastFirstShare = 1e-5;
+constexpr double kLeastFirstShareWithDrift = 0.05;
+/// A concave penalty starts this far below the λ at which it spans the data.
+constexpr double kConcaveRange = 30;
+/// Units closer than this share of the spread are duplicates.
+constexpr double kDuplicate = 1e-7;
+/// The bound on the last λ grows as a power of the clusters' size: about the first in a sparse graph of a few
+/// dimensions, and never more than the second. The guess counts as much as this growth in log size.
+constexpr double kGuessedPower = 0.35;
+constexpr double kLargestPower = 0.7;
+constexpr double kWeightOfGuess = 0.1;
+/// The bounds are from below, so the path aims this much beyond the typical one, and its last fit beyond the
+/// largest.
+constexpr double kTypicalMargin = 1.3;
+constexpr double kLastMargin = 2;
+/// The steps of at least so many fits together must multiply λ by the first, and those of at most so many may
+/// multiply it by the second, so that an edge of little weight does not stretch them for all others.
+constexpr std::pair kLeastSpan{2.0, 12};
+constexpr std::pair kLargestSpan{1e6, 14};
 
 /// Round values read well, and rarely depend on how a sum was rounded.
 double rounded(double value, int digits) {
-  return std::stod(fmt::format("{:.{}e}", std::clamp(value, 1e-250, kLargestLambda), digits - 1));
+  return plain_number(
+             fmt::format("{:.{}e}", std::clamp(value, 1 / kLargestLambda, kLargestLambda), digits - 1))
+      .value_or(value);
 }
 
 }  // namespace
 
-LambdaGrid::LambdaGrid(const Fusion& fusion)
+LambdaGrid::LambdaGrid(const Fusion& fusion, bool waits_for_all)
     : fusion_(fusion), loads_(fusion.model.units(), fusion.model.shape().p + 1) {
   const Model& model = fusion.model;
   Point fused = model.is_quadratic() ? Point(model.units(), model.shape()) : fusion.start();
@@ -30,12 +56,26 @@ LambdaGrid::LambdaGrid(const Fusion& fusion)
       loads_[node][form.p] = std::max(form.mean(fusion.expansion.curvature(node)), fusion.least_curvature());
     }
   });
-  if (fusion.penalty.type->concave && fusion.penalty.type->default_concavity) {
-    // Such a penalty reaches only as far as a λ w, which must span the data.
-    const double weight = fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
-                          static_cast<double>(fusion.comm().count(fusion.graph.edges()));
-    if (weight > 0) concave_end_ = fusion.spread / (fusion.penalty.concavity * weight);
-  }
+  const double weight = fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
+                        static_cast<double>(fusion.comm().count(fusion.graph.edges()));
+  if (!(weight > 0)) return;
+  if (!waits_for_all) least_weight_ = kNegligibleWeight * weight;
+  // Such a penalty reaches only as far as a λ w, which must span the data.
+  if (fusion.penalty.type->concave && fusion.penalty.type->default_concavity)
+    concave_end_ = fusion.spread / (fusion.penalty.concavity * weight);
+}
+
+LambdaGrid::Bounds LambdaGrid::bounds_of_units() const {
+  return bounds(components(fusion_.graph, [](std::size_t /*edge*/) { return false; }));
+}
+
+double LambdaGrid::first_of_clusters() const {
+  const double typical = bounds_of_units().typical;
+  return typical > 0 ? rounded(std::max(typical, concave_end_ / kConcaveRange), 2) : 1;
+}
+
+bool LambdaGrid::is_end(const Partition& clusters) const {
+  return clusters.count == fusion_.connected.count || !bounds(clusters).has_edges;
 }
 
 double LambdaGrid::first() const {
@@ -60,20 +100,21 @@ double LambdaGrid::first() const {
     const double weight = graph.share(edge) * fusion_.weights[edge];
     const double distance = std::sqrt(squared_distance(estimates[from], estimates[to], shape.p));
     // Edges between duplicates say nothing about the scale.
-    if (distance < 1e-7 * fusion_.spread) continue;
+    if (distance < kDuplicate * fusion_.spread) continue;
     sums[0] += weight * distance;
     sums[1] += weight * (reach[from] + reach[to]);
   }
   fusion_.comm().sum(sums);
-  const Partition alone = components(graph, [](std::size_t /*edge*/) { return false; });
-  const double typical = bounds(alone).typical;
+  const double typical = bounds_of_units().typical;
   if (!(typical > 0)) return 1;
-  // At a tiny λ, units without a finite estimate lie far out, where sweeps are slow and show nothing new.
+
   const bool runs_off =
       std::find(fusion_.runs_off.begin(), fusion_.runs_off.end(), true) != fusion_.runs_off.end();
-  return rounded(std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2,
-                           (fusion_.comm().any(runs_off) ? 1e-2 : 1e-5) * typical, concave_end_ / 30}),
-                 2);
+  return rounded(
+      std::max({std::min(sums[1] > 0 ? sums[0] / sums[1] : typical, typical) / 2,
+                (fusion_.comm().any(runs_off) ? kLeastFirstShareWithDrift : kLeastFirstShare) * typical,
+                concave_end_ / kConcaveRange}),
+      2);
 }
 
 LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
@@ -96,10 +137,13 @@ LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
 
   std::array<double, 2> weighted{};
   double largest = 0;
+  bool has_edges = false;
   for (std::size_t part = 0; part < clusters.parts; ++part) {
     const double* sum = &sums[part * width];
     const double squares = dot(sum, sum, p);
-    if (sum[p + 1] == 0 || squares == 0) continue;
+    if (sum[p + 1] <= least_weight_) continue;
+    has_edges = true;
+    if (squares == 0) continue;
     const double load =
         fusion_.penalty.type->separable
             ? std::abs(*std::ranges::max_element(sum, sum + p, {}, [](double g) { return std::abs(g); }))
@@ -111,7 +155,8 @@ LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
     largest = std::max(largest, bound);
   }
   fusion_.comm().sum(weighted);
-  return {weighted[1] > 0 ? std::exp(weighted[0] / weighted[1]) : 0, fusion_.comm().max(largest)};
+  return {weighted[1] > 0 ? std::exp(weighted[0] / weighted[1]) : 0, fusion_.comm().max(largest),
+          fusion_.comm().any(has_edges)};
 }
 
 double LambdaGrid::next(const std::vector<PathFit>& fits, int left) {
@@ -123,26 +168,28 @@ double LambdaGrid::next(const std::vector<PathFit>& fits, int left) {
   // A resumed path is already past its first fit.
   if (!first_typical_) first_typical_ = fits.size() == 1 ? typical : bounds(first_clusters).typical;
   const auto count = static_cast<double>(clusters.count);
-  // The bound grows as a power of the clusters' size, which says how far it has yet to go.
+  // The bound's growth so far says how far it has yet to go.
   const double grown = std::log(static_cast<double>(first_clusters.count) / count);
-  // Until some have fused, the guess is that of a sparse graph in a few dimensions, and less in a dense one.
+  // The guess is lower in a dense graph.
   const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
   const double degree = 2 * static_cast<double>(fusion_.graph.total_edges()) / nodes;
-  const double guess = 0.35 * (1 - std::log(1 + degree) / std::log(1 + nodes));
+  const double guess = kGuessedPower * (1 - std::log(1 + degree) / std::log(1 + nodes));
   const double growth = typical > *first_typical_ ? std::log(typical / *first_typical_) : 0;
-  const double power = std::min((growth + 0.1 * guess) / (std::max(grown, 0.0) + 0.1), 0.7);
+  const double power =
+      std::min((growth + kWeightOfGuess * guess) / (std::max(grown, 0.0) + kWeightOfGuess), kLargestPower);
   const double end = std::max(
-      1.3 * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power), concave_end_);
-  const double least_ratio = std::pow(2.0, 1.0 / std::max(left, 12));
-  // An edge of next to no weight must not stretch the steps for all others.
+      kTypicalMargin * typical * std::pow(count / static_cast<double>(fusion_.connected.count), power),
+      concave_end_);
+  const double least_ratio = std::pow(kLeastSpan.first, 1.0 / std::max(left, kLeastSpan.second));
+
   const double ratio = std::clamp(std::pow(end / lambda, 1.0 / (left - 1)), least_ratio,
-                                  std::pow(1e6, 1.0 / std::min(left, 14)));
+                                  std::pow(kLargestSpan.first, 1.0 / std::min(left, kLargestSpan.second)));
   return rounded(lambda * ratio, ratio > 1.2 ? 2 : ratio > 1.02 ? 3 : 6);
 }
 
 double LambdaGrid::last(const PathFit& fit) const {
   return rounded(
-      std::max({1.5 * fit.summary.lambda, 2 * bounds(fit.estimate.clusters).largest, 2 * concave_end_}), 2);
+      kLastMargin * std::max({fit.summary.lambda, bounds(fit.estimate.clusters).largest, concave_end_}), 2);
 }
 
 }  // namespace pairfuse

@@ -9,6 +9,18 @@
 namespace pairfuse {
 namespace {
 
+/// With more units than this, the fits of small clusters cost more than a search that does not need them.
+constexpr Global kMostUnitsOfLongPath = 5000;
+/// About two to a tenfold λ, over the range in which the clusters of such a problem form.
+constexpr int kFitsOfShortPath = 6;
+/// How often the last λ is raised, each time at least twofold.
+constexpr int kMostAttempts = 12;
+
+/// True if the partition that is reported comes from a search, to which the path only offers starts.
+bool is_searched(const Options& options) {
+  return options.refine && !options.communities && options.select != "none" && options.select != "smooth";
+}
+
 /// With no penalty the own fits are the answer, and a cluster is neighbours whose fits are equal.
 Solution unpenalised(const Fusion& fusion) {
   const LocalGraph& graph = fusion.graph;
@@ -47,16 +59,22 @@ class PathSolver {
     while (fits_.size() < lambdas.size()) add(lambdas[fits_.size()], lambdas.size());
   }
 
-  void automatic(int count) {
-    LambdaGrid grid(fusion_);
-    if (path_.lambda || fits_.empty()) add(path_.lambda ? *path_.lambda : grid.first(), count);
-    while (std::ssize(fits_) < count && has_time())
+  void automatic() {
+    const Options& options = monitor_.options();
+    const bool is_short =
+        !options.path && is_searched(options) && fusion_.graph.nodes().total() > kMostUnitsOfLongPath;
+    const auto count = static_cast<int>(options.path.value_or(is_short ? kFitsOfShortPath : kDefaultFits));
+    LambdaGrid grid(fusion_, options.path.has_value());
+    if (path_.lambda || fits_.empty())
+      add(path_.lambda ? *path_.lambda : is_short ? grid.first_of_clusters() : grid.first(), count);
+    while (std::ssize(fits_) < count && has_time()) {
+      if (!options.path && grid.is_end(last().estimate.clusters)) return;
       add(grid.next(fits_, count - static_cast<int>(fits_.size())), count);
+    }
     // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
-    const int most_attempts =
-        count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity) ? 0 : 12;
-    while (path_.attempts < most_attempts && last().summary.status == Status::converged &&
-           last().summary.estimate.clusters > fusion_.connected.count) {
+    if (count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity)) return;
+    while (path_.attempts < kMostAttempts && last().summary.status == Status::converged &&
+           !grid.is_end(last().estimate.clusters)) {
       const double lambda = grid.last(last());
       monitor_.forget(last().summary.lambda);
       fits_.pop_back();
@@ -141,8 +159,7 @@ class PathSolver {
 void solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path) {
   const Options& options = monitor.options();
   PathSolver steps(fusion, solver, monitor, correlated, path);
-  options.lambdas.empty() ? steps.automatic(static_cast<int>(options.path.value_or(kDefaultFits)))
-                          : steps.given(options.lambdas);
+  options.lambdas.empty() ? steps.automatic() : steps.given(options.lambdas);
 }
 
 }  // namespace pairfuse
