@@ -29,6 +29,13 @@ class Merger {
  public:
   Merger(const std::vector<Link>& links, Global units, std::size_t stages)
       : next_id_(units), per_stage_(stages) {
+    // Links that reach about all units need no numbering of their own.
+    if (2 * std::ssize(links) >= units) {
+      for (const Link& link : links)
+        joins_.push_back({static_cast<Local>(link.from), static_cast<Local>(link.to), link.stage});
+      for (Global unit = 0; unit < units; ++unit) branches_.push_back({unit, 1});
+      return;
+    }
     Numbering ends;
     for (const Link& link : links) joins_.push_back({ends(link.from), ends(link.to), link.stage});
     for (const Global unit : ends.keys()) branches_.push_back({unit, 1});

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -13,6 +14,9 @@
 
 namespace pairfuse {
 namespace {
+
+/// Distances that agree in their exponent and five more bits are sorted together.
+constexpr unsigned kUnsortedBits = 18;
 
 /// Entry k has those of this rank's edges whose ends are apart in fit k - 1, and in no later one. A fit that
 /// has not converged may just not have fused them yet.
@@ -61,22 +65,37 @@ std::vector<Link> local_forest(const Fusion& fusion, const std::vector<PathFit>&
     const std::vector<Global> names = fit < path.size() ? group_names(graph, path[fit].estimate.clusters)
                                                         : std::vector<Global>(graph.padded_nodes());
 
-    std::vector<std::pair<Link, Local>> fused;
+    std::vector<std::pair<float, Local>> fused;
+    const auto is_joined = [&](Local edge) {
+      return sets.find(graph.from()[edge]) == sets.find(graph.to()[edge]);
+    };
     std::erase_if(open, [&](Local edge) {
       const Local from = graph.from()[edge];
       const Local to = graph.to()[edge];
       if (names[from] != names[to]) return false;
-      if (sets.find(from) == sets.find(to)) return true;
+      if (fit > 0 && is_joined(edge)) return true;
       const double ward =
           squared_distance(before.beta[from], before.beta[to], shape.p) / (1 / sizes[from] + 1 / sizes[to]);
-      fused.emplace_back(Link{fit, static_cast<float>(std::sqrt(ward) / fusion.spread),
-                              std::min(units[from], units[to]), std::max(units[from], units[to])},
-                         edge);
+      fused.emplace_back(ward > 0 ? static_cast<float>(std::sqrt(ward) / fusion.spread) : 0, edge);
       return true;
     });
-    std::ranges::sort(fused);
-    for (const auto& [link, edge] : fused) {
-      if (sets.unite(graph.from()[edge], graph.to()[edge])) forest.push_back(link);
+    // Most long edges close a cycle by the time their turn comes, and need no sorting.
+    const Buckets by_length(fused.size(), 1U << (31 - kUnsortedBits), [&](std::size_t k) {
+      return std::bit_cast<std::uint32_t>(fused[k].first) >> kUnsortedBits;
+    });
+    std::vector<std::pair<Link, Local>> links;
+    for (std::size_t length = 0; by_length.starts()[length] < fused.size(); ++length) {
+      links.clear();
+      for (const Local k : by_length[length]) {
+        const auto [distance, edge] = fused[k];
+        if (is_joined(edge)) continue;
+        const auto [from, to] = std::minmax(units[graph.from()[edge]], units[graph.to()[edge]]);
+        links.emplace_back(Link{fit, distance, from, to}, edge);
+      }
+      std::ranges::sort(links);
+      for (const auto& [link, edge] : links) {
+        if (sets.unite(graph.from()[edge], graph.to()[edge])) forest.push_back(link);
+      }
     }
   }
   return forest;
