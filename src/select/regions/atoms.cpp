@@ -49,8 +49,13 @@ Partition join_nearest(const RegionProblem& problem, const RecordForm& form, con
   const std::size_t width = form.width();
   Matrix sums = sum_by(records, atoms.part_of, atoms.parts);
   atoms.groups.sum(sums.values(), width);
+  std::vector<double> gains(atoms.parts);
+  for (std::size_t atom = 0; atom < atoms.parts; ++atom) gains[atom] = form.gain(sums[atom]);
+  // Only the edges to other ranks need a record per node.
   const std::vector<double> of_node =
-      graph.with_ghosts(take_rows(sums.values(), atoms.part_of, width), width);
+      graph.comm().all(graph.edges() == graph.interior())
+          ? std::vector<double>()
+          : graph.with_ghosts(take_rows(sums.values(), atoms.part_of, width), width);
   const std::vector<Global> names =
       graph.with_ghosts(take_rows(first_places_of(problem, atoms), atoms.part_of));
   struct Offer {
@@ -67,9 +72,14 @@ Partition join_nearest(const RegionProblem& problem, const RecordForm& form, con
     if (names[from] == names[to] || problem.weights[edge] == 0) continue;
     // Rises that are mere rounding error count as ties, which the names decide alike on any number of ranks.
     constexpr double kTie = 1e-6;
-    const double rise = std::max(form.rise(&of_node[from * width], &of_node[to * width]), kTie);
+    const auto [first, second] =
+        std::pair(atoms.part_of[from], to < graph.owned() ? atoms.part_of[to] : kNoLocal);
+    const double rise =
+        std::max(second == kNoLocal ? form.rise(sums[first], &of_node[to * width])
+                                    : gains[first] + gains[second] - form.gain(sums[first], 1, sums[second]),
+                 kTie);
     for (const auto& [end, other] : {std::pair(from, to), std::pair(to, from)}) {
-      if (end < graph.owned())
+      if (end < graph.owned() && rise <= nearest[atoms.part_of[end]].rise)
         nearest[atoms.part_of[end]] = better(nearest[atoms.part_of[end]], {rise, tie_rank(names[other])});
     }
   }

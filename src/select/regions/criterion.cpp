@@ -88,19 +88,27 @@ void RegionCriterion::for_each_record(const RegionFit& fit, const Noise* noise, 
   std::vector<double> record(form_.size_at());
   std::vector<double> scores(p);
   std::vector<double> pivots(p);
+  const bool is_isotropic = curvature == Curvature::isotropic;
+  // Most units have the information of the one before.
+  double last_information = -1;
+  double isotropic_mean = 0;
   for_each_score(fit, nullptr,
                  [&, p = p, curvature = curvature](std::size_t node, const double* score, auto) {
                    const double* h = expansion_.curvature(node);
-                   std::copy_n(score, p, record.data());
-                   std::copy_n(h, record.size() - p, record.data() + p);
+                   copy_row(record.data(), score, p);
+                   copy_row(record.data() + p, h, is_isotropic ? 1 : record.size() - p);
                    if (noise == nullptr) return visit(node, record.data(), 1.0);
                    double weight =
                        (robust ? value_or(noise->weights, node, 1) : 1) / value_or(local_variances_, node, 1);
                    double mean = 0;
-                   if (curvature == Curvature::isotropic) {
+                   if (is_isotropic) {
                      // `whiten` does the rest.
-                     for (const ColumnNoise& column : noise->columns)
-                       mean += column.typical / column.variance(*h);
+                     if (std::exchange(last_information, *h) != *h) {
+                       isotropic_mean = 0;
+                       for (const ColumnNoise& column : noise->columns)
+                         isotropic_mean += column.typical / column.variance(*h);
+                     }
+                     mean = isotropic_mean;
                    } else {
                      form_.standardise(h, score, scores.data(), pivots.data());
                      for (std::size_t k = 0; k < p; ++k) mean += pivots[k] = precision(*noise, k, pivots[k]);

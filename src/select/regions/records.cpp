@@ -20,16 +20,13 @@ RecordForm::RecordForm(const Shape& shape)
       sum_(size_at_),
       factors_(shape.curvature == Curvature::dense ? shape.p * shape.p : 0) {}
 
-void RecordForm::standardise(const double* h, const double* vector, double* scores, double* pivots) const {
+void RecordForm::eliminate(const double* h, const double* vector, double* scores, double* pivots) const {
   const std::size_t p = shape_.p;
   const auto set_pivot = [&](std::size_t k, double pivot, double diagonal) {
     pivots[k] = pivot > kLeastPivot * std::abs(diagonal) ? pivot : 0;
     return pivots[k] > 0 ? 1 / std::sqrt(pivot) : 0;
   };
-  if (shape_.curvature == Curvature::isotropic) {
-    const double scale = set_pivot(0, *h, *h);
-    for (std::size_t k = 0; k < p; ++k) scores[k] = scale * vector[k], pivots[k] = pivots[0];
-  } else if (shape_.curvature == Curvature::rank_one) {
+  if (shape_.curvature == Curvature::rank_one) {
     // Each step of the elimination leaves a matrix of the same form, with another factor on v v'.
     double factor = h[2 * p] > 0 ? 1 / h[2 * p] : 0;
     double eliminated = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "base/vectors.hpp"
@@ -42,11 +44,18 @@ class RecordForm {
 
   /// With H = L D L', sets `scores` to D^(−1/2) L⁻¹ `vector` and `pivots` to D. Both are 0 in a direction
   /// that H leaves open.
-  void standardise(const double* h, const double* vector, double* scores, double* pivots) const;
+  void standardise(const double* h, const double* vector, double* scores, double* pivots) const {
+    if (shape_.curvature != Curvature::isotropic) return eliminate(h, vector, scores, pivots);
+    const double pivot = std::max(*h, 0.0);
+    const double scale = pivot > 0 ? 1 / std::sqrt(pivot) : 0;
+    for (std::size_t k = 0; k < shape_.p; ++k) scores[k] = scale * vector[k], pivots[k] = pivot;
+  }
   /// After `standardise` on a dense H: column k of L D^(1/2), from its diagonal down.
   [[nodiscard]] const double* factor(std::size_t k) const { return &factors_[k * shape_.p]; }
 
  private:
+  void eliminate(const double* h, const double* vector, double* scores, double* pivots) const;
+
   Shape shape_;
   std::size_t size_at_;
   mutable std::vector<double> scores_, pivots_, sum_, factors_;

@@ -85,7 +85,7 @@ void RegionSearch::propose(const RegionFit& fit, bool robust) {
 void RegionSearch::offer_path(std::span<const PathFit> path) {
   const UnitRecords units = criterion_.weighted_records(best(), true);
   const double level = best().noise.long_run_variance();
-  const Atoms own = atoms_of(best());
+  const Atoms own(problem_, criterion_.form(), units, fine_partition(best()));
   const Labels labels = own.on_atoms(problem_.comm(), best().labels);
   // A fit must beat the best so far clearly, for its clusters are only as sure as the solver's tolerance.
   double least = own.deviance(labels) / level + own.cost(labels) - std::log(problem_.units());
