@@ -16,6 +16,8 @@ namespace {
 constexpr double kResolution = 1e-6;
 /// Of a unit's mean curvature: enough to outweigh the rounding in a cluster's gradient.
 constexpr double kLeastCurvatureShare = 1e-10;
+/// A row whose loss is not quadratic takes an exponential and a logarithm in every comparison.
+constexpr double kNonlinearCost = 8;
 /// A pass compares a unit with as many near clusters as this much arithmetic allows,
 constexpr double kPassBudget = 5e5;
 /// and at least with its own and about those that border it: 3p + 1, up to this many.
@@ -46,6 +48,7 @@ Reassigner::Reassigner(const SelectionProblem& problem)
   const Shape& shape = model_.shape();
   pass_cost_ = (model_.regression() != nullptr ? problem.scorer.sums().observations : problem.units()) *
                static_cast<double>(shape.p + shape.q);
+  if (model_.regression() != nullptr && !model_.is_quadratic()) pass_cost_ *= kNonlinearCost;
   neighbours_ = std::max(std::min(3 * shape.p + 1, kBorderingClusters),
                          static_cast<std::size_t>(kPassBudget / pass_cost_));
 

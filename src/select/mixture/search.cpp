@@ -191,8 +191,14 @@ void Search::climb_ladder(std::size_t first) {
   }
 }
 
+/// Where splits stop gaining this far below the clusters asked for, no mixture keeps that many apart.
+bool Search::is_far_below_goal(std::size_t size) const {
+  return goal_.clusters.value_or(0) > 2 * std::max(size, kSmallRung);
+}
+
 void Search::offer_rung(const Model& rung) {
   const std::size_t size = rung.parameters.components();
+  if (is_far_below_goal(size)) return;
   const Model* leader = best();
   Terms full = (leader != nullptr ? *leader : by_size_.rbegin()->second).parameters.terms();
   full.dispersion_per_group &= size > 1;
@@ -223,6 +229,7 @@ void Search::descend() {
 void Search::reach(std::size_t size) {
   while (!by_size_.contains(size)) {
     const std::size_t below = std::prev(by_size_.lower_bound(size))->first;
+    if (is_far_below_goal(below)) return;
     try_splits(below, false);
     if (std::prev(by_size_.upper_bound(size))->first == below) return;
   }

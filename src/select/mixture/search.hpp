@@ -67,6 +67,7 @@ class Search {
   void try_splits(std::size_t size, bool gainful_only);
   void try_merges(std::size_t size, bool many);
   void climb_ladder(std::size_t first);
+  [[nodiscard]] bool is_far_below_goal(std::size_t size) const;
   void offer_rung(const Model& rung);
   void descend();
   void reach(std::size_t size);
