@@ -36,6 +36,11 @@ constexpr double kLastMargin = 2;
 constexpr std::pair kLeastSpan{2.0, 12};
 constexpr std::pair kLargestSpan{1e6, 14};
 
+/// In the plane, the net gradient of n units grows as n and their border as √n. A short path spans this
+/// multiple of that ratio for all units, since weights are lowest between groups.
+constexpr double kShortSpan = 4;
+constexpr int kShortFits = 5;
+
 /// Round values read well, and rarely depend on how a sum was rounded.
 double rounded(double value, int digits) {
   return plain_number(
@@ -69,9 +74,14 @@ LambdaGrid::Bounds LambdaGrid::bounds_of_units() const {
   return bounds(components(fusion_.graph, [](std::size_t /*edge*/) { return false; }));
 }
 
-double LambdaGrid::first_of_clusters() const {
+std::vector<double> LambdaGrid::short_path() const {
   const double typical = bounds_of_units().typical;
-  return typical > 0 ? rounded(std::max(typical, concave_end_ / kConcaveRange), 2) : 1;
+  const double first = typical > 0 ? std::max(typical, concave_end_ / kConcaveRange) : 1;
+  const double span = kShortSpan * std::sqrt(static_cast<double>(fusion_.graph.nodes().total()));
+  std::vector<double> lambdas(kShortFits);
+  for (int k = 0; k < kShortFits; ++k)
+    lambdas[k] = rounded(first * std::pow(span, k / (kShortFits - 1.0)), 2);
+  return lambdas;
 }
 
 bool LambdaGrid::is_end(const Partition& clusters) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "select/path/path.hpp"
 
 namespace pairfuse {
@@ -15,9 +17,9 @@ class LambdaGrid {
 
   /// A λ at which hardly any units fuse.
   [[nodiscard]] double first() const;
-  /// The λ at which a typical unit's edges can carry its whole gradient. Below it, clusters are small and
-  /// follow the noise.
-  [[nodiscard]] double first_of_clusters() const;
+  /// A few values over the range in which large clusters form. It starts where a typical unit's edges can
+  /// carry its whole gradient; below that, clusters are small and follow the noise.
+  [[nodiscard]] std::vector<double> short_path() const;
   /// True if these clusters have nothing left to fuse.
   [[nodiscard]] bool is_end(const Partition& clusters) const;
   /// The λ after these fits, with `left` values still to come, this one included.

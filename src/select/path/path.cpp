@@ -11,8 +11,6 @@ namespace {
 
 /// With more units than this, the fits of small clusters cost more than a search that does not need them.
 constexpr Global kMostUnitsOfLongPath = 5000;
-/// About two to a tenfold λ, over the range in which the clusters of such a problem form.
-constexpr int kFitsOfShortPath = 6;
 /// How often the last λ is raised, each time at least twofold.
 constexpr int kMostAttempts = 12;
 
@@ -61,12 +59,28 @@ class PathSolver {
 
   void automatic() {
     const Options& options = monitor_.options();
+    LambdaGrid grid(fusion_, options.path.has_value());
+
     const bool is_short =
         !options.path && is_searched(options) && fusion_.graph.nodes().total() > kMostUnitsOfLongPath;
-    const auto count = static_cast<int>(options.path.value_or(is_short ? kFitsOfShortPath : kDefaultFits));
-    LambdaGrid grid(fusion_, options.path.has_value());
-    if (path_.lambda || fits_.empty())
-      add(path_.lambda ? *path_.lambda : is_short ? grid.first_of_clusters() : grid.first(), count);
+    is_short ? follow(grid.short_path(), grid) : adapt(grid);
+  }
+
+ private:
+  /// Goes on from a checkpoint, which may be that of a long path.
+  void follow(const std::vector<double>& lambdas, const LambdaGrid& grid) {
+    if (path_.lambda) add(*path_.lambda, std::max(lambdas.size(), fits_.size() + 1));
+    for (auto next = lambdas.begin(); next != lambdas.end(); ++next) {
+      if (!fits_.empty() && *next <= last().summary.lambda) continue;
+      if (!fits_.empty() && (!has_time() || grid.is_end(last().estimate.clusters))) return;
+      add(*next, fits_.size() + (lambdas.end() - next));
+    }
+  }
+
+  void adapt(LambdaGrid& grid) {
+    const Options& options = monitor_.options();
+    const auto count = static_cast<int>(options.path.value_or(kDefaultFits));
+    if (path_.lambda || fits_.empty()) add(path_.lambda ? *path_.lambda : grid.first(), count);
     while (std::ssize(fits_) < count && has_time()) {
       if (!options.path && grid.is_end(last().estimate.clusters)) return;
       add(grid.next(fits_, count - static_cast<int>(fits_.size())), count);
@@ -83,7 +97,6 @@ class PathSolver {
     }
   }
 
- private:
   [[nodiscard]] const PathFit& last() const { return fits_.back(); }
   [[nodiscard]] bool has_time() const { return last().summary.status != Status::time_limit; }
 
