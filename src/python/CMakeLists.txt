@@ -5,6 +5,10 @@ find_package(nanobind CONFIG REQUIRED)
 
 # The linker keeps the first copy of an inline function, so none may be compiled for size.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS module.cpp conversions.cpp)
+# nanobind's own sources are not held to this project's warnings.
+get_target_property(nanobind_library _core LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
+target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(_core PRIVATE pairfuse_io)
 if(NOT APPLE)
   # Only the module's entry is exported, so that nothing clashes with another extension's libraries.

@@ -44,7 +44,9 @@ nb::object array_of(std::vector<T> values, std::initializer_list<std::size_t> sh
   const nb::capsule owner(kept, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
   // NumPy takes a null pointer for no array.
   kept->reserve(1);
-  return nb::cast(nb::ndarray<nb::numpy, T>(kept->data(), shape, owner));
+  const nb::object array = nb::cast(nb::ndarray<nb::numpy, T>(kept->data(), shape, owner));
+  // They would be C's long long, which NumPy tells from its own int64.
+  return std::is_same_v<T, Global> ? array.attr("view")("int64") : array;
 }
 
 template <class T>

@@ -13,7 +13,8 @@ from scipy import sparse
 import pairfuse
 
 # No solve reaches this tolerance.
-ENDLESS: dict[str, Any] = {"method": "admm", "tol": 1e-300, "max_iterations": 10**12, "lambda_": 1, "max_seconds": 60}
+ENDLESS: dict[str, Any] = {"method": "block-splitting", "rho": 1e6, "tol": 1e-300, "lambda_": 1}
+ENDLESS |= {"max_iterations": 10**12, "max_seconds": 60}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_bad_questions_to_a_result(clouds: pairfuse.Result) -> None:
 
 def test_a_fit_that_does_not_converge_warns(points: pd.DataFrame) -> None:
     with pytest.warns(pairfuse.ConvergenceWarning, match="iteration_limit"):
-        result = pairfuse.fit(points, max_iterations=1, tol=1e-12, method="admm", lambda_=1)
+        result = pairfuse.fit(points, max_iterations=1, tol=1e-12, method="block-splitting", lambda_=1)
     assert not result.converged
     assert "NOT CONVERGED" in repr(result)
 
@@ -88,8 +89,11 @@ def test_a_fit_that_does_not_converge_warns(points: pd.DataFrame) -> None:
 def test_ctrl_c_stops_a_fit(points: pd.DataFrame, clouds: pairfuse.Result, threads: int, tmp_path: Any) -> None:
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        pairfuse.fit(points, threads=threads, out=tmp_path, **ENDLESS)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            pairfuse.fit(points, threads=threads, out=tmp_path, **ENDLESS)
+    finally:
+        timer.cancel()
     # A fit that had gone on to its time limit would have written its results.
     assert not (tmp_path / "summary.json").exists()
     np.testing.assert_array_equal(pairfuse.fit(points).labels, clouds.labels)

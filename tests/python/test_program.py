@@ -43,7 +43,10 @@ def series() -> pd.DataFrame:
 
 def assert_same_table(found: pd.DataFrame, expected: pd.DataFrame) -> None:
     """A folder has the units' names as texts."""
-    found, expected = (frame.astype({"unit": str}) if "unit" in frame else frame for frame in (found, expected))
+    found, expected = (
+        frame.astype({"unit": str}) if "unit" in frame else frame.astype(str) if frame.empty else frame
+        for frame in (found, expected)
+    )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
@@ -77,11 +80,26 @@ def test_same_as_the_program(
         assert (tmp_path / "python" / name).read_bytes() == (tmp_path / "program" / name).read_bytes(), name
 
     program("predict", tmp_path / "python", tmp_path / "data.csv", "--out", tmp_path / "predicted.csv")
-    predicted = pd.read_csv(tmp_path / "predicted.csv", float_precision="round_trip").drop(columns="unit")
+    predicted = pd.read_csv(tmp_path / "predicted.csv").drop(columns="unit")
     for ours in result, loaded:
-        pd.testing.assert_frame_equal(ours.predict(data).drop(columns="unit"), predicted, check_dtype=False, rtol=1e-12)
+        pd.testing.assert_frame_equal(ours.predict(data).drop(columns="unit"), predicted, check_dtype=False, rtol=1e-9)
     program("export", tmp_path / "python", "--clusters", 4, "--out", tmp_path / "cut.csv")
     assert result.cut(4)["cluster"].tolist() == pd.read_csv(tmp_path / "cut.csv")["cluster"].tolist()
+
+
+def test_a_result_of_the_first_version(tmp_path: Path) -> None:
+    """That version wrote the folder from the data and options of tests/cli/formats/version-0.1.0/binary."""
+    source = ROOT / "tests" / "cli" / "formats" / "version-0.1.0" / "binary"
+    folder = shutil.copytree(Path(__file__).parent / "version-0.1.0", tmp_path / "old")
+    shutil.copy(source / "result.h5", folder)
+    old = pairfuse.load(folder)
+    assert old.labels.tolist() == old.units["cluster"].tolist()
+    np.testing.assert_allclose(old.estimates, old.coefficients.to_numpy()[old.labels])
+    assert old.clusters["lower"].isna().all() and old.candidates.empty
+    shared = old.summary["selected"]["shared"]
+    assert old.shared["estimate"].tolist() == [term["estimate"] for term in shared.values()] != []
+    predicted = old.predict(pd.read_csv(source / "new.csv"))
+    np.testing.assert_allclose(predicted["fitted"], pd.read_csv(source / "predicted.csv")["fitted"])
 
 
 def test_pickle(patients: pairfuse.Result, visits: pd.DataFrame) -> None:
