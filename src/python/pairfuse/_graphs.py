@@ -36,8 +36,9 @@ def _edges(starts: Any, ends: Any, weights: Any, names: Any = None, nodes: int |
 def _from_matrix(matrix: Any, names: Any = None) -> Edges:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"`graph`: a matrix of weights must be square, but its shape is {matrix.shape}")
-    entries = matrix.tocsr().tocoo()
-    kept = (entries.data != 0) & (entries.row != entries.col)
+    entries = matrix.tocsr().tocoo(copy=False)
+    is_edge = (entries.data != 0) & (entries.row != entries.col)
+    kept = slice(None) if is_edge.all() else is_edge
     nodes = matrix.shape[0] if names is None or list(names) == list(range(matrix.shape[0])) else None
     return _edges(entries.row[kept], entries.col[kept], entries.data[kept], names, nodes)
 
