@@ -101,34 +101,50 @@ Aggregates aggregate_stars(const LocalGraph& graph, const std::uint8_t* states, 
   const Local* to = graph.to();
   // Each node's strongest edge: its rank in the upper half and its number in the lower, or 0 for none.
   Buffer<std::uint64_t> strongest(graph.owned(), 0);
-  for (Local edge = 0; edge < graph.interior(); ++edge) {
+  Buffer<Local> runs(graph.interior() + 1);  // Where the first end changes.
+  std::size_t run_count = 0;
+  for (Local edge = 0, last = kNoLocal; edge < graph.interior(); last = from[edge++]) {
     const std::uint64_t key = std::uint64_t{rank_of(capacity[edge])} << 32 | edge;
-    const std::uint64_t offer = states[edge] >= least ? key : 0;
+    const std::uint64_t offer = key & -static_cast<std::uint64_t>(states[edge] >= least);
     strongest[from[edge]] = std::max(strongest[from[edge]], offer);
     strongest[to[edge]] = std::max(strongest[to[edge]], offer);
+    runs[run_count] = edge;
+    run_count += static_cast<std::size_t>(from[edge] != last);
   }
+  runs[run_count] = static_cast<Local>(graph.interior());
   Buffer<Local> centre(graph.owned());
   std::iota(centre.begin(), centre.end(), 0);
-  std::vector<std::uint8_t> taken(graph.owned());
-  Aggregates aggregates{Buffer<Local>(graph.owned()), 0, {}};
-  const auto join = [&](Local node, Local parent, Local edge) {
-    centre[node] = centre[parent];
-    taken[node] = taken[parent] = 1;
-    aggregates.branches.push_back({edge, node});
-  };
-  // A node that is still free takes its free neighbours. Edges are grouped by `from`, the lower end.
-  for (Local edge = 0; edge < graph.interior(); ++edge) {
-    const Local a = from[edge];
-    const Local b = to[edge];
-    if (taken[b] == 0 && centre[a] == a && states[edge] >= least &&
-        capacity[edge] >= kStrongShare * capacity[static_cast<Local>(strongest[b])])
-      join(b, a, edge);
+  Aggregates aggregates{Buffer<Local>(graph.owned()), 0, Buffer<Aggregates::Branch>(graph.owned() + 1)};
+  std::size_t branches = 0;
+  // A node that is still free takes its free neighbours. Whether one qualifies cannot be predicted, so
+  // there is no branch on it. A node that is taken has no strongest edge any more.
+  for (std::size_t run = 0; run < run_count; ++run) {
+    const Local a = from[runs[run]];
+    if (centre[a] != a) continue;
+    const std::size_t before = branches;
+    for (Local edge = runs[run]; edge < runs[run + 1]; ++edge) {
+      const Local b = to[edge];
+      const Local joins = static_cast<Local>(strongest[b] != 0) & static_cast<Local>(states[edge] >= least) &
+                          static_cast<Local>(rank_of(capacity[edge] / kStrongShare) >= strongest[b] >> 32);
+      centre[b] += joins * (a - b);
+      strongest[b] &= std::uint64_t{joins} - 1;
+      aggregates.branches[branches] = {edge, b};
+      branches += joins;
+    }
+    strongest[a] &= -static_cast<std::uint64_t>(branches == before);
   }
   for (Local node = 0; node < graph.owned(); ++node) {
-    if (const auto edge = static_cast<Local>(strongest[node]); taken[node] == 0 && strongest[node] != 0)
-      join(node, from[edge] ^ to[edge] ^ node, edge);
-    if (centre[node] == node) aggregates.of_node[node] = aggregates.count++;
+    if (strongest[node] != 0) {
+      const auto edge = static_cast<Local>(strongest[node]);
+      const Local parent = from[edge] ^ to[edge] ^ node;
+      centre[node] = centre[parent];
+      strongest[parent] = 0;
+      aggregates.branches[branches++] = {edge, node};
+    }
+    aggregates.of_node[node] = aggregates.count;
+    aggregates.count += static_cast<Local>(centre[node] == node);
   }
+  aggregates.branches.resize(branches);
   std::ranges::reverse(aggregates.branches);
   for (Local node = 0; node < graph.owned(); ++node)
     aggregates.of_node[node] = aggregates.of_node[centre[node]];

@@ -16,7 +16,7 @@ struct Aggregates {
     Local edge;
     Local node;
   };
-  std::vector<Branch> branches;
+  Buffer<Branch> branches;
 };
 
 /// Merges each node with its neighbours across strong interior edges that are at least in this state.

@@ -7,8 +7,8 @@
 namespace pairfuse {
 namespace {
 
-template <class Real>
-void add_row(Real* __restrict to, Real factor, const Real* __restrict from, std::size_t size) {
+template <class Real, class Size>
+void add_row(Real* __restrict to, Real factor, const Real* __restrict from, Size size) {
   for (std::size_t k = 0; k < size; ++k) to[k] += factor * from[k];
 }
 
@@ -30,40 +30,37 @@ Coarsening<Real>::Coarsening(Level<Real>& fine, Aggregates aggregates)
   // These sums stay, whatever the merged loss has, since they are the weights by which β is averaged.
   for (std::size_t node = 0; node < fine.graph.owned(); ++node)
     coarse_.curvature[contraction_.aggregate_of[node]] += fine.curvature[node];
-  std::vector<double> capacity(coarse_.graph.edges());
-  for (const Crossing crossing : contraction_.crossings)
-    capacity[crossing.coarse] += fine.capacity[crossing.fine];
-  std::ranges::copy(capacity, coarse_.capacity.begin());
-  add_beta(1);
-  add_duals(1);
+  restrict_edges();
+  restrict_beta();
   restrict_loss();
   coarse_.set_base_steps();
 }
 
 template <class Real>
-Real Coarsening<Real>::share_of(const Crossing& crossing) const {
-  return sign_of<Real>(crossing) * fine_.capacity[crossing.fine] / coarse_.capacity[crossing.coarse];
-}
-
-template <class Real>
-void Coarsening<Real>::add_beta(Real sign) {
-  with_stride(fine_.stride, [&](auto stride) {
-    for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {
-      const Local aggregate = contraction_.aggregate_of[node];
-      add_row(&coarse_.beta[aggregate * stride], sign * fine_.curvature[node] / coarse_.curvature[aggregate],
-              &fine_.beta[node * stride], stride);
-    }
-  });
-}
-
-template <class Real>
-void Coarsening<Real>::add_duals(Real sign) {
+void Coarsening<Real>::restrict_edges() {
+  // In double, since a coarse edge may have very many fine ones.
+  Buffer<double> capacity(coarse_.graph.edges(), 0);
   with_stride(fine_.stride, [&](auto stride) {
     for (const Crossing crossing : contraction_.crossings) {
-      add_row(&coarse_.dual[crossing.coarse * stride], sign * sign_of<Real>(crossing),
+      capacity[crossing.coarse] += fine_.capacity[crossing.fine];
+      add_row(&coarse_.dual[crossing.coarse * stride], sign_of<Real>(crossing),
               &fine_.dual[crossing.fine * stride], stride);
     }
   });
+  std::ranges::copy(capacity, coarse_.capacity.begin());
+  first_dual_ = coarse_.dual;
+}
+
+template <class Real>
+void Coarsening<Real>::restrict_beta() {
+  with_stride(fine_.stride, [&](auto stride) {
+    for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {
+      const Local aggregate = contraction_.aggregate_of[node];
+      add_row(&coarse_.beta[aggregate * stride], fine_.curvature[node] / coarse_.curvature[aggregate],
+              &fine_.beta[node * stride], stride);
+    }
+  });
+  if (branches_.empty()) first_beta_ = coarse_.beta;
 }
 
 template <class Real>
@@ -99,21 +96,22 @@ template <class Real>
 void Coarsening<Real>::correct_fine() {
   const LocalGraph& graph = coarse_.graph;
   graph.mirror_cut(coarse_.dual.data() + graph.interior() * fine_.stride, fine_.stride);
-  // The fine iterate is where the coarse one started, so taking it off again leaves the change. Where trees
-  // restore the balance, β is also made level within aggregates: each ripple would set off a wave of force.
+  // Where trees restore the balance, β is also made level within aggregates: each ripple would set off a
+  // wave of force.
   if (branches_.empty()) {
-    add_beta(-1);
+    add_row(coarse_.beta.data(), Real{-1}, first_beta_.data(), first_beta_.size());
   } else {
     std::ranges::fill(fine_.beta, 0);
   }
-  add_duals(-1);
+  add_row(coarse_.dual.data(), Real{-1}, first_dual_.data(), first_dual_.size());
   with_stride(fine_.stride, [&](auto stride) {
     for (std::size_t node = 0; node < fine_.graph.owned(); ++node) {
       add_row(&fine_.beta[node * stride], Real{1}, &coarse_.beta[contraction_.aggregate_of[node] * stride],
               stride);
     }
     for (const Crossing crossing : contraction_.crossings) {
-      const Real share = share_of(crossing);
+      const Real share =
+          sign_of<Real>(crossing) * fine_.capacity[crossing.fine] / coarse_.capacity[crossing.coarse];
       const Real* change = &coarse_.dual[crossing.coarse * stride];
       add_row(&fine_.dual[crossing.fine * stride], share, change, stride);
       add_row(&fine_.force[fine_.graph.from()[crossing.fine] * stride], share, change, stride);

@@ -26,18 +26,18 @@ class Coarsening {
 
  private:
   void restrict_loss();
-  /// Add the fine iterate's sums, times `sign`, to the coarse one.
-  void add_beta(Real sign);
-  void add_duals(Real sign);
-  /// The signed part that a fine edge has in its coarse edge.
-  [[nodiscard]] Real share_of(const Crossing& crossing) const;
+  void restrict_edges();
+  void restrict_beta();
   void route_along_branches();
 
   Level<Real>& fine_;
-  std::vector<Aggregates::Branch> branches_;
+  Buffer<Aggregates::Branch> branches_;
   Contraction contraction_;
   Quadratic quadratic_;
   Level<Real> coarse_;
+  // Where the coarse iterate started.
+  Buffer<Real> first_beta_;
+  Buffer<Real> first_dual_;
 };
 
 /// A small level copied whole to every rank, where aggregates may span ranks and a sweep sends no message.
