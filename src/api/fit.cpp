@@ -20,7 +20,7 @@
 #include "select/mixture/selection.hpp"
 #include "select/regions/smooth.hpp"
 #include "solver/estimates.hpp"
-#include "solver/interior_point.hpp"
+#include "solver/solver.hpp"
 
 namespace pairfuse {
 namespace {
@@ -151,7 +151,7 @@ class Run {
     }
 
     Monitor monitor(comm_, options_);
-    const std::unique_ptr<Solver> solver = make_solver(*fusion_, monitor);
+    const std::unique_ptr<Solver> solver = find_method(options_.method).make(*fusion_, monitor);
     Path path;
     const Checkpointer::Work work{*layout_, has_own_weights_, shape_, *solver, monitor, path, result_};
     result_.resumed_fits = checkpointer_.attach(work);

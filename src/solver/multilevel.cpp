@@ -111,7 +111,9 @@ class Multilevel : public Solver {
       return certify(fusion_, level.quadratic, lambda, std::move(point), level.dual.data());
     };
     const double budget = 2 + static_cast<double>(iterations) / 6;
-    Candidate candidate = certified(descent.polish(budget, tolerance_ * scale / 40, false));
+    Piecewise polished = descent.polish(budget, tolerance_ * scale / 40, false);
+    descent.smooth_duals(tolerance_ * scale / 2);
+    Candidate candidate = certified(std::move(polished));
     // If the iterate itself is near enough, and its flattened form far off, too much was fused.
     const double raw_gap = descent.survey().gap() / scale;
     if (raw_gap < tolerance_ && candidate.gap > std::max(tolerance_, 4 * raw_gap))
@@ -164,7 +166,8 @@ class Multilevel : public Solver {
       kappa_ = descent.kappa();
       const double scale = std::max(descent.survey().scale(), fusion_.least_scale);
       level.scales.tie = negligible_jump(scale);
-      const double estimate = std::max(descent.survey().open_gap() / scale, 1e-300);
+      const double estimate =
+          descent.is_solved() ? tolerance_ / 2 : std::max(descent.attainable_gap() / scale, 1e-300);
       surrogate.adapt_grip(kappa_, descent.sweeps() > 300 && estimate > 1e-4);
       const std::optional<Status> limit = monitor_.limit_reached(iterations, estimate);
       // Travel is measured on a sample of the edges. A concave penalty may leave so few of them live that it

@@ -44,7 +44,8 @@ Scales scales_of(const Fusion& fusion, double fixed_step) {
           .spread = fusion.spread,
           .least_kappa = least_kappa,
           .least_grip = fusion.penalty.type->concave ? firm_grip(fusion) : 0,
-          .fixed_step = fixed_step};
+          .fixed_step = fixed_step,
+          .is_singular = fusion.is_singular && fusion.model.is_quadratic() && !fusion.penalty.type->concave};
 }
 
 }  // namespace

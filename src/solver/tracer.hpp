@@ -17,6 +17,7 @@ class Tracer {
  public:
   Tracer(const Fusion& fusion, Monitor& monitor, Surrogate<Real>& surrogate)
       : fusion_(fusion), monitor_(monitor), surrogate_(surrogate) {
+    surrogate.level().scales.is_traced = monitor.options().trace;
     if (monitor.options().trace) remember();
   }
 

@@ -10,7 +10,7 @@
 #include "select/regions/log_bins.hpp"
 #include "select/regions/records.hpp"
 #include "solver/estimates.hpp"
-#include "solver/interior_point.hpp"
+#include "solver/solver.hpp"
 
 namespace pairfuse {
 namespace {
@@ -22,7 +22,7 @@ std::vector<PathFit> solve_at(const Fusion& fusion, Options options, std::vector
   options.trace = false;
   Monitor monitor(fusion.comm(), options);
   Path path;
-  solve_path(fusion, *make_solver(fusion, monitor), monitor, nullptr, path);
+  solve_path(fusion, *find_method(monitor.options().method).make(fusion, monitor), monitor, nullptr, path);
   return std::move(path.fits);
 }
 

@@ -16,7 +16,6 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
                        std::size_t end, const TuningArrays<Real> tuning, TuningSums& sums) {
   using B = Block<Real, kStride>;
   const typename B::D d;
-  constexpr Real kStepCap = 1.5;
   // An edge is judged by where its dual would be this many steps on, and is slack below this share of its
   // bound.
   constexpr Real kStepsAhead = 0.5;
@@ -47,9 +46,10 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
     load = edges.separable ? Sqrt(Sqrt(Sqrt(load))) : Sqrt(load);
 
     const auto full_step = Set(d, tuning.kappa) * Load(d, tuning.base_step + first);
-    const auto bound_step = Set(d, kStepCap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
+    const auto bound_step =
+        Set(d, tuning.cap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
     const auto step =
-        !tuning.capped
+        tuning.cap == 0
             ? full_step
             : IfThenElse(And(load >= inside * Set(d, tuning.full_load), Set(d, 4) * bound_step < full_step),
                          bound_step, full_step);

@@ -13,9 +13,9 @@ template <class Real>
 struct TuningArrays {
   const Real* base_step;  ///< The step at κ = 1.
   Real kappa;
-  /// An edge whose dual is at its bound needs no step much beyond c / ‖β_i − β_j‖, and its ends move faster
-  /// without.
-  bool capped;
+  /// An edge whose dual is at its bound needs no step beyond this times c / ‖β_i − β_j‖, and its ends move
+  /// faster without. 0 for no cap.
+  Real cap;
   Real tie;        ///< A jump below this is none.
   Real full_load;  ///< The norm, over the capacity, of a dual that is at its bound in every direction.
   const Real* beta;

@@ -7,30 +7,25 @@
 #define HWY_TARGET_INCLUDE "solver/kernels/sweep.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "solver/kernels/blocks-inl.hpp"
+#include "solver/kernels/ends-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pairfuse::HWY_NAMESPACE {
 
-/// With `kBothEnds` unset, the duals are left out of the forces on the first ends.
-template <bool kSeparable, bool kBothEnds, class Real, std::size_t kStride>
+template <bool kSeparable, class Real, std::size_t kStride, class Ends>
 HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<Real> edges,
-                             std::size_t begin, std::size_t end, const Real* HWY_RESTRICT lead,
-                             Real* HWY_RESTRICT force, Real relaxation) {
+                             std::size_t begin, std::size_t end, const Ends ends, Real relaxation) {
   using B = Block<Real, kStride>;
   const typename B::D d;
   const auto relax = Set(d, relaxation);
   for (std::size_t first = begin; first < end; first += B::kLanes) {
     // A concave penalty lets go of most edges of a dense graph. Their duals are 0, once a plain step has
     // followed any change from outside.
-    if (relaxation != 1 && AllTrue(d, Load(d, edges.capacity + first) == Zero(d))) continue;
-    const Local* from = edges.from + first;
-    const Local* to = edges.to + first;
+    if (Ends::kMaySkip && relaxation != 1 && AllTrue(d, Load(d, edges.capacity + first) == Zero(d))) continue;
     Real* dual = edges.dual + first * block.stride();
     block.prefetch(dual);
     const auto ascend = [&](const auto& piece) PAIRFUSE_LAMBDA {
-      return MulAdd(block.spread(edges.step + first, piece),
-                    block.gather(lead, from, piece) - block.gather(lead, to, piece),
+      return MulAdd(block.spread(edges.step + first, piece), ends.difference(block, first, piece),
                     Load(d, dual + piece.offset));
     };
     const auto settle = [&](auto target, const auto& piece) PAIRFUSE_LAMBDA {
@@ -39,16 +34,8 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
       Store(moved, d, dual + piece.offset);
       return moved;
     };
-    const auto deliver = [&](auto&& value) PAIRFUSE_LAMBDA {
-      if constexpr (kBothEnds) {
-        block.scatter(force, from, to, value);
-      } else {
-        block.for_each([&](const auto& piece)
-                           PAIRFUSE_LAMBDA { block.take_from(force, to, value(piece), piece); });
-      }
-    };
     if constexpr (kSeparable) {
-      deliver([&](const auto& piece) PAIRFUSE_LAMBDA {
+      ends.deliver(block, first, [&](const auto& piece) PAIRFUSE_LAMBDA {
         const auto bound = block.spread(edges.capacity + first, piece);
         return settle(Min(Max(ascend(piece), Neg(bound)), bound), piece);
       });
@@ -62,7 +49,7 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
         return trial * trial;
       });
       const typename B::Lanes factor(projection_factor(d, Load(d, edges.capacity + first), squares));
-      deliver([&](const auto& piece) PAIRFUSE_LAMBDA {
+      ends.deliver(block, first, [&](const auto& piece) PAIRFUSE_LAMBDA {
         return settle((kKept ? trials[piece.bundle] : ascend(piece)) * block.spread(factor.data(), piece),
                       piece);
       });
@@ -72,21 +59,54 @@ HWY_NOINLINE void step_edges(const Block<Real, kStride> block, const EdgeArrays<
 
 /// Where a vector holds many rows, it is quicker to sum each node's run of duals than to add them one by one.
 template <bool kSeparable, class Real, std::size_t kStride>
-void step_edges_by_runs(const Block<Real, kStride>& block, const EdgeArrays<Real>& edges, std::size_t begin,
-                        std::size_t end, const Real* lead, Real* force, Real relaxation) {
+void step_listed_edges(const Block<Real, kStride>& block, const EdgeArrays<Real>& edges, std::size_t begin,
+                       std::size_t end, const Real* lead, Real* force, Real relaxation) {
   if constexpr (Block<Real, kStride>::kRowsPerBundle >= 4) {
-    constexpr std::size_t kChunk = 1024;  // Edges whose duals are still in the cache afterwards.
-    const std::size_t runs_end = edges.run_starts == nullptr ? 0 : std::min(end, edges.run_edges);
-    for (; begin + kChunk + 2 * kBlock <= runs_end; begin += kChunk) {
-      step_edges<kSeparable, false>(block, edges, begin, begin + kChunk, lead, force, relaxation);
-      for (std::size_t node = edges.from[begin], first = begin; first < begin + kChunk; ++node) {
-        const std::size_t last = std::min<std::size_t>(edges.run_starts[node + 1], begin + kChunk);
-        block.add_run(edges.dual + first * kStride, last - first, force + node * kStride);
-        first = last;
+    const ListedEnds<Real, kStride, false> second_ends{edges.from, edges.to, lead, force};
+    const std::size_t run_edges = edges.run_starts == nullptr ? 0 : edges.run_edges;
+    for (std::size_t stop = begin + kEdgeChunk; stop <= end && stop + 2 * kBlock <= run_edges;
+         stop += kEdgeChunk) {
+      step_edges<kSeparable>(block, edges, begin, stop, second_ends, relaxation);
+      for (std::size_t node = edges.from[begin]; begin < stop; ++node) {
+        const std::size_t last = std::min<std::size_t>(edges.run_starts[node + 1], stop);
+        block.add_run(edges.dual + begin * kStride, last - begin, force + node * kStride);
+        begin = last;
       }
     }
   }
-  step_edges<kSeparable, true>(block, edges, begin, end, lead, force, relaxation);
+  step_edges<kSeparable>(block, edges, begin, end,
+                         ListedEnds<Real, kStride>{edges.from, edges.to, lead, force}, relaxation);
+}
+
+template <bool kSeparable, std::size_t kPeriod, class Real, std::size_t kStride>
+void step_periodic_edges(const Block<Real, kStride>& block, const EdgeArrays<Real>& edges, std::size_t begin,
+                         std::size_t end, const Real* lead, Real* force, Real relaxation) {
+  using Ends = PeriodicEnds<Real, kStride, kPeriod>;
+  typename Ends::Delivered delivered;
+  for (; begin < end; begin += Ends::kLongestRun) {
+    const std::size_t stop = std::min(begin + Ends::kLongestRun, end);
+    const Ends ends(edges, begin, lead, delivered);
+    step_edges<kSeparable>(block, edges, begin, stop, ends, relaxation);
+    ends.add_to_forces(stop, force);
+  }
+}
+
+template <bool kSeparable, class Real, std::size_t kStride>
+void step_edges_by_period(const Block<Real, kStride>& block, const EdgeArrays<Real>& edges, std::size_t begin,
+                          std::size_t end, const Real* lead, Real* force, Real relaxation) {
+  if constexpr (Block<Real, kStride>::kRowsPerBundle >= 2) {
+    while (edges.periods != nullptr && begin < end) {
+      const std::uint8_t period = edges.periods[begin / kBlock];
+      std::size_t stop = begin + kBlock;
+      while (stop < end && edges.periods[stop / kBlock] == period) stop += kBlock;
+      const auto step = period == 0   ? step_listed_edges<kSeparable, Real, kStride>
+                        : period == 1 ? step_periodic_edges<kSeparable, 1, Real, kStride>
+                                      : step_periodic_edges<kSeparable, 2, Real, kStride>;
+      step(block, edges, begin, stop, lead, force, relaxation);
+      begin = stop;
+    }
+  }
+  if (begin < end) step_listed_edges<kSeparable>(block, edges, begin, end, lead, force, relaxation);
 }
 
 template <class Real>
@@ -94,9 +114,9 @@ void step_any_edges(const EdgeArrays<Real>& edges, std::size_t begin, std::size_
                     Real* force, Real relaxation) {
   with_block<Real>(edges.stride, [&](const auto& block) HWY_ATTR {
     if (edges.separable || edges.stride == 1) {
-      step_edges_by_runs<true>(block, edges, begin, end, lead, force, relaxation);
+      step_edges_by_period<true>(block, edges, begin, end, lead, force, relaxation);
     } else {
-      step_edges_by_runs<false>(block, edges, begin, end, lead, force, relaxation);
+      step_edges_by_period<false>(block, edges, begin, end, lead, force, relaxation);
     }
   });
 }
@@ -121,15 +141,25 @@ template <class Real, std::size_t kStride>
 HWY_NOINLINE void step_isotropic(const Block<Real, kStride> block, const NodeArrays<Real> nodes,
                                  Real relaxation) {
   const typename Block<Real, kStride>::D d;
-  for (std::size_t first = 0; first < nodes.count; first += hn::MaxLanes(d)) {
+  const auto relax = Set(d, relaxation);
+  // Under long steps a move can be below β's last digit. What rounding drops goes into the next sweep's
+  // force, unless that may be read first.
+  const auto carry = Set(d, relaxation == 1 ? 0 : 1 / relaxation);
+  for (std::size_t first = nodes.first; first < nodes.count; first += hn::MaxLanes(d)) {
     for (const Real* rows : {nodes.linear, static_cast<const Real*>(nodes.beta),
                              static_cast<const Real*>(nodes.force), static_cast<const Real*>(nodes.lead)})
       block.prefetch(rows + first * block.stride());
     block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA {
       const std::size_t at = first * block.stride() + piece.offset;
-      const auto x = pull(d, nodes, at, block.spread(nodes.stiffness + first, piece)) *
-                     block.spread(nodes.solver + first, piece);
-      move_toward(d, nodes, at, x, relaxation);
+      const auto beta = Load(d, nodes.beta + at);
+      const auto inverse = block.spread(nodes.solver + first, piece);
+      const auto move = inverse * NegMulAdd(block.spread(nodes.hessian + first, piece), beta,
+                                            Load(d, nodes.linear + at) - Load(d, nodes.force + at));
+      const auto moved = MulAdd(relax, move, beta);
+      Store(beta + (move + move), d, nodes.lead + at);
+      Store(moved, d, nodes.beta + at);
+      Store(carry * NegMulAdd(relax, move, moved - beta) * block.spread(nodes.stiffness + first, piece), d,
+            nodes.force + at);
     });
   }
 }
@@ -139,7 +169,7 @@ HWY_NOINLINE void step_rank_one(const Block<Real, kStride> block, const NodeArra
                                 Real relaxation) {
   const hn::CappedTag<Real, kStride == 0 ? 16 : kStride> d;
   const std::size_t stride = block.stride();
-  for (std::size_t node = 0; node < nodes.count; ++node) {
+  for (std::size_t node = nodes.first; node < nodes.count; ++node) {
     const Real* diagonal = nodes.solver + 2 * node * stride;
     const Real* direction = diagonal + stride;
     const auto stiffness = Set(d, nodes.stiffness[node]);
@@ -166,7 +196,7 @@ HWY_NOINLINE void step_dense(const Block<Real, kStride> block, const NodeArrays<
   const std::size_t p = nodes.shape.p;
   const std::size_t q = nodes.shape.q;
   Buffer<Real> pulled(B::kLanes * block.stride());
-  for (std::size_t first = 0; first < nodes.count; first += B::kLanes) {
+  for (std::size_t first = nodes.first; first < nodes.count; first += B::kLanes) {
     block.for_each([&](const auto& piece) PAIRFUSE_LAMBDA {
       const std::size_t at = first * block.stride() + piece.offset;
       Store(pull(d, nodes, at, block.spread(nodes.stiffness + first, piece)), d,
@@ -248,6 +278,24 @@ HWY_EXPORT(step_float_nodes);
 HWY_EXPORT(step_double_nodes);
 HWY_EXPORT(sum_float_follow);
 HWY_EXPORT(sum_double_follow);
+
+std::vector<std::uint8_t> find_periods(const LocalGraph& graph) {
+  constexpr std::uint8_t kLongestPeriod = 2;
+  const Local* from = graph.from();
+  const Local* to = graph.to();
+  std::vector<std::uint8_t> periods(graph.padded_edges() / kBlock);
+  // The test reaches into the next block, so that adjacent blocks of one period form a single run.
+  for (std::size_t first = 0; first + kBlock + kLongestPeriod <= graph.interior(); first += kBlock) {
+    for (std::uint8_t period = 1; period <= kLongestPeriod; ++period) {
+      Local mismatch = 0;
+      for (std::size_t edge = first; edge < first + kBlock; ++edge)
+        mismatch |= (from[edge + period] - from[edge] - 1) | (to[edge + period] - to[edge] - 1);
+      if (mismatch == 0) periods[first / kBlock] = period;
+    }
+  }
+  if (2 * std::ranges::count(periods, 0) > std::ssize(periods)) periods.clear();
+  return periods;
+}
 
 void add_pushes_on_shared(const NodeArrays<float>& nodes, double* sums) {
   HWY_DYNAMIC_DISPATCH(sum_float_follow)(nodes, sums);

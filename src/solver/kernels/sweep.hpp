@@ -10,6 +10,13 @@
 /// blocks.
 namespace pairfuse {
 
+/// The edges whose duals stay in the first-level cache between two passes over them.
+inline constexpr std::size_t kEdgeChunk = 1024;
+
+/// For each block of edges, its period d, or 0 if it has none: edge e + d joins the nodes that follow the
+/// ends of edge e. A chain has period 1, and a row of a grid 2. Empty if few blocks have one.
+std::vector<std::uint8_t> find_periods(const LocalGraph& graph);
+
 template <class Real>
 struct EdgeArrays {
   std::size_t stride;
@@ -22,6 +29,7 @@ struct EdgeArrays {
   /// If given: the first `run_edges` edges are sorted by `from`, and node i's begin at `run_starts[i]`.
   const Local* run_starts;
   std::size_t run_edges;
+  const std::uint8_t* periods;  ///< Optional.
 };
 
 /// Several arrays of rows are read as one stream if they take turns, kBlock numbers at a time. This is where
@@ -33,8 +41,10 @@ constexpr std::size_t interleaved(std::size_t at, std::size_t arrays) {
 template <class Real>
 struct NodeArrays {
   Shape shape;
+  std::size_t first;  ///< `node_step` begins at this node.
   std::size_t count;
   const Real* linear;     ///< b
+  const Real* hessian;    ///< h, if isotropic.
   const Real* stiffness;  ///< r
   /// Per node, what applies (H + r I)⁻¹: one number; the two rows of RankOneForm; or the inverse's p columns,
   /// interleaved.

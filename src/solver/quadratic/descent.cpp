@@ -2,9 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include "solver/quadratic/forest_step.hpp"
 
 namespace pairfuse {
 namespace {
+
+/// How boldly κ grows and cycles follow each other.
+struct Pace {
+  double dual_weight;         ///< κ aims at a primal travel of this many times the dual one.
+  double kappa_per_sweep;     ///< The most by which it grows.
+  double coarse_power;        ///< A coarse level's κ falls as this power of its share of the nodes.
+  std::int64_t longest_wait;  ///< The most sweeps between cycles.
+  double repeat_gain;         ///< A cycle that cuts the gap by this factor is repeated at once.
+};
+/// With equal curvature in all directions, long dual steps find the clusters soonest, and the ripples that
+/// they leave can be smoothed away.
+constexpr Pace kIsotropicPace{10, 20, 0.75, 90, 4};
+/// Otherwise an imbalance along a flat direction takes about κ sweeps to die away, so a κ far beyond the
+/// sweeps so far cannot pay.
+constexpr Pace kGeneralPace{1.5, 2, 0.5, std::numeric_limits<int>::max(),
+                            std::numeric_limits<double>::infinity()};
+
+template <class Real>
+const Pace& pace_of(const Level<Real>& level) {
+  return level.is_isotropic() ? kIsotropicPace : kGeneralPace;
+}
+
+/// The factor by which n smoothing sweeps cut the imbalance is about n times this.
+constexpr double kSmoothingGain = 0.5;
 
 /// Calls `work` on the level itself or, if it is so small that messages would dominate, on a whole copy.
 template <class Real, class Work>
@@ -39,8 +64,12 @@ void cycle(Level<Real>& level, double kappa, double top_size) {
   level.release_scratch();
   Coarsening<Real> coarsening(level, std::move(stars));
   // Cheaper levels get more sweeps, and clusters that are fewer edges across need a smaller κ.
-  const int sweeps = static_cast<int>(std::min(200.0, 6 * std::sqrt(top_size / coarsening.coarse().size())));
-  const double coarse_kappa = std::max(std::min(sweeps / 2.0, kappa), kappa * std::sqrt(kept));
+  constexpr double kSweepsAtFullSize = 6;
+  constexpr double kMostSweeps = 200;
+  const int sweeps = static_cast<int>(
+      std::min(kMostSweeps, kSweepsAtFullSize * std::sqrt(top_size / coarsening.coarse().size())));
+  const double coarse_kappa =
+      std::max(std::min(sweeps / 2.0, kappa), kappa * std::pow(kept, pace_of(level).coarse_power));
   on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
     coarse.tune(coarse_kappa);
     coarse.restart();
@@ -82,10 +111,13 @@ void Descent<Real>::take_up_iterate() {
 
 template <class Real>
 void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_sweep) {
+  // A round adds this share to the sweeps so far, so that few are spent after the gap is met.
+  constexpr std::int64_t kRoundPercent = 27;
   constexpr std::int64_t kLongestRound = 32;
   constexpr std::int64_t kFirstDamping = 200;
   polished_.reset();
-  const bool cycles = is_cycle_due();
+  is_solved_ = is_forest_step_due() && take_forest_step();
+  const bool cycles = !is_solved_ && is_cycle_due();
   if (cycles) {
     averaged_ = 0;
     release(mean_beta_);
@@ -94,13 +126,17 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
     last_cycle_ = sweeps_;
   }
   const auto relaxation = static_cast<Real>(cycles ? kCalmRelaxation : kBriskRelaxation);
-  for (std::int64_t left = std::min({most_sweeps, kWholeRound + sweeps_ * 27 / 100, kLongestRound}); left > 0;
-       --left) {
-    level_.sweep(left > 1 ? relaxation : 1);
+  const std::int64_t count =
+      std::min({most_sweeps, kWholeRound + sweeps_ * kRoundPercent / 100, kLongestRound});
+  if (!level_.scales.is_traced) level_.sweeps(std::max<std::int64_t>(count, 0), relaxation);
+  for (std::int64_t left = count; left > 0; --left) {
+    if (level_.scales.is_traced) level_.sweep(left > 1 ? relaxation : 1);
     ++sweeps_;
     if (after_sweep) after_sweep(left == 1);
   }
+  const double before = survey_.gap();
   survey_ = level_.tune(kappa_);
+  if (cycles) cycle_gain_ = before / survey_.gap();
   adapt_kappa();
   if (sweeps_ > kFirstDamping) damp_swings();
 }
@@ -112,9 +148,84 @@ bool Descent<Real>::is_cycle_due() const {
   constexpr std::int64_t kManySweeps = 45;
   constexpr double kLargeKappa = 30;
   constexpr double kLeastSlackShare = 0.27;
-  const bool is_time = last_cycle_ > 0 ? sweeps_ >= 2 * last_cycle_
+  const Pace& pace = pace_of(level_);
+  const bool is_time = last_cycle_ > 0 ? sweeps_ >= last_cycle_ + std::min(last_cycle_, pace.longest_wait) ||
+                                             cycle_gain_ > pace.repeat_gain
                                        : sweeps_ >= kManySweeps || (sweeps_ > 0 && kappa_ > kLargeKappa);
   return is_time && survey_.edges.slack_edges > kLeastSlackShare * survey_.edges.live_edges;
+}
+
+template <class Real>
+bool Descent<Real>::is_forest_step_due() const {
+  // The step costs about as much as this many sweeps per coefficient, so at worst it doubles the work.
+  constexpr std::int64_t kSweepsPerCoefficient = 150;
+  // Every rank holds the whole forest, with some ten blocks of coefficients per node.
+  constexpr double kMostEntries = 1 << 23;
+  const LocalGraph& graph = level_.graph;
+  const Shape& shape = level_.quadratic.shape;
+  const double entries =
+      static_cast<double>(graph.nodes().total()) * static_cast<double>(shape.p * (shape.p + shape.q));
+  if (graph.total_edges() >= graph.nodes().total() || entries * graph.comm().size() > kMostEntries ||
+      level_.scales.fixed_step > 0)
+    return false;
+  const std::int64_t cost = kSweepsPerCoefficient * static_cast<std::int64_t>(shape.p);
+  if (last_forest_step_) return sweeps_ >= 2 * *last_forest_step_ + cost;
+  return level_.scales.is_singular || sweeps_ >= cost;
+}
+
+template <class Real>
+bool Descent<Real>::take_forest_step() {
+  last_forest_step_ = sweeps_;
+  const double scale = survey_.scale();
+  if (level_.graph.comm().size() == 1) {
+    if (!solve_forest(level_, scale)) return false;
+  } else {
+    Replica<Real> replica(level_);
+    if (!level_.graph.comm().all(solve_forest(replica.whole(), scale))) return false;
+    replica.copy_back();
+  }
+  averaged_ = 0;
+  last_cycle_ = std::max<std::int64_t>(sweeps_, last_cycle_);
+  level_.tune(kappa_);
+  level_.restart();
+  return true;
+}
+
+template <class Real>
+double Descent<Real>::most_smoothing_sweeps() const {
+  constexpr double kLeastKappa = 40;  // Below it the sweeps smooth the duals by themselves.
+  constexpr double kShareOfSweeps = 0.4;
+  constexpr double kFewest = 12;
+  constexpr double kMost = 200;
+  if (kappa_ < kLeastKappa || !level_.is_isotropic() || level_.scales.fixed_step > 0) return 0;
+  return std::clamp(kShareOfSweeps * static_cast<double>(sweeps_), kFewest, kMost);
+}
+
+template <class Real>
+double Descent<Real>::attainable_gap() const {
+  return survey_.edges.open_slack +
+         survey_.nodes.imbalance / std::max(kSmoothingGain * most_smoothing_sweeps(), 1.0);
+}
+
+template <class Real>
+bool Descent<Real>::smooth_duals(double target) {
+  // Smoothing is worth a try even if it is likely to fall short by this factor.
+  constexpr double kMostShortfall = 3;
+  // n sweeps damp the most at a κ of about this share of n, since an imbalance dies away in about κ sweeps.
+  constexpr double kKappaPerSweep = 0.3;
+  constexpr double kRelaxation = 1.5;
+  constexpr double kFewestSweeps = 4;
+  const double wanted = survey_.nodes.imbalance / target / kSmoothingGain;
+  const double most = most_smoothing_sweeps();
+  if (!(survey_.nodes.imbalance > target && wanted < kMostShortfall * most)) return false;
+  const double sweeps = std::clamp(wanted, kFewestSweeps, most);
+  const double kappa = std::max(kKappaPerSweep * sweeps, kColdKappa);
+  Buffer<Real> beta = level_.beta;
+  level_.scale_steps(kappa / kappa_);
+  level_.sweeps(static_cast<std::size_t>(sweeps), static_cast<Real>(kRelaxation));
+  level_.scale_steps(kappa_ / kappa);
+  level_.beta = std::move(beta);
+  return true;
 }
 
 template <class Real>
@@ -124,10 +235,16 @@ void Descent<Real>::adapt_kappa() {
   const Travel& travel = survey_.travel;
   if (!(travel.dual + travel.primal > 0)) return;
   const auto sweeps = static_cast<double>(sweeps_);
-  const double response = std::max(0.35 / (1 + sweeps / 500), 0.05);
-  const double factor = std::clamp(std::pow(1.5 * travel.dual / travel.primal, response), 0.25, 4.0);
-  // An imbalance takes about κ sweeps to die away, so a κ far beyond the sweeps so far cannot pay.
-  const double kappa = std::clamp(kappa_ * factor, level_.scales.least_kappa, first_kappa_ + 2 * sweeps);
+  constexpr double kFirstResponse = 0.35;
+  constexpr double kLeastResponse = 0.05;
+  constexpr double kSweepsToHalveIt = 500;
+  constexpr double kLargestChange = 4;
+  const Pace& pace = pace_of(level_);
+  const double response = std::max(kFirstResponse / (1 + sweeps / kSweepsToHalveIt), kLeastResponse);
+  const double factor = std::clamp(std::pow(pace.dual_weight * travel.dual / travel.primal, response),
+                                   1 / kLargestChange, kLargestChange);
+  const double kappa =
+      std::clamp(kappa_ * factor, level_.scales.least_kappa, first_kappa_ + pace.kappa_per_sweep * sweeps);
   level_.scale_steps(kappa / kappa_);
   kappa_ = kappa;
 }

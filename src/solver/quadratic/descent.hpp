@@ -42,12 +42,25 @@ class Descent {
   void adopt_polish();
   void drop_polish() { polished_.reset(); }
 
+  /// Lowers the nodes' imbalance toward `target` by sweeps with short dual steps, and keeps β. Long steps
+  /// find the clusters soonest, but leave ripples in the duals, which the certificate would count. False if
+  /// it did nothing.
+  bool smooth_duals(double target);
+  /// About the gap that `polish` and `smooth_duals` would leave.
+  [[nodiscard]] double attainable_gap() const;
+  /// True if the last round began by solving the level exactly.
+  [[nodiscard]] bool is_solved() const { return is_solved_; }
+
   [[nodiscard]] const Survey& survey() const { return survey_; }
   [[nodiscard]] double kappa() const { return kappa_; }
   [[nodiscard]] std::int64_t sweeps() const { return sweeps_; }
 
  private:
   [[nodiscard]] bool is_cycle_due() const;
+  [[nodiscard]] bool is_forest_step_due() const;
+  /// Collective. False if the level is no forest.
+  bool take_forest_step();
+  [[nodiscard]] double most_smoothing_sweeps() const;
   void adapt_kappa();
   void damp_swings();
 
@@ -56,6 +69,9 @@ class Descent {
   double first_kappa_;
   std::int64_t sweeps_ = 0;
   std::int64_t last_cycle_ = 0;
+  double cycle_gain_ = 0;  // The factor by which the last round with a cycle cut the gap.
+  bool is_solved_ = false;
+  std::optional<std::int64_t> last_forest_step_;
   Survey survey_;
   std::optional<Coarsening<Real>> polished_;
   // The mean of the iterates at the ends of the last `averaged_` rounds.

@@ -15,6 +15,15 @@ namespace {
 constexpr double kFurthestCarry = 10;
 constexpr double kLeastStepPerCapacity = 0.03;
 
+/// An open edge's step is at most this times c / ‖β_i − β_j‖. Its dual turns at that rate, but the step also
+/// holds its ends back, which matters more as κ grows.
+double step_cap(double kappa) {
+  constexpr double kLargest = 1.5;
+  constexpr double kSmallest = 0.2;
+  constexpr double kFromKappa = 50;
+  return std::clamp(kLargest * std::sqrt(kFromKappa / kappa), kSmallest, kLargest);
+}
+
 bool has_long_runs(const LocalGraph& graph) { return graph.interior() >= 32 * graph.owned(); }
 
 }  // namespace
@@ -33,6 +42,8 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       step(graph.padded_edges()),
       states(graph.padded_edges()),
       force(zeros<Real>(beta.size())),
+      periods_(find_periods(graph)),
+      wavefront_(graph, stride * sizeof(Real)),
       base_step_(zeros<Real>(graph.padded_edges())),
       base_sums_(graph.padded_nodes()),
       node_sums_(graph.padded_nodes(), 0) {
@@ -85,8 +96,7 @@ void Level<Real>::set_base_steps() {
                     reach * std::max(std::min(curvature[from[edge]], curvature[to[edge]]), grip));
   });
   // Where the loss is flat in some direction, the curvature understates the step that the duals need.
-  const auto least = static_cast<Real>(
-      quadratic.shape.curvature == Curvature::isotropic ? 0 : kLeastStepPerCapacity / scales.spread);
+  const auto least = static_cast<Real>(is_isotropic() ? 0 : kLeastStepPerCapacity / scales.spread);
   Buffer<Real>& per_capacity = node_sums_;
   for (std::size_t node = 0; node < graph.owned(); ++node) {
     per_capacity[node] = base_sums_[node] > 0 ? std::max(curvature[node] / (2 * base_sums_[node]), least) : 0;
@@ -117,9 +127,11 @@ void Level<Real>::sum_over_edges(StepOf step_of) {
 
 template <class Real>
 EdgeArrays<Real> Level<Real>::edge_arrays() {
-  return {stride,          scales.separable, graph.from(), graph.to(),
-          capacity.data(), step.data(),      dual.data(),  run_starts_.empty() ? nullptr : run_starts_.data(),
-          graph.interior()};
+  return {stride,           scales.separable,
+          graph.from(),     graph.to(),
+          capacity.data(),  step.data(),
+          dual.data(),      run_starts_.empty() ? nullptr : run_starts_.data(),
+          graph.interior(), periods_.empty() ? nullptr : periods_.data()};
 }
 
 template <class Real>
@@ -131,9 +143,14 @@ Survey Level<Real>::tune(double kappa) {
   for (std::size_t node = 0; node < node_sums_.size(); ++node)
     node_sums_[node] = factor * margin * base_sums_[node];
   const auto full_load = static_cast<Real>(scales.separable ? std::pow(quadratic.shape.p, 0.125) : 1);
-  const TuningArrays<Real> tuning{
-      base_step_.data(), factor,       !fixed, static_cast<Real>(scales.tie), full_load, beta.data(),
-      node_sums_.data(), states.data()};
+  const TuningArrays<Real> tuning{base_step_.data(),
+                                  factor,
+                                  static_cast<Real>(fixed ? 0 : step_cap(is_isotropic() ? kappa : 1)),
+                                  static_cast<Real>(scales.tie),
+                                  full_load,
+                                  beta.data(),
+                                  node_sums_.data(),
+                                  states.data()};
   Survey survey;
   graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) {
     tune_edges(edge_arrays(), begin, end, tuning, survey.edges);
@@ -176,11 +193,12 @@ Piecewise Level<Real>::flattened(double gap) const {
 }
 
 template <class Real>
-void Level<Real>::step_edges(Real* from_rows, Real relaxation) {
+void Level<Real>::step_edges(Real* from_rows, Real relaxation, Wavefront::Range done) {
   // Forces on ghosts are never read, but must not grow without bound.
   std::fill(force.begin() + static_cast<std::ptrdiff_t>(graph.owned() * stride), force.end(), 0);
   graph.overlap(from_rows, stride, [&](std::size_t begin, std::size_t end) {
-    edge_step(edge_arrays(), begin, end, from_rows, force.data(), relaxation);
+    if (begin < done.begin) edge_step(edge_arrays(), begin, done.begin, from_rows, force.data(), relaxation);
+    edge_step(edge_arrays(), std::max(begin, done.end), end, from_rows, force.data(), relaxation);
   });
 }
 
@@ -191,17 +209,34 @@ void Level<Real>::restart() {
 }
 
 template <class Real>
-void Level<Real>::sweep(Real relaxation) {
+void Level<Real>::sweeps(std::size_t count, Real relaxation, Real last_relaxation) {
   if (!std::exchange(is_prepared_, true))
     nodes().prepare(graph.comm(), quadratic, node_sums_.data(), curvature.data());
   lead_.resize(beta.size(), 0);
-  nodes_.step(graph.comm(), beta.data(), lead_.data(), force.data(), shared, relaxation);
-  step_edges(lead_.data(), relaxation);
-}
-
-template <class Real>
-void Level<Real>::sweeps(int count) {
-  for (int left = count; left > 0; --left) sweep(static_cast<Real>(left > 1 ? kCalmRelaxation : 1));
+  const EdgeArrays<Real> edges = edge_arrays();
+  const auto relaxation_of = [&](std::size_t sweep) {
+    return sweep + 1 < count ? relaxation : last_relaxation;
+  };
+  const Wavefront::Step step_some_nodes = [&](std::size_t sweep, Wavefront::Range range) {
+    nodes_.step(range.begin, range.end, beta.data(), lead_.data(), force.data(), shared,
+                relaxation_of(sweep));
+  };
+  const Wavefront::Step step_some_edges = [&](std::size_t sweep, Wavefront::Range range) {
+    edge_step(edges, range.begin, range.end, lead_.data(), force.data(), relaxation_of(sweep));
+  };
+  while (count > 0) {
+    // Shared coefficients tie each sweep to all of the one before.
+    const std::size_t depth = shared.empty() ? std::min(count, wavefront_.depth()) : 1;
+    if (!shared.empty()) nodes_.step_shared(graph.comm(), beta.data(), force.data(), shared);
+    wavefront_.pass(depth, step_some_nodes, step_some_edges);
+    for (std::size_t sweep = 0; sweep < depth; ++sweep) {
+      const Wavefront::Stage& done = wavefront_.stage(sweep);
+      step_some_nodes(sweep, {0, done.nodes.begin});
+      step_some_nodes(sweep, {done.nodes.end, graph.owned()});
+      step_edges(lead_.data(), relaxation_of(sweep), done.edges);
+    }
+    count -= depth;
+  }
 }
 
 template class Level<float>;

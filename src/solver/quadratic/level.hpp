@@ -8,6 +8,7 @@
 #include "solver/quadratic/node_block.hpp"
 #include "solver/quadratic/piecewise.hpp"
 #include "solver/quadratic/travel.hpp"
+#include "solver/quadratic/wavefront.hpp"
 
 namespace pairfuse {
 
@@ -23,7 +24,10 @@ struct Scales {
   double least_kappa = 0;
   double least_grip = 0;  ///< A node's edges get the steps that at least this much curvature would give them.
   double fixed_step = 0;  ///< If not 0, every edge has this step, whatever κ.
-  double tie = 0;         ///< Ends this near each other count as fused, whatever their dual.
+  /// Units leave directions open along which sweeps only drift, so a forest is solved exactly from the start.
+  bool is_singular = false;
+  bool is_traced = false;  ///< The iterate is read after every sweep.
+  double tie = 0;          ///< Ends this near each other count as fused, whatever their dual.
 };
 
 /// The parts of the duality gap at an iterate, roughly, over all ranks.
@@ -60,12 +64,14 @@ class Level {
   /// To be called when β or the duals were changed from outside: half a sweep, which restores the forces.
   void restart();
   /// The last sweep before the iterate is read must have a relaxation of 1.
-  void sweep(Real relaxation);
-  /// Calm ones, after which the iterate can be read.
-  void sweeps(int count);
+  void sweep(Real relaxation) { sweeps(1, relaxation, relaxation); }
+  /// The same as one at a time, but faster.
+  void sweeps(std::size_t count, Real relaxation = static_cast<Real>(kCalmRelaxation),
+              Real last_relaxation = 1);
 
   /// Frees what the next sweep or survey can make anew.
   void release_scratch();
+  [[nodiscard]] bool is_isotropic() const { return quadratic.shape.curvature == Curvature::isotropic; }
   /// The cost of a sweep, in edges.
   [[nodiscard]] double size() const;
   [[nodiscard]] Piecewise flattened(double gap) const;
@@ -90,11 +96,14 @@ class Level {
   /// Sets each base step, and their sums.
   template <class StepOf>
   void sum_over_edges(StepOf step_of);
-  void step_edges(Real* from_rows, Real relaxation);
+  /// All but those in `done`.
+  void step_edges(Real* from_rows, Real relaxation, Wavefront::Range done = {});
 
   NodeBlock<Real> nodes_;
   Buffer<Real> lead_;
   std::vector<Local> run_starts_;
+  std::vector<std::uint8_t> periods_;
+  Wavefront wavefront_;
   Buffer<Real> base_step_;
   Buffer<Real> base_sums_;  // Over each node's edges,
   Buffer<Real> node_sums_;  // as is this, of the steps.

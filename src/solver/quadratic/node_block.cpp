@@ -88,26 +88,31 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
 
 template <class Real>
 NodeArrays<Real> NodeBlock<Real>::arrays(Real* beta, Real* force) const {
-  return {shape_,         count_,  linear_.data(), stiffness_.data(), solver_.data(),
-          follow_.data(), nullptr, beta,           nullptr,           force};
+  return {shape_,          0,
+          count_,          linear_.data(),
+          hessian_.data(), stiffness_.data(),
+          solver_.data(),  follow_.data(),
+          nullptr,         beta,
+          nullptr,         force};
 }
 
 template <class Real>
-void NodeBlock<Real>::step_shared(const Communicator& comm, const NodeArrays<Real>& nodes,
+void NodeBlock<Real>::step_shared(const Communicator& comm, Real* beta, Real* force,
                                   std::vector<double>& shared) const {
   const std::size_t q = shape_.q;
   std::vector<double> right(q);
-  add_pushes_on_shared(nodes, right.data());
+  add_pushes_on_shared(arrays(beta, force), right.data());
   for (std::size_t j = 0; j < q; ++j) right[j] = shared_right_[j] + shared_damping_[j] * shared[j] - right[j];
   comm.sum(right);
   multiply(shared_inverse_.data(), q, q, right.data(), shared.data());
 }
 
 template <class Real>
-void NodeBlock<Real>::step(const Communicator& comm, Real* beta, Real* lead, Real* force,
-                           std::vector<double>& shared, Real relaxation) const {
+void NodeBlock<Real>::step(std::size_t begin, std::size_t end, Real* beta, Real* lead, Real* force,
+                           const std::vector<double>& shared, Real relaxation) const {
   NodeArrays<Real> nodes = arrays(beta, force);
-  if (shape_.q > 0) step_shared(comm, nodes, shared);
+  nodes.first = begin;
+  nodes.count = std::min(end, count_);
   const std::vector<Real> gamma(shared.begin(), shared.end());
   nodes.shared = gamma.data();
   nodes.lead = lead;

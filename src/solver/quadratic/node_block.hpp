@@ -19,9 +19,11 @@ class NodeBlock {
   /// Takes b anew; `prepare` must follow.
   void set_linear(const Quadratic& quadratic);
 
-  /// Collective if there are shared coefficients, which it sets.
-  void step(const Communicator& comm, Real* beta, Real* lead, Real* force, std::vector<double>& shared,
-            Real relaxation) const;
+  /// Collective. Sets the shared coefficients for the step that follows.
+  void step_shared(const Communicator& comm, Real* beta, Real* force, std::vector<double>& shared) const;
+  /// For whole blocks of nodes.
+  void step(std::size_t begin, std::size_t end, Real* beta, Real* lead, Real* force,
+            const std::vector<double>& shared, Real relaxation) const;
 
   /// This rank's part. No node is taken to be further than `reach` from its optimum.
   BalanceSums balance(const Quadratic& quadratic, Real* beta, Real* force, const std::vector<double>& shared,
@@ -29,8 +31,6 @@ class NodeBlock {
 
  private:
   [[nodiscard]] NodeArrays<Real> arrays(Real* beta, Real* force) const;
-  void step_shared(const Communicator& comm, const NodeArrays<Real>& nodes,
-                   std::vector<double>& shared) const;
 
   Shape shape_;
   std::size_t count_ = 0;
