@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/vectors.hpp"
+#include "solver/quadratic/forest_step.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {
@@ -176,6 +177,99 @@ TEST(Multilevel, ConvergesOnLongStretchesNearTheirBounds) {
   Options options = solve_only({1000}, 1e-6);
   options.max_iterations = 3000;
   EXPECT_EQ(fit_whole(world(), whole, options).status, Status::converged);
+}
+
+/// Chains through the units in a random order, with a break now and then.
+Whole shuffled_chains(Random& random, Global units, std::size_t p, bool has_equal_weights) {
+  Whole whole{Matrix(units, p), {}};
+  std::vector<Global> order(units);
+  std::iota(order.begin(), order.end(), 0);
+  for (Global k = 1; k < units; ++k) std::swap(order[k], order[random.below(k + 1)]);
+  for (Global k = 0; k < units; ++k) {
+    // Whole numbers, so that there are ties.
+    for (std::size_t j = 0; j < p; ++j)
+      whole.y[order[k]][j] = std::round(2 * random.normal()) + (k % 16 < 8 ? 3 : 0);
+    if (k > 0 && random.below(12) > 0)
+      whole.edges.push_back({order[k - 1], order[k], has_equal_weights ? 1 : std::exp(random.normal())});
+  }
+  return whole;
+}
+
+TEST(Chains, AreSolvedInOneStepAlongAPath) {
+  const Communicator comm = world();
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    Random random(16, seed);
+    const Whole whole = shuffled_chains(random, 2 + static_cast<Global>(random.below(40)), 1, seed % 2 == 0);
+    for (const Fit& fit : fit_whole(comm, whole, solve_only({0.1, 0.5, 1, 1.5, 4, 30, 1e200}, 1e-11)).fits) {
+      const Matrix beta = gather_estimate(comm, fit.estimate);
+      const double bound = dual_bound(whole, fit.lambda, 20000);
+      EXPECT_EQ(fit.iterations, 1) << seed;
+      EXPECT_NEAR(means_objective(whole, fit.lambda, beta), bound, 1e-9 * bound) << seed;
+      const auto fused = std::ranges::count_if(whole.edges, [&](const Edge& edge) {
+        return std::abs(beta[edge.from][0] - beta[edge.to][0]) < 1e-7;
+      });
+      EXPECT_EQ(fit.estimate.clusters, static_cast<Global>(whole.y.rows()) - fused) << seed;
+    }
+  }
+}
+
+TEST(Chains, UnderTheL1PenaltyEachCoefficientIsAChain) {
+  Random random(17, 0);
+  const Whole whole = shuffled_chains(random, 50, 3, false);
+  Options options = solve_only({2}, 1e-11);
+  options.penalty = "l1";
+  const Fit fit = fit_whole(world(), whole, options).fits[0];
+  double bound = 0;
+  for (std::size_t k = 0; k < 3; ++k) {
+    Whole column{Matrix(50, 1), whole.edges};
+    for (std::size_t unit = 0; unit < 50; ++unit) column.y[unit][0] = whole.y[unit][k];
+    bound += dual_bound(column, 2, 20000);
+  }
+  EXPECT_EQ(fit.iterations, 1);
+  EXPECT_NEAR(fit.objective, bound, 1e-9 * bound);
+}
+
+TEST(Forests, TheExactStepMeetsAnIndependentDualBound) {
+  const Communicator alone = Communicator::alone();
+  constexpr Local kUnits = 30;
+  for (const std::size_t p : {1, 2, 5}) {
+    Random random(18, p);
+    Whole whole = random_points(random, kUnits, p, 0);
+    Buffer<Local> from;
+    Buffer<Local> to;
+    for (Local unit = 1; unit < kUnits; unit += unit == 20 ? 2 : 1) {
+      from.push_back(static_cast<Local>(random.below(unit)));
+      to.push_back(unit);
+      whole.edges.push_back({from.back(), unit, std::exp(2 * random.normal())});
+    }
+    const LocalGraph graph(alone, Ownership(alone, kUnits), from, to, {});
+    Quadratic loss(kUnits, Shape{p});
+    for (Local unit = 0; unit < kUnits; ++unit) {
+      copy_row(loss.linear(unit), whole.y[unit], p);
+      *loss.curvature(unit) = 1;
+    }
+    Level<double> level(graph, loss, {.spread = 1});
+    level.set_quadratic();
+    for (std::size_t edge = 0; edge < graph.edges(); ++edge) level.capacity[edge] = whole.edges[edge].weight;
+    ASSERT_TRUE(solve_forest(level, 1));
+    Matrix beta(kUnits, p);
+    for (Local unit = 0; unit < kUnits; ++unit) copy_row(beta[unit], &level.beta[unit * level.stride], p);
+    EXPECT_NEAR(means_objective(whole, 1, beta), dual_bound(whole, 1, 20000), 1e-7) << p;
+  }
+}
+
+TEST(Multilevel, SweepsInOnePassEqualSweepsOneAtATime) {
+  for (const std::size_t p : {1, 2, 3}) {
+    Random random(19, p);
+    const Whole whole = grid(random, 110, p);
+    Options options = solve_only({0.3}, 1e-12);
+    options.max_iterations = 30;
+    const Fit together = fit_whole(world(), whole, options).fits[0];
+    options.trace = true;
+    const Fit in_turn = fit_whole(world(), whole, options).fits[0];
+    EXPECT_NEAR(together.gap, in_turn.gap, 1e-6 * in_turn.gap) << p;
+    EXPECT_NEAR(together.objective, dual_bound(whole, 0.3, 300), 1e-3 * together.objective) << p;
+  }
 }
 
 TEST(Path, RunsFromHardlyAnyFusionToAllAndEqualsSingleFits) {
