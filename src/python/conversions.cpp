@@ -62,6 +62,14 @@ nb::object cells_to_python(const Texts& texts) {
   return nb::make_tuple(cells_to_python(std::move(distinct.of_row)), names);
 }
 
+}  // namespace
+
+std::string keyword(std::string_view option) {
+  std::string name(option);
+  std::ranges::replace(name, '-', '_');
+  return name == "lambda" ? "lambda_" : name;
+}
+
 std::string as_argument(std::string_view option, std::string_view value) {
   if (value == "false") return fmt::format("`{}=False`", keyword(option));
   if (!value.empty()) return fmt::format("`{}=\"{}\"`", keyword(option), value);
@@ -70,14 +78,6 @@ std::string as_argument(std::string_view option, std::string_view value) {
   const auto known = std::ranges::find(table, option, &Option::name);
   return fmt::format("`{}{}`", keyword(option),
                      known != table.end() && known->placeholder.empty() ? "=True" : "");
-}
-
-}  // namespace
-
-std::string keyword(std::string_view option) {
-  std::string name(option);
-  std::ranges::replace(name, '-', '_');
-  return name == "lambda" ? "lambda_" : name;
 }
 
 nb::str to_python(std::string_view text) {

@@ -7,13 +7,15 @@
 #include "pairfuse/matrix.hpp"
 #include "session/data.hpp"
 
-/// Between Python's objects and the library's. Every call needs the interpreter's lock.
+/// Between Python's objects and the library's. A call with such an object needs the interpreter's lock.
 namespace pairfuse::python {
 
 namespace nb = nanobind;
 
 /// An option as Python spells it.
 std::string keyword(std::string_view option);
+/// The `Spelling` of messages.
+std::string as_argument(std::string_view option, std::string_view value);
 /// Bytes that are not UTF-8, as in a file's name, are replaced.
 nb::str to_python(std::string_view text);
 /// A message, with its options as keywords.

@@ -66,6 +66,7 @@ Fitted fit_request(const Settings& settings, nb::handle data, nb::handle edges, 
                    std::optional<int> handle) {
   const std::optional<Communicator> comm = communicator(handle);
   Request request;
+  request.spelling = as_argument;
   const auto set_options = [&] {
     for (const auto& [name, values] : settings) {
       std::vector<std::string> texts(values.size());
@@ -128,6 +129,7 @@ void bind_fitted(nb::module_& module) {
       .def("summary", [](const Fitted& self) { return to_python(self.summary()); })
       .def("text", [](const Fitted& self) { return respelt(self.text()); })
       .def("report", [](const Fitted& self) { return to_python(self.report()); })
+      .def("coordinates", [](const Fitted& self) { return self.encoder().roles.coordinates; })
       .def("has_converged", &Fitted::has_converged)
       .def(
           "predict",

@@ -85,6 +85,7 @@ struct Fitted::State {
   }
 
   Options options;
+  std::vector<std::string> inputs;
   std::optional<Communicator> comm;
   std::vector<std::unique_ptr<Share>> shares;
   ResultFiles files;
@@ -129,6 +130,7 @@ Fitted Fitted::fit(Request request, const Data* data, const EdgeList* edges, con
   if (comm && comm->size() == 1) comm.reset();
   const auto state = std::make_shared<State>();
   state->options = request.options;
+  state->inputs = {files.data, files.edges};
   state->comm = comm;
   state->shares.resize(threads);
   const auto run = [&](const Communicator& ranks) {
@@ -151,7 +153,7 @@ void Fitted::save(const std::string& folder, bool force) const {
   if (folder.empty()) throw InputError("the folder needs a name");
   if (!state_->is_fresh()) return state_->files.write(folder, force);
   state_->on_ranks([&](const Communicator& ranks, Share& share) {
-    OutputFolder output(ranks, folder, force, {share.facts.data});
+    OutputFolder output(ranks, folder, force, state_->inputs);
     write_results(ranks, output, state_->options, share);
   });
 }

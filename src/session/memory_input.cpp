@@ -15,6 +15,9 @@ namespace {
 
 /// As the cell of a file is read.
 std::string tidied(std::string_view text) {
+  // The files of a result could not hold it.
+  if (text.find('\0') != std::string_view::npos)
+    throw InputError(fmt::format("{} has a NUL character", in_quotes(text)));
   text = trimmed(text);
   return may_compose(text) ? composed(text) : std::string(text);
 }
@@ -48,14 +51,16 @@ Column copy_rows(const DataColumn& given, std::size_t first, std::size_t rows) {
 }
 
 /// Collective. The unit of each node that is an end of one of these edges.
-std::vector<Global> units_by_name(const Texts& names, const std::vector<Edge>& edges,
-                                  const UnitNames& units) {
+std::vector<Global> units_by_name(const Communicator& comm, const Texts& names,
+                                  const std::vector<Edge>& edges, const UnitNames& units) {
   std::vector<bool> is_used(names.size());
   for (const Edge& edge : edges) is_used[edge.from] = is_used[edge.to] = true;
   Texts used;
-  for (std::size_t node = 0; node < names.size(); ++node) {
-    if (is_used[node]) used.push_back(tidied(names[node]));
-  }
+  comm.together([&] {
+    for (std::size_t node = 0; node < names.size(); ++node) {
+      if (is_used[node]) used.push_back(tidied(names[node]));
+    }
+  });
   const std::vector<Global> found = units.find_ids(used);
   std::vector<Global> of_node(names.size(), UnitNames::kUnknown);
   for (std::size_t node = 0, next = 0; node < names.size(); ++node) {
@@ -157,7 +162,7 @@ void add_edges(const Communicator& comm, const EdgeList& list, Holding holding, 
   const Texts no_names;
   const Texts& names = list.names ? *list.names : no_names;
   if (list.names) {
-    const std::vector<Global> units = units_by_name(names, edges, input.names);
+    const std::vector<Global> units = units_by_name(comm, names, edges, input.names);
     const bool has_match =
         comm.any(std::ranges::any_of(units, [](Global unit) { return unit != UnitNames::kUnknown; }));
     if (comm.all(!has_match && list.nodes == input.names.units().total() &&

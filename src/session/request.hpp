@@ -24,6 +24,8 @@ struct Request {
   // What the report and the summary say about the call.
   std::vector<std::string> command;  ///< The words after `pairfuse fit`, if the program was run.
   std::string config;                ///< The file that some options came from.
+  /// How the notes write an option. It runs on any thread. Unset: as the program does.
+  Spelling spelling;
   /// Each option's name, and its value as JSON. Left empty, they are those of `table`.
   std::vector<std::pair<std::string, std::string>> values;
 };

@@ -53,6 +53,9 @@ void describe_input(const Request& request, Share& share) {
   std::ranges::transform(request.command, std::back_inserter(facts.command), shell_word);
   facts.options = request.values;
   facts.notes = notes_on(input, share.result);
+  for (std::vector<std::string>* notes : {&facts.notes, &share.result.notes}) {
+    for (std::string& note : *notes) note = request.spelling ? respell(note, request.spelling) : note;
+  }
   facts.data = request.files.data;
   const ColumnRoles& roles = input.encoder.roles;
   facts.response = roles.response;

@@ -11,6 +11,7 @@ import pytest
 
 import pairfuse
 
+os.environ["MPLBACKEND"] = "agg"
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("PAIRFUSE", ROOT / "build" / "bin" / "pairfuse"))
 

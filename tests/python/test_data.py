@@ -112,13 +112,33 @@ def test_roles_as_arrays(visits: pd.DataFrame) -> None:
     )
     assert result.summary["selected"]["adjusted_rand_index"] == 1
     assert list(result.coefficients) == ["intercept", "x0"]
+    assert result.predict([[0.5], [0.5]], unit=[159, 100])["cluster"].tolist() == [1, 0]
 
 
-def test_dates_order_a_chain() -> None:
+def test_roles_as_lists_and_frames(points: pd.DataFrame) -> None:
+    places = pd.DataFrame({"lat": np.linspace(20, 25, 120), "lon": 121.0})
+    result = pairfuse.fit(
+        points, coordinates=places, unit=[f"site {k}" for k in range(120)], columns=np.array(["width"])
+    )
+    assert result.units.columns[2:].tolist() == ["width", "flags", "probability"]
+    assert result.units["unit"][7] == "site 7"
+    ax = result.plot()
+    assert (ax.get_xlabel(), np.asarray(ax.collections[0].get_offsets())[0, 0]) == ("lon", 121)
+
+
+def test_two_columns_of_one_name(points: pd.DataFrame, clouds: pairfuse.Result) -> None:
+    result = pairfuse.fit(points.set_axis(["size", "size"], axis=1))
+    np.testing.assert_array_equal(result.units["size"], clouds.estimates)
+    np.testing.assert_array_equal(result.coefficients, clouds.coefficients)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Taipei"])
+def test_dates_order_a_chain(zone: str | None) -> None:
     level = np.repeat([0.0, 9.0], 30) + np.random.default_rng(1).normal(size=60)
-    data = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=60), "level": level}).sample(frac=1, random_state=1)
-    segments = pairfuse.fit(data, graph="chain", time="day").segments
-    assert segments["first_time"].tolist() == [pd.Timestamp("2020-01-01"), pd.Timestamp("2020-01-31")]
+    days = pd.date_range("2020-01-01", periods=60, tz=zone)
+    data = pd.DataFrame({"day": days, "level": level}).sample(frac=1, random_state=1)
+    assert pairfuse.fit(data, graph="chain", time="day").segments["first_time"].tolist() == [days[0], days[30]]
+    assert pairfuse.fit(pd.Series(level, days), graph="chain").segments["last_label"].tolist() == [days[29], days[59]]
 
 
 def test_every_kind_of_graph_gives_the_closed_form(tmp_path: Path) -> None:

@@ -57,6 +57,7 @@ def test_bad_options(points: pd.DataFrame, options: dict[str, Any], message: str
         (pd.DataFrame({"name": ["a", "b"]}), "no column of numbers"),
         ([[1, 2], [3, 4], [5, np.inf]], "row 2, column 'x1': the value is infinite"),
         ([["1", "2"], ["3", "four"]], "row 1, column 'x1': 'four' is not a number"),
+        ({"a\0": [1, 2]}, "has a NUL character"),
         (np.ones((3, 2), dtype=complex), "neither numbers nor texts"),
     ],
 )

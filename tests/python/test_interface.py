@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from sklearn.utils.estimator_checks import check_estimator
 import pairfuse
 from pairfuse import _arrays, _estimator, _fit, _options
 
-matplotlib.use("agg")
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -92,6 +90,7 @@ def test_a_notebook_gets_the_report_in_a_frame(points: pd.DataFrame) -> None:
     assert frame
     assert html.unescape(frame[1]) == result.report
     assert "<script>" not in result.report
+    assert "Choose others with `columns`." in result.report
     assert "Found 3 clusters" in repr(result)
     assert pairfuse.fit(points, lambda_=1, select="none")._repr_html_() is None
 
@@ -99,7 +98,7 @@ def test_a_notebook_gets_the_report_in_a_frame(points: pd.DataFrame) -> None:
 def test_the_types_are_those_of_the_table_of_options() -> None:
     hints = {name: str(hint) for name, hint in pairfuse.Options.__annotations__.items()}
     assert hints.keys() == _options.TABLE.keys()
-    expected = {"list of str": "Iterable[str", "list of float": "Iterable[float]", "amount": "tuple[str, float]"}
+    expected = {"list of str": "Iterable", "list of float": "Iterable[float]", "amount": "tuple[str, float]"}
     for keyword, option in _options.TABLE.items():
         assert keyword == "graph" or expected.get(option.kind, option.kind) in hints[keyword], keyword
         assert f"\n{keyword} : " in str(pairfuse.fit.__doc__)

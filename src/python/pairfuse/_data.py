@@ -152,11 +152,14 @@ class Table:
         return name
 
     def add_role(self, keyword: str, values: Any) -> list[str]:
-        """Adds an array or a series that was given in place of a column's name."""
+        """Adds values that were given in place of the names of columns."""
         if len(values) != self.rows:
             raise InputError(f"`{keyword}` has {len(values)} values, but the data have {self.rows} rows")
-        if isinstance(values, pd.Series) and self.index is not None and not values.index.equals(self.index):
+        has_index = isinstance(values, pd.Series | pd.DataFrame)
+        if has_index and self.index is not None and not values.index.equals(self.index):
             raise InputError(f"`{keyword}` has another index than the data; align the two, or give an array")
+        if hasattr(values, "columns"):
+            return [self.add(str(name), values[name]) for name in values.columns]
         if not isinstance(values, np.ndarray):
             return [self.add(keyword, values)]
         matrix = _matrix(values, keyword)
@@ -181,12 +184,12 @@ def _matrix(values: Any, what: str) -> NDArray[Any]:
     return array[:, np.newaxis] if array.ndim == 1 else array
 
 
-def to_columns(columns: Sequence[tuple[str, Any]]) -> dict[str, NDArray[Any]]:
-    """A table of the library's as arrays."""
-    return {
-        name: np.array(cells[1], dtype=object)[cells[0]] if isinstance(cells, tuple) else cells
-        for name, cells in columns
-    }
+def to_frame(columns: Sequence[tuple[str, Any]], index: Any = None) -> pd.DataFrame:
+    """A table of the library's, in which two terms may have one name."""
+    arrays = (np.array(cells[1], dtype=object)[cells[0]] if isinstance(cells, tuple) else cells for _, cells in columns)
+    frame = pd.DataFrame(dict(enumerate(arrays)), index, copy=False)
+    frame.columns = pd.Index([name for name, _ in columns])
+    return frame
 
 
 def dtype_of(values: Any) -> Any:

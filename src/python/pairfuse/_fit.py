@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -30,11 +30,17 @@ class _Call(NamedTuple):
     naming: Naming
 
 
-def _holds_values(value: Any, rows: int) -> bool:
+def _holds_values(keyword: str, value: Any, table: Table) -> bool:
     """Whether a role is given as its values, and not as the names of columns."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
-        return value.ndim > 0 and len(value) == rows
-    return (isinstance(value, np.ndarray | pd.Series) and value.ndim > 0) or is_a(value, "polars", "Series")
+    if keyword == "columns" or isinstance(value, str) or not isinstance(value, Iterable):
+        return False
+    if isinstance(value, pd.Series | pd.DataFrame) or is_a(value, "polars", "Series", "DataFrame"):
+        return True
+    if isinstance(value, np.ndarray) and value.dtype.kind not in "OUT":
+        return value.ndim > 0
+    if not isinstance(value, Collection) or len(value) != table.rows:
+        return False
+    return _options.TABLE[keyword].kind == "str" or not all(str(name) in table.names for name in value)
 
 
 def _name_roles(table: Table, options: dict[str, Any]) -> None:
@@ -42,7 +48,7 @@ def _name_roles(table: Table, options: dict[str, Any]) -> None:
     named: set[str] = set()
     for keyword in sorted(ROLES & options.keys() - {"event"}):
         value = options[keyword]
-        if _holds_values(value, table.rows):
+        if _holds_values(keyword, value, table):
             options[keyword] = table.add_role(keyword, value)
             continue
         names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
@@ -62,9 +68,10 @@ def _naming(table: Table, options: dict[str, Any]) -> Naming:
         is_one = len(names) == 1 and names[0] in table.names
         return dtype_of(table.values(table.names.index(names[0]))) if is_one else None
 
+    width = len(table.own_names) if table.is_array else None
     if options.get("unit"):
-        return Naming(dtype("unit"), dtype("time"))
-    return Naming(np.dtype(np.int64), dtype("time"), table.index)
+        return Naming(dtype("unit"), dtype("time"), None, width)
+    return Naming(np.dtype(np.int64), dtype("time"), table.index, width)
 
 
 def _convert(data: Any, given: dict[str, Any], is_whole: bool) -> _Call:

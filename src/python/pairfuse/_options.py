@@ -6,13 +6,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from . import _core
 
-Column: TypeAlias = "str | int | NDArray[Any] | pd.Series[Any] | None"
-Columns: TypeAlias = "Column | Iterable[str | int]"
+# A role takes the names of columns, or a value for each row.
+Column: TypeAlias = str | int | Iterable[Any] | None
 
 
 class Options(TypedDict, total=False):
@@ -23,22 +21,22 @@ class Options(TypedDict, total=False):
     drop_unknown_edges: bool | None
     resume: bool | None
     checkpoint_every: float | None
-    unit: Columns
+    unit: Column
     time: Column
-    columns: Columns
+    columns: Column
     category: Column
     count: Column
     response: Column
     event: str | int | bool | None
     status: Column
-    varying: Columns
-    shared: Columns
-    membership: Columns
+    varying: Column
+    shared: Column
+    membership: Column
     offset: Column
     exposure: Column
     trials: Column
     weights: Column
-    coordinates: Columns
+    coordinates: Column
     groups: Column
     truth: Column
     model: str | None

@@ -51,7 +51,7 @@ def _grid(result: Result) -> tuple[int, ...] | None:
 def _units(result: Result, ax: Axes) -> None:
     places = result._fitted.matrix("places")
     _require(places.size, "these units have neither coordinates nor values of their own; plot the estimates")
-    names = result.summary["options"].get("coordinates") or result.summary["terms"]
+    names = result._fitted.coordinates() or result.summary["terms"]
     if places.shape[1] == 1:
         places, names = np.column_stack([np.arange(len(places)), places]), ["unit", *names]
     elif places.shape[1] > 2:
@@ -85,8 +85,11 @@ def _chain_order(result: Result) -> NDArray[Any]:
 def _series(result: Result, ax: Axes) -> None:
     _require(len(result.segments) or result.summary["options"].get("graph") == "chain", "the graph is not a chain")
     order = _chain_order(result) if len(result.segments) else np.arange(len(result.labels))
-    options = result.summary["options"]
-    values = result._fitted.matrix("places") if options["model"] == "means" and not options["coordinates"] else None
+    values = (
+        result._fitted.matrix("places")
+        if result.summary["options"]["model"] == "means" and not result._fitted.coordinates()
+        else None
+    )
     for k, term in enumerate(result.summary["terms"][:_COLOURS]):
         if values is not None and values.size:
             ax.plot(values[order, k], ".", color=f"C{k}", alpha=0.35, markersize=3)
@@ -147,7 +150,7 @@ def _tree(result: Result, ax: Axes) -> None:
     # Parts of the graph that no edge joins never fuse.
     is_finite = np.isfinite(tree[:, 2])
     tree[~is_finite, 2] = 1.25 * tree[is_finite, 2].max(initial=0) or 1
-    dendrogram(tree, _MOST_LEAVES, "lastp", color_threshold=0, ax=ax)
+    dendrogram(tree, _MOST_LEAVES, "lastp", color_threshold=0, leaf_rotation=90, ax=ax)
     ax.set(xlabel="unit, or (units in the branch)", ylabel="λ")
 
 

@@ -14,9 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from . import _core
-from ._data import Table, to_columns
+from ._data import Table, to_frame
 from ._errors import InputError
 from ._graphs import as_edges
+from ._options import ROLES
 
 if TYPE_CHECKING:
     import polars
@@ -32,13 +33,19 @@ class Naming(NamedTuple):
     time: Any = None
     # The index of a frame whose rows are the units.
     rows: Any = None
+    # The number of columns, if the data were an array.
+    width: int | None = None
 
 
 def _restore(frame: pd.DataFrame, columns: list[str], dtype: Any) -> None:
     for column in frame.columns.intersection(columns) if dtype is not None else []:
         # New units may have names of another kind, which stay texts.
         with contextlib.suppress(TypeError, ValueError, OverflowError):
-            frame[column] = frame[column].astype(dtype)
+            # The library writes times in UTC.
+            is_zoned = isinstance(dtype, pd.DatetimeTZDtype)
+            frame[column] = (
+                pd.to_datetime(frame[column], format="ISO8601", utc=True) if is_zoned else frame[column]
+            ).astype(dtype)
 
 
 class Result:
@@ -70,13 +77,24 @@ class Result:
         return self._fitted.text().rstrip()
 
     def _table(self, name: str) -> pd.DataFrame:
-        return pd.DataFrame(to_columns(self._fitted.table(name)), copy=False)
+        return to_frame(self._fitted.table(name))
 
     def _by_unit(self, frame: pd.DataFrame) -> pd.DataFrame:
         _restore(frame, ["unit"], self._naming.unit)
         if self._naming.rows is not None:
             frame.index = self._naming.rows.take(frame["unit"].to_numpy())
         return frame
+
+    def _name_columns(self, table: Table) -> None:
+        """A new array has the columns of the fit's array, or else the values that were clustered."""
+        width = self._naming.width
+        takes_terms = width is None and self.summary["options"]["model"] == "means"
+        if takes_terms:
+            width = len(self.summary["terms"])
+        if width is not None and (len(table.names) > width or (takes_terms and len(table.names) < width)):
+            raise InputError(f"the array has {len(table.names)} column(s), but the fit had {width}")
+        if takes_terms:
+            table.names = list(self.summary["terms"])
 
     def _collect(self, comm: Any) -> None:
         """Makes every part that needs all ranks, so that one rank alone can then ask for it."""
@@ -123,7 +141,9 @@ class Result:
     @property
     def coefficients(self) -> pd.DataFrame:
         """The estimates of `clusters`, with a row per cluster and a column per term."""
-        return self.clusters.pivot(index="cluster", columns="term", values="estimate")[self.clusters["term"].unique()]
+        terms = self.summary["terms"]
+        table = pd.DataFrame(self.clusters["estimate"].to_numpy().reshape(-1, len(terms)), columns=terms, copy=True)
+        return table.rename_axis(index="cluster", columns="term")
 
     @cached_property
     def shared(self) -> pd.DataFrame:
@@ -147,10 +167,17 @@ class Result:
 
     @cached_property
     def segments(self) -> pd.DataFrame:
-        """For a chain, a row per segment: its first and last units, and the 95% range of its start."""
+        """For a chain, a row per segment: its first and last units, and the 95% range of its start.
+
+        If the rows of a pandas frame with an index were the units, `first_label` and `last_label` are from that.
+        """
         frame = self._table("segments")
         _restore(frame, ["first", "last", "earliest_first", "latest_first"], self._naming.unit)
         _restore(frame, ["first_time", "last_time"], self._naming.time)
+        index = self._naming.rows
+        if index is not None and not isinstance(index, pd.RangeIndex):
+            for end in "first", "last":
+                frame[f"{end}_label"] = index.to_flat_index().take(frame[end].to_numpy())
         return frame
 
     @cached_property
@@ -212,7 +239,7 @@ class Result:
             for name, cells in frame.items()
         )
 
-    def predict(self, data: Any, *, graph: Any = None, drop_unknown_edges: bool = False) -> pd.DataFrame:
+    def predict(self, data: Any, *, graph: Any = None, drop_unknown_edges: bool = False, **roles: Any) -> pd.DataFrame:
         """Give each new row a cluster, its probability and fitted values.
 
         Parameters
@@ -223,6 +250,8 @@ class Result:
             Edges from new units to fitted ones, by their names.
         drop_unknown_edges : bool, default False
             Leave out edges to units that are in neither.
+        **roles
+            New values for the roles that `fit` got as arrays, such as `unit=ids`.
 
         Returns
         -------
@@ -232,13 +261,14 @@ class Result:
         """
         table = Table(data)
         table.add_index()
-        if table.is_array and self.summary["options"].get("model") == "means":
-            terms = self.summary["terms"]
-            if len(table.names) != len(terms):
-                raise InputError(f"the array has {len(table.names)} column(s), but the fit had {len(terms)}")
-            table.names = terms
+        if table.is_array:
+            self._name_columns(table)
+        for keyword, values in roles.items():
+            if keyword not in ROLES:
+                raise TypeError(f"predict() got an unexpected keyword argument {keyword!r}")
+            table.add_role(keyword, values)
         edges = None if graph is None else as_edges(graph)
-        frame = pd.DataFrame(to_columns(self._fitted.predict(table, edges, drop_unknown_edges)), table.index)
+        frame = to_frame(self._fitted.predict(table, edges, drop_unknown_edges), table.index)
         _restore(frame, ["unit"], self._naming.unit)
         return frame
 
@@ -256,7 +286,7 @@ class Result:
         min_cluster_size : int, optional
             Smaller branches are outliers, and join a cluster. The default is a twentieth of the mean size.
         """
-        return self._by_unit(pd.DataFrame(to_columns(self._fitted.cut(clusters, min_cluster_size, lambda_))))
+        return self._by_unit(to_frame(self._fitted.cut(clusters, min_cluster_size, lambda_)))
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the folder that the program would. Earlier results in it are replaced only with `force`.
