@@ -1,6 +1,7 @@
 #include "pairfuse/error.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pairfuse {
 namespace {

@@ -16,7 +16,7 @@ std::string refusal(const std::function<void(Problem&)>& spoil,
   Problem problem = share_of(comm, random_points(random, 50, 2, 0.3));
   if (comm.rank() + 1 == comm.size()) spoil(problem);
   try {
-    fit(comm.handle(), std::move(problem), options);
+    fit(comm, std::move(problem), options);
   } catch (const InputError& error) {
     return error.what();
   }

@@ -31,7 +31,7 @@ Result fit_panel(const std::string& design, Global units, double outlier, const 
   Simulated data = panel(design, units, &share, outlier);
   data.problem.truth = data.truth;
   for (double& y : data.problem.rows.y.values()) y *= scale;
-  return fit(comm.handle(), std::move(data.problem), options);
+  return fit(comm, std::move(data.problem), options);
 }
 
 /// The Huber problem on a chain, with an intercept and a slope per unit and one shared slope, by its
@@ -142,7 +142,7 @@ TEST(UsersLoss, HuberLocationHasTheSandwichErrorAtAnyScale) {
     problem.groups.emplace(share.owned(), 0);
     Options options;
     options.loss = std::make_shared<Huber>(scale);
-    const Selection selected = fit(comm.handle(), problem, options).selected;
+    const Selection selected = fit(comm, problem, options).selected;
     const double location = gather_estimate(comm, selected.estimate)[0][0] / scale;
 
     std::vector<double> scores(kUnits);

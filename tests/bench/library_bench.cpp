@@ -3,6 +3,7 @@
 // Prints the seconds of each phase as JSON.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 #include <map>

@@ -33,7 +33,7 @@ class Stop : public testing::TestWithParam<Job> {
   Result run(Options options, Global nth) {
     asked_ = 0;
     options.stop_requested = [&] { return ++asked_ == nth && comm_.rank() + 1 == comm_.size(); };
-    return fit(comm_.handle(), data_.problem, options);
+    return fit(comm_, data_.problem, options);
   }
 
   /// How often the last rank is asked in a whole run.

@@ -1,6 +1,7 @@
 #include "api/checkpoint/checkpointer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

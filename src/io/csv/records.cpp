@@ -1,6 +1,7 @@
 #include "io/csv/records.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
