@@ -52,6 +52,24 @@ class Means : public Model {
     return point;
   }
 
+  [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres,
+                                  const std::vector<double>& /*shared*/) const override {
+    Matrix table(listed.size(), centres.rows());
+    // A coefficient of all centres at a time, which makes vector code.
+    std::vector<double> column(centres.rows());
+    for (std::size_t k = 0; k < shape().p; ++k) {
+      for (std::size_t centre = 0; centre < column.size(); ++centre) column[centre] = centres[centre][k];
+      for (std::size_t row = 0; row < listed.size(); ++row) {
+        const double mean = (*means_)[listed[row]][k];
+        const double weight = weight_of(listed[row], k) / 2;
+        double* __restrict losses = table[row];
+        for (std::size_t centre = 0; centre < column.size(); ++centre)
+          losses[centre] += weight * (column[centre] - mean) * (column[centre] - mean);
+      }
+    }
+    return table;
+  }
+
  private:
   [[nodiscard]] double weight_of(std::size_t unit, std::size_t k) const {
     return weights_[unit][by_cell_ ? k : 0];

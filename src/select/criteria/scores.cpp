@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "model/exponential.hpp"
 #include "select/cluster_table.hpp"
@@ -15,6 +16,8 @@ namespace {
 constexpr double kLeastMeanSize = 3;
 /// A mixture's score costs units × clusters, and is only a guide along the path.
 constexpr double kMostMixedClusters = 100;
+/// So many units' losses under each cluster stay in the cache.
+constexpr Local kBatch = 128;
 /// Residuals below this share of the response are rounding.
 constexpr double kRounding = 1e-13;
 
@@ -87,12 +90,17 @@ Scorer::Criteria Scorer::mixture(const Grouped& estimate) const {
 
   std::vector<double> log_shares;
   for (const double size : table.sizes) log_shares.push_back(std::log(size / units_));
-  std::vector<double> terms(log_shares.size());
   double log_likelihood = 0;
-  for (std::size_t unit = 0; unit < model_.units(); ++unit) {
-    for (std::size_t k = 0; k < terms.size(); ++k)
-      terms[k] = log_shares[k] - model_.unit_loss(unit, table.centres[k], refit.shared.data()) / variance;
-    log_likelihood += log_sum_exp(terms);
+  std::vector<Local> listed;
+  for (Local first = 0; first < model_.units(); first += kBatch) {
+    listed.resize(std::min<std::size_t>(kBatch, model_.units() - first));
+    std::iota(listed.begin(), listed.end(), first);
+    Matrix terms = model_.loss_table(listed, table.centres, refit.shared);
+    for (std::size_t row = 0; row < terms.rows(); ++row) {
+      for (std::size_t k = 0; k < terms.columns(); ++k)
+        terms[row][k] = log_shares[k] - terms[row][k] * (1 / variance);
+    }
+    log_likelihood += log_sum_exp_of_rows(terms.values(), terms.columns());
   }
   const double deviance = 2 * sums_.loss_constant / variance - 2 * comm_.sum(log_likelihood) +
                           sums_.values * std::log(2 * std::numbers::pi * variance) +
