@@ -194,6 +194,28 @@ def test_nothing_but_the_data_chooses_the_partition(fit):
     np.testing.assert_allclose(first.probability, second.probability[first.index], atol=1e-3)
 
 
+def test_groups_that_the_pilot_cannot_tell_apart_are_found(fit):
+    table = panel("gaussian", [(0, 0), (0.54, -0.36), (5, -1)], units=2700, rows=10, levels=0.3)
+    assert fit(table[table.unit < 240], PANEL, "gaussian").summary["selected"]["clusters"] == 2
+    assert fit(table, PANEL, "gaussian", ranks=2).summary["selected"]["clusters"] == 3
+
+
+def test_many_shared_terms_are_estimated_with_the_groups(fit):
+    table = panel("gaussian", THREE, rows=12, levels=0.3, noise=lambda random, shape: 0.5 * random.normal(size=shape))
+    random = np.random.default_rng(1)
+    covariates = pd.DataFrame(random.normal(size=(len(table), 40))).add_prefix("z")
+    effects = random.normal(size=40)
+    result = fit(
+        table.assign(y=table.y + covariates @ effects).join(covariates),
+        PANEL,
+        "gaussian --shared",
+        ",".join(covariates),
+        ranks=2,
+    )
+    assert agreement(result, table) > 0.95
+    assert result.table("shared").estimate.to_numpy() == pytest.approx(effects, abs=0.06)
+
+
 def test_a_rare_group_is_found_beyond_the_sample(fit):
     table = panel("gaussian", ONE, units=20000, rows=5)
     rare = table.unit % 5000 == 7

@@ -36,10 +36,11 @@ constexpr double kLastMargin = 2;
 constexpr std::pair kLeastSpan{2.0, 12};
 constexpr std::pair kLargestSpan{1e6, 14};
 
-/// In the plane, the net gradient of n units grows as n and their border as √n. A short path spans this
-/// multiple of that ratio for all units, since weights are lowest between groups.
-constexpr double kShortSpan = 4;
-constexpr int kShortFits = 5;
+/// A short path starts at this multiple of the typical bound of single units, where clusters hold dozens of
+/// them. It ends √m times higher, since in the plane the net gradient of m units grows as m and their border
+/// as √m.
+constexpr double kShortStart = 4;
+constexpr int kShortFits = 4;
 
 /// Round values read well, and rarely depend on how a sum was rounded.
 double rounded(double value, int digits) {
@@ -64,7 +65,9 @@ LambdaGrid::LambdaGrid(const Fusion& fusion, bool waits_for_all)
   const double weight = fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
                         static_cast<double>(fusion.comm().count(fusion.graph.edges()));
   if (!(weight > 0)) return;
-  if (!waits_for_all) least_weight_ = kNegligibleWeight * weight;
+  const auto is_negligible = [&](double own) { return own > 0 && own <= kNegligibleWeight * weight; };
+  if (!waits_for_all && fusion.comm().any(std::ranges::any_of(fusion.weights, is_negligible)))
+    least_weight_ = kNegligibleWeight * weight;
   // Such a penalty reaches only as far as a λ w, which must span the data.
   if (fusion.penalty.type->concave && fusion.penalty.type->default_concavity)
     concave_end_ = fusion.spread / (fusion.penalty.concavity * weight);
@@ -76,8 +79,8 @@ LambdaGrid::Bounds LambdaGrid::bounds_of_units() const {
 
 std::vector<double> LambdaGrid::short_path() const {
   const double typical = bounds_of_units().typical;
-  const double first = typical > 0 ? std::max(typical, concave_end_ / kConcaveRange) : 1;
-  const double span = kShortSpan * std::sqrt(static_cast<double>(fusion_.graph.nodes().total()));
+  const double first = typical > 0 ? std::max(kShortStart * typical, concave_end_ / kConcaveRange) : 1;
+  const double span = std::sqrt(static_cast<double>(fusion_.graph.nodes().total()));
   std::vector<double> lambdas(kShortFits);
   for (int k = 0; k < kShortFits; ++k)
     lambdas[k] = rounded(first * std::pow(span, k / (kShortFits - 1.0)), 2);
@@ -85,7 +88,7 @@ std::vector<double> LambdaGrid::short_path() const {
 }
 
 bool LambdaGrid::is_end(const Partition& clusters) const {
-  return clusters.count == fusion_.connected.count || !bounds(clusters).has_edges;
+  return clusters.count == fusion_.connected.count || (least_weight_ > 0 && !bounds(clusters).has_edges);
 }
 
 double LambdaGrid::first() const {

@@ -17,8 +17,8 @@ class LambdaGrid {
 
   /// A λ at which hardly any units fuse.
   [[nodiscard]] double first() const;
-  /// A few values over the range in which large clusters form. It starts where a typical unit's edges can
-  /// carry its whole gradient; below that, clusters are small and follow the noise.
+  /// A few values over the range in which large clusters form. Below it, clusters are small and follow the
+  /// noise.
   [[nodiscard]] std::vector<double> short_path() const;
   /// True if these clusters have nothing left to fuse.
   [[nodiscard]] bool is_end(const Partition& clusters) const;
