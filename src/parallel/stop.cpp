@@ -18,6 +18,12 @@ struct Watch {
 /// The last is in force. There are several if a fit's callback starts another fit.
 thread_local std::deque<Watch> watches;
 
+bool is_stop_requested() {
+  Watch& watch = watches.back();
+  if (!watch.has_been_requested && watch.is_requested) watch.has_been_requested = watch.is_requested();
+  return watch.has_been_requested;
+}
+
 [[noreturn]] void stop() { throw Interrupted("stopped on request"); }
 
 }  // namespace
@@ -28,13 +34,6 @@ StopScope::StopScope(const Communicator& comm, std::function<bool()> is_requeste
 }
 
 StopScope::~StopScope() { watches.pop_back(); }
-
-bool is_stop_requested() {
-  if (watches.empty()) return false;
-  Watch& watch = watches.back();
-  if (!watch.has_been_requested && watch.is_requested) watch.has_been_requested = watch.is_requested();
-  return watch.has_been_requested;
-}
 
 void heed_stop(const Communicator& comm) {
   if (watches.empty()) return;

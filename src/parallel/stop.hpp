@@ -13,15 +13,12 @@ namespace pairfuse {
 /// Gives this thread, which is a rank of `comm`, the request to watch for as long as this lives. Collective.
 class StopScope {
  public:
-  /// `is_requested` may be empty on any rank.
+  /// `is_requested` may be empty on any rank. A scope hides those around it.
   StopScope(const Communicator& comm, std::function<bool()> is_requested);
   ~StopScope();
   StopScope(const StopScope&) = delete;
   StopScope& operator=(const StopScope&) = delete;
 };
-
-/// True once this rank has been asked to stop.
-bool is_stop_requested();
 
 /// Collective. Throws Interrupted if any rank has been asked to stop. It costs a reduction.
 void heed_stop(const Communicator& comm);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "api/fit.hpp"
 #include "base/files.hpp"
 #include "support/problems.hpp"
 
@@ -60,16 +61,17 @@ TEST_P(Stop, AllRanksStopTogetherInEveryPhaseWithoutACheckpoint) {
 }
 
 TEST_P(Stop, AStopDuringTheSearchSavesTheFinishedPath) {
+  Checkpoints& checkpoints = options_.checkpoints;
+  checkpoints.path = comm_.broadcast(temporary_name(testing::TempDir() + "pairfuse"), 0);
   const Global before_selection = questions("none");
+  const auto fits = std::ssize(whole_.fits);
   const Global in_selection = questions(options_.select) - before_selection;
   // More than the tree and the refit account for.
   ASSERT_GT(in_selection, 10);
-  Checkpoints& checkpoints = options_.checkpoints;
-  checkpoints.path = comm_.broadcast(temporary_name(testing::TempDir() + "pairfuse"), 0);
-  checkpoints.resume = true;
   EXPECT_THROW(run(options_, before_selection + in_selection * 2 / 3), Interrupted);
+  checkpoints.resume = true;
   const Result resumed = run(options_, 0);
-  EXPECT_EQ(resumed.resumed_fits, options_.path);
+  EXPECT_EQ(resumed.resumed_fits, fits);
   EXPECT_EQ(resumed.selected.estimate.labels, whole_.selected.estimate.labels);
   if (comm_.rank() == 0) std::filesystem::remove(checkpoints.path);
 }

@@ -11,7 +11,6 @@
 #include "api/checkpoint/archives.hpp"
 #include "api/checkpoint/fingerprint.hpp"
 #include "graph/edges.hpp"
-#include "parallel/stop.hpp"
 
 namespace pairfuse {
 namespace {
@@ -62,7 +61,7 @@ PathFit load_fit(const TableReader& file, LoadingArchive& archive, const std::st
 
 Checkpointer::Checkpointer(const Communicator& comm, const Options& options, const Ownership& units,
                            const Problem& problem)
-    : comm_(comm), settings_(options.checkpoints) {
+    : comm_(comm), settings_(options.checkpoints), stop_requested_(options.stop_requested) {
   if (settings_.path.empty()) return;
   fingerprint_ = fingerprint(options) + fingerprint(comm, units, problem);
   std::error_code ignored;
@@ -104,10 +103,12 @@ std::optional<double> Checkpointer::saved_correlation() const {
 std::optional<Global> Checkpointer::attach(const Work& work) {
   if (settings_.path.empty()) return std::nullopt;
   setting_.emplace(Setting{work.layout, work.has_own_weights, work.shape, work.result});
+  until_pause_.emplace(comm_, nullptr);
   work.monitor.pause = [this, work](bool is_out_of_time) {
     // Once time is up, the fits that follow are cut short, and must not pass for finished.
     if (std::exchange(is_out_of_time_, is_out_of_time)) return heed_stop(comm_);
     save_if(is_out_of_time, settings_.every, work);
+    if (is_out_of_time) until_pause_.reset();
   };
   if (!saved_) return std::nullopt;
   require_same(fingerprint(work.layout, work.has_own_weights));
@@ -117,6 +118,7 @@ std::optional<Global> Checkpointer::attach(const Work& work) {
 }
 
 void Checkpointer::finish(const Work& work) {
+  until_pause_.reset();
   if (settings_.path.empty() || is_out_of_time_) return;
   // From here to the results only a stop saves anything, so more than a few seconds' work is put away first.
   constexpr double kWorthSaving = 10;
@@ -145,9 +147,9 @@ Interrupted Checkpointer::interrupted(std::size_t fits) const {
 }
 
 bool Checkpointer::save_if(bool is_due, double after_seconds, const Work& work) {
-  std::array votes =
-      as_numbers(is_due || unsaved_.seconds() >= after_seconds,
-                 is_stop_requested() || (settings_.stop_requested && settings_.stop_requested()));
+  std::array votes = as_numbers(
+      is_due || unsaved_.seconds() >= after_seconds,
+      (stop_requested_ && stop_requested_()) || (settings_.stop_requested && settings_.stop_requested()));
   comm_.max(votes);
   if (votes[0] == 0 && votes[1] == 0) return false;
   timed([&] { save(work.path, work.monitor.trace(), &work); });

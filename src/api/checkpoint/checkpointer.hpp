@@ -6,6 +6,7 @@
 #include "graph/builder.hpp"
 #include "graph/layout.hpp"
 #include "pairfuse/error.hpp"
+#include "parallel/stop.hpp"
 #include "select/path/path.hpp"
 
 namespace pairfuse {
@@ -70,6 +71,9 @@ class Checkpointer {
 
   Communicator comm_;
   const Checkpoints& settings_;
+  const std::function<bool()>& stop_requested_;
+  // During the path a stop must wait for a pause, where the work can be saved, so this scope watches nothing.
+  std::optional<StopScope> until_pause_;
   std::string fingerprint_;
   std::optional<TableReader> saved_;
   std::optional<Setting> setting_;
