@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "api/checkpoint/table_file.hpp"
+#include "api/fit.hpp"
 #include "harness.hpp"
-#include "pairfuse/pairfuse.hpp"
 
 namespace pairfuse::fuzz {
 namespace {
@@ -23,7 +23,7 @@ Result fit_points(const Communicator& comm, const Checkpoints& checkpoints, bool
   bool is_second = false;
   options.progress = [&](const Progress& progress) { is_second = progress.fit == 1; };
   options.checkpoints.stop_requested = [&] { return stops && is_second; };
-  return fit(comm.handle(), std::move(problem), options);
+  return fit(comm, std::move(problem), options);
 }
 
 /// A true checkpoint, from the second of three fits.

@@ -6,7 +6,6 @@
 #include <fstream>
 #include <map>
 
-#include "io/hdf5/hdf5.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse::fuzz {
@@ -38,12 +37,6 @@ void expect_a_graph(const Input& input) {
 }
 
 }  // namespace pairfuse::fuzz
-
-extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
-  pairfuse::start_hdf5();
-  static const pairfuse::MpiSession session(*argc, *argv);
-  return 0;
-}
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   try {

@@ -10,5 +10,5 @@ tests/sanitize/build.sh "${name}_fuzz"
 folders=("build-sanitize/fuzz/$name")
 mkdir -p "${folders[0]}"
 [[ ! -d tests/fuzz/seeds/$name ]] || folders+=("tests/fuzz/seeds/$name")
-OMPI_MCA_ess_singleton_isolated=1 "build-sanitize/bin/${name}_fuzz" -max_total_time="${2:-600}" -timeout=20 \
+"build-sanitize/bin/${name}_fuzz" -max_total_time="${2:-600}" -timeout=20 \
   -print_final_stats=1 -artifact_prefix="${folders[0]}-" "${folders[@]}"

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "parallel/ownership.hpp"
+#include "support/problems.hpp"
 
 namespace pairfuse::test {
 namespace {
@@ -23,7 +23,8 @@ double bytes_read_so_far() {
 TEST(Table, IsReadInSharesWithTheFilesLineNumbers) {
   if (bytes_read_so_far() < 0) GTEST_SKIP() << "the kernel does not count what a process reads";
   constexpr Global kRows = 200000;
-  const Communicator comm(MPI_COMM_WORLD);
+  const Communicator comm = world();
+  if (!comm.is_mpi() && comm.size() > 1) GTEST_SKIP() << "threads share one count of bytes";
   const std::string path = comm.broadcast(testing::TempDir() + "table-" + std::to_string(getpid()), 0);
   comm.together([&] {
     if (comm.rank() != 0) return;
