@@ -44,6 +44,16 @@ slurmctld -D -c >"$folder/slurmctld.log" 2>&1 &
 slurmd -D >"$folder/slurmd.log" 2>&1 &
 await queue_is_empty
 
+# Tasks that MPI cannot join are refused, and a lone run needs nothing of it in an interactive step.
+srun --mpi=none --kill-on-bad-exit=0 --ntasks 2 "$PAIRFUSE" fit "$folder/data.h5" --out "$folder/lone" \
+  2>"$folder/lone.log" || echo "status $?" >>"$folder/lone.log"
+export FOLDER=$folder
+cat >"$folder/interactive" <<'PROGRAM'
+"$PAIRFUSE" fit "$FOLDER/data.h5" --out "$FOLDER/typed" --lambda 0.1
+true
+PROGRAM
+script --quiet --return --command "srun --ntasks 2 --pty bash $folder/interactive" "$folder/typed.log" </dev/null
+
 # The last task of an array has the array's own id, and must requeue only itself. Its ranks end one after another.
 cat >"$folder/last-stops" <<'PROGRAM'
 #!/bin/sh
