@@ -12,7 +12,8 @@ source scripts/packages.sh
 
 to_install=(g++ make cmake libeigen3-dev libfmt-dev libhwy-dev libhdf5-dev nlohmann-json3-dev libutf8proc-dev liblzf-dev
   zlib1g-dev r-cran-cpp11)
-require_packages r-base-core "${to_install[@]}" r-cran-knitr r-cran-markdown
+suggested=(r-cran-generics r-cran-knitr r-cran-markdown r-cran-matrix r-cran-survival r-cran-testthat)
+require_packages r-base-core "${to_install[@]}" "${suggested[@]}"
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
