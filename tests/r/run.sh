@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source scripts/packages.sh
 
-require_packages r-cran-broom r-cran-lintr
+require_packages r-cran-broom r-cran-lintr clang-tidy
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export TMPDIR=$work PAIRFUSE_R_LIBRARY=$work/pairfuse.so PAIRFUSE=${PAIRFUSE:-$PWD/build/bin/pairfuse} LANG=C.UTF-8
@@ -28,6 +28,10 @@ if grep -E '^Status:.*(ERROR|WARNING)' "$work/pairfuse.Rcheck/00check.log"; then
 export R_LIBS=$work/pairfuse.Rcheck
 Rscript -e 'testthat::test_dir("tests/r", reporter = "check", stop_on_warning = TRUE)'
 Rscript -e 'options(lintr.linter_file = normalizePath("src/r/.lintr"))
+  library(testthat)
+  source("src/r/package/tests/testthat/helper-data.R")
   lints <- c(lintr::lint_package("src/r/package"), lintr::lint_dir("tests/r"))
   for (lint in lints) print(lint)
   quit(status = length(lints) > 0)'
+cmake -S . -B "$work/lint" --log-level=WARNING -DPAIRFUSE_R=ON >/dev/null
+clang-tidy -p "$work/lint" --quiet --extra-arg=-Wno-unknown-warning-option src/r/*.cpp

@@ -52,12 +52,16 @@ new_frame <- function(fit, newdata) {
   given <- names(space$frame)
   for (name in names(fit$recipes)) {
     recipe <- fit$recipes[[name]]
-    # An outcome must not be taken from wherever the fit's data were, but a covariate may use a constant from there.
-    is_required <- any(recipe$columns %in% layout$required) && !is.null(fit$call)
+    is_given <- all(recipe$columns %in% given)
     is_computable <- all(all.vars(recipe$expression) %in% c(given, "pi"))
-    if (is_computable || (is_required && !all(recipe$columns %in% given))) {
-      add_values(space, name, value_of(space, recipe$expression, recipe$env))
+    # In a loaded fit, a name such as a-b may be a column's own. In any other, a covariate may use a constant from
+    # beside the formula, but an outcome must not be taken from there.
+    is_due <- if (is.null(fit$call)) {
+      is_computable && !is_given
+    } else {
+      is_computable || (!is_given && any(recipe$columns %in% layout$required))
     }
+    if (is_due) add_values(space, name, value_of(space, recipe$expression, recipe$env))
   }
   # Without its trials or its status, a response says nothing.
   if (!all(layout$response %in% names(space$frame))) space$frame[layout$response[[1]]] <- NULL

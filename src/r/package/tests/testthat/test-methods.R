@@ -74,6 +74,12 @@ test_that("a name in a loaded folder is never run", {
   expect_false(file.exists(marker))
 })
 
+test_that("a column's own name is not taken for arithmetic", {
+  panel[["x-z"]] <- panel$n
+  named <- pooled(y ~ `x-z`, panel)
+  expect_identical(predict(load_pairfuse(save_pairfuse(named, tempfile())), panel), predict(named, panel))
+})
+
 test_that("points and counts come in any shape", {
   points <- pairfuse(iris, clusters = 3)
   expect_close(coef(points), as.matrix(rowsum(iris[1:4], clusters(points)) / tabulate(clusters(points))))
