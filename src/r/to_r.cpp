@@ -22,7 +22,7 @@ cpp11::sexp convert(const Json& json) {
   if (json.is_string()) return to_r(json.get<std::string>());
   std::vector<std::pair<std::string, cpp11::sexp>> items;
   for (const auto& item : json.items()) items.emplace_back(item.key(), convert(item.value()));
-  const cpp11::sexp list = named_list(items);
+  cpp11::sexp list = named_list(items);
   if (json.is_array()) list.names() = R_NilValue;
   return list;
 }

@@ -3,6 +3,7 @@
 new_fit <- function(handle, wording = default_wording()) {
   layout <- core(C_encoder, handle)
   details <- simplified(core(C_summary, handle))
+  details$notes <- reworded(as.character(details$notes), wording)
   tables <- c("units", "clusters", "shared", "contrasts", "membership", "candidates", "segments", "bootstrap", "path")
   fit <- lapply(stats::setNames(nm = tables), function(name) from_one(core(C_table, handle, name), name, layout))
   fit$candidates$chosen <- fit$candidates$chosen == 1
