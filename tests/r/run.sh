@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source scripts/packages.sh
 
-require_packages r-cran-broom r-cran-lintr clang-tidy
+require_packages r-cran-broom r-cran-lintr clang-tidy ninja-build
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export TMPDIR=$work PAIRFUSE_R_LIBRARY=$work/pairfuse.so PAIRFUSE=${PAIRFUSE:-$PWD/build/bin/pairfuse} LANG=C.UTF-8
