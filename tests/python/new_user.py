@@ -1,6 +1,7 @@
 """The main job, for an installation that has nothing but the package and what that requires."""
 
 import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -18,4 +19,8 @@ with tempfile.TemporaryDirectory() as folder:
     result.save(folder)
     assert pairfuse.load(folder).predict(deaths)["cluster"].tolist() == [0] * 60 + [1] * 60
 assert pairfuse.ConvexClustering().fit_predict(counts).tolist() == [0] * 20 + [1] * 20
-assert not re.search(r"libmpi|libigraph", Path("/proc/self/maps").read_text())
+
+loaded = Path("/proc/self/maps").read_text()
+assert not re.search(r"libmpi|libigraph", loaded)
+if "--wheel" in sys.argv:
+    assert set(re.findall(r"([^/]*)/lib(?:hdf5|fmt|hwy|lzf|utf8proc)", loaded)) == {"pairfuse.libs"}
