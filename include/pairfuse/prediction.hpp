@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -26,6 +27,9 @@ struct FittedClusters {
   FittedModel selection_model = {};
   std::vector<double> probabilities = {};
   Matrix memberships = {};
+  std::map<std::string, double> loss_parameters = {};
+  /// For all units, if the fit had an intercept for each.
+  std::vector<double> unit_intercepts = {};
 };
 
 /// New units. The rows have a column per term: with the intercept's, and with the reference category last.
@@ -50,7 +54,7 @@ struct Prediction {
 struct Predictions {
   std::vector<Prediction> units;
   /// Per row, the expected outcome averaged over the likely clusters: the values, the categories' shares with
-  /// the reference last, or the mean response per trial.
+  /// the reference last, the mean response per trial, or the hazard over the unit's baseline.
   Matrix fitted;
 };
 

@@ -20,6 +20,8 @@ struct Simulation {
   std::optional<double> separation;
   std::string correlation = "exchangeable";
   double correlation_value = 0;
+  /// varying, or unit for a level per unit that is correlated with its covariates.
+  std::string intercept = "varying";
 };
 
 struct Simulated {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "api/level_checks.hpp"
 #include "api/unit_checks.hpp"
 #include "base/names.hpp"
 #include "base/rows.hpp"
@@ -41,7 +42,8 @@ void check_shapes(const Communicator& comm, Problem& problem) {
       [&](const std::vector<double>& column) {
         const bool given = comm.any(!column.empty());
         require(comm.all(!given || column.size() == count),
-                "each of time, offset, trials and weights must have a value per row, or none on any rank");
+                "each of time, offset, trials, weights and status must have a value per row, or none on any "
+                "rank");
       });
   check_matrix(comm, problem.coordinates, rows.units(), "coordinates");
   check_matrix(comm, problem.membership, rows.units(), "membership");
@@ -70,13 +72,14 @@ void check_roles(const ModelType& model, const Options& options, const Rows& row
   }
   if (model.outcome == Outcome::response) {
     require(rows.y.columns() == 1, "a regression has one response column");
-    require(rows.x.columns() > 0 || options.intercept == "varying",
+    require(rows.x.columns() > 0 || options.intercept == "varying" || model.has_free_level,
             "nothing varies by unit: give --varying, or keep --intercept varying");
   } else {
     require(rows.x.columns() + rows.z.columns() == 0 && rows.offset.empty(),
             "covariates and offsets apply to a regression only");
   }
   require(rows.trials.empty() || model.has_trials, "trials apply to --model binomial only");
+  require(rows.status.empty() || model.has_status, "a status applies to --model cox only");
   require(model.outcome != Outcome::categories || rows.y.columns() >= 2,
           "a multinomial needs two categories or more");
 }
@@ -109,6 +112,8 @@ void check_values(const ModelType& model, const Problem& problem, const Ownershi
   for (std::size_t row = 0; model.outcome == Outcome::response && row < rows.y.rows(); ++row) {
     const std::string_view cause = model.objection(rows.y[row][0], value_or(rows.trials, row, 1));
     if (!cause.empty()) refuse(row, in_quotes(problem.y_names[0]), rows.y[row][0], cause);
+    if (const double status = value_or(rows.status, row, 1); status != 0 && status != 1)
+      refuse(row, "the status", status, "it must be 1 for an event, or 0 for a censored time");
   }
   require(std::ranges::all_of(problem.coordinates.values(),
                               [](double value) { return std::abs(value) <= kLargestValue; }),
@@ -171,6 +176,7 @@ Ownership check_problem(const Communicator& comm, const ModelType& model, const 
                                                                                : "so ";
     order_rows(problem.rows, units, options.correlation != "independence", against_ties);
   });
+  if (model.has_free_level) check_free_levels(comm, units, model, problem);
   check_unit_data(comm, units, model, options, problem);
   return units;
 }

@@ -17,6 +17,7 @@
 #include "select/agreement.hpp"
 #include "select/choice.hpp"
 #include "select/inference/correlation_estimate.hpp"
+#include "select/inference/loss_parameters.hpp"
 #include "select/mixture/selection.hpp"
 #include "select/regions/smooth.hpp"
 #include "solver/estimates.hpp"
@@ -31,7 +32,7 @@ class Run {
   Run(const Communicator& comm, Problem problem, const Options& options)
       : comm_(comm),
         options_(options),
-        type_(choose_model(options.model, options.loss)),
+        type_(choose_model(options)),
         problem_(std::move(problem)),
         units_(check_problem(comm_, type_, options_, problem_)),
         checkpointer_(comm_, options_, units_, problem_),
@@ -41,6 +42,8 @@ class Run {
   Result run() && {
     if (options_.loss) comm_.together([&] { check_loss(*options_.loss, problem_.rows); });
     const StopScope stop_scope(comm_, options_.stop_requested);
+    prepared_.settings.parameters =
+        pilot_parameters(comm_, units_, type_, options_, problem_, prepared_.settings);
     build_graph();
     end_phase(&Seconds::graph);
     heed_stop(comm_);

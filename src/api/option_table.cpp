@@ -15,7 +15,7 @@ using Scope = Option::Scope;
 constexpr Range kPositive{.least = 0, .excludes_least = true};
 constexpr Range kNotNegative{.least = 0};
 
-ModelInfo model_of(const Options& options) { return choose_model(options.model, options.loss); }
+ModelInfo model_of(const Options& options) { return choose_model(options); }
 
 template <Outcome outcome, bool is = true>
 bool has_outcome(const Options& options) {
@@ -34,9 +34,8 @@ constexpr Scope kSurvival{[](const Options& o) { return model_of(o).has_status; 
 constexpr Scope kLogLink{[](const Options& o) { return model_of(o).has_log_link; },
                          "a model with a log link, such as --model poisson"};
 constexpr Scope kBuiltInLoss{[](const Options& o) { return !o.loss; }, "a fit without a loss of your own"};
-constexpr Scope kTakesCorrelation{
-    [](const Options& o) { return choose_model(o.model, o.loss).takes_correlation(); },
-    "--model gaussian, binomial or poisson"};
+constexpr Scope kTakesCorrelation{[](const Options& o) { return choose_model(o).takes_correlation(); },
+                                  "--model gaussian, binomial or poisson, without --intercept unit"};
 constexpr Scope kCorrelated{[](const Options& o) { return o.correlation != "independence"; },
                             "--correlation exchangeable or ar1"};
 constexpr Scope kConcave{[](const Options& o) { return find_penalty(o.penalty).concave; },

@@ -3,6 +3,7 @@
 
 #include "model/users_loss.hpp"
 #include "pairfuse/error.hpp"
+#include "select/fitted_values.hpp"
 #include "select/prediction.hpp"
 
 namespace pairfuse {
@@ -22,6 +23,7 @@ bool is_whole(const FittedClusters& fitted, Outcome outcome) {
          std::ranges::max(labels) < count && has_shape(fitted.places, labels.size(), dimensions) &&
          (!has_values || (outcome == Outcome::values && dimensions == p)) &&
          (fitted.steadied.rows() == 0 || has_shape(fitted.steadied, count, p)) &&
+         (fitted.unit_intercepts.empty() || fitted.unit_intercepts.size() == labels.size()) &&
          (fitted.probabilities.empty() || fitted.probabilities.size() == labels.size()) &&
          (fitted.memberships.columns() == 0 || has_shape(fitted.memberships, labels.size(), count));
 }
@@ -34,7 +36,7 @@ bool has_terms_of(const Rows& rows, const Clustering& clustering, Outcome outcom
   return has_shape(rows.y, count, outcomes) && has_shape(rows.x, count, regression ? p : 0) &&
          has_shape(rows.z, count, clustering.shared.size()) && std::ranges::is_sorted(rows.starts) &&
          rows.first(0) == 0 && rows.first(rows.units()) == count &&
-         std::ranges::all_of(std::array{&rows.time, &rows.offset, &rows.trials, &rows.weights},
+         std::ranges::all_of(std::array{&rows.time, &rows.offset, &rows.trials, &rows.weights, &rows.status},
                              [&](const auto* column) { return column->empty() || column->size() == count; });
 }
 
@@ -53,7 +55,7 @@ bool refers_to(const NewUnits& units, const FittedClusters& fitted) {
 }  // namespace
 
 Predictions predict(const FittedClusters& fitted, const NewUnits& units) {
-  const ModelType type = choose_model(fitted.model, fitted.loss);
+  const ModelType type = choose_model(fitted.model, fitted.loss, !fitted.unit_intercepts.empty());
   const Rows& rows = units.rows;
   if (!is_whole(fitted, type.outcome))
     throw InputError("the parts of the fitted clusters do not fit together");
@@ -62,13 +64,8 @@ Predictions predict(const FittedClusters& fitted, const NewUnits& units) {
   if (!refers_to(units, fitted))
     throw InputError("known_as, edges or coordinates do not match the new and the fitted units");
 
-  Predictions predictions{predict_clusters(type, fitted, units), Matrix(rows.y.rows(), rows.y.columns())};
-  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
-    for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-      std::ranges::copy(fitted_values(type, fitted, rows, row, predictions.units[unit]),
-                        predictions.fitted[row]);
-    }
-  }
+  Predictions predictions{predict_clusters(type, fitted, units), {}};
+  predictions.fitted = fitted_values(type, fitted, units, predictions.units);
   return predictions;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "model/regression.hpp"
 #include "select/agreement.hpp"
 #include "select/inference/estimate_flags.hpp"
 #include "select/inference/estimation.hpp"
@@ -37,6 +38,8 @@ Clustering Reporter::clustering(const Publisher& publisher, const Grouped& estim
 }
 
 void Reporter::report_path(const std::vector<PathFit>& path) {
+  if (const Regression* regression = fusion_.model.regression(); regression != nullptr && !path.empty())
+    result_.path_parameters = regression->named_parameters();
   for (const PathFit& fit : path) {
     result_.fits.push_back(fit.summary);
     result_.fits.back().estimate =
@@ -83,6 +86,9 @@ void Reporter::report_refit(const SelectionProblem& problem, Model& model, Choic
   for (const double size : publisher.per_cluster(group_sizes(estimate.clusters)))
     selected.sizes.push_back(std::llround(size));
   const Members units;
+  Regression* with_parameters = model.with_parameters();
+  const std::vector<double> of_path =
+      with_parameters != nullptr ? with_parameters->parameters() : std::vector<double>();
   Estimation found =
       choice.is_penalised
           ? Estimation{unknown_errors({problem.comm(), model, problem.rows, design_, units, estimate})}
@@ -101,8 +107,10 @@ void Reporter::report_refit(const SelectionProblem& problem, Model& model, Choic
     selected.steadied =
         clustering(publisher, steadied(problem.comm(), model, fusion_.pooled(), estimate)).coefficients;
   }
-  report_scores(problem, found.plain ? *found.plain : estimate, points);
   report_units(estimate, find_unbounded(found.errors, estimate), std::move(choice.flags));
+  // The criteria are to be compared with those of the path.
+  if (with_parameters != nullptr) with_parameters->set_parameters(of_path);
+  report_scores(problem, found.plain ? *found.plain : estimate, points);
   report_errors(publisher, std::move(found.errors));
 }
 
@@ -161,11 +169,21 @@ void Reporter::report_units(const Grouped& estimate, const std::vector<std::uint
     if (regression != nullptr) {
       if (fusion_.runs_off[node] && regression->times(node).size() > 1) flags[node] |= kNoFiniteEstimate;
       if (unbounded[clusters.part_of[node]] != 0) flags[node] |= kUnboundedCluster;
+      if (model.traits().couples_rows && model.rank(node) == 0)
+        flags[node] = (flags[node] & ~kNoFiniteEstimate) | kUninformative;
     }
     if (!result_.fits.empty() && component_sizes[fusion_.connected.part_of[node]] == 1)
       flags[node] |= kIsolated;
   }
   result_.selected.flags = layout_.to_units(std::move(flags));
+  if (regression == nullptr) return;
+  result_.selected.loss_parameters = regression->named_parameters();
+  if (!regression->traits().has_unit_intercepts) return;
+  std::vector<double> intercepts(model.units());
+  for (std::size_t node = 0; node < intercepts.size(); ++node)
+    intercepts[node] =
+        regression->intercept(node, estimate.coefficients[clusters.part_of[node]], estimate.shared.data());
+  result_.selected.unit_intercepts = layout_.to_units(std::move(intercepts));
 }
 
 }  // namespace pairfuse

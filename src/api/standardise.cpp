@@ -91,11 +91,12 @@ void refuse_collinear(const Communicator& comm, const Problem& problem, bool has
   }
 }
 
-void prepare_regression(const Communicator& comm, const Options& options, Problem& problem,
-                        Prepared& prepared) {
-  const bool varying = options.intercept == "varying";
+void prepare_regression(const Communicator& comm, const ModelType& model, const Options& options,
+                        Problem& problem, Prepared& prepared) {
+  const bool varying = options.intercept == "varying" && !model.has_free_level;
   const bool shared = options.intercept == "shared";
-  refuse_collinear(comm, problem, varying || shared);
+  // Free levels have their own, stricter check.
+  if (!model.has_free_level) refuse_collinear(comm, problem, varying || shared);
   Design& design = prepared.design;
   design.terms = problem.x_names;
   design.shared_terms = problem.z_names;
@@ -130,7 +131,7 @@ Prepared prepare_rows(const Communicator& comm, const ModelType& model, const Op
   } else if (model.outcome == Outcome::categories) {
     prepare_categories(comm, options, problem, prepared.design);
   } else {
-    prepare_regression(comm, options, problem, prepared);
+    prepare_regression(comm, model, options, problem, prepared);
   }
   return prepared;
 }

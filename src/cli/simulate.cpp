@@ -14,12 +14,15 @@ namespace pairfuse {
 namespace {
 
 /// The options with which `fit` reads the file.
-std::string fit_options(const Simulated& data, bool as_table, const std::string& edge_path) {
+std::string fit_options(const Simulation& simulation, const Simulated& data, bool as_table,
+                        const std::string& edge_path) {
   const Rows& rows = data.problem.rows;
   std::string options = "--model " + data.model;
+  if (simulation.intercept == "unit") options += " --intercept unit";
   if (!as_table) return options;
   options += rows.starts.empty() ? " --unit unit" : " --unit unit --time time";
   if (rows.z.columns() > 0) options += " --response y --shared z0";
+  if (!rows.status.empty()) options += " --status status";
   for (std::size_t k = 0; k < rows.x.columns(); ++k)
     options += fmt::format("{}x{}", k == 0 ? " --varying " : ",", k);
   return data.problem.edges ? options + " --graph " + shell_word(edge_path) : options;
@@ -35,7 +38,8 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
   Arguments arguments(
       "simulate", "Makes data with known groups.",
       "Example:\n  pairfuse simulate binary --units 200 --correlation-value 0.3 --seed 7 --out panel.csv");
-  arguments.add("DESIGN", simulation.design, "", "points, grid, counts, gaussian, binary or poisson");
+  arguments.add("DESIGN", simulation.design, "",
+                "points, grid, counts, gaussian, binary, poisson, negbin, huber or cox");
   arguments.require();
   arguments.add("--out", out, "FILE", "A .h5 or .csv file");
   arguments.require();
@@ -47,6 +51,8 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
   arguments.add("--separation", simulation.separation, "D", "Between neighbouring groups' coefficients");
   arguments.add("--correlation", simulation.correlation, "KIND", "exchangeable (default) or ar1, in a panel");
   arguments.add("--correlation-value", simulation.correlation_value, "R", "Of the latent noise (default: 0)");
+  arguments.add("--intercept", simulation.intercept, "KIND",
+                "varying (default), or unit for a level per unit");
   arguments.flag("--force", force, "Replace FILE");
   arguments.flag("--quiet", quiet, "Print errors only");
   if (!parse_together(comm, arguments, words)) return kDone;
@@ -77,7 +83,8 @@ int run_simulate(const Communicator& comm, const std::vector<std::string>& words
   file.commit();
   if (comm.rank() == 0 && !quiet) {
     fmt::print("Wrote {} units in {} group(s). To fit them:\n  pairfuse fit {} {} --truth truth --out DIR\n",
-               simulation.units, simulation.groups, shell_word(out), fit_options(data, as_table, edge_path));
+               simulation.units, simulation.groups, shell_word(out),
+               fit_options(simulation, data, as_table, edge_path));
   }
   return kDone;
 }

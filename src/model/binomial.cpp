@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/block_family.hpp"
 #include "model/exponential.hpp"
 #include "model/regression.hpp"
 
@@ -10,7 +11,11 @@ namespace {
 /// log(1 + e^η) − y η, computed from e^−|η| so that neither tail loses its digits.
 class Binomial : public Family {
  public:
-  Binomial() : Family({.has_dual = true, .flat_tails = FlatTails::both, .widest_safe_ratio = 8}) {}
+  Binomial()
+      : Family({.has_dual = true,
+                .flat_tails = FlatTails::both,
+                .widest_safe_ratio = 8,
+                .law = RowLaw::binomial}) {}
 
   void losses(const FamilyRows& rows, double* loss) const override {
     tail_odds(rows, loss);
@@ -77,7 +82,8 @@ std::string_view objection(double y, double trials) {
 ModelType binomial_model() {
   return regression_type(
       {.name = "binomial", .outcome = Outcome::response, .objection = objection, .has_trials = true},
-      std::make_shared<Binomial>(), [](double eta) { return 1 / (1 + std::exp(-eta)); });
+      std::make_shared<Binomial>(), [](double eta) { return 1 / (1 + std::exp(-eta)); },
+      conditional_binomial());
 }
 
 }  // namespace pairfuse

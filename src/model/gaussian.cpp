@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "model/block_family.hpp"
 #include "model/regression.hpp"
 
 namespace pairfuse {
@@ -8,7 +9,7 @@ namespace {
 /// ½ (y − η)². A row's weight is its precision.
 class Gaussian : public Family {
  public:
-  Gaussian() : Family({.is_quadratic = true, .has_dual = true}) {}
+  Gaussian() : Family({.is_quadratic = true, .has_dual = true, .law = RowLaw::normal}) {}
 
   void losses(const FamilyRows& rows, double* loss) const override {
     for (std::size_t row = 0; row < rows.count; ++row) {
@@ -33,8 +34,9 @@ class Gaussian : public Family {
 }  // namespace
 
 ModelType gaussian_model() {
-  return regression_type({"gaussian", Outcome::response, no_objection}, std::make_shared<Gaussian>(),
-                         [](double eta) { return eta; });
+  return regression_type(
+      {"gaussian", Outcome::response, no_objection}, std::make_shared<Gaussian>(),
+      [](double eta) { return eta; }, conditional_gaussian());
 }
 
 }  // namespace pairfuse

@@ -14,6 +14,10 @@ Regression* Model::correlated() {
   return is_correlated ? regression_ : nullptr;
 }
 
+Regression* Model::with_parameters() {
+  return regression_ != nullptr && !regression_->parameters().empty() ? regression_ : nullptr;
+}
+
 std::unique_ptr<Model> Model::with_exact_curvature() const {
   return traits_.overstates_curvature ? regression_->exact_copy() : nullptr;
 }

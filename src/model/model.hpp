@@ -27,7 +27,7 @@ struct DataSums {
   double likelihood_constant = 0;
   /// The n of the BIC: rows with a positive weight.
   double observations = 0;
-  /// The numbers observed: cells for means, rows otherwise.
+  /// The numbers observed: cells for means, rows otherwise, less those that units' free levels use up.
   double values = 0;
   /// Those of them beyond what the units' own coefficients use up.
   double spare_values = 0;
@@ -73,6 +73,8 @@ class Model {
   [[nodiscard]] const Regression* regression() const { return regression_; }
   /// The same, if it has a working correlation, which can be set through it.
   [[nodiscard]] Regression* correlated();
+  /// The same, if its loss has parameters of its own.
+  [[nodiscard]] Regression* with_parameters();
 
   /// Σ unit_loss.
   [[nodiscard]] double loss(const Point& at) const { return sum_losses(all_units(at)); }
@@ -166,8 +168,6 @@ class Model {
   Regression* regression_;
 };
 
-/// Curvature per trial is kept above this, so that a coefficient on its way to infinity comes to rest.
-inline constexpr double kLeastCurvature = 1e-18;
 /// A fitted probability or rate below this counts as vanished.
 inline constexpr double kVanished = 1e-9;
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/block_family.hpp"
 #include "model/exponential.hpp"
 #include "model/regression.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 /// e^η − y η.
 class Poisson : public Family {
  public:
-  Poisson() : Family({.has_dual = true, .flat_tails = FlatTails::lower}) {}
+  Poisson() : Family({.has_dual = true, .flat_tails = FlatTails::lower, .law = RowLaw::poisson}) {}
 
   void losses(const FamilyRows& rows, double* loss) const override {
     rates(rows, loss);
@@ -47,7 +48,7 @@ class Poisson : public Family {
 ModelType poisson_model() {
   return regression_type(
       {.name = "poisson", .outcome = Outcome::response, .objection = count_objection, .has_log_link = true},
-      std::make_shared<Poisson>(), [](double eta) { return std::exp(eta); });
+      std::make_shared<Poisson>(), [](double eta) { return std::exp(eta); }, conditional_poisson());
 }
 
 }  // namespace pairfuse

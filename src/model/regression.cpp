@@ -4,20 +4,11 @@
 #include <cmath>
 
 #include "base/vectors.hpp"
-#include "model/dense.hpp"
-#include "model/row_products.hpp"
 
 namespace pairfuse {
 namespace {
 
 constexpr std::size_t kBlockRows = 512;
-
-/// About minus the logarithm of the variance at η, and whether this move of η can raise the variance.
-std::pair<double, bool> place_in_tail(FlatTails tails, double eta, double move) {
-  if (tails == FlatTails::lower) return {-eta, move > 0};
-  if (tails == FlatTails::both) return {std::abs(eta), eta * move <= 0};
-  return {0, true};
-}
 
 /// Adds the expansion at (β, γ) that has these products of `Model::find_products` to a node.
 void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
@@ -34,34 +25,33 @@ void add_products(const double* products, const double* beta, const double* shar
 
 }  // namespace
 
-ModelType regression_type(const ModelInfo& info, std::shared_ptr<const Family> family,
-                          std::function<double(double eta)> mean) {
+ModelType regression_type(ModelInfo info, std::shared_ptr<const Family> family,
+                          std::function<double(double eta)> mean, std::shared_ptr<const Family> conditional) {
   const auto make = [family](const Rows& rows, const ModelSettings& settings) {
     return std::make_unique<Regression>(rows, settings, family);
   };
-  return {info, make, std::move(mean), std::move(family)};
+  info.has_free_level = family->traits().couples_rows;
+  info.takes_unit_intercepts = conditional != nullptr;
+  return {info, make, std::move(mean), std::move(family), std::move(conditional)};
 }
 
 Regression::Regression(const Rows& rows, const ModelSettings& settings, std::shared_ptr<const Family> family)
     : Model(rows.units(), {rows.x.columns(), rows.z.columns(), Curvature::dense}, settings.ridge,
             family->traits(), this),
       rows_(rows),
-      family_(std::move(family)),
-      responses_(rows, family_),
+      responses_(rows, std::move(family), settings.parameters),
+      family_(&responses_.family()),
       correlation_(settings.correlation) {
+  if (traits().couples_rows) origin_variances_ = responses_.variances_at_origin();
   std::size_t longest = 0;
   for (std::size_t unit = 0; unit < units(); ++unit) {
     longest = std::max(longest, rows.first(unit + 1) - rows.first(unit));
-    double squares = 0;
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
       times_.push_back(value_or(rows.time, row, static_cast<double>(row - rows.first(unit))));
       sums_.observations += responses_.weight(row) > 0 ? 1 : 0;
       sums_.trials += responses_.weight(row);
       sums_.weights += responses_.weight(row) > 0 ? value_or(rows.weights, row, 1) : 0;
-      squares = std::max(squares,
-                         dot(rows.x[row], rows.x[row], shape().p) + dot(rows.z[row], rows.z[row], shape().q));
     }
-    longest_row_.push_back(std::sqrt(squares));
   }
   for (std::vector<double>* scratch : {&eta_, &move_, &residual_, &variance_})
     scratch->resize(kBlockRows + longest);
@@ -71,13 +61,27 @@ Regression::Regression(const Rows& rows, const ModelSettings& settings, std::sha
   sums_.loss_constant = responses_.loss_constant();
   sums_.likelihood_constant = responses_.likelihood_constant();
 
-  sums_.spare_values = sums_.values = sums_.observations;
   const std::size_t unridged = has_ridge() ? settings.ridge.first : shape().p;
   for (std::size_t unit = 0; unit < units(); ++unit) {
+    longest_move_.push_back(longest_move(unit));
     const std::size_t whole = rank_of(unit, shape().p);
     set_rank(unit, static_cast<double>(whole), (has_ridge() ? rank_of(unit, unridged) : whole) < unridged);
-    sums_.spare_values -= static_cast<double>(whole);
+    sums_.values += values_of(unit);
+    sums_.spare_values += values_of(unit) - static_cast<double>(whole);
   }
+}
+
+double Regression::values_of(std::size_t unit) const {
+  double count = 0;
+  for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) count += counts(row) ? 1 : 0;
+  return traits().couples_rows ? std::max(count - 1, 0.0) : count;
+}
+
+std::map<std::string, double> Regression::named_parameters() const {
+  std::map<std::string, double> named;
+  for (std::size_t k = 0; k < parameters().size(); ++k)
+    named[family_->parameters()[k].name] = parameters()[k];
+  return named;
 }
 
 void Regression::set_parameters(std::vector<double> values) {
@@ -87,32 +91,10 @@ void Regression::set_parameters(std::vector<double> values) {
 }
 
 std::unique_ptr<Model> Regression::exact_copy() const {
-  auto exact = std::make_unique<Regression>(rows_, ModelSettings{ridge(), correlation_}, family_);
-  exact->set_parameters(parameters());
+  auto exact = std::make_unique<Regression>(rows_, ModelSettings{ridge(), correlation_, false, parameters()},
+                                            responses_.shared_family());
   exact->responses_.use_exact_curvature();
   return exact;
-}
-
-std::size_t Regression::rank_of(std::size_t unit, std::size_t free) const {
-  const std::size_t terms = shape().p + shape().q;
-  const bool couples = traits().couples_rows;
-  // Coupled rows say less than their covariates do: a conditional likelihood knows nothing of a level.
-  const std::vector<double> origin(couples ? terms : 0);
-  if (couples) find_moments({unit, unit + 1, origin.data(), origin.data()});
-  std::vector<double> gram(free * free);
-  for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
-    const double weight = responses_.weight(row) * (couples ? variance_[row - rows_.first(unit)] : 1);
-    for (std::size_t k = 0; k < free; ++k)
-      add_scaled(&gram[k * free], weight * rows_.x[row][k], rows_.x[row], free);
-  }
-  std::vector<double> diagonal(free);
-  for (std::size_t k = 0; k < free; ++k) diagonal[k] = gram[k * free + k];
-  if (couples) {
-    std::vector<double> products(terms * (terms + 1));
-    subtract_coupling(unit, 0, products.data());
-    for (std::size_t k = 0; k < free; ++k) add_scaled(&gram[k * free], 1, &products[k * (terms + 1)], free);
-  }
-  return free - dependent_columns(std::move(gram), diagonal).size();
 }
 
 std::size_t Regression::block_end(std::size_t first, std::size_t end) const {
@@ -201,70 +183,10 @@ Matrix Regression::loss_table(const std::vector<Local>& listed, const Matrix& ce
   return table;
 }
 
-void Regression::find_products(std::size_t unit, const double* beta, const double* shared,
-                               double* products) const {
-  find_moments({unit, unit + 1, beta, shared});
-  sum_products(unit, 0, products);
-}
-
-void Regression::sum_products(std::size_t unit, std::size_t place, double* products) const {
-  if (!correlation_.is_identity()) return sum_correlated_products(unit, place, products);
-  const std::size_t first = rows_.first(unit);
-  const std::size_t count = rows_.first(unit + 1) - first;
-  const std::size_t p = shape().p;
-  const auto read = [&, x = rows_.x[first], z = rows_.z[first]](std::size_t row, auto terms, double* values) {
-    for (std::size_t k = 0; k < terms; ++k) values[k] = k < p ? x[row * p + k] : z[row * (terms - p) + k - p];
-    const double weight = responses_.weight(first + row);
-    return RowWeights{weight * (variance_[place + row] + kLeastCurvature), weight * residual_[place + row]};
-  };
-  sum_row_products(count, p + shape().q, read, products);
-  if (traits().couples_rows) subtract_coupling(unit, place, products);
-}
-
-void Regression::subtract_coupling(std::size_t unit, std::size_t place, double* products) const {
-  const FamilyRows rows = responses_.of_units(unit, unit + 1, eta_.data() + place);
-  const std::size_t p = shape().p;
-  const std::size_t terms = p + shape().q;
-  double* columns = standardised_.data();
-  double* coupled = columns + terms * rows.count;
-  for (std::size_t k = 0, row = rows.first; k < rows.count; ++k, ++row) {
-    for (std::size_t a = 0; a < terms; ++a)
-      columns[a * rows.count + k] = a < p ? rows_.x[row][a] : rows_.z[row][a - p];
-  }
-  family_->multiply_coupling(rows, variance_.data() + place, {columns, terms * rows.count}, coupled);
-  for (std::size_t a = 0; a < terms; ++a) {
-    for (std::size_t b = 0; b < terms; ++b)
-      products[a * (terms + 1) + b] -= dot(columns + a * rows.count, coupled + b * rows.count, rows.count);
-  }
-}
-
-void Regression::sum_correlated_products(std::size_t unit, std::size_t place, double* products) const {
-  const std::size_t first = rows_.first(unit);
-  const std::size_t count = rows_.first(unit + 1) - first;
-  const auto [p, q, form] = shape();
-  for (std::size_t row = 0; row < count; ++row) {
-    const double variance = variance_[place + row] + kLeastCurvature;
-    const double scale = std::sqrt(responses_.weight(first + row) * variance);
-    double* out = &standardised_[row * (p + q + 1)];
-    for (std::size_t k = 0; k < p; ++k) out[k] = scale * rows_.x[first + row][k];
-    for (std::size_t k = 0; k < q; ++k) out[p + k] = scale * rows_.z[first + row][k];
-    out[p + q] = scale * residual_[place + row] / variance;
-  }
-  // Rows whose variances differ greatly cannot be strongly correlated, and equations that say they are can
-  // lack a solution. The unit's equations then fade into those of independence.
-  double trust = 1;
-  if (fades_ && count > 1) {
-    const auto [least, most] = std::minmax_element(&variance_[place], &variance_[place] + count);
-    trust =
-        std::min(1.0, traits().widest_safe_ratio * (*least + kLeastCurvature) / (*most + kLeastCurvature));
-  }
-  correlation_.sum_products(times(unit), trust, standardised_.data(), p + q, products);
-}
-
 void Regression::add_expansions(const UnitRun& run, std::size_t node, Quadratic& expansion) const {
   const std::size_t stride = shape().stride();
   for_blocks(run, [&](const UnitRun& block) {
-    const FamilyRows rows = find_moments(block);
+    const FamilyRows rows = prepare_products(block);
     for (std::size_t unit = block.first; unit < block.end; ++unit, ++node) {
       sum_products(unit, rows.start(unit), products_.data());
       add_products(products_.data(), block.beta + (unit - block.first) * stride, run.shared, node, expansion);
@@ -282,48 +204,40 @@ std::span<const double> Regression::pearson_residuals(std::size_t unit, const do
   return {residual_.data(), count};
 }
 
+double Regression::intercept(std::size_t unit, const double* beta, const double* shared) const {
+  return family_->intercept(find_eta({unit, unit + 1, beta, shared}));
+}
+
+std::array<double, 2> Regression::score_squares(std::size_t unit, const double* beta,
+                                                const double* shared) const {
+  const FamilyRows rows = find_moments({unit, unit + 1, beta, shared});
+  double squares = 0;
+  for (std::size_t row = 0; row < rows.count; ++row)
+    squares += std::pow(rows.weights[row] * residual_[row], 2);
+  return {squares, dot(rows.weights, variance_.data(), rows.count)};
+}
+
+void Regression::add_fitted(std::size_t unit, double weight, const double* beta, const double* shared,
+                            FittedResponses& fitted) const {
+  const FamilyRows rows = find_eta({unit, unit + 1, beta, shared});
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    if (weight * rows.weights[row] == 0) continue;
+    fitted.y.push_back(rows.y[row]);
+    fitted.eta.push_back(rows.eta[row]);
+    fitted.weights.push_back(weight * rows.weights[row]);
+  }
+}
+
 std::optional<double> Regression::loss_dual_gap(const Point& at, const Point& step) const {
   std::optional<double> gap = 0;
   for_blocks({0, units(), at.beta.values().data(), at.shared.data()}, [&](const UnitRun& block) {
     if (!gap) return;
-    const FamilyRows rows = find_moments(block);
+    const FamilyRows rows = prepare_products(block);
     predict({block.first, block.end, step.beta[block.first], step.shared.data()}, move_);
     const std::optional<double> part = family_->dual_gap(rows, variance_.data(), move_.data());
     gap = part ? std::optional(*gap + *part) : std::nullopt;
   });
   return gap;
-}
-
-double Regression::reach(std::size_t unit, const double* beta, const double* shared, const double* step,
-                         const double* shared_step) const {
-  if (is_quadratic() || steepness() == 0) return 0;
-  // Most steps are so short that a rough bound will do.
-  const double bound = steepness() * longest_row_[unit] *
-                       std::sqrt(dot(step, step, shape().p) + dot(shared_step, shared_step, shape().q));
-  if (bound <= 1) return bound;
-  // A move that lowers the variance is safe; it counts a little, so that no step is wild.
-  constexpr double kSafeMoveShare = 0.05;
-  // Further out than this, a row has too little weight for its moves to matter.
-  constexpr double kNegligibleDepth = 30;
-  const std::size_t count = find_eta({unit, unit + 1, beta, shared}).count;
-  predict({unit, unit + 1, step, shared_step}, move_);
-  double most = 0;
-  for (std::size_t row = 0; row < count; ++row) {
-    const double size = std::abs(move_[row]);
-    if (size <= most) continue;
-    const auto [depth, is_inward] = place_in_tail(traits().flat_tails, eta_[row], move_[row]);
-    const double beyond = depth - kNegligibleDepth;
-    const double outward = beyond > 0 ? 0 : kSafeMoveShare * size;
-    most = std::max(most, is_inward ? size - std::max(beyond, 0.0) : outward);
-  }
-  return steepness() * most;
-}
-
-bool Regression::is_unbounded(std::size_t unit, const double* beta, const double* shared) const {
-  if (steepness() == 0) return false;
-  const std::size_t count = find_moments({unit, unit + 1, beta, shared}).count;
-  return std::any_of(variance_.data(), variance_.data() + count,
-                     [](double variance) { return variance < kVanished; });
 }
 
 }  // namespace pairfuse

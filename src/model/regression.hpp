@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <memory>
 #include <span>
 
@@ -27,7 +29,17 @@ class Regression final : public Model {
   /// The family's own, such as a dispersion or a scale. Setting them changes `sums` too.
   [[nodiscard]] const std::vector<double>& parameters() const { return responses_.parameters(); }
   void set_parameters(std::vector<double> values);
+  [[nodiscard]] std::map<std::string, double> named_parameters() const;
+  [[nodiscard]] const Family& family() const { return *family_; }
+  /// Appends the unit's rows, with their weights times `weight`.
+  void add_fitted(std::size_t unit, double weight, const double* beta, const double* shared,
+                  FittedResponses& fitted) const;
 
+  /// As `Family::intercept`.
+  [[nodiscard]] double intercept(std::size_t unit, const double* beta, const double* shared) const;
+  /// The sums over the unit's rows of the square of the loss's slope in η, and of its curvature.
+  [[nodiscard]] std::array<double, 2> score_squares(std::size_t unit, const double* beta,
+                                                    const double* shared) const;
   /// The unit's Pearson residuals, valid until the next call on this model.
   std::span<const double> pearson_residuals(std::size_t unit, const double* beta, const double* shared) const;
   [[nodiscard]] std::span<const double> times(std::size_t unit) const {
@@ -58,26 +70,44 @@ class Regression final : public Model {
   FamilyRows find_eta(const UnitRun& block) const;
   /// Fills `eta_`, `residual_` and `variance_`.
   FamilyRows find_moments(const UnitRun& block) const;
-  /// `find_products` for a unit whose moments have been found, from this place in the scratch arrays on.
+  /// Coupled rows find their moments along with their products.
+  FamilyRows prepare_products(const UnitRun& block) const {
+    return traits().couples_rows ? find_eta(block) : find_moments(block);
+  }
+  /// `find_products` for a unit of a prepared block, from this place in the scratch arrays on.
   void sum_products(std::size_t unit, std::size_t place, double* products) const;
   void sum_correlated_products(std::size_t unit, std::size_t place, double* products) const;
-  /// Takes [X Z]'B[X Z] from the information, where B is the family's coupling of the unit's rows.
-  void subtract_coupling(std::size_t unit, std::size_t place, double* products) const;
+  void sum_coupled_products(std::size_t unit, std::size_t place, double* products) const;
+  /// Fills `standardised_` with the unit's columns of x and z, each less its value in a row that counts. What
+  /// the level absorbs is then exactly zero.
+  void find_differences(std::size_t unit) const;
+  /// True if the loss depends on the row.
+  [[nodiscard]] bool counts(std::size_t row) const {
+    return traits().couples_rows ? origin_variances_[row] > 0 : responses_.weight(row) > 0;
+  }
+  /// The unit's part of `DataSums::values`.
+  [[nodiscard]] double values_of(std::size_t unit) const;
+  /// A bound on what `steepness` multiplies, for a step of length 1.
+  [[nodiscard]] double longest_move(std::size_t unit) const;
+  /// `reach` for coupled rows, from `eta_` and `move_`.
+  [[nodiscard]] double coupled_reach(std::size_t unit) const;
   /// The rank of the unit's information on its first `free` coefficients.
   [[nodiscard]] std::size_t rank_of(std::size_t unit, std::size_t free) const;
 
   const Rows& rows_;
-  std::shared_ptr<const Family> family_;
   Responses responses_;
+  const Family* family_;
   WorkingCorrelation correlation_;
   bool fades_ = true;
   std::vector<double> times_;
-  std::vector<double> longest_row_;  // Per unit: the largest norm of an (x, z).
+  std::vector<double> longest_move_;
+  std::vector<float> origin_variances_;  // For coupled rows.
   mutable std::vector<double> eta_, move_, residual_, variance_, standardised_, products_;
 };
 
 /// The model that regresses on x and z with this family. `mean` is the inverse of its link.
-ModelType regression_type(const ModelInfo& info, std::shared_ptr<const Family> family,
-                          std::function<double(double eta)> mean);
+ModelType regression_type(ModelInfo info, std::shared_ptr<const Family> family,
+                          std::function<double(double eta)> mean,
+                          std::shared_ptr<const Family> conditional = nullptr);
 
 }  // namespace pairfuse

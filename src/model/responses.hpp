@@ -9,9 +9,11 @@ namespace pairfuse {
 /// A family on one rank's rows: each unit's loss as a function of its η alone, whatever η is made of.
 class Responses {
  public:
-  /// The rows must outlive it.
-  Responses(const Rows& rows, std::shared_ptr<const Family> family);
+  /// The rows must outlive it. Without parameters, the family's are where they start.
+  Responses(const Rows& rows, std::shared_ptr<const Family> family, std::vector<double> parameters = {});
 
+  [[nodiscard]] const Family& family() const { return *family_; }
+  [[nodiscard]] const std::shared_ptr<const Family>& shared_family() const { return family_; }
   /// The row's weight times its trials.
   [[nodiscard]] double weight(std::size_t row) const { return weights_[row]; }
   /// What the family takes for these units, with their η at this place.
@@ -30,9 +32,8 @@ class Responses {
             wants_exact_curvature_};
   }
 
-  /// The unit's loss at η, which has a number for each of its rows, as `scores` and `informations` get: minus
-  /// the gradient, and a diagonal that is no less than the Hessian.
-  double evaluate(std::size_t unit, const double* eta, double* scores, double* informations) const;
+  /// For coupled rows: each row's variance at η = 0, or exactly 0 if the loss does not depend on the row.
+  [[nodiscard]] std::vector<float> variances_at_origin() const;
   /// As in `DataSums`.
   [[nodiscard]] double loss_constant() const { return loss_constant_; }
   [[nodiscard]] double likelihood_constant() const { return likelihood_constant_; }

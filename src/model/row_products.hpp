@@ -8,6 +8,16 @@
 
 namespace pairfuse {
 
+/// `dot` with four sums, which do not wait for each other.
+inline double long_dot(const double* a, const double* b, std::size_t size) {
+  std::array<double, 4> sums{};
+  std::size_t k = 0;
+  for (; k + sums.size() <= size; k += sums.size()) {
+    for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += a[k + lane] * b[k + lane];
+  }
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]) + dot(a + k, b + k, size - k);
+}
+
 /// What a row counts for in the products of its terms with each other, and in their scores.
 struct RowWeights {
   double information;

@@ -13,6 +13,7 @@
 #include "base/vectors.hpp"
 #include "model/correlation.hpp"
 #include "model/exponential.hpp"
+#include "model/registry.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -20,6 +21,11 @@ namespace {
 
 /// The coefficient of a panel's shared covariate.
 constexpr double kSharedEffect = 0.5;
+/// In the huber design, this share of the rows has this many times the noise.
+constexpr double kOutlierShare = 0.1;
+constexpr double kOutlierScale = 10;
+/// In the cox design, the hazard of censoring over that of an event at η = 0.
+constexpr double kCensoring = 0.25;
 
 struct Recipe {
   std::string_view name;
@@ -29,10 +35,15 @@ struct Recipe {
   double separation;
 };
 
-constexpr std::array kRecipes{
-    Recipe{"points", "means", 1, 2, 8},           Recipe{"grid", "means", 1, 3, 4},
-    Recipe{"counts", "multinomial", 200, 5, 1.5}, Recipe{"gaussian", "gaussian", 20, 2, 2},
-    Recipe{"binary", "binomial", 20, 2, 3},       Recipe{"poisson", "poisson", 20, 2, 1.2}};
+constexpr std::array kRecipes{Recipe{"points", "means", 1, 2, 8},
+                              Recipe{"grid", "means", 1, 3, 4},
+                              Recipe{"counts", "multinomial", 200, 5, 1.5},
+                              Recipe{"gaussian", "gaussian", 20, 2, 2},
+                              Recipe{"binary", "binomial", 20, 2, 3},
+                              Recipe{"poisson", "poisson", 20, 2, 1.2},
+                              Recipe{"negbin", "negbin", 20, 2, 1.5},
+                              Recipe{"huber", "huber", 20, 2, 2},
+                              Recipe{"cox", "cox", 20, 2, 2}};
 
 /// Group centres round a circle, in a plane that leans on every axis, neighbours `separation` apart.
 Matrix true_coefficients(std::size_t groups, std::size_t p, double separation) {
@@ -70,7 +81,8 @@ class Simulator {
         rows_(simulation.rows.value_or(recipe_.rows)),
         p_(simulation.dimensions.value_or(recipe_.dimensions)),
         side_(static_cast<Global>(std::ceil(std::sqrt(simulation.units)))),
-        serial_(WorkingCorrelation::find(simulation.correlation) == WorkingCorrelation::Kind::ar1) {
+        serial_(WorkingCorrelation::find(simulation.correlation) == WorkingCorrelation::Kind::ar1),
+        has_levels_(simulation.intercept == "unit" || recipe_.model == "cox") {
     const double separation = simulation.separation.value_or(recipe_.separation);
     const auto require = [](bool holds, const char* message) {
       if (!holds) throw InputError(message);
@@ -82,8 +94,13 @@ class Simulator {
     require(separation >= 0 && separation <= 1e6, "--separation must be from 0 to 1e6");
     require(simulation.correlation_value >= 0 && simulation.correlation_value < 1,
             "--correlation-value must be from 0 up to 1");
+    require(simulation.intercept == "varying" || simulation.intercept == "unit",
+            "--intercept must be varying or unit");
+    const ModelType& type = find_model(recipe_.model);
+    require(!has_levels_ || type.takes_unit_intercepts || type.has_free_level,
+            "--intercept unit applies only to the designs gaussian, binary and poisson");
     out_.coefficients = true_coefficients(simulation.groups, p_, separation);
-    require(recipe_.model != "poisson" || std::ranges::max(out_.coefficients.values()) < 4,
+    require(!type.has_log_link || std::ranges::max(out_.coefficients.values()) < 4,
             "these rates would overflow; lower --separation or --groups");
     out_.model = recipe_.model;
   }
@@ -93,7 +110,7 @@ class Simulator {
     const bool panel = recipe_.model != "means" && recipe_.model != "multinomial";
     const std::size_t each = recipe_.model == "multinomial" ? 1 : rows_;
     problem.rows.y = Matrix(count * each, panel ? 1 : p_ + (recipe_.model == "multinomial" ? 1 : 0));
-    problem.rows.x = Matrix(count * each, panel ? p_ - 1 : 0);
+    problem.rows.x = Matrix(count * each, panel ? slopes() : 0);
     problem.rows.z = Matrix(count * each, panel ? 1 : 0);
     for (std::size_t unit = 0; each > 1 && unit <= count; ++unit) problem.rows.starts.push_back(unit * each);
     for (std::size_t row = 0; each > 1 && row < count * each; ++row)
@@ -104,6 +121,8 @@ class Simulator {
   }
 
  private:
+  [[nodiscard]] std::size_t slopes() const { return has_levels_ ? p_ : p_ - 1; }
+
   void add_unit(Global unit, std::size_t first_row, bool panel) {
     Random random(simulation_.seed, unit);
     const Global group =
@@ -146,18 +165,33 @@ class Simulator {
     const double r = simulation_.correlation_value;
     const double carried = serial_ ? r : std::sqrt(r);
     double memory = random.normal();
+    // A free level has a correlation of 0.45 with each covariate. A baseline also has a shape.
+    const double level = has_levels_ ? random.normal() : beta[0];
+    const double centre = has_levels_ ? level / 2 : 0;
+    const double shape = recipe_.model == "cox" ? 0.5 + 1.5 * random.uniform() : 1;
     for (std::size_t row = first_row; row < first_row + rows_; ++row) {
       const double noise = carried * memory + std::sqrt(1 - carried * carried) * random.normal();
       if (serial_) memory = noise;
-      for (std::size_t k = 0; k + 1 < p_; ++k) rows.x[row][k] = random.normal();
-      rows.z[row][0] = random.normal();
-      const double eta = beta[0] + dot(beta + 1, rows.x[row], p_ - 1) + kSharedEffect * rows.z[row][0];
+      for (std::size_t k = 0; k < slopes(); ++k) rows.x[row][k] = centre + random.normal();
+      rows.z[row][0] = centre + random.normal();
+      const double eta =
+          level + dot(beta + p_ - slopes(), rows.x[row], slopes()) + kSharedEffect * rows.z[row][0];
       if (recipe_.model == "gaussian") {
         rows.y[row][0] = eta + noise;
       } else if (recipe_.model == "binomial") {
         rows.y[row][0] = normal_probability(-noise) < 1 / (1 + std::exp(-eta)) ? 1 : 0;
+      } else if (recipe_.model == "huber") {
+        rows.y[row][0] = eta + noise * (random.uniform() < kOutlierShare ? kOutlierScale : 1);
+      } else if (recipe_.model == "cox") {
+        const double event = -std::log(normal_probability(noise)) * std::exp(-std::clamp(eta, -100.0, 100.0));
+        const double censoring = -std::log(random.uniform()) / kCensoring * std::exp(-level);
+        rows.y[row][0] = std::pow(std::min(event, censoring), 1 / shape);
+        rows.status.push_back(event <= censoring ? 1 : 0);
       } else {
-        rows.y[row][0] = poisson_quantile(normal_probability(noise), std::exp(std::min(eta, 20.0)));
+        // The mean of two exponentials is a gamma factor, for a dispersion of ½.
+        const double factor =
+            recipe_.model == "negbin" ? -std::log(random.uniform() * random.uniform()) / 2 : 1;
+        rows.y[row][0] = poisson_quantile(normal_probability(noise), factor * std::exp(std::min(eta, 20.0)));
       }
     }
   }
@@ -168,6 +202,7 @@ class Simulator {
   std::size_t p_;
   Global side_;
   bool serial_;
+  bool has_levels_;  // Each unit has its own, and all coefficients are slopes.
   Simulated out_;
 };
 

@@ -9,6 +9,17 @@ enum class FlatTails {
   both,     ///< As |η| grows: a probability.
 };
 
+/// The law of the rows that the selection's mixture widens, with such terms as heavy tails or overdispersion.
+enum class RowLaw {
+  loss,  ///< e^−loss as it is.
+  normal,
+  binomial,
+  poisson,
+};
+
+/// Curvature per trial is kept above this, so that a coefficient on its way to infinity comes to rest.
+inline constexpr double kLeastCurvature = 1e-18;
+
 /// What the solver and the selection need to know of a loss, besides its values and derivatives. The defaults
 /// are safe for any smooth convex loss whose steepness is at most 1.
 struct LossTraits {
@@ -19,13 +30,22 @@ struct LossTraits {
   bool has_dual = false;
   /// The solver steps by more curvature than the loss has, so standard errors need the exact one.
   bool overstates_curvature = false;
-  /// The curvature in a unit's η is not diagonal, as in a conditional or partial likelihood.
+  /// The curvature in a unit's η is not diagonal, and a common shift of η changes nothing: a `BlockFamily`.
   bool couples_rows = false;
-  /// A bound on how fast the logarithm of the curvature changes with the largest move of a row's η.
+  /// That shift is an intercept, which `Family::intercept` gives back.
+  bool has_unit_intercepts = false;
+  /// A bound on how fast the logarithm of the curvature changes with the largest move of a row's η or, for
+  /// coupled rows, with the range of their moves.
   double steepness = 1;
   FlatTails flat_tails = FlatTails::unknown;
   /// In a unit whose rows' variances differ by more than this factor, a working correlation fades out.
   double widest_safe_ratio = 200;
+  /// Added to each row's curvature. A loss whose curvature has the response's unit of measurement has none.
+  double least_curvature = kLeastCurvature;
+  /// A row's curvature is the variance of its residual, whatever its response. Otherwise that holds only in
+  /// sum.
+  bool has_pearson_residuals = true;
+  RowLaw law = RowLaw::loss;
 };
 
 }  // namespace pairfuse

@@ -50,10 +50,19 @@ std::string_view fault(const Loss& loss, double y, double low, double high) {
 
 }  // namespace
 
-ModelType choose_model(std::string_view name, const std::shared_ptr<const Loss>& loss) {
-  if (!loss) return find_model(name);
-  return regression_type({"loss", Outcome::response, no_objection}, std::make_shared<UsersFamily>(loss),
-                         [loss](double eta) { return loss->mean(eta); });
+ModelType choose_model(std::string_view name, const std::shared_ptr<const Loss>& loss,
+                       bool has_unit_intercepts) {
+  if (loss) {
+    return regression_type({"loss", Outcome::response, no_objection}, std::make_shared<UsersFamily>(loss),
+                           [loss](double eta) { return loss->mean(eta); });
+  }
+  const ModelType& type = find_model(name);
+  if (!has_unit_intercepts || !type.takes_unit_intercepts) return type;
+  return regression_type(type, type.conditional, type.mean, type.conditional);
+}
+
+ModelType choose_model(const Options& options) {
+  return choose_model(options.model, options.loss, options.intercept == "unit");
 }
 
 void check_loss(const Loss& loss, const Rows& rows) {

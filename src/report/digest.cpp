@@ -48,7 +48,7 @@ Paths follow_paths(const Communicator& comm, const Digest& digest) {
 
 Digest::Digest(const Communicator& comm, const FinishedRun& run)
     : Verdict(comm, run),
-      model(choose_model(options.model, options.loss)),
+      model(choose_model(options)),
       profiles(result, model, clusters),
       labels(collect(comm, result.selected.estimate.labels, result.sample.units)),
       flags(collect(comm, result.selected.flags, result.sample.units)),

@@ -20,7 +20,8 @@ FittedRows::FittedRows(const Communicator& comm, const Result& result, const Mod
   constexpr std::size_t kMostFeatures = 3;
   const bool is_chain = comm.any(!result.chain_positions.empty());
   const bool is_regression = model.outcome == Outcome::response;
-  if (!is_chain && !is_regression) return;
+  // A hazard has no counterpart among the times.
+  if ((!is_chain && !is_regression) || model.has_status) return;
   const Selection& selected = result.selected;
   const Rows& rows = result.sample.rows;
   const std::vector<Global>& units = result.sample.units_with_rows;
@@ -33,8 +34,11 @@ FittedRows::FittedRows(const Communicator& comm, const Result& result, const Mod
           : look_up(comm, Ownership(comm, selected.flags.size()), units, [&](std::size_t unit) {
               return follows_time ? result.times[unit] : static_cast<double>(result.chain_positions[unit]);
             });
+  const std::vector<double> levels = model.has_free_level ? collect(comm, selected.unit_intercepts, units)
+                                                          : std::vector<double>(units.size());
 
   has_exposure = model.has_log_link && !rows.offset.empty();
+  lacks_levels = model.has_free_level && model.family->traits().is_quadratic;
   features = is_regression ? std::vector<std::size_t>{0} : profiles.leading_features(kMostFeatures);
   observed = fitted = Matrix(rows.y.rows(), features.size());
   for (std::size_t unit = 0; unit < units.size(); ++unit) {
@@ -49,7 +53,9 @@ FittedRows::FittedRows(const Communicator& comm, const Result& result, const Mod
         fitted[row][k] = profile[features[k]];
       }
       if (!is_regression) continue;
-      predictors.push_back(dot(rows.x[row], coefficients[unit], p) +
+      // Only a linear model's intercepts can be taken out of its outcomes, so that the slopes show.
+      if (lacks_levels) observed[row][0] -= levels[unit];
+      predictors.push_back((lacks_levels ? 0 : levels[unit]) + dot(rows.x[row], coefficients[unit], p) +
                            (has_exposure ? 0 : value_or(rows.offset, row, 0)) +
                            dot(rows.z[row], selected.estimate.shared.data(), rows.z.columns()));
       fitted[row][0] = model.mean(predictors.back());
@@ -60,6 +66,7 @@ FittedRows::FittedRows(const Communicator& comm, const Result& result, const Mod
 std::string FittedRows::response_title(const FinishedRun& run) const {
   const Rows& rows = run.result.sample.rows;
   const std::string name = run.facts.response.empty() ? "response" : label(run.facts.response, 28);
+  if (lacks_levels) return name + " less the unit's intercept";
   if (!rows.trials.empty()) return name + " per trial";
   return has_exposure ? name + " per exposure" : name;
 }

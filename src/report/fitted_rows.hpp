@@ -7,7 +7,7 @@
 namespace pairfuse::report {
 
 /// The sampled rows beside their fit, alike on all ranks. There are none unless the model is a regression or
-/// the graph a chain.
+/// the graph a chain, and none for survival times.
 struct FittedRows {
   /// Collective.
   FittedRows(const Communicator& comm, const Result& result, const ModelType& model,
@@ -30,6 +30,8 @@ struct FittedRows {
   bool follows_time = false;
   /// An offset is an exposure under a log link, and otherwise a term like any other.
   bool has_exposure = false;
+  /// `observed` and `predictors` leave out each unit's intercept.
+  bool lacks_levels = false;
 };
 
 /// What a row's y is divided by: its total count, its trials, or under a log link its exposure.

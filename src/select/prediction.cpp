@@ -10,6 +10,8 @@
 #include "graph/neighbours/neighbour_index.hpp"
 #include "model/dense.hpp"
 #include "model/exponential.hpp"
+#include "model/responses.hpp"
+#include "pairfuse/error.hpp"
 #include "select/mixture/stored.hpp"
 #include "select/shapes/point_classifier.hpp"
 #include "select/shapes/point_sample.hpp"
@@ -46,6 +48,19 @@ std::vector<Votes> votes_of_nearest(const FittedClusters& fitted, const Matrix& 
   return votes;
 }
 
+/// In the order of the loss.
+std::vector<double> loss_parameters(const ModelType& type, const FittedClusters& fitted) {
+  std::vector<double> values;
+  if (type.family == nullptr) return values;
+  for (const Family::Parameter& parameter : type.family->parameters()) {
+    const auto found = fitted.loss_parameters.find(parameter.name);
+    if (found == fitted.loss_parameters.end() || !(found->second > 0 && std::isfinite(found->second)))
+      throw InputError("the fit's " + parameter.name + " is missing or damaged");
+    values.push_back(found->second);
+  }
+  return values;
+}
+
 /// −log L of each cluster for new units, from their own rows.
 class OwnEvidence {
  public:
@@ -53,7 +68,7 @@ class OwnEvidence {
       : fitted_(fitted), centres_(fitted.clustering.coefficients) {
     const bool has_missing =
         std::ranges::any_of(rows.y.values(), [](double value) { return std::isnan(value); });
-    model_ = type.make(rows, {{}, {}, has_missing});
+    model_ = type.make(rows, {{}, {}, has_missing, loss_parameters(type, fitted)});
     if (type.outcome != Outcome::values) return;
     // A missing cell is NaN in `means`.
     means = Matrix(rows.units(), centres_.columns());
@@ -179,6 +194,8 @@ std::vector<Prediction> predict_by_mixture(const ModelType& type, const FittedCl
                                            const NewUnits& units) {
   const Matrix memberships = mixture::predict_memberships(type, fitted, units);
   const Rows& rows = units.rows;
+  const std::vector<float> variances =
+      type.has_free_level ? Responses(rows, type.family).variances_at_origin() : std::vector<float>();
   std::vector<Prediction> predictions;
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     Votes likely;
@@ -187,7 +204,7 @@ std::vector<Prediction> predict_by_mixture(const ModelType& type, const FittedCl
     }
     bool has_outcome = false;
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row)
-      has_outcome |= value_or(rows.weights, row, 1) > 0;
+      has_outcome |= type.has_free_level ? variances[row] > 0 : value_or(rows.weights, row, 1) > 0;
     predictions.push_back(from_votes(has_outcome ? Source::data : Source::prior, likely));
   }
   return predictions;
@@ -225,31 +242,6 @@ std::vector<Prediction> predict_clusters(const ModelType& type, const FittedClus
     if (units.known_as[unit] >= 0) predictions[unit] = as_fitted(fitted, units.known_as[unit]);
   }
   return predictions;
-}
-
-std::vector<double> fitted_values(const ModelType& type, const FittedClusters& fitted, const Rows& rows,
-                                  std::size_t row, const Prediction& prediction) {
-  const Clustering& clustering = fitted.clustering;
-  const std::size_t p = clustering.coefficients.columns();
-  const bool is_guess = prediction.source == Source::neighbours || prediction.source == Source::prior;
-  const Matrix& coefficients =
-      is_guess && fitted.steadied.rows() > 0 ? fitted.steadied : clustering.coefficients;
-  std::vector<double> mean(rows.y.columns());
-  double total = 0;
-  for (const auto& [probability, cluster] : prediction.clusters) total += probability;
-  for (const auto& [probability, cluster] : prediction.clusters) {
-    std::vector<double> expected(coefficients[cluster], coefficients[cluster] + p);
-    if (type.outcome == Outcome::categories) {
-      expected.push_back(0);
-      log_sum_exp(expected);
-    } else if (type.outcome == Outcome::response) {
-      expected = {type.mean(dot(rows.x[row], expected.data(), p) +
-                            dot(rows.z[row], clustering.shared.data(), clustering.shared.size()) +
-                            value_or(rows.offset, row, 0))};
-    }
-    add_scaled(mean.data(), total > 0 ? probability / total : 1, expected.data(), mean.size());
-  }
-  return mean;
 }
 
 }  // namespace pairfuse

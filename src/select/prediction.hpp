@@ -11,8 +11,4 @@ namespace pairfuse {
 std::vector<Prediction> predict_clusters(const ModelType& type, const FittedClusters& fitted,
                                          const NewUnits& units);
 
-/// A row of `Predictions::fitted`.
-std::vector<double> fitted_values(const ModelType& type, const FittedClusters& fitted, const Rows& rows,
-                                  std::size_t row, const Prediction& prediction);
-
 }  // namespace pairfuse

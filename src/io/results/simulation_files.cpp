@@ -5,6 +5,7 @@
 #include "io/csv/csv_writer.hpp"
 #include "io/hdf5/hdf5_writer.hpp"
 #include "io/results/result_file.hpp"
+#include "pairfuse/catalogue.hpp"
 
 namespace pairfuse {
 
@@ -17,6 +18,7 @@ void write_simulation_hdf5(const Communicator& comm, const std::string& path, co
              regression ? std::nullopt : std::optional(rows.y.columns()));
   if (rows.x.columns() > 0) file.write("x", rows.x.values(), rows.x.rows(), rows.x.columns());
   if (regression) file.write("z", rows.z.values(), rows.z.rows(), rows.z.columns());
+  if (describe_model(data.model).has_status) file.write("status", rows.status);
   if (!rows.starts.empty()) {
     std::vector<Global> unit_of_row;
     for (std::size_t unit = 0; unit < rows.units(); ++unit)
@@ -42,6 +44,8 @@ void write_simulation_table(const Communicator& comm, const std::string& path, c
     for (std::size_t k = 0; k < matrix->columns(); ++k)
       header.push_back(letter == 'y' && rows.z.columns() > 0 ? "y" : fmt::format("{}{}", letter, k));
   }
+  const bool has_status = describe_model(data.model).has_status;
+  if (has_status) header.emplace_back("status");
   header.emplace_back("truth");
   write_csv(comm, path, header, [&](CsvWriter& table) {
     for (std::size_t unit = 0; unit < rows.units(); ++unit) {
@@ -52,6 +56,7 @@ void write_simulation_table(const Communicator& comm, const std::string& path, c
         for (const Matrix* matrix : {&rows.y, &rows.x, &rows.z}) {
           for (std::size_t k = 0; k < matrix->columns(); ++k) table << (*matrix)[row][k];
         }
+        if (has_status) table << rows.status[row];
         (table << fmt::format("g{}", data.truth[unit])).end_line();
       }
     }

@@ -6,6 +6,7 @@
 
 #include "io/csv/text_file.hpp"
 #include "io/results/result_file.hpp"
+#include "model/registry.hpp"
 #include "pairfuse/error.hpp"
 #include "pairfuse/tree.hpp"
 
@@ -86,6 +87,12 @@ FittedModel StoredResult::selection_model() const {
 }
 
 FittedClusters StoredResult::fitted_clusters() const {
+  const ModelType& type = find_model(text("model/name"));
+  std::map<std::string, double> loss_parameters;
+  for (std::size_t k = 0; type.family && k < type.family->parameters().size(); ++k) {
+    const std::string& name = type.family->parameters()[k].name;
+    loss_parameters[name] = file_.number("selected", name);
+  }
   return {.model = text("model/name"),
           .loss = nullptr,
           .clustering = clustering("selected"),
@@ -97,7 +104,10 @@ FittedClusters StoredResult::fitted_clusters() const {
           .selection_model = selection_model(),
           .probabilities =
               file_.has("selected/probabilities") ? numbers("selected/probabilities") : std::vector<double>(),
-          .memberships = matrix_if_any("selected/memberships")};
+          .memberships = matrix_if_any("selected/memberships"),
+          .loss_parameters = std::move(loss_parameters),
+          .unit_intercepts = file_.has("selected/unit_intercepts") ? numbers("selected/unit_intercepts")
+                                                                   : std::vector<double>()};
 }
 
 }  // namespace pairfuse

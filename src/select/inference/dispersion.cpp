@@ -33,10 +33,29 @@ double pearson_of_counts(const Rows& rows, std::size_t unit, const double* beta,
 
 bool has_values(const Model& model) { return model.regression() == nullptr && model.is_quadratic(); }
 
+/// For a regression without Pearson residuals: the rows' squared scores over their curvature, both in sum.
+double ratio_of_sums(const Refit& refit) {
+  const std::unique_ptr<Model> exact = refit.model.with_exact_curvature();
+  const Regression& regression = *(exact ? *exact : refit.model).regression();
+  std::array<double, 2> sums{};
+  for (std::size_t member = 0; member < refit.member_count(); ++member) {
+    const auto own = regression.score_squares(refit.members.node(member), refit.beta(member),
+                                              refit.estimate.shared.data());
+    add_scaled(sums.data(), refit.members.weight(member), own.data(), sums.size());
+  }
+  refit.comm.sum(sums);
+  return sums[0] / sums[1];
+}
+
 Dispersion pearson_dispersion(const Refit& refit, double parameters) {
   const Model& model = refit.model;
   const Regression* regression = model.regression();
   const double* shared = refit.estimate.shared.data();
+  const std::size_t per_value = regression != nullptr || has_values(model) ? 1 : refit.shape().p;
+  const double values = refit.comm.sum(model.sums().values) * static_cast<double>(per_value);
+  const double freedom = values - parameters;
+  if (freedom < 1) return {};
+  if (!model.traits().has_pearson_residuals) return {ratio_of_sums(refit) * values / freedom, freedom};
   double sum = has_values(model) ? 2 * model.sums().loss_constant : 0;
   std::vector<double> shares;
   for (std::size_t member = 0; member < refit.member_count(); ++member) {
@@ -52,10 +71,7 @@ Dispersion pearson_dispersion(const Refit& refit, double parameters) {
     }
     sum += refit.members.weight(member) * squares;
   }
-  const std::size_t per_value = regression != nullptr || has_values(model) ? 1 : refit.shape().p;
-  const double freedom = refit.comm.sum(model.sums().values) * static_cast<double>(per_value) - parameters;
-  sum = refit.comm.sum(sum);
-  return freedom >= 1 ? Dispersion{sum / freedom, freedom} : Dispersion();
+  return {refit.comm.sum(sum) / freedom, freedom};
 }
 
 /// A cluster has no more free coefficients than its units' rows determine.

@@ -31,7 +31,14 @@ std::vector<double> count_events(const Refit& refit, const std::vector<double>& 
   // Only the columns of x may have been left unscaled.
   const Matrix& x = refit.rows.x;
   std::vector<double> squares(x.columns());
-  for (std::size_t k = 0; k < x.values().size(); ++k) squares[k % p] += x.values()[k] * x.values()[k];
+  for (std::size_t unit = 0; unit < refit.rows.units() && x.columns() > 0; ++unit) {
+    const std::size_t first = refit.rows.first(unit);
+    // Under a free level, only differences within the unit count.
+    const double level = refit.model.traits().couples_rows ? 1 : 0;
+    for (std::size_t row = first; row < refit.rows.first(unit + 1); ++row) {
+      for (std::size_t k = 0; k < p; ++k) squares[k] += std::pow(x[row][k] - level * x[first][k], 2);
+    }
+  }
   refit.comm.sum(squares);
   const auto rows = static_cast<double>(refit.comm.count(x.rows()));
   const double weight = refit.mean_weight();

@@ -4,6 +4,7 @@
 
 #include "model/forms.hpp"
 #include "select/inference/correlation_estimate.hpp"
+#include "select/inference/loss_parameters.hpp"
 #include "select/inference/member_equations.hpp"
 #include "solver/newton.hpp"
 
@@ -77,11 +78,11 @@ std::optional<Point> try_exact(const Communicator& comm, Regression& model, cons
   return std::nullopt;
 }
 
-/// Solves for the coefficients and, if asked, for the working correlation in turn.
+/// Solves for the coefficients in turn with the loss's parameters and, if asked, the working correlation.
 bool solve_equations(const Communicator& comm, Model& model, const Model& losses, const Members& members,
                      bool estimates_correlation, const PointSolver& solve_coefficients, Grouped& estimate) {
   constexpr int kMostRounds = 50;
-  constexpr double kSettledCorrelation = 1e-8;
+  constexpr double kSettledChange = 1e-8;
   Regression* correlated = model.correlated();
   const auto solve = [&](Point& at) {
     bool settled = solve_coefficients(at);
@@ -90,7 +91,12 @@ bool solve_equations(const Communicator& comm, Model& model, const Model& losses
       const double before = correlated->correlation().value;
       correlated->set_correlation(estimate_correlation(comm, *correlated, at, members));
       settled = solve_coefficients(at);
-      if (std::abs(correlated->correlation().value - before) < kSettledCorrelation) break;
+      if (std::abs(correlated->correlation().value - before) < kSettledChange) break;
+    }
+    for (int round = 0; settled && model.with_parameters() != nullptr && round < kMostRounds; ++round) {
+      const double change = estimate_parameters(comm, *model.with_parameters(), at, members);
+      settled = solve_coefficients(at);
+      if (change < kSettledChange) break;
     }
     return settled;
   };

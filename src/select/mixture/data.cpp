@@ -7,6 +7,8 @@
 namespace pairfuse::mixture {
 namespace {
 
+RowLaw law_of(const ModelType& type) { return type.family ? type.family->traits().law : RowLaw::loss; }
+
 /// Without times, or with ties, the order of rows is an accident of the file, unless AR(1) was asked for.
 bool has_order(const Communicator& comm, const Options& options, const Rows& rows) {
   bool is_strict = rows.y.rows() == rows.time.size();
@@ -81,17 +83,17 @@ void measure_regression(Data& data) {
 Data::Data(Communicator communicator, const ModelType& type, const Options& options, const Rows& rows,
            const Point& pooled_fit, const Matrix& membership)
     : comm(std::move(communicator)),
-      scales(find_scales(comm, rows, pooled_fit, type.name == "gaussian")),
+      scales(find_scales(comm, rows, pooled_fit, law_of(type) == RowLaw::normal)),
       density(make_density(type, rows, scales)),
       offered(density->traits().offered) {
   const bool are_shares = density->traits().are_shares;
   dimensions = {are_shares ? rows.y.columns() : rows.x.columns(), rows.z.columns(), 1 + membership.columns()};
-  has_intercept = !are_shares && options.intercept == "varying";
+  has_intercept = !are_shares && !type.has_free_level && options.intercept == "varying";
   offered.serial &= has_order(comm, options, rows);
   offered.curve = !scales.curve_index.empty();
   offered.extra_zeros &= comm.any(std::ranges::count(rows.y.values(), 0) > 0);
   // A yes or a no has no variance beyond that of its mean.
-  if (type.name == "binomial" &&
+  if (type.has_trials &&
       !comm.any(std::ranges::any_of(rows.trials, [](double trials) { return trials > 1; })))
     offered.overdispersion = offered.dispersion_per_group = false;
   set_covariates(membership, *this);

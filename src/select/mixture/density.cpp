@@ -4,53 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "model/responses.hpp"
-
 namespace pairfuse::mixture {
-namespace {
-
-/// Any family's loss, read as −log f.
-class FamilyDensity : public RegressionDensity {
- public:
-  FamilyDensity(const Rows& rows, const Density::Scales& scales, const std::shared_ptr<const Family>& family)
-      : RegressionDensity(rows, scales),
-        all_(rows),
-        responses_(rows, family),
-        scale_(1 / scales.mean_weight) {
-    traits_.steepness = family->traits().steepness;
-  }
-
-  void evaluate(const UnitRows& rows, Batch& batch) override {
-    // The family also takes the rows without weight, which a batch leaves out.
-    const std::size_t first = all_.first(rows.unit);
-    const std::size_t count = all_.first(rows.unit + 1) - first;
-    kept_.clear();
-    for (std::size_t row = 0; row < count; ++row) {
-      if (responses_.weight(first + row) > 0) kept_.push_back(row);
-    }
-    for (std::vector<double>* values : {&eta_, &scores_, &informations_}) values->assign(count, 0);
-    for (std::size_t j = 0, at = 0; j < batch.size; ++j, at += rows.count) {
-      for (std::size_t k = 0; k < rows.count; ++k) eta_[kept_[k]] = batch.eta[at + k];
-      batch.scalars[j] = {};
-      batch.scalars[j].log_density =
-          -scale_ * responses_.evaluate(rows.unit, eta_.data(), scores_.data(), informations_.data());
-      for (std::size_t k = 0; k < rows.count; ++k) {
-        batch.slopes[at + k] = scale_ * scores_[kept_[k]];
-        batch.weights[at + k] = scale_ * informations_[kept_[k]];
-      }
-    }
-  }
-
- private:
-  const Rows& all_;
-  Responses responses_;
-  double scale_;
-  std::vector<std::size_t> kept_;
-  std::vector<double> eta_, scores_, informations_;
-};
-
-}  // namespace
-
 void Batch::resize(std::size_t evaluations, std::size_t rows) {
   size = evaluations;
   length = rows;
@@ -60,14 +14,23 @@ void Batch::resize(std::size_t evaluations, std::size_t rows) {
 }
 
 void Batch::weigh(std::size_t evaluation, const double* in, double* out) const {
+  if (coupling != nullptr) return coupling->multiply(&eta[evaluation * length], in, out);
   const double* weight = &weights[evaluation * length];
-  const double mean =
-      are_shares ? long_dot(weight, in, length) / (std::reduce(weight, weight + length) + 1e-300) : 0;
+  const double* carry = &carries[evaluation * length];
+  double mean = 0;
+  if (ignores_level) {
+    double total = 1e-300;
+    for (std::size_t row = 0; row < length; ++row) {
+      const double link = has_carries && row > 0 ? carry[row] : 0;
+      mean += weight[row] * (1 + link) * (in[row] + (link != 0 ? link * in[row - 1] : 0));
+      total += weight[row] * (1 + link) * (1 + link);
+    }
+    mean /= total;
+  }
   for (std::size_t row = 0; row < length; ++row) out[row] = weight[row] * (in[row] - mean);
   if (!has_carries) return;
-  const double* carry = &carries[evaluation * length];
   for (std::size_t row = 1; row < length; ++row) {
-    out[row] += weight[row] * carry[row] * in[row - 1];
+    out[row] += weight[row] * carry[row] * (in[row - 1] - mean);
     out[row - 1] += carry[row] * out[row];
   }
 }
@@ -81,7 +44,7 @@ RegressionDensity::RegressionDensity(const Rows& rows, const Density::Scales& sc
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     kept.clear();
     for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-      if (value_or(rows.weights, row, 1) * value_or(rows.trials, row, 1) > 0) kept.push_back(row);
+      if (has_weight(rows, row)) kept.push_back(row);
     }
     for (const std::size_t row : kept) values_.push_back(rows.y[row][0]);
     for (const std::size_t row : kept) values_.push_back(value_or(rows.weights, row, 1) / scales.mean_weight);
@@ -108,6 +71,21 @@ UnitRows RegressionDensity::rows(std::size_t unit) const {
           count_once_};
 }
 
+void RegressionDensity::ignore_levels() {
+  traits_.ignores_level = true;
+  for (std::size_t unit = 0; unit + 1 < starts_.size(); ++unit) {
+    const std::size_t count = starts_[unit + 1] - starts_[unit];
+    for (std::size_t column = 0; column < columns_ && count > 0; ++column) {
+      if (column < kOffset && !(column == kY && traits_.has_variance)) continue;
+      const std::span values(&values_[starts_[unit] * columns_ + column * count], count);
+      // In two steps, so that a constant becomes exactly zero.
+      for (const double first = values[0]; double& value : values) value -= first;
+      const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(count);
+      for (double& value : values) value -= mean;
+    }
+  }
+}
+
 void RegressionDensity::set_constants(double (*of_row)(double y, double trials, double weight)) {
   for (std::size_t unit = 0; unit < constants_.size(); ++unit) {
     const UnitRows own = rows(unit);
@@ -118,11 +96,19 @@ void RegressionDensity::set_constants(double (*of_row)(double y, double trials, 
 
 std::unique_ptr<Density> make_density(const ModelType& type, const Rows& rows,
                                       const Density::Scales& scales) {
-  if (type.name == "gaussian") return normal_density(rows, scales);
-  if (type.name == "binomial") return binomial_density(rows, scales);
-  if (type.name == "poisson") return poisson_density(rows, scales);
-  if (type.name == "multinomial") return multinomial_density(rows, scales.mean_weight);
-  return std::make_unique<FamilyDensity>(rows, scales, type.family);
+  if (type.outcome == Outcome::categories) return multinomial_density(rows, scales.mean_weight);
+  const bool is_conditional = type.has_free_level;
+  switch (type.family->traits().law) {
+    case RowLaw::normal:
+      return is_conditional ? conditional_normal_density(rows, scales) : normal_density(rows, scales);
+    case RowLaw::poisson:
+      return is_conditional ? conditional_poisson_density(rows, scales) : poisson_density(rows, scales);
+    case RowLaw::binomial:
+      return binomial_density(rows, scales);
+    case RowLaw::loss:
+      break;
+  }
+  return loss_density(rows, scales, type.family);
 }
 
 }  // namespace pairfuse::mixture

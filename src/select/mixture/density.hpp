@@ -8,19 +8,10 @@
 #include "base/products.hpp"
 #include "base/vectors.hpp"
 #include "model/registry.hpp"
+#include "model/row_products.hpp"
 #include "select/mixture/parameters.hpp"
 
 namespace pairfuse::mixture {
-
-/// `dot` with four sums, which do not wait for each other.
-inline double long_dot(const double* a, const double* b, std::size_t size) {
-  std::array<double, 4> sums{};
-  std::size_t k = 0;
-  for (; k + sums.size() <= size; k += sums.size()) {
-    for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += a[k + lane] * b[k + lane];
-  }
-  return (sums[0] + sums[2]) + (sums[1] + sums[3]) + dot(a + k, b + k, size - k);
-}
 
 /// One unit's rows with a positive weight, a column at a time. For counts, a "row" is a category.
 struct UnitRows {
@@ -66,6 +57,16 @@ struct Batch {
     double information_fall = 0;
   };
 
+  /// An information that has no simple form.
+  class Coupling {
+   public:
+    /// `weigh` at this η, for the unit that was evaluated last.
+    virtual void multiply(const double* eta, const double* in, double* out) = 0;
+
+   protected:
+    ~Coupling() = default;
+  };
+
   void resize(std::size_t evaluations, std::size_t rows);
   /// out = H in, for the information H about η in one evaluation.
   void weigh(std::size_t evaluation, const double* in, double* out) const;
@@ -76,7 +77,8 @@ struct Batch {
   /// `length` numbers per evaluation. With serial correlation, row t has its weight on η_t + carry_t η_{t−1}.
   std::vector<double> eta, slopes, weights, carries;
   bool has_carries = false;
-  bool are_shares = false;  ///< A common shift of η changes nothing.
+  bool ignores_level = false;    ///< A common shift of η changes nothing.
+  Coupling* coupling = nullptr;  ///< If set, it stands in for the weights.
 };
 
 /// The density of a unit's rows given its own η: the model's loss, widened by the terms that act on rows.
@@ -92,6 +94,8 @@ class Density {
     double steepness = 1;
     /// η is a logit per category, and overdispersion is a spread of units, not of rows.
     bool are_shares = false;
+    /// Each unit's level has dropped out.
+    bool ignores_level = false;
   };
 
   /// What a density takes from the data as a whole, so that `predict` can use the same.
@@ -142,6 +146,9 @@ class RegressionDensity : public Density {
  protected:
   /// Sets each unit's constant to the sum of `of_row(y, trials, weight)`.
   void set_constants(double (*of_row)(double y, double trials, double weight));
+  /// Sets that trait, and centres each unit's covariates and offset, and with `has_variance` its response.
+  /// Steps and priors are then measured by what changes the density.
+  void ignore_levels();
 
  private:
   enum Column { kY, kWeights, kTrials, kOffset, kCovariates };
@@ -156,6 +163,10 @@ class RegressionDensity : public Density {
 std::unique_ptr<Density> normal_density(const Rows& rows, const Density::Scales& scales);
 std::unique_ptr<Density> binomial_density(const Rows& rows, const Density::Scales& scales);
 std::unique_ptr<Density> poisson_density(const Rows& rows, const Density::Scales& scales);
+std::unique_ptr<Density> conditional_normal_density(const Rows& rows, const Density::Scales& scales);
+std::unique_ptr<Density> conditional_poisson_density(const Rows& rows, const Density::Scales& scales);
+std::unique_ptr<Density> loss_density(const Rows& rows, const Density::Scales& scales,
+                                      const std::shared_ptr<const Family>& family);
 std::unique_ptr<Density> multinomial_density(const Rows& rows, double mean_weight);
 
 }  // namespace pairfuse::mixture

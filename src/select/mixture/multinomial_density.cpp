@@ -35,7 +35,7 @@ class MultinomialDensity : public Density {
   }
 
   void evaluate(const UnitRows& rows, Batch& batch) override {
-    batch.are_shares = true;
+    batch.ignores_level = true;
     const double total = *rows.trials;
     for (std::size_t j = 0; j < batch.size; ++j) {
       const double* eta = &batch.eta[j * rows.count];
