@@ -54,7 +54,7 @@ def test_the_readme_turns_files_into_reports(make_panel, tmp_path):
     assert follow("README.md", tmp_path) == ["patients", "result", "towns"]
 
 
-@pytest.mark.parametrize("topic", ["binary", "points", "changes", "map"])
+@pytest.mark.parametrize("topic", ["binary", "points", "changes", "map", "panel"])
 def test_a_tutorial_works_in_an_empty_folder(tmp_path, topic):
     page = f"docs/tutorial-{topic}.md"
     reports = follow(page, tmp_path)

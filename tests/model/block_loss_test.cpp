@@ -4,60 +4,19 @@
 #include <numeric>
 
 #include "base/vectors.hpp"
+#include "model/block_family.hpp"
 #include "model/regression.hpp"
+#include "panels.hpp"
 #include "solver/estimates.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {
 namespace {
 
-/// Poisson counts given their unit's total: y (log Σ w e^η − η). The unit's level drops out.
-class ConditionalPoisson : public Family {
- public:
-  ConditionalPoisson() : Family({.couples_rows = true, .steepness = 2}) {}
-
-  void losses(const FamilyRows& rows, double* loss) const override {
-    for_rows(rows, [&](std::size_t row, double /*total*/, double rates) {
-      loss[row] = rows.y[row] * (std::log(rates) - rows.eta[row]);
-    });
-  }
-  void moments(const FamilyRows& rows, double* residual, double* variance) const override {
-    for_rows(rows, [&](std::size_t row, double total, double rates) {
-      variance[row] = total * std::exp(rows.eta[row]) / rates;
-      residual[row] = rows.y[row] - variance[row];
-    });
-  }
-  /// B = μ μ' / Σ μ, for the expected counts μ.
-  void multiply_coupling(const FamilyRows& rows, const double* variance, std::span<const double> directions,
-                         double* products) const override {
-    std::vector<double> expected(rows.count);
-    for (std::size_t row = 0; row < rows.count; ++row) expected[row] = rows.weights[row] * variance[row];
-    const double total = std::reduce(expected.begin(), expected.end()) + 1e-300;
-    for (std::size_t first = 0; first < directions.size(); first += rows.count) {
-      const double mean = dot(expected.data(), &directions[first], rows.count) / total;
-      for (std::size_t row = 0; row < rows.count; ++row) products[first + row] = expected[row] * mean;
-    }
-  }
-
- private:
-  template <class Visit>
-  static void for_rows(const FamilyRows& rows, Visit visit) {
-    for (std::size_t unit = rows.first_unit; unit < rows.end_unit; ++unit) {
-      double total = 0;
-      double rates = 0;
-      for (std::size_t row = rows.start(unit); row < rows.start(unit + 1); ++row) {
-        total += rows.weights[row] * rows.y[row];
-        rates += rows.weights[row] * std::exp(rows.eta[row]);
-      }
-      for (std::size_t row = rows.start(unit); row < rows.start(unit + 1); ++row) visit(row, total, rates);
-    }
-  }
-};
-
 /// A normal density with a scale of its own.
 class Scaled : public Family {
  public:
-  Scaled() : Family({.steepness = 0}, {1}) {}
+  Scaled() : Family({.steepness = 0}, {{"scale", 1}}) {}
 
   void losses(const FamilyRows& rows, double* loss) const override {
     for (std::size_t row = 0; row < rows.count; ++row)
@@ -100,44 +59,9 @@ Rows counts(std::size_t first, std::size_t end) {
   return rows;
 }
 
-/// For (β, γ) in one vector.
-std::vector<double> products_at(const Model& model, std::size_t unit, const std::vector<double>& at) {
-  std::vector<double> products(at.size() * (at.size() + 1));
-  model.find_products(unit, at.data(), at.data() + model.shape().p, products.data());
-  return products;
-}
-
-void expect_finite_differences(const Model& model, std::size_t unit, const std::vector<double>& at) {
-  constexpr double kStep = 1e-5;
-  const std::size_t terms = at.size();
-  const auto loss = [&](const std::vector<double>& point) {
-    return model.unit_loss(unit, point.data(), point.data() + model.shape().p);
-  };
-  const auto score = [&](const std::vector<double>& point, std::size_t term) {
-    return products_at(model, unit, point)[term * (terms + 1) + terms];
-  };
-  for (std::size_t a = 0; a < terms; ++a) {
-    std::vector<double> above = at;
-    std::vector<double> below = at;
-    above[a] += kStep;
-    below[a] -= kStep;
-    EXPECT_NEAR(score(at, a), (loss(below) - loss(above)) / (2 * kStep), 1e-6);
-    for (std::size_t b = 0; b < terms; ++b) {
-      EXPECT_NEAR(products_at(model, unit, at)[a * (terms + 1) + b],
-                  (score(below, b) - score(above, b)) / (2 * kStep), 1e-6);
-    }
-  }
-}
-
-TEST(BlockLoss, ScoreAndInformationMatchFiniteDifferences) {
-  const Rows rows = counts(0, kUnits);
-  const Regression model(rows, {}, std::make_shared<ConditionalPoisson>());
-  for (const std::size_t unit : {0, 41, 89}) expect_finite_differences(model, unit, {0.3, -0.2, 0.1});
-}
-
 TEST(BlockLoss, BlocksOfUnitsAgreeWithSingleUnits) {
   const Rows rows = counts(0, kUnits);
-  const Regression model(rows, {}, std::make_shared<ConditionalPoisson>());
+  const Regression model(rows, {}, conditional_poisson());
   const std::vector<double> terms{0.3, -0.2, 0.1};
   Point at(kUnits, model.shape());
   at.shared = {terms[2]};
@@ -159,8 +83,7 @@ TEST(BlockLoss, ConditionalFitIsThatWithAnInterceptPerUnit) {
   const Ownership units = uneven_shares(comm, kUnits);
   const auto first = static_cast<std::size_t>(units.global(0));
   const Rows mine = counts(first, first + units.owned());
-  const Point conditional =
-      pooled_fit(comm, units, Regression(mine, {}, std::make_shared<ConditionalPoisson>()));
+  const Point conditional = pooled_fit(comm, units, Regression(mine, {}, conditional_poisson()));
 
   Rows whole = counts(0, kUnits);
   Matrix with_levels(whole.y.rows(), 1 + kUnits);
@@ -184,7 +107,7 @@ TEST(BlockLoss, WhatTheLossIgnoresIsNotDetermined) {
   Rows rows = counts(0, 3);
   for (std::size_t row = rows.first(1); row < rows.first(2); ++row) rows.x[row][0] = 1;
   for (std::size_t row = rows.first(2); row < rows.first(3); ++row) rows.y[row][0] = 0;
-  const Regression model(rows, {}, std::make_shared<ConditionalPoisson>());
+  const Regression model(rows, {}, conditional_poisson());
   for (std::size_t unit = 0; unit < 3; ++unit) {
     EXPECT_EQ(model.rank(unit), 2 - static_cast<double>(unit));
     EXPECT_EQ(model.is_singular(unit), unit > 0);
@@ -201,23 +124,6 @@ TEST(Family, ItsParametersReachTheLossItsDerivativesAndItsConstant) {
   EXPECT_NEAR(model.sums().likelihood_constant, model.sums().weights * std::log(2), 1e-12);
   EXPECT_NEAR(model.exact_copy()->loss(origin), at_one / 4, 1e-12);
   expect_finite_differences(model, 1, {0.3, -0.2, 0.1});
-}
-
-TEST(Responses, GiveAUnitsLossAndScoresInEta) {
-  const Rows rows = counts(0, 2);
-  const Responses responses(rows, std::make_shared<ConditionalPoisson>());
-  std::vector<double> eta{0.1, -0.4, 0.3, 0, 0.7};
-  std::vector<double> scores(eta.size());
-  std::vector<double> informations(eta.size());
-  std::vector<double> unused(2 * eta.size());
-  const double loss = responses.evaluate(1, eta.data(), scores.data(), informations.data());
-  for (std::size_t row = 0; row < eta.size(); ++row) {
-    eta[row] += 1e-7;
-    const double rise = responses.evaluate(1, eta.data(), unused.data(), &unused[eta.size()]) - loss;
-    eta[row] -= 1e-7;
-    EXPECT_NEAR(scores[row], -rise / 1e-7, 1e-5);
-    EXPECT_GE(informations[row], (scores[row] - unused[row]) / 1e-7);
-  }
 }
 
 TEST(Model, GivesScoreAndInformationWithoutCovariates) {
