@@ -11,11 +11,24 @@ namespace {
 
 double soft_threshold(double t, double by) { return std::max(t - by, 0.0); }
 
+double mcp_slope(double t, double c, double a) { return soft_threshold(c, t * (1 / a)); }
+double scad_slope(double t, double c, double a) {
+  return std::min(c, soft_threshold(a * c, t) * (1 / (a - 1)));
+}
+double truncated_slope(double t, double c, double a) { return t < a ? c : 0; }
+
+template <auto kSlope>
+void slopes(std::span<double> lengths, const double* weights, double lambda, double a) {
+  for (std::size_t edge = 0; edge < lengths.size(); ++edge)
+    lengths[edge] = kSlope(lengths[edge], lambda * weights[edge], a);
+}
+
 constexpr PenaltyType kMcp{
     .name = "mcp",
     .concave = true,
     .value = [](double t, double c, double a) { return t < a * c ? c * t - t * t / (2 * a) : a * c * c / 2; },
-    .slope = [](double t, double c, double a) { return soft_threshold(c, t / a); },
+    .slope = mcp_slope,
+    .slopes = slopes<mcp_slope>,
     .shrink = [](double t, double c, double a,
                  double rho) { return t < a * c ? soft_threshold(t, c / rho) / (1 - 1 / (a * rho)) : t; },
     .least_rho = [](double a) { return 1 / a; },
@@ -30,7 +43,8 @@ constexpr PenaltyType kScad{
           const double bent = std::clamp(t, c, a * c) - c;
           return c * std::min(t, a * c) - bent * bent / (2 * (a - 1));
         },
-    .slope = [](double t, double c, double a) { return std::min(c, soft_threshold(a * c, t) / (a - 1)); },
+    .slope = scad_slope,
+    .slopes = slopes<scad_slope>,
     .shrink =
         [](double t, double c, double a, double rho) {
           if (t <= c + c / rho) return soft_threshold(t, c / rho);
@@ -46,7 +60,8 @@ constexpr PenaltyType kTruncated{
     .name = "tlp",
     .concave = true,
     .value = [](double t, double c, double a) { return c * std::min(t, a); },
-    .slope = [](double t, double c, double a) { return t < a ? c : 0; },
+    .slope = truncated_slope,
+    .slopes = slopes<truncated_slope>,
     .shrink =
         [](double t, double c, double a, double rho) {
           const double shrunk = soft_threshold(t, c / rho);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace pairfuse {
@@ -16,6 +17,8 @@ struct PenaltyType {
   double (*value)(double t, double c, double a) = nullptr;
   /// dP/dt, from the right.
   double (*slope)(double t, double c, double a) = nullptr;
+  /// Replaces each edge's length by the slope there, with c = λ times its weight.
+  void (*slopes)(std::span<double> lengths, const double* weights, double lambda, double a) = nullptr;
   /// The length that minimises P(x) + (ρ/2)(x − t)².
   double (*shrink)(double t, double c, double a, double rho) = nullptr;
   /// `shrink` needs a ρ above this.

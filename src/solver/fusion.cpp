@@ -4,6 +4,7 @@
 
 #include "model/dense.hpp"
 #include "model/forms.hpp"
+#include "model/regression.hpp"
 #include "solver/estimates.hpp"
 #include "solver/newton.hpp"
 
@@ -14,6 +15,7 @@ struct Moments {
   double curvature = 0;  // Σ h
   double squares = 0;    // Σ h ‖β‖²
   double scatter = 0;    // Σ h ‖β − their mean‖²
+  std::vector<double> mean;
 };
 
 /// Of the points that one Newton step reaches from `at`, which are finite even where the own fits are not.
@@ -45,8 +47,40 @@ Moments moments_of(const Communicator& comm, const Quadratic& quadratic, const P
         [&](double curvature) { scatter += curvature * squared_distance(target.data(), mean.data(), p); });
     moments.scatter = comm.sum(scatter);
     moments.squares = moments.scatter + moments.curvature * dot(mean.data(), mean.data(), p);
+    moments.mean.assign(mean.begin(), mean.end());
   });
   return moments;
+}
+
+/// The root mean square of the units' Newton steps from the pooled fit. Each is taken with the mean of the
+/// unit's curvature and that of all, so that none is wild.
+double mean_step(const Communicator& comm, const Quadratic& quadratic, const Quadratic& total,
+                 const Point& pooled) {
+  const auto nodes = static_cast<double>(comm.count(quadratic.nodes()));
+  std::vector<double> curvature(quadratic.shape.curvature_size());
+  double squares = 0;
+  with_form(quadratic.shape, [&](auto form) {
+    auto gradient = scratch_row(form.p);
+    auto step = scratch_row(form.p);
+    for (std::size_t node = 0; node < quadratic.nodes(); ++node) {
+      for (std::size_t k = 0; k < curvature.size(); ++k)
+        curvature[k] = (quadratic.curvature(node)[k] + total.curvature(0)[k] / nodes) / 2;
+      node_gradient(form, quadratic, node, pooled.beta[node], pooled.shared, gradient.data());
+      form.factor(curvature.data(), 0);
+      form.solve(gradient.data(), step.data());
+      squares += dot(step.data(), step.data(), form.p);
+    }
+  });
+  return std::sqrt(comm.sum(squares) / nodes);
+}
+
+/// Estimating equations may have no solution for units that have little in common, so the fits that only
+/// serve as starts and scales are those of independent rows. Null if the model has no such trouble.
+std::unique_ptr<Model> without_correlation(const Model& model) {
+  if (model.is_quadratic() || !solves_equations(model)) return nullptr;
+  std::unique_ptr<Model> independent = model.regression()->exact_copy();
+  independent->correlated()->set_correlation(0);
+  return independent;
 }
 
 /// True if the per-unit coefficients can take over what some combination of shared ones does.
@@ -68,27 +102,45 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
       model(loss),
       penalty(edge_penalty),
       connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })) {
-  if (!model.is_quadratic()) {
+  const Shape& shape = model.shape();
+  if (!model.is_quadratic() || shape.curvature == Curvature::dense) {
     // A coefficient can be infinite only for a whole component, so this start is already far out along it.
+    const std::unique_ptr<Model> independent = without_correlation(model);
+    const Model& losses = independent ? *independent : model;
+    find_pooled(losses);
     pooled_by_component_ = pooled();
-    minimise(comm(), model, &connected, pooled_by_component_);
+    if (connected.count > 1) minimise(comm(), losses, &connected, pooled_by_component_);
+    if (independent) shrunken_ = shrunken_fits(comm(), losses, pooled());
     fused_objective = comm().sum(model.objective(pooled_by_component_));
   }
   const Point& first = model.is_quadratic() ? own_fit : pooled_by_component_;
-  model.expand(first, expansion);
+  // A quadratic loss is its own expansion anywhere, but own fits may be so large that they cost digits.
+  model.expand(std::isfinite(fused_objective) ? pooled_by_component_ : own_fit, expansion);
   loss_constant = comm().sum(model.sums().loss_constant);
   own_objective = comm().sum(model.objective(own_fit));
 
   const Moments moments = moments_of(comm(), expansion, first);
-  mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
-  // A factored curvature is damped, which leaves an error even where there is nothing to fuse.
-  const double least_share = model.shape().curvature == Curvature::isotropic ? 1e-20 : 0.01 * kDamping;
-  const double rounding = 1e-13 * moments.scatter + least_share * moments.squares;
+  flat_curvature = mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
+  constexpr double kLastDigits = 16 * std::numeric_limits<double>::epsilon();
+  rounding = kLastDigits * kLastDigits * moments.squares;
   DataSums sums = model.sums();
   comm().sum_fields(sums);
-  least_scale = std::max(
-      model.is_quadratic() ? rounding : rounding + 1e-4 * sums.mean_weight() + 1e-9 * sums.trials, 1e-290);
-  spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
+  // F − F₀ is a difference of sums, and a loss that is not quadratic only approaches its infimum.
+  const double span = shape.curvature == Curvature::dense ? fused_objective - own_objective : moments.scatter;
+  least_scale = std::max(1e-13 * span + 1e3 * rounding, 1e-290);
+  if (!model.is_quadratic()) least_scale += 1e-4 * sums.mean_weight() + 1e-9 * sums.trials;
+  radius = spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
+  centre = Point(1, shape);
+  copy_row(centre.beta[0], moments.mean.data(), shape.p);
+  if (shape.curvature == Curvature::dense) {
+    const Quadratic total = pooled_quadratic(comm(), expansion);
+    DenseForm form(shape.p);
+    form.factor(total.curvature(0), kLeastCurvature * moments.curvature);
+    flat_curvature = 1 / form.mean(form.factors()) / static_cast<double>(graph.nodes().total());
+    radius =
+        std::hypot(mean_step(comm(), expansion, total, pooled()), std::sqrt(least_scale / moments.curvature));
+    centre = *pooled_;
+  }
 
   bool singular_here = false;
   for (std::size_t unit = 0; unit < model.units(); ++unit) singular_here |= model.is_singular(unit);
@@ -100,13 +152,19 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   if (!has_closed_form_) own_ = std::move(own_fit);
 }
 
+void Fusion::find_pooled(const Model& losses) const {
+  const Point fit = pooled_fit(comm(), graph.nodes(), losses);
+  pooled_.emplace(1, model.shape()).shared = fit.shared;
+  // A rank may have no units.
+  std::vector<double>& row = pooled_->beta.values();
+  std::ranges::fill(row, -std::numeric_limits<double>::infinity());
+  if (model.units() > 0) copy_row(row.data(), fit.beta[0], row.size());
+  comm().max(row);
+}
+
 Point Fusion::pooled() const {
   const std::size_t stride = model.shape().stride();
-  if (!pooled_) {
-    const Point fit = pooled_fit(comm(), graph.nodes(), model);
-    pooled_.emplace(1, model.shape()).shared = fit.shared;
-    if (model.units() > 0) copy_row(pooled_->beta[0], fit.beta[0], stride);
-  }
+  if (!pooled_) find_pooled(model);
   Point point(model.units(), model.shape());
   point.shared = pooled_->shared;
   for (std::size_t unit = 0; unit < model.units(); ++unit)

@@ -21,8 +21,14 @@ struct Fusion {
 
   /// Each unit's own fit.
   [[nodiscard]] Point own() const { return has_closed_form_ ? model.closed_form().value_or(Point()) : own_; }
-  /// Where the default method starts, and where `expansion` was taken.
-  [[nodiscard]] Point start() const { return model.is_quadratic() ? own() : pooled_by_component_; }
+  /// Collective the first time. Where the default method starts: near the units' own fits, but nowhere
+  /// infinite.
+  [[nodiscard]] Point start() const {
+    return model.is_quadratic() && !is_singular && !penalty.type->concave ? own() : shrunken();
+  }
+  /// For a regression, or counts: the fit with one set of coefficients per component, where `expansion` was
+  /// taken.
+  [[nodiscard]] const Point& fused() const { return pooled_by_component_; }
   /// Collective the first time. The fit with one set of coefficients, in every node's row.
   [[nodiscard]] Point pooled() const;
   /// Collective the first time. The own fits drawn a little toward the pooled fit, and so always finite.
@@ -43,15 +49,26 @@ struct Fusion {
   /// Of a point with everything fused, where one is at hand. The optimum is no higher.
   double fused_objective = std::numeric_limits<double>::infinity();
   double least_scale = 0;
+  /// The error in F that the rounding of the coefficients may cause.
+  double rounding = 0;
   double mean_curvature = 0;
+  /// The harmonic mean of the eigenvalues of the units' mean Hessian, which is near the least of them.
+  double flat_curvature = 0;
   /// A typical distance of a unit's coefficients from their mean.
   double spread = 0;
+  /// The same with each direction weighed by its own curvature, so that it is far larger where covariates are
+  /// nearly collinear.
+  double radius = 0;
+  /// One row of coefficients in the midst of the units', alike on all ranks.
+  Point centre;
   /// Some direction of the coefficients leaves the loss unchanged, so that the dual bound is not finite.
   bool is_singular = false;
   /// Per node: on its own rows, a coefficient would be infinite.
   std::vector<bool> runs_off;
 
  private:
+  void find_pooled(const Model& losses) const;
+
   bool has_closed_form_ = false;  // The own fits are then found again when needed, rather than kept.
   Point own_;
   Point pooled_by_component_;

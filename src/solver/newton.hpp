@@ -11,6 +11,9 @@
 /// step is one small solve per node and one all-reduce. All calls are collective.
 namespace pairfuse {
 
+/// True if a working correlation makes the model's gradient that of no function.
+bool solves_equations(const Model& model);
+
 /// Curvature added to a Newton system.
 struct Shifts {
   std::span<const double> per_node = {};  ///< Added to the diagonal of H; empty for none.
@@ -24,6 +27,9 @@ double newton_step(const Communicator& comm, const Quadratic& quadratic, const P
 
 /// G − Σ C H⁻¹ C', over all ranks.
 std::vector<double> schur_complement(const Communicator& comm, const Quadratic& quadratic);
+
+/// The sum over all ranks' nodes, as one node that every rank has.
+Quadratic pooled_quadratic(const Communicator& comm, const Quadratic& quadratic);
 
 /// This rank's part of the quadratic's gradient in γ.
 std::vector<double> shared_gradient(const Quadratic& quadratic, const Point& at);
@@ -60,6 +66,12 @@ bool until_settled(const Communicator& comm, const Model& model, const std::func
 /// result; that of a quadratic model must be given.
 void minimise_proximal(const Communicator& comm, const Model& model, std::span<const double> stiffness,
                        const Matrix& pull, Quadratic& expansion, Point& at);
+
+/// With γ held, shifts the groups whose Newton decrement is above half the mean, or such nodes if no groups
+/// are given, until each has settled. Those on their way to infinity need some thirty steps, in which no
+/// other unit's rows are read. `expansion` is the model's near `at`. Returns the nodes that have moved.
+std::vector<Local> settle_slow_groups(const Communicator& comm, const Model& model,
+                                      const Quadratic& expansion, const Partition* groups, Point& at);
 
 /// Minimises the model's objective over γ and a common shift of each group's coefficients; with no groups
 /// given, over all coefficients. Toward an infinite optimum, it stops where the objective has settled.

@@ -113,7 +113,12 @@ HWY_NOINLINE CertifySums certify(const Block<double, kStride> block, const Certi
         bound[k] = arrays.penalty.slope(lengths[k], bound[k]);
       }
     }
-    const typename B::Lanes factor(separable ? Set(d, 1) : projection_factor(d, bound.vector(), squares));
+    auto scaling = separable ? Set(d, 1) : projection_factor(d, bound.vector(), squares);
+    if (arrays.penalty.type->concave) {
+      // An open edge's dual is as long as the slope, which may have risen since the last sweep.
+      scaling = IfThenElse(inner > Zero(d), bound.vector() / Sqrt(squares), scaling);
+    }
+    const typename B::Lanes factor(scaling);
     const auto share = edge_shares(d, first, first_cut, end);
     penalty = MulAdd(share, value.vector(), penalty);
     slack = MulAdd(share, Max(MulSub(bound.vector(), jump, factor.vector() * inner), Zero(d)), slack);

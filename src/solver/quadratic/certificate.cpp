@@ -9,21 +9,20 @@
 namespace pairfuse {
 namespace {
 
-/// Where the loss is flat, this share of the curvature nearby stands in for it in the KKT residual.
-constexpr double kFlatShare = 1e-3;
-/// No coefficient is taken to be further from its optimum than this many times their spread.
-constexpr double kFurthestMove = 30;
+/// Where a loss flattens out, the optimum may be this many times the coefficients' radius away.
+constexpr double kFlatRadii = 30;
 
-/// Sets γ to the expansion's minimiser for this β.
-void fit_shared(const Communicator& comm, const Quadratic& expansion, Point& point) {
-  const std::size_t q = expansion.shape.q;
-  if (q == 0) return;
-  std::vector<double> inverse = expansion.shared_curvature;
-  std::vector<double> gradient = shared_gradient(expansion, point);
-  comm.sum(inverse);
-  comm.sum(gradient);
-  invert(inverse.data(), q, 0, inverse.data());
-  for (std::size_t j = 0; j < q; ++j) point.shared[j] -= dot(&inverse[j * q], gradient.data(), q);
+/// Moves γ, and all β_i alike, to the expansion's minimum. No penalty acts on such a move, and it may be a
+/// long one where a shared term nearly repeats a varying one.
+void fit_shared(const Fusion& fusion, const Quadratic& expansion, Point& point) {
+  if (expansion.shape.q == 0) return;
+  const Partition all = single_group(fusion.comm(), fusion.graph.nodes());
+  const Point origin(all.parts, expansion.shape);
+  Point step = origin;
+  newton_step(fusion.comm(), quadratic_of_shifts(expansion, point, all), origin, {}, step);
+  add_scaled(point.shared.data(), 1, step.shared.data(), expansion.shape.q);
+  for (std::size_t node = 0; node < expansion.nodes(); ++node)
+    add_scaled(point.beta[node], 1, step.beta[0], expansion.shape.p);
 }
 
 /// Returns F, and the edges' slack in `slack`. Adds the duals to `force`.
@@ -46,44 +45,57 @@ double survey(const Fusion& fusion, double lambda, Point& at, const Real* dual, 
 /// The loss's share of the duality gap, if the dual bound is finite. `step` holds s on entry.
 std::optional<double> dual_share(const Fusion& fusion, const Quadratic& expansion, const Point& at,
                                  Point& step) {
-  const double decrement = newton_step(fusion.comm(), expansion, at, {}, step);
+  const double decrement = newton_step(fusion.comm(), expansion, at, {{}, 0}, step);
   if (fusion.model.is_quadratic()) return decrement / 2;
   const double gap =
       fusion.comm().sum(fusion.model.dual_gap(at, step).value_or(std::numeric_limits<double>::infinity()));
   return std::isfinite(gap) ? std::optional(gap) : std::nullopt;
 }
 
-/// The loss's share of the KKT residual: a Newton decrement of ∇l + s. `step` holds s on entry.
+/// The loss's share of the KKT residual. `step` holds s on entry. The residual ∇l + s is split as Hd + n by a
+/// damped Newton step d. The first part can gain d'Hd / 2. What is left lies where the loss is flat, and can
+/// gain R‖n_i‖ per unit if no β_i is further than R from its optimum.
 double kkt_share(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point& step) {
+  // With more damping, n would also take a part of the residual in the directions that have curvature.
+  constexpr double kLongestStep = 10;
+  constexpr double kLastDigits = 16 * std::numeric_limits<double>::epsilon();
   const Model& model = fusion.model;
+  const std::size_t p = expansion.shape.p;
+  const bool seeks_infimum =
+      !model.is_quadratic() && !fusion.penalty.type->concave && !solves_equations(model);
+  const double radius = (seeks_infimum ? kFlatRadii : 1) * fusion.radius;
   std::vector<double> shifts(model.units());
   with_form(expansion.shape, [&](const auto& form) {
     auto residual = scratch_row(form.p);
     for (std::size_t node = 0; node < shifts.size(); ++node) {
       node_gradient(form, expansion, node, at.beta[node], at.shared, residual.data());
       add_scaled(residual.data(), 1, step.beta[node], form.p);
-      const double curvature = form.mean(expansion.curvature(node));
-      if (!model.is_quadratic())
-        shifts[node] = trust_shift(residual.data(), form.p, kFurthestMove * fusion.spread);
-      if (model.is_singular(node))
-        shifts[node] += kFlatShare * (curvature > 0 ? curvature : fusion.mean_curvature);
+      shifts[node] = trust_shift(residual.data(), form.p, kLongestStep * radius);
     }
   });
-  const double decrement = newton_step(
-      fusion.comm(), expansion, at, {shifts, fusion.is_singular ? kFlatShare : Shifts().shared_share}, step);
+  const double decrement = newton_step(fusion.comm(), expansion, at, {shifts, 0}, step);
+  std::array<double, 2> sums{};  // Σ d'n and Σ ‖n‖, with n = shift · d.
+  for (std::size_t node = 0; node < shifts.size(); ++node) {
+    const double length = std::sqrt(dot(step.beta[node], step.beta[node], p));
+    const double noise = kLastDigits * std::sqrt(dot(expansion.linear(node), expansion.linear(node), p));
+    sums[0] += shifts[node] * length * length;
+    sums[1] += std::max(shifts[node] * length - noise, 0.0);
+  }
+  fusion.comm().sum(sums);
   // On the way to an infinite optimum, the error is the whole decrement rather than half of it.
-  return model.is_quadratic() ? decrement / 2 : decrement;
+  return std::max(decrement - sums[0], 0.0) / (model.is_quadratic() ? 2 : 1) + radius * sums[1];
 }
 
 /// Returns the loss's share of the gap, and which kind it is.
 std::pair<double, GapKind> stationarity_gap(const Fusion& fusion, const Quadratic& expansion, const Point& at,
                                             Point force) {
-  if (fusion.is_singular || !fusion.model.has_dual())
+  const bool is_concave = fusion.penalty.type->concave;
+  if (fusion.is_singular || !fusion.model.has_dual() || (is_concave && !fusion.model.is_quadratic()))
     return {kkt_share(fusion, expansion, at, force), GapKind::kkt};
   Point spare = fusion.model.is_quadratic() ? Point() : force;
   const std::optional<double> share = dual_share(fusion, expansion, at, force);
   if (!share) return {kkt_share(fusion, expansion, at, spare), GapKind::kkt};
-  return {*share, fusion.penalty.type->concave ? GapKind::kkt : GapKind::duality};
+  return {*share, is_concave ? GapKind::kkt : GapKind::duality};
 }
 
 }  // namespace
@@ -95,7 +107,7 @@ Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambd
   const Shape& shape = expansion.shape;
   graph.mirror_cut(dual + graph.interior() * shape.stride(), shape.stride());
   Point& point = piecewise.point;
-  fit_shared(fusion.comm(), expansion, point);
+  fit_shared(fusion, expansion, point);
 
   Point force(graph.padded_nodes(), shape);
   double slack = 0;
@@ -104,7 +116,7 @@ Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambd
   if (!fusion.model.is_quadratic()) fusion.model.expand(point, fresh);
   const auto [imbalance, kind] =
       stationarity_gap(fusion, fusion.model.is_quadratic() ? expansion : fresh, point, std::move(force));
-  const double gap = slack + imbalance;
+  const double gap = std::max(slack + imbalance - fusion.rounding, 0.0);
   // F − F₀ at the optimum is at least the scale less the gap.
   const double scale = fusion.error_scale(objective);
   const double relative = gap / std::max(fusion.error_scale(objective - gap), 1e-3 * scale);

@@ -59,11 +59,14 @@ void NodeBlock<Real>::prepare(const Communicator& comm, const Quadratic& quadrat
   shared_inverse_ = quadratic.shared_curvature;
   shared_right_ = quadratic.shared_linear;
   std::vector<double> follow(q * p);
+  // Double precision needs far less, and serves where true curvatures are as small.
+  constexpr double kShare = std::is_same_v<Real, float> ? 1 : 1e-6;
   with_form(shape_, [&](auto form) {
     for (std::size_t node = 0; node < count_; ++node) {
       stiffness_[node] =
           2 * step_sums[node] +
-          static_cast<Real>(step_sums[node] > 0 ? kLeastJoinedStiffness : kLeastStiffness) * curvature[node];
+          static_cast<Real>(kShare * (step_sums[node] > 0 ? kLeastJoinedStiffness : kLeastStiffness)) *
+              curvature[node];
       form.factor(quadratic.curvature(node), stiffness_[node]);
       if constexpr (std::is_same_v<decltype(form), RankOneForm>) {
         for (std::size_t row = 0; row < 2; ++row)

@@ -1,0 +1,195 @@
+#include <cmath>
+
+#include "solver/check_schedule.hpp"
+#include "solver/proximal_newton.hpp"
+#include "solver/quadratic_solver.hpp"
+#include "solver/reweighting.hpp"
+#include "solver/solver.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// The sweeps between two steps of an outer layer. A step costs about as much as they do.
+constexpr std::int64_t kReweightedRound = 12;
+constexpr std::int64_t kNewtonRound = 16;
+/// The loss's model is renewed once its error is this share of the inner gap, in the units that cause all but
+/// this share of that gap. So the inner solves tighten as the steps shorten.
+constexpr double kModelShare = 0.3;
+/// Whatever the inner gap, a step need not leave less than this share of the model's error.
+constexpr double kLeastRemainder = 0.01;
+/// A check's polish may cost this share of the sweeps so far.
+constexpr double kPolishShare = 1.0 / 6;
+/// Taking up a failed check's polish unsettles the duals. It pays if the gap is this many times the estimate,
+/// for then it is not the duals that the gap waits for.
+constexpr double kAdoptionRatio = 3;
+
+/// The default method: the three layers of docs/method.md, and the decision when to stop.
+class OuterLoop : public Solver {
+ public:
+  OuterLoop(const Fusion& fusion, Monitor& monitor)
+      : fusion_(fusion),
+        monitor_(monitor),
+        tolerance_(monitor.options().tol),
+        conditioning_(fusion),
+        reweighting_(fusion.penalty.type->concave ? std::make_unique<Reweighting>(fusion) : nullptr),
+        newton_(fusion.model.is_quadratic()
+                    ? nullptr
+                    : std::make_unique<ProximalNewton>(fusion, conditioning_, fusion.start())),
+        inner_(fusion, conditioning_, newton_ ? newton_->model() : fusion.expansion, fusion.start(),
+               tolerance_, monitor.options().rho.value_or(0) / 2) {}
+
+  Solution solve(double lambda) override {
+    begin(lambda);
+    CheckSchedule schedule = new_schedule();
+    while (true) {
+      const double estimate = advance();
+      if (!std::isfinite(estimate)) {
+        if (start_again()) continue;
+        return finish(inner_.candidate(0, scale()), Status::numerical_failure);
+      }
+      const std::optional<Status> limit = monitor_.limit_reached(iterations_, estimate);
+      const bool needs_digits = is_out_of_digits(schedule);
+      if (!limit && !needs_digits && !schedule.is_due(inner_.sweeps(), estimate)) continue;
+
+      Candidate candidate = inner_.candidate(2 + kPolishShare * static_cast<double>(iterations_), scale());
+      if (candidate.gap <= tolerance_) return finish(std::move(candidate), Status::converged);
+      if (limit) return finish(std::move(candidate), *limit);
+      schedule.failed(inner_.sweeps(), estimate, candidate.gap);
+      inner_.adopt_candidate(candidate.gap > kAdoptionRatio * estimate);
+      renews_all_ = true;
+      if ((needs_digits || schedule.is_slow()) && inner_.raise_precision()) schedule = new_schedule();
+      if (schedule.has_stalled()) return finish(std::move(candidate), Status::no_progress);
+    }
+  }
+
+  void transfer(StateArchive& archive, double lambda) override {
+    inner_.transfer(archive, lambda);
+    if (archive.is_loading()) lambda_ = lambda;
+    if (!newton_) return;
+    Point centre = newton_->centre();
+    archive.nodes("centre", centre.beta[0]);
+    archive.numbers("shared centre", centre.shared);
+    if (archive.is_loading()) move_centre_to(std::move(centre));
+  }
+
+  [[nodiscard]] std::size_t bytes_per_node() const override { return inner_.bytes_per_node(); }
+
+ private:
+  [[nodiscard]] CheckSchedule new_schedule() const { return {tolerance_, reweighting_ != nullptr}; }
+
+  /// About F − F₀.
+  [[nodiscard]] double scale() const {
+    return std::min(std::max(inner_.survey().scale(), fusion_.least_scale),
+                    fusion_.error_scale(fusion_.fused_objective));
+  }
+
+  /// Rounding is judged on a sample of the edges. A concave penalty may leave so few of them live that it
+  /// takes a failed check to bear that out.
+  [[nodiscard]] bool is_out_of_digits(const CheckSchedule& schedule) const {
+    return inner_.is_down_to_rounding() && (!reweighting_ || schedule.has_failed());
+  }
+
+  [[nodiscard]] QuadraticSolver::Capacities capacities() const {
+    if (!reweighting_) return {};
+    return [this](std::span<double> lengths) { reweighting_->to_slopes(lambda_, lengths); };
+  }
+
+  void move_centre_to(Point centre) {
+    newton_->move_to(std::move(centre));
+    inner_.renew_quadratic();
+  }
+
+  void begin(double lambda) {
+    iterations_ = monitor_.starting_iterations();
+    const double last_lambda = std::exchange(lambda_, lambda);
+    // At the same λ, it is the estimating equations that have changed, or a checkpoint that has been loaded.
+    renews_all_ = lambda == last_lambda;
+    if (newton_ && reweighting_ && last_lambda > 0 && lambda != last_lambda) {
+      if (Point point = inner_.iterate(); reweighting_->recall_unbounded(point)) {
+        inner_.set_iterate(point);
+        move_centre_to(std::move(point));
+      }
+    }
+    inner_.begin(lambda, capacities());
+    if (monitor_.options().trace) inner_.changes();
+  }
+
+  /// A round of sweeps, and then a step of each outer layer. Returns an estimate of the relative gap.
+  double advance() {
+    if (newton_ || reweighting_) inner_.move_clusters();
+    inner_.round(longest_round(), [&](bool last) {
+      ++iterations_;
+      if (monitor_.options().trace) trace();
+      if (last && newton_) take_newton_step();
+      if (last && reweighting_) inner_.reweight(capacities());
+    });
+    return std::max((inner_.survey().open_gap() + model_error_) / scale(),
+                    std::numeric_limits<double>::min());
+  }
+
+  [[nodiscard]] std::int64_t longest_round() const {
+    const std::int64_t left = std::max<std::int64_t>(monitor_.options().max_iterations - iterations_, 1);
+    if (iterations_ < kWholeRound) return std::min(left, std::max(first_round_, 2 * iterations_));
+    return std::min(left, reweighting_ ? kReweightedRound : newton_ ? kNewtonRound : left);
+  }
+
+  void take_newton_step() {
+    const bool renews_all = std::exchange(renews_all_, false);
+    const double gap = inner_.survey().open_gap();
+    Point target = inner_.iterate();
+    model_error_ = newton_->model_error(target);
+    if (!std::isfinite(model_error_) || (!renews_all && model_error_ < kModelShare * gap)) return;
+    const double negligible = renews_all ? 0 : kModelShare * std::max(gap, kLeastRemainder * model_error_);
+    const bool is_shortened = newton_->step(target, inner_.components_of(kFused), negligible);
+    // Parts that a concave penalty has let go of may be separated, and sweeps would only creep after them.
+    const bool settles = renews_all && reweighting_;
+    if (settles) newton_->settle(inner_.components_of(kLive), target);
+    if (is_shortened || settles) inner_.set_iterate(std::move(target));
+    inner_.renew_quadratic();
+    model_error_ = 0;
+  }
+
+  /// Nothing of an iterate that is not finite can be kept. True if another attempt, in double precision, may
+  /// fare better.
+  bool start_again() {
+    if (newton_) newton_->move_to(fusion_.start());
+    const bool was_single = inner_.reset(fusion_.start());
+    inner_.begin(lambda_, capacities());
+    return was_single;
+  }
+
+  void trace() {
+    const auto [primal, dual] = inner_.changes();
+    monitor_.record(
+        iterations_,
+        {{"objective", inner_.objective()}, {"primal_residual", primal}, {"dual_residual", dual}});
+  }
+
+  Solution finish(Candidate candidate, Status status) {
+    // Along a fine path, a λ may need fewer sweeps than a round has.
+    first_round_ = std::clamp<std::int64_t>(
+        iterations_ <= first_round_ ? first_round_ / 2 : iterations_ * 2 / 3, 2, kWholeRound);
+    return {std::move(candidate), iterations_, status};
+  }
+
+  const Fusion& fusion_;
+  Monitor& monitor_;
+  double tolerance_;
+  Conditioning conditioning_;
+  std::unique_ptr<Reweighting> reweighting_;  // For a concave penalty.
+  std::unique_ptr<ProximalNewton> newton_;    // For a loss that is not quadratic.
+  QuadraticSolver inner_;
+  double lambda_ = 0;
+  std::int64_t iterations_ = 0;
+  std::int64_t first_round_ = kWholeRound;
+  double model_error_ = 0;   // What the inner survey leaves out.
+  bool renews_all_ = false;  // A failed check casts doubt on the estimates of the model's error.
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_multilevel(const Fusion& fusion, Monitor& monitor) {
+  return std::make_unique<OuterLoop>(fusion, monitor);
+}
+
+}  // namespace pairfuse

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "solver/conditioning.hpp"
+
+namespace pairfuse {
+
+/// The middle layer, for a loss that is not quadratic. It keeps a quadratic model of each unit's loss,
+///
+///     q_i(c_i + d) = l_i(c_i) + ∇l_i'd + d'(H_i + μ_i I)d / 2,
+///
+/// about a centre c. The layer below minimises that model plus the penalty, roughly, and its answer is the
+/// target of a step of the centre. All calls are collective.
+class ProximalNewton {
+ public:
+  /// The first two arguments must outlive it.
+  ProximalNewton(const Fusion& fusion, const Conditioning& conditioning, Point centre);
+
+  [[nodiscard]] const Quadratic& model() const { return model_; }
+  [[nodiscard]] const Point& centre() const { return centre_; }
+
+  /// About how much of the gap at `target` comes from the model's being off there.
+  double model_error(const Point& target);
+  /// Moves the centre toward the target of the last `model_error`, and renews the model. Units whose errors
+  /// come to less than `negligible` in all may stay. Each cluster's step is halved until it lowers the true
+  /// objective enough. If one was, `target` is drawn back too, and the result is true.
+  bool step(Point& target, const Partition& clusters, double negligible);
+
+  /// Renews the whole model about another centre.
+  void move_to(Point centre);
+  /// Shifts each of these parts of the graph, which no edge may join to another, to its own optimum, be that
+  /// infinitely far. The centre and `iterate` move alike.
+  void settle(const Partition& parts, Point& iterate);
+
+ private:
+  class Search;
+
+  /// Moves γ toward the target's, with the common move of β that goes with it. Returns the share taken.
+  double step_shared(const Point& target, Point& base) const;
+  /// Renews the model of these units, whose centres have moved from `last`.
+  void renew(std::span<const Local> nodes, const Point& last);
+  void set_damping(std::size_t node, double damping);
+
+  const Fusion& fusion_;
+  const Conditioning& conditioning_;
+  Point centre_;
+  Quadratic model_;
+  std::vector<double> damping_;  // μ
+  std::vector<double> errors_;   // Each unit's part of the last `model_error`.
+};
+
+}  // namespace pairfuse

@@ -1,0 +1,93 @@
+#include "solver/step_scales.hpp"
+
+#include <numeric>
+
+#include "model/forms.hpp"
+#include "solver/quadratic/descent.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// One step size copes with curvatures that differ by this factor.
+constexpr double kHarmlessCondition = 30;
+
+}  // namespace
+
+StepScales::StepScales(const Fusion& fusion, double fixed_step)
+    : fusion_(fusion),
+      lowest_curvature_(std::min(kHarmlessCondition * fusion.flat_curvature, fusion.mean_curvature)) {
+  scales_.separable = fusion.penalty.type->separable;
+  scales_.fixed_step = fixed_step;
+  // A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few
+  // units drift on at any κ, and would draw it down until all other duals stand still.
+  constexpr double kLeastKappa = 1e-6;
+  constexpr double kLeastDriftingKappa = 0.05;
+  const bool drifts = fusion.model.regression() != nullptr && !fusion.model.is_quadratic();
+  const bool is_isotropic = fusion.model.shape().curvature == Curvature::isotropic;
+  scales_.least_kappa = is_isotropic ? kLeastIsotropicKappa : drifts ? kLeastDriftingKappa : kLeastKappa;
+  if (lowest_curvature_ < fusion.mean_curvature) {
+    weight_per_node_ = 2 * fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
+                       static_cast<double>(fusion.graph.nodes().total());
+  }
+  set_lambda(0);
+}
+
+bool StepScales::set_lambda(double lambda) {
+  // Along a direction of curvature h, the units' gradients are about radius · √(h · flat curvature) long. The
+  // edges act where that equals their capacity.
+  const double matched = std::pow(lambda * weight_per_node_ / fusion_.radius, 2) / fusion_.flat_curvature;
+  const double last =
+      std::exchange(curvature_, std::clamp(matched, lowest_curvature_, fusion_.mean_curvature));
+  scales_.spread = fusion_.radius * std::sqrt(lowest_curvature_ / curvature_);
+  scales_.least_curvature = fusion_.least_curvature() * (curvature_ / fusion_.mean_curvature);
+  // A flat node that its neighbours hardly hold can swing for ever, if a concave penalty's slopes swing with
+  // it.
+  constexpr double kConcaveShare = 0.1;
+  scales_.least_grip = fusion_.penalty.type->concave ? kConcaveShare * curvature_ : 0;
+  return curvature_ != last;
+}
+
+bool StepScales::suit_single_precision() const {
+  constexpr double kWorstCondition = 1e3;
+  const auto in_range = [](double scale) { return scale > 1e-7 && scale < 1e7; };
+  return in_range(fusion_.radius) && in_range(fusion_.mean_curvature) &&
+         in_range(fusion_.radius * fusion_.mean_curvature) &&
+         fusion_.mean_curvature < kWorstCondition * fusion_.flat_curvature;
+}
+
+template <class Real>
+void StepScales::apply(Level<Real>& level) const {
+  level.set_quadratic();
+  if (level.quadratic.shape.curvature != Curvature::dense) return;
+  // The geometric mean of a node's mean and its flattest curvature serves both equally well. A direction that
+  // has none counts with this share of the mean.
+  constexpr double kLeastShare = 1e-4;
+  const double share = curvature_ / fusion_.mean_curvature;
+  with_size(level.quadratic.shape.p, [&](auto p) {
+    DenseForm form(p);
+    for (std::size_t node = 0; node < level.graph.owned(); ++node) {
+      const double mean =
+          std::max(share * form.mean(level.quadratic.curvature(node)), scales_.least_curvature);
+      form.factor(level.quadratic.curvature(node), kLeastShare * mean);
+      level.curvature[node] = static_cast<Real>(std::sqrt(mean / form.mean(form.factors())));
+    }
+  });
+}
+
+template <class Real>
+double StepScales::cluster_width(const Level<Real>& level) const {
+  constexpr std::size_t kSpacing = 7;
+  constexpr double kMostPerEdge = 50;
+  double sum = 0;
+  for (std::size_t edge = 0; edge < level.graph.edges(); edge += kSpacing)
+    sum += level.graph.share(edge) *
+           std::min(level.capacity[edge] / (curvature_ * scales_.spread), kMostPerEdge);
+  return 2 * kSpacing * fusion_.comm().sum(sum) / static_cast<double>(level.graph.nodes().total());
+}
+
+template void StepScales::apply(Level<float>&) const;
+template void StepScales::apply(Level<double>&) const;
+template double StepScales::cluster_width(const Level<float>&) const;
+template double StepScales::cluster_width(const Level<double>&) const;
+
+}  // namespace pairfuse

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "solver/fusion.hpp"
+#include "solver/quadratic/level.hpp"
+
+namespace pairfuse {
+
+/// The curvature and the distance by which the sweeps size their steps. A sweep's step is the same in all
+/// directions, so where covariates are nearly collinear it must suit those that λ acts on: far flatter ones
+/// have fused already, and far steeper ones hardly feel the penalty.
+class StepScales {
+ public:
+  /// Collective. With a `fixed_step` of 0, the sweeps choose their steps.
+  StepScales(const Fusion& fusion, double fixed_step);
+
+  /// True if the scales have changed.
+  bool set_lambda(double lambda);
+
+  [[nodiscard]] const Scales& scales() const { return scales_; }
+  [[nodiscard]] double curvature() const { return curvature_; }
+  [[nodiscard]] bool suit_single_precision() const;
+
+  /// To be called when the level's quadratic, or these scales, have changed.
+  template <class Real>
+  void apply(Level<Real>& level) const;
+
+  /// Collective. How many times across the data a node's edges could carry it, which is about how many edges
+  /// wide clusters get.
+  template <class Real>
+  [[nodiscard]] double cluster_width(const Level<Real>& level) const;
+
+ private:
+  const Fusion& fusion_;
+  double lowest_curvature_;
+  double weight_per_node_ = 0;
+  double curvature_ = 0;
+  Scales scales_;
+};
+
+}  // namespace pairfuse
