@@ -33,6 +33,13 @@ UnitPoints unit_points(const Communicator& comm, const Ownership& units, const M
     copy_row(points[unit], estimates.beta[unit], points.columns());
   if (type.outcome == Outcome::values) return {std::move(points)};
   // Units with equal data must be exact duplicates, in whatever order their rows were added up.
+  // Only distances count, so an offset must not coarsen the rounding.
+  std::vector<double> greatest(points.columns(), -std::numeric_limits<double>::infinity());
+  for (std::size_t k = 0; k < points.values().size(); ++k)
+    greatest[k % greatest.size()] = std::max(greatest[k % greatest.size()], points.values()[k]);
+  comm.max(greatest);
+  for (std::size_t unit = 0; unit < points.rows(); ++unit)
+    add_scaled(points[unit], -1, greatest.data(), greatest.size());
   double largest = 1e-300;
   for (const double value : points.values()) largest = std::max(largest, std::abs(value));
   const double grain = std::ldexp(1, std::ilogb(comm.max(largest)) - 22);

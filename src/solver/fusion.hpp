@@ -21,14 +21,9 @@ struct Fusion {
 
   /// Each unit's own fit.
   [[nodiscard]] Point own() const { return has_closed_form_ ? model.closed_form().value_or(Point()) : own_; }
-  /// Collective the first time. Where the default method starts: near the units' own fits, but nowhere
-  /// infinite.
-  [[nodiscard]] Point start() const {
-    return model.is_quadratic() && !is_singular && !penalty.type->concave ? own() : shrunken();
-  }
-  /// For a regression, or counts: the fit with one set of coefficients per component, where `expansion` was
+  /// Unless the loss is quadratic: the fit with one set of coefficients per component, where `expansion` was
   /// taken.
-  [[nodiscard]] const Point& fused() const { return pooled_by_component_; }
+  [[nodiscard]] const Point& start() const { return pooled_by_component_; }
   /// Collective the first time. The fit with one set of coefficients, in every node's row.
   [[nodiscard]] Point pooled() const;
   /// Collective the first time. The own fits drawn a little toward the pooled fit, and so always finite.

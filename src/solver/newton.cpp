@@ -295,12 +295,14 @@ void minimise_proximal(const Communicator& comm, const Model& model, std::span<c
 }
 
 std::vector<Local> settle_slow_groups(const Communicator& comm, const Model& model,
-                                      const Quadratic& expansion, const Partition* groups, Point& at) {
+                                      const Quadratic& expansion, const Partition* groups, Point& at,
+                                      double negligible) {
   constexpr int kMostSteps = 50;
   const auto parts = static_cast<double>(comm.count(groups != nullptr ? groups->parts : model.units()));
   const double settled = settled_decrement(comm, model) / parts;
   GroupShifts shifts(model, groups, at);
-  shifts.keep_above(std::max(comm.sum(shifts.find_steps(&expansion)) / (2 * parts), settled));
+  shifts.keep_above(
+      std::max(comm.sum(shifts.find_steps(&expansion)) / (2 * parts), std::max(settled, negligible / parts)));
   std::vector<Local> moved = shifts.nodes();
   for (int count = 0; count < kMostSteps && comm.any(!shifts.nodes().empty()); ++count) {
     shifts.find_steps(nullptr);

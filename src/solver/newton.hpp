@@ -69,9 +69,11 @@ void minimise_proximal(const Communicator& comm, const Model& model, std::span<c
 
 /// With γ held, shifts the groups whose Newton decrement is above half the mean, or such nodes if no groups
 /// are given, until each has settled. Those on their way to infinity need some thirty steps, in which no
-/// other unit's rows are read. `expansion` is the model's near `at`. Returns the nodes that have moved.
+/// other unit's rows are read. `expansion` is the model's near `at`. Those whose decrements come to less than
+/// `negligible` stay. Returns the nodes that have moved.
 std::vector<Local> settle_slow_groups(const Communicator& comm, const Model& model,
-                                      const Quadratic& expansion, const Partition* groups, Point& at);
+                                      const Quadratic& expansion, const Partition* groups, Point& at,
+                                      double negligible = 0);
 
 /// Minimises the model's objective over γ and a common shift of each group's coefficients; with no groups
 /// given, over all coefficients. Toward an infinite optimum, it stops where the objective has settled.

@@ -34,9 +34,9 @@ class OuterLoop : public Solver {
         reweighting_(fusion.penalty.type->concave ? std::make_unique<Reweighting>(fusion) : nullptr),
         newton_(fusion.model.is_quadratic()
                     ? nullptr
-                    : std::make_unique<ProximalNewton>(fusion, conditioning_, fusion.start())),
-        inner_(fusion, conditioning_, newton_ ? newton_->model() : fusion.expansion, fusion.start(),
-               tolerance_, monitor.options().rho.value_or(0) / 2) {}
+                    : std::make_unique<ProximalNewton>(fusion, conditioning_, start())),
+        inner_(fusion, conditioning_, newton_ ? newton_->model() : fusion.expansion, start(), tolerance_,
+               monitor.options().rho.value_or(0) / 2) {}
 
   Solution solve(double lambda) override {
     begin(lambda);
@@ -76,6 +76,12 @@ class OuterLoop : public Solver {
 
  private:
   [[nodiscard]] CheckSchedule new_schedule() const { return {tolerance_, reweighting_ != nullptr}; }
+
+  /// Near the units' own fits, but nowhere infinite or undetermined.
+  [[nodiscard]] Point start() const {
+    return fusion_.model.is_quadratic() && !fusion_.is_singular && !reweighting_ ? fusion_.own()
+                                                                                 : fusion_.shrunken();
+  }
 
   /// About F − F₀.
   [[nodiscard]] double scale() const {
@@ -141,10 +147,9 @@ class OuterLoop : public Solver {
     if (!std::isfinite(model_error_) || (!renews_all && model_error_ < kModelShare * gap)) return;
     const double negligible = renews_all ? 0 : kModelShare * std::max(gap, kLeastRemainder * model_error_);
     const bool is_shortened = newton_->step(target, inner_.components_of(kFused), negligible);
-    // Parts that a concave penalty has let go of may be separated, and sweeps would only creep after them.
-    const bool settles = renews_all && reweighting_;
-    if (settles) newton_->settle(inner_.components_of(kLive), target);
-    if (is_shortened || settles) inner_.set_iterate(std::move(target));
+    // A part of the graph that no live edge holds may be separated, and sweeps would only creep after it.
+    if (renews_all) newton_->settle(inner_.components_of(kLive), kModelShare * tolerance_ * scale(), target);
+    if (is_shortened || renews_all) inner_.set_iterate(std::move(target));
     inner_.renew_quadratic();
     model_error_ = 0;
   }
@@ -152,8 +157,8 @@ class OuterLoop : public Solver {
   /// Nothing of an iterate that is not finite can be kept. True if another attempt, in double precision, may
   /// fare better.
   bool start_again() {
-    if (newton_) newton_->move_to(fusion_.start());
-    const bool was_single = inner_.reset(fusion_.start());
+    if (newton_) newton_->move_to(start());
+    const bool was_single = inner_.reset(start());
     inner_.begin(lambda_, capacities());
     return was_single;
   }

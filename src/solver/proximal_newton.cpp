@@ -297,9 +297,10 @@ bool ProximalNewton::step(Point& target, const Partition& clusters, double negli
   return comm.any(is_shortened);
 }
 
-void ProximalNewton::settle(const Partition& parts, Point& iterate) {
+void ProximalNewton::settle(const Partition& parts, double negligible, Point& iterate) {
   const Point last = centre_;
-  const std::vector<Local> moved = settle_slow_groups(fusion_.comm(), fusion_.model, model_, &parts, centre_);
+  const std::vector<Local> moved =
+      settle_slow_groups(fusion_.comm(), fusion_.model, model_, &parts, centre_, negligible);
   renew(moved, last);
   for (const Local node : moved) {
     damping_[node] = 0;

@@ -30,8 +30,9 @@ class ProximalNewton {
   /// Renews the whole model about another centre.
   void move_to(Point centre);
   /// Shifts each of these parts of the graph, which no edge may join to another, to its own optimum, be that
-  /// infinitely far. The centre and `iterate` move alike.
-  void settle(const Partition& parts, Point& iterate);
+  /// infinitely far. The centre and `iterate` move alike. Parts that could gain less than `negligible` in all
+  /// stay.
+  void settle(const Partition& parts, double negligible, Point& iterate);
 
  private:
   class Search;
