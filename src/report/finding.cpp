@@ -12,15 +12,22 @@ namespace {
 constexpr std::size_t kMostDescribed = 6;
 constexpr std::size_t kLongestNote = 500;
 
+std::string advice(Status status) {
+  if (status == Status::no_progress) return "The gap had stopped falling.";
+  if (status == Status::numerical_failure) return "The objective or its derivatives were not finite.";
+  return fmt::format("Raise <code>{}</code> and run it again.",
+                     status == Status::time_limit ? "--max-seconds" : "--max-iterations");
+}
+
 std::string warning(const Result& result) {
   const Global short_fits =
       std::ssize(result.fits) - std::ranges::count(result.fits, Status::converged, &Fit::status);
   const std::string cause =
       short_fits == 0
           ? "The refit of the clusters did not settle."
-          : fmt::format("{} of {} stopped short of the tolerance. Raise <code>{}</code> and run it again.",
+          : fmt::format("{} of {} stopped short of the tolerance. {}",
                         grouped(short_fits), counted(std::ssize(result.fits), "fit"),
-                        result.status == Status::time_limit ? "--max-seconds" : "--max-iterations");
+                        advice(result.status));
   return fmt::format(
       "<p class=\"alert\"><strong>This run did not converge, so all that follows may be wrong.</strong> "
       "{}</p>\n",

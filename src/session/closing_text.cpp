@@ -122,7 +122,7 @@ std::string comparisons(const Result& result) {
 
 std::string_view why_unconverged(Status status) {
   if (status == Status::time_limit) return "--max-seconds came first";
-  if (status == Status::no_progress) return "no step lowered the objective any further";
+  if (status == Status::no_progress) return "the gap stopped falling above the tolerance";
   if (status == Status::numerical_failure) return "the objective or its derivatives were not finite";
   return "the limit on iterations came first";
 }
