@@ -23,11 +23,9 @@ std::string warning(const Result& result) {
   const Global short_fits =
       std::ssize(result.fits) - std::ranges::count(result.fits, Status::converged, &Fit::status);
   const std::string cause =
-      short_fits == 0
-          ? "The refit of the clusters did not settle."
-          : fmt::format("{} of {} stopped short of the tolerance. {}",
-                        grouped(short_fits), counted(std::ssize(result.fits), "fit"),
-                        advice(result.status));
+      short_fits == 0 ? "The refit of the clusters did not settle."
+                      : fmt::format("{} of {} stopped short of the tolerance. {}", grouped(short_fits),
+                                    counted(std::ssize(result.fits), "fit"), advice(result.status));
   return fmt::format(
       "<p class=\"alert\"><strong>This run did not converge, so all that follows may be wrong.</strong> "
       "{}</p>\n",

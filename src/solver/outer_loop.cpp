@@ -35,8 +35,8 @@ class OuterLoop : public Solver {
         newton_(fusion.model.is_quadratic()
                     ? nullptr
                     : std::make_unique<ProximalNewton>(fusion, conditioning_, start())),
-        inner_(fusion, conditioning_, newton_ ? newton_->model() : fusion.expansion, start(), tolerance_,
-               monitor.options().rho.value_or(0) / 2) {}
+        inner_(fusion, conditioning_, newton_ ? newton_->model() : fusion.expansion, start(),
+               monitor.options()) {}
 
   Solution solve(double lambda) override {
     begin(lambda);
@@ -129,8 +129,7 @@ class OuterLoop : public Solver {
       if (last && newton_) take_newton_step();
       if (last && reweighting_) inner_.reweight(capacities());
     });
-    return std::max((inner_.survey().open_gap() + model_error_) / scale(),
-                    std::numeric_limits<double>::min());
+    return std::max((inner_.gap() + model_error_) / scale(), std::numeric_limits<double>::min());
   }
 
   [[nodiscard]] std::int64_t longest_round() const {

@@ -255,9 +255,9 @@ double ProximalNewton::model_error(const Point& target) {
   return fusion_.comm().sum(total);
 }
 
-double ProximalNewton::step_shared(const Point& target, Point& base) const {
+void ProximalNewton::step_shared(const Point& target, Point& base) const {
   const Model& model = fusion_.model;
-  if (model.shape().q == 0) return 1;
+  if (model.shape().q == 0) return;
   const std::vector<double> move = difference(target.shared, centre_.shared);
   const std::vector<double> common = conditioning_.compensation(move);
   double reach = 0;
@@ -268,7 +268,6 @@ double ProximalNewton::step_shared(const Point& target, Point& base) const {
   add_scaled(base.shared.data(), share, move.data(), move.size());
   for (std::size_t node = 0; node < model.units(); ++node)
     add_scaled(base.beta[node], share, common.data(), common.size());
-  return share;
 }
 
 bool ProximalNewton::step(Point& target, const Partition& clusters, double negligible) {

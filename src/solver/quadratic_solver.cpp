@@ -41,13 +41,13 @@ decltype(auto) QuadraticSolver::with_state(Work&& work) const {
 }
 
 QuadraticSolver::QuadraticSolver(const Fusion& fusion, const Conditioning& conditioning,
-                                 const Quadratic& quadratic, Point start, double tolerance, double fixed_step)
+                                 const Quadratic& quadratic, Point start, const Options& options)
     : fusion_(fusion),
       conditioning_(conditioning),
       quadratic_(quadratic),
-      tolerance_(tolerance),
-      scales_(fusion, fixed_step),
-      suits_single_(tolerance >= kFinestSingleTolerance && scales_.suit_single_precision()) {
+      tolerance_(options.tol),
+      scales_(fusion, options),
+      suits_single_(tolerance_ >= kFinestSingleTolerance && scales_.suit_single_precision()) {
   if (!conditioning.is_identity()) conditioning.transform(quadratic, conditioned_);
   if (suits_single_) {
     state_ = std::make_unique<State<float>>(fusion.graph, conditioned(), scales_);
@@ -129,8 +129,10 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
         std::max(scales_.scales().least_kappa, early_kappa_ / (1 + std::pow(age, 4)));
     state.descent->round(most_sweeps, [&](bool last) {
       after_sweep(last);
-      if (last && std::exchange(has_stale_steps_, false)) state.level.set_base_steps();
+      if (last && has_stale_steps_) state.level.set_base_steps();
     });
+    const bool has_changed = std::exchange(has_stale_steps_, false);
+    gap_ = state.descent->is_solved() && !has_changed ? 0 : state.descent->attainable_gap();
     survey_ = state.descent->survey();
     kappa_ = state.descent->kappa();
     const double scale = std::max(survey_.scale(), fusion_.least_scale);
@@ -200,7 +202,9 @@ Candidate QuadraticSolver::candidate(double budget, double scale) {
       conditioning_.to_original(estimate.point);
       return certify(fusion_, quadratic_, lambda_, std::move(estimate), state.level.dual.data());
     };
-    Candidate best = certified(state.descent->polish(budget, target, false));
+    Piecewise polished = state.descent->polish(budget, target, false);
+    state.descent->smooth_duals(tolerance_ * scale / 2);
+    Candidate best = certified(std::move(polished));
     // If the iterate itself is near enough, and its flattened form far off, too much was fused.
     const double raw_gap = survey_.gap() / scale;
     if (raw_gap < tolerance_ && best.gap > std::max(tolerance_, kFarOff * raw_gap))

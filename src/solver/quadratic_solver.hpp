@@ -19,9 +19,9 @@ namespace pairfuse {
 /// all that goes in and out is in the problem's own. All calls are collective.
 class QuadraticSolver {
  public:
-  /// The first three arguments must outlive it. With a `fixed_step` of 0, it chooses its steps.
+  /// The first three arguments must outlive it.
   QuadraticSolver(const Fusion& fusion, const Conditioning& conditioning, const Quadratic& quadratic,
-                  Point start, double tolerance, double fixed_step);
+                  Point start, const Options& options);
   QuadraticSolver(const QuadraticSolver&) = delete;
   QuadraticSolver& operator=(const QuadraticSolver&) = delete;
   ~QuadraticSolver();
@@ -43,6 +43,8 @@ class QuadraticSolver {
   void reweight(const Capacities& capacities);
 
   [[nodiscard]] const Survey& survey() const { return survey_; }
+  /// About the gap that a candidate would have in this layer's own problem, after the last round.
+  [[nodiscard]] double gap() const { return gap_; }
   /// Since the descent began.
   [[nodiscard]] std::int64_t sweeps() const;
   [[nodiscard]] Point iterate() const;
@@ -95,6 +97,7 @@ class QuadraticSolver {
   bool suits_single_;
   std::variant<Held<float>, Held<double>> state_;
   Survey survey_;
+  double gap_ = 0;
   double lambda_ = 0;
   double stepped_lambda_ = 0;     // At which the base steps were set.
   double kappa_ = 0;              // Until the first round.

@@ -13,11 +13,13 @@ constexpr double kHarmlessCondition = 30;
 
 }  // namespace
 
-StepScales::StepScales(const Fusion& fusion, double fixed_step)
+StepScales::StepScales(const Fusion& fusion, const Options& options)
     : fusion_(fusion),
       lowest_curvature_(std::min(kHarmlessCondition * fusion.flat_curvature, fusion.mean_curvature)) {
   scales_.separable = fusion.penalty.type->separable;
-  scales_.fixed_step = fixed_step;
+  scales_.fixed_step = options.rho.value_or(0) / 2;
+  scales_.is_traced = options.trace;
+  scales_.is_singular = fusion.is_singular && fusion.model.is_quadratic() && !fusion.penalty.type->concave;
   // A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few
   // units drift on at any κ, and would draw it down until all other duals stand still.
   constexpr double kLeastKappa = 1e-6;

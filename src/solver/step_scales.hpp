@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pairfuse/options.hpp"
 #include "solver/fusion.hpp"
 #include "solver/quadratic/level.hpp"
 
@@ -10,8 +11,8 @@ namespace pairfuse {
 /// have fused already, and far steeper ones hardly feel the penalty.
 class StepScales {
  public:
-  /// Collective. With a `fixed_step` of 0, the sweeps choose their steps.
-  StepScales(const Fusion& fusion, double fixed_step);
+  /// Collective.
+  StepScales(const Fusion& fusion, const Options& options);
 
   /// True if the scales have changed.
   bool set_lambda(double lambda);

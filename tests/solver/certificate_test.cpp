@@ -9,7 +9,17 @@
 namespace pairfuse::test {
 namespace {
 
-enum Trouble { kNone, kOffset, kNearlyCollinear, kAbsorbed, kYears, kFewRows, kRareEvents, kHugeCounts, kTroubles };
+enum Trouble {
+  kNone,
+  kOffset,
+  kNearlyCollinear,
+  kAbsorbed,
+  kYears,
+  kFewRows,
+  kRareEvents,
+  kHugeCounts,
+  kTroubles
+};
 
 double draw_count(Random& random, double mean, double variance) {
   if (mean > 30) return std::max(std::round(mean + std::sqrt(variance) * random.normal()), 0.0);
@@ -29,7 +39,8 @@ void draw_row(Random& random, Trouble trouble, double level, double per_unit, Pl
   PlainRow row{.unit = problem.units - 1};
   if (problem.is_regression()) {
     row.x = {1, trouble == kYears ? 1990 + 3 * u : u};
-    row.z = {trouble == kNearlyCollinear ? u + 3e-5 * v : v, trouble == kAbsorbed ? per_unit : random.normal()};
+    row.z = {trouble == kNearlyCollinear ? u + 3e-5 * v : v,
+             trouble == kAbsorbed ? per_unit : random.normal()};
   }
   if (problem.model == "means") {
     row.y = {offset + level + u, v - offset};
@@ -56,7 +67,8 @@ PlainProblem draw(Random& random, const std::string& model, Trouble trouble) {
     for (std::size_t row = trouble == kFewRows ? 1 + random.below(2) : 8; row > 0; --row)
       draw_row(random, trouble, unit % 2 == 0 ? 1 : -1, per_unit, problem);
     for (Global other = 0; other < unit; ++other) {
-      if (other + 1 == unit || random.uniform() < 0.2) problem.edges.push_back({other, unit, 0.2 + random.uniform()});
+      if (other + 1 == unit || random.uniform() < 0.2)
+        problem.edges.push_back({other, unit, 0.2 + random.uniform()});
     }
   }
   const bool is_huge = trouble == kHugeCounts && model != "means" && model != "gaussian";
@@ -103,7 +115,8 @@ TEST_P(Certificate, ConvergedIsNeverSaidOfAnErrorAboveTheTolerance) {
     const long double optimum = plain_minimum(problem, problem.lambda);
     const long double scale = optimum - plain_minimum(problem, 0);
     for (const double tolerance : {1e-2, 1e-5}) {
-      SCOPED_TRACE(testing::Message() << "seed " << seed << ", lambda " << problem.lambda << ", tol " << tolerance);
+      SCOPED_TRACE(testing::Message()
+                   << "seed " << seed << ", lambda " << problem.lambda << ", tol " << tolerance);
       const Fit found = fit_plain(problem, tolerance).fits[0];
       std::vector<double> coefficients = gather_estimate(world(), found.estimate).values();
       coefficients.insert(coefficients.end(), found.estimate.shared.begin(), found.estimate.shared.end());
@@ -119,7 +132,8 @@ TEST_P(Certificate, ConvergedIsNeverSaidOfAnErrorAboveTheTolerance) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Models, Certificate, testing::Values("means", "multinomial", "gaussian", "binomial", "poisson"),
+INSTANTIATE_TEST_SUITE_P(Models, Certificate,
+                         testing::Values("means", "multinomial", "gaussian", "binomial", "poisson"),
                          [](const auto& model) { return model.param; });
 
 }  // namespace

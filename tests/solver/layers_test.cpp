@@ -111,7 +111,8 @@ TEST(Reweighting, GivesThePenaltysSlopes) {
     for (const double length : {0.1, 0.9, 1.7, 4.0}) {
       std::vector<double> slope{length};
       Reweighting(pair.fusion).to_slopes(0.8, slope);
-      EXPECT_NEAR(slope[0], (penalty.value(length + 1e-6, 0.8) - penalty.value(length - 1e-6, 0.8)) / 2e-6, 1e-8);
+      EXPECT_NEAR(slope[0], (penalty.value(length + 1e-6, 0.8) - penalty.value(length - 1e-6, 0.8)) / 2e-6,
+                  1e-8);
     }
   }
 }
@@ -152,7 +153,7 @@ TEST(ProximalNewton, TakesASeparatedPartToItsLimit) {
 TEST(QuadraticSolver, FollowsAChangeOfTheCapacities) {
   // Each unit gives way by the capacity over its two rows.
   const Pair pair("gaussian", levels({1e9, 1e9, 1e9 + 4, 1e9 + 4}));
-  QuadraticSolver solver(pair.fusion, pair.conditioning, pair.fusion.expansion, pair.fusion.own(), 1e-5, 0);
+  QuadraticSolver solver(pair.fusion, pair.conditioning, pair.fusion.expansion, pair.fusion.own(), {});
   solver.begin(1, {});
   for (const double capacity : {1.0, 3.0, 10.0}) {
     for (int round = 0; round < 20; ++round) {
@@ -179,7 +180,8 @@ class BrokenLoss : public Family {
   BrokenLoss() : Family({}) {}
 
   void losses(const FamilyRows& rows, double* loss) const override {
-    for (std::size_t row = 0; row < rows.count; ++row) loss[row] = std::pow(rows.y[row] - rows.eta[row], 2) / 2;
+    for (std::size_t row = 0; row < rows.count; ++row)
+      loss[row] = std::pow(rows.y[row] - rows.eta[row], 2) / 2;
   }
   void moments(const FamilyRows& rows, double* residual, double* variance) const override {
     for (std::size_t row = 0; row < rows.count; ++row) {

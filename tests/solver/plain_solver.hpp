@@ -7,8 +7,8 @@
 
 #include "pairfuse/problem.hpp"
 
-/// The objective of docs/method.md by its definition, and its minimum by Newton's method on a smoothed penalty, in
-/// long double. It has nothing in common with the solver.
+/// The objective of docs/method.md by its definition, and its minimum by Newton's method on a smoothed
+/// penalty, in long double. It has nothing in common with the solver.
 namespace pairfuse::test {
 
 struct PlainRow {
@@ -99,7 +99,9 @@ class PlainObjective {
     value_ += capacity * length;
     add_derivatives(
         forms, [&](std::size_t a) { return capacity * d[a] / length; },
-        [&](std::size_t a, std::size_t b) { return capacity * ((a == b) - d[a] * d[b] / (length * length)) / length; });
+        [&](std::size_t a, std::size_t b) {
+          return capacity * ((a == b) - d[a] * d[b] / (length * length)) / length;
+        });
   }
 
   void add_row(const PlainProblem& problem, const PlainRow& row) {

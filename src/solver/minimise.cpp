@@ -1,0 +1,173 @@
+#include <cmath>
+#include <numeric>
+
+#include "model/forms.hpp"
+#include "parallel/stop.hpp"
+#include "solver/newton.hpp"
+
+namespace pairfuse {
+namespace {
+
+/// A decrement this small, over all ranks, is as near as rounding lets a loss come to its infimum.
+double settled_decrement(const Communicator& comm, const Model& model) {
+  if (model.is_quadratic()) return 0;
+  DataSums sums = model.sums();
+  comm.sum_fields(sums);
+  return 1e-11 * sums.mean_weight() + 1e-16 * sums.trials;
+}
+
+/// Newton steps, with γ held, for a shift of each group that is still moving.
+class GroupShifts {
+ public:
+  GroupShifts(const Model& model, const Partition* groups, Point& at)
+      : model_(model),
+        groups_(groups),
+        at_(at),
+        sums_(groups != nullptr ? groups->parts : model.units(),
+              {model.shape().p, 0, model.shape().curvature}),
+        steps_(sums_.nodes(), model.shape()),
+        decrements_(sums_.nodes()),
+        nodes_(model.units()) {
+    std::iota(nodes_.begin(), nodes_.end(), 0);
+  }
+
+  [[nodiscard]] const std::vector<Local>& nodes() const { return nodes_; }
+
+  /// Collective. Finds the steps, from this expansion or else from the rows. Returns the sum of the parts'
+  /// decrements on this rank.
+  double find_steps(const Quadratic* expansion) {
+    Quadratic own(1, model_.shape());
+    for (const Local node : nodes_) std::fill_n(sums_.records[part_of(node)], sums_.records.columns(), 0);
+    with_form(model_.shape(), [&](auto form) {
+      auto gradient = scratch_row(form.p);
+      for (const Local node : nodes_) {
+        if (expansion == nullptr) {
+          std::ranges::fill(own.records.values(), 0);
+          model_.add_unit(node, at_.beta[node], at_.shared.data(), 0, own);
+          add_to_diagonal(own.shape, own.curvature(0), model_.ridge().weight, model_.ridge().first);
+        }
+        const Quadratic& source = expansion != nullptr ? *expansion : own;
+        const std::size_t row = expansion != nullptr ? node : 0;
+        node_gradient(form, source, row, at_.beta[node], at_.shared, gradient.data());
+        add_scaled(sums_.linear(part_of(node)), -1, gradient.data(), form.p);
+        add_scaled(sums_.curvature(part_of(node)), 1, source.curvature(row), own.shape.curvature_size());
+      }
+      if (groups_ != nullptr) groups_->groups.sum(sums_.records.values(), sums_.records.columns());
+      std::ranges::fill(decrements_, -1);
+      for (const Local node : nodes_) {
+        const Local part = part_of(node);
+        if (decrements_[part] >= 0) continue;
+        form.factor(sums_.curvature(part), 0);
+        form.solve(sums_.linear(part), steps_.beta[part]);
+        decrements_[part] = std::abs(dot(sums_.linear(part), steps_.beta[part], form.p));
+      }
+    });
+    return std::reduce(decrements_.begin(), decrements_.end());
+  }
+
+  void keep_above(double decrement) {
+    std::erase_if(nodes_, [&](Local node) { return !(decrements_[part_of(node)] > decrement); });
+  }
+
+  /// Collective.
+  void move() {
+    std::vector<double> shares(sums_.nodes(), 1);
+    for (const Local node : nodes_) {
+      const Local part = part_of(node);
+      const double reach =
+          model_.reach(node, at_.beta[node], at_.shared.data(), steps_.beta[part], steps_.shared.data());
+      shares[part] = std::min(shares[part], safe_share(reach));
+    }
+    if (groups_ != nullptr) groups_->groups.min(shares);
+    for (const Local node : nodes_)
+      add_scaled(at_.beta[node], shares[part_of(node)], steps_.beta[part_of(node)], model_.shape().p);
+  }
+
+ private:
+  [[nodiscard]] Local part_of(Local node) const { return groups_ != nullptr ? groups_->part_of[node] : node; }
+
+  const Model& model_;
+  const Partition* groups_;
+  Point& at_;
+  Quadratic sums_;
+  Point steps_;
+  std::vector<double> decrements_;
+  std::vector<Local> nodes_;  // Of the groups that are still moving.
+};
+
+}  // namespace
+
+bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step,
+                   double enough) {
+  // A second step on a quadratic takes out what damping and rounding left.
+  const int most_steps = !model.is_quadratic()                             ? 300
+                         : model.shape().curvature == Curvature::isotropic ? 1
+                                                                           : 2;
+  const double settled = settled_decrement(comm, model);
+  for (int count = 0; count < most_steps; ++count) {
+    heed_stop(comm);
+    if (const double decrement = take_step(); !(decrement > std::max(settled, enough)))
+      return !std::isnan(decrement);
+  }
+  return model.is_quadratic();
+}
+
+void minimise_proximal(const Communicator& comm, const Model& model, std::span<const double> stiffness,
+                       const Matrix& pull, Quadratic& expansion, Point& at) {
+  Point step(model.units(), model.shape());
+  until_settled(comm, model, [&] {
+    if (!model.is_quadratic()) model.expand(at, expansion);
+    for (std::size_t node = 0; node < model.units(); ++node) {
+      for (std::size_t k = 0; k < model.shape().p; ++k)
+        step.beta[node][k] = stiffness[node] * at.beta[node][k] - pull[node][k];
+    }
+    const double decrement = newton_step(comm, expansion, at, {stiffness}, step);
+    move_safely(comm, model, nullptr, step, at);
+    return decrement;
+  });
+}
+
+std::vector<Local> settle_slow_groups(const Communicator& comm, const Model& model,
+                                      const Quadratic& expansion, const Partition* groups, Point& at,
+                                      double negligible) {
+  constexpr int kMostSteps = 50;
+  const auto parts = static_cast<double>(comm.count(groups != nullptr ? groups->parts : model.units()));
+  const double settled = settled_decrement(comm, model) / parts;
+  GroupShifts shifts(model, groups, at);
+  shifts.keep_above(
+      std::max(comm.sum(shifts.find_steps(&expansion)) / (2 * parts), std::max(settled, negligible / parts)));
+  std::vector<Local> moved = shifts.nodes();
+  for (int count = 0; count < kMostSteps && comm.any(!shifts.nodes().empty()); ++count) {
+    shifts.find_steps(nullptr);
+    shifts.keep_above(settled);
+    shifts.move();
+  }
+  return moved;
+}
+
+bool minimise(const Communicator& comm, const Model& model, const Partition* groups, Point& at,
+              double enough) {
+  const Point origin(groups != nullptr ? groups->parts : 0, model.shape());
+  Quadratic quadratic;
+  SwingDamper damper;
+  // By then, most groups are near their optima. An estimating equation needs the damper at every step.
+  constexpr int kStepsTogether = 4;
+  int count = 0;
+  const auto take_step = [&] {
+    model.expand(at, quadratic);
+    if (++count > kStepsTogether && model.has_dual()) {
+      const Point last = at;
+      model.expand_again(settle_slow_groups(comm, model, quadratic, groups, at), last, at, quadratic);
+    }
+    Point step(groups != nullptr ? groups->parts : model.units(), model.shape());
+    const double decrement =
+        groups != nullptr ? newton_step(comm, quadratic_of_shifts(quadratic, at, *groups), origin, {}, step)
+                          : newton_step(comm, quadratic, at, {}, step);
+    if (!model.has_dual()) damper.damp(step, step.beta.rows());
+    move_safely(comm, model, groups, step, at);
+    return decrement;
+  };
+  return until_settled(comm, model, take_step, enough);
+}
+
+}  // namespace pairfuse
