@@ -128,7 +128,7 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   // F − F₀ is a difference of sums, and a loss that is not quadratic only approaches its infimum.
   const double span = shape.curvature == Curvature::dense ? fused_objective - own_objective : moments.scatter;
   least_scale = std::max(1e-13 * span + 1e3 * rounding, 1e-290);
-  if (!model.is_quadratic()) least_scale += 1e-4 * sums.mean_weight() + 1e-9 * sums.trials;
+  if (!model.is_quadratic()) least_scale += 1e-4 * sums.mean_weight() + 1e-13 * sums.trials;
   radius = spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
   centre = Point(1, shape);
   copy_row(centre.beta[0], moments.mean.data(), shape.p);

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/vectors.hpp"
 #include "solver/check_schedule.hpp"
 #include "solver/proximal_newton.hpp"
 #include "solver/quadratic_solver.hpp"
@@ -22,6 +23,30 @@ constexpr double kPolishShare = 1.0 / 6;
 /// Taking up a failed check's polish unsettles the duals. It pays if the gap is this many times the estimate,
 /// for then it is not the duals that the gap waits for.
 constexpr double kAdoptionRatio = 3;
+
+/// Near the units' own fits, but not where those are infinite or undetermined. Under a convex penalty a
+/// coefficient can be infinite only for a whole component, and such a one starts from its common fit, which
+/// is already far out.
+Point starting_point(const Fusion& fusion) {
+  const Model& model = fusion.model;
+  const bool is_concave = fusion.penalty.type->concave;
+  if (model.is_quadratic() && !fusion.is_singular && !is_concave) return fusion.own();
+  Point point = fusion.shrunken();
+  if (model.is_quadratic() || is_concave) return point;
+  const Point& fused = fusion.start();
+  const Partition& components = fusion.connected;
+  std::vector<double> unbounded(components.parts);
+  for (std::size_t node = 0; node < model.units(); ++node) {
+    if (fusion.runs_off[node] && model.is_unbounded(node, fused.beta[node], fused.shared.data()))
+      ++unbounded[components.part_of[node]];
+  }
+  components.groups.sum(unbounded);
+  for (std::size_t node = 0; node < model.units(); ++node) {
+    if (unbounded[components.part_of[node]] > 0)
+      copy_row(point.beta[node], fused.beta[node], model.shape().p);
+  }
+  return point;
+}
 
 /// The default method: the three layers of docs/method.md, and the decision when to stop.
 class OuterLoop : public Solver {
@@ -77,11 +102,7 @@ class OuterLoop : public Solver {
  private:
   [[nodiscard]] CheckSchedule new_schedule() const { return {tolerance_, reweighting_ != nullptr}; }
 
-  /// Near the units' own fits, but nowhere infinite or undetermined.
-  [[nodiscard]] Point start() const {
-    return fusion_.model.is_quadratic() && !fusion_.is_singular && !reweighting_ ? fusion_.own()
-                                                                                 : fusion_.shrunken();
-  }
+  [[nodiscard]] Point start() const { return starting_point(fusion_); }
 
   /// About F − F₀.
   [[nodiscard]] double scale() const {

@@ -12,7 +12,8 @@ namespace {
 /// A step must gain this share of the fall that its slope promises. An exact model gains a half.
 constexpr double kSufficientDecrease = 0.2;
 constexpr int kMostHalvings = 40;
-/// The damping keeps a step along a flat loss within this many times the coefficients' radius.
+/// The damping keeps a step along a flat loss within this many times the coefficients' radius, plus the
+/// way that the unit has come, so that a distant optimum takes few steps.
 constexpr double kTrustRadii = 10;
 /// While the logarithm of the curvature changes by no more than this, the model is as good as the loss.
 constexpr double kShortReach = 1;
@@ -156,7 +157,7 @@ class ProximalNewton::Search {
     }
     clusters_.groups.sum(shortfalls);
     // A shortfall that no tolerance could notice may be rounding.
-    const double noise = 1e-9 * newton_.fusion_.least_scale;
+    const double noise = 1e-6 * newton_.fusion_.least_scale;
     const auto is_accepted = [&](std::size_t part) { return shortfalls[part] <= noise; };
     std::erase_if(nodes_, [&](Local node) { return is_accepted(clusters_.part_of[node]); });
     for (std::size_t part = 0; part < shares_.size(); ++part) shares_[part] /= is_accepted(part) ? 1 : 2;
@@ -164,9 +165,10 @@ class ProximalNewton::Search {
 
   /// μ = ‖∇l + s‖ / R keeps the next step within R where the loss is flat, and vanishes at the optimum.
   void damp(std::span<const Local> nodes) {
-    const double radius = kTrustRadii * newton_.fusion_.radius;
+    const Fusion& fusion = newton_.fusion_;
     for_residuals(nodes, [&](Local node, const double* residual) {
-      newton_.set_damping(node, trust_shift(residual, p_, radius));
+      const double way = std::sqrt(squared_distance(newton_.centre_.beta[node], fusion.centre.beta[0], p_));
+      newton_.set_damping(node, trust_shift(residual, p_, kTrustRadii * fusion.radius + way));
     });
   }
 

@@ -88,6 +88,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   const bool goes_on = !capacities && !has_stale_steps_ && lambda < kSmallStep * lambda_ &&
                        lambda < kMostSmallSteps * stepped_lambda_;
   next_cluster_move_ = 2 * kWholeRound;
+  gap_at_cluster_move_ = std::numeric_limits<double>::infinity();
   const double last_lambda = std::exchange(lambda_, lambda);
   with_state([&](auto& state) {
     auto& level = state.level;
@@ -142,12 +143,15 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
 }
 
 void QuadraticSolver::move_clusters() {
-  // A move unsettles the duals, so the waits between them grow.
+  // A move unsettles the duals, so the waits between them grow, and faster if the last one did not help.
   constexpr double kSpacing = 1.2;
+  constexpr double kSpacingInVain = 2;
   constexpr double kBudget = 8;
   const auto done = static_cast<double>(sweeps());
   if (done < next_cluster_move_ || survey_.nodes.imbalance <= survey_.edges.open_slack) return;
-  next_cluster_move_ = kSpacing * done;
+  const bool has_helped = survey_.open_gap() < std::exchange(gap_at_cluster_move_, survey_.open_gap());
+  next_cluster_move_ = (has_helped ? kSpacing : kSpacingInVain) * done;
+  if (!has_helped) return;
   with_state([&](auto& state) {
     static_cast<void>(state.descent->polish(kBudget, kContractedShare * survey_.open_gap(), false));
     state.descent->adopt_polish();

@@ -103,6 +103,7 @@ class QuadraticSolver {
   double kappa_ = 0;              // Until the first round.
   double early_kappa_ = 0;        // A floor under κ, which fades.
   double next_cluster_move_ = 0;  // In sweeps.
+  double gap_at_cluster_move_ = 0;
   bool has_stale_steps_ = false;
   bool is_loaded_ = false;
   // Single precision may have failed at one λ alone. The more often it has, the later it is tried again.

@@ -27,26 +27,33 @@ StepScales::StepScales(const Fusion& fusion, const Options& options)
   const bool drifts = fusion.model.regression() != nullptr && !fusion.model.is_quadratic();
   const bool is_isotropic = fusion.model.shape().curvature == Curvature::isotropic;
   scales_.least_kappa = is_isotropic ? kLeastIsotropicKappa : drifts ? kLeastDriftingKappa : kLeastKappa;
-  if (lowest_curvature_ < fusion.mean_curvature) {
-    weight_per_node_ = 2 * fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
-                       static_cast<double>(fusion.graph.nodes().total());
+  if (fusion.model.shape().curvature == Curvature::dense) {
+    const LocalGraph& graph = fusion.graph;
+    node_weights_.resize(graph.padded_nodes());
+    for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
+      for (const Local node : {graph.from()[edge], graph.to()[edge]})
+        node_weights_[node] += fusion.weights[edge];
+    }
+    weight_per_node_ =
+        fusion.comm().sum(std::reduce(node_weights_.data(), node_weights_.data() + graph.owned())) /
+        static_cast<double>(graph.nodes().total());
   }
   set_lambda(0);
 }
 
 bool StepScales::set_lambda(double lambda) {
+  lambda_ = lambda;
   // Along a direction of curvature h, the units' gradients are about radius · √(h · flat curvature) long. The
   // edges act where that equals their capacity.
   const double matched = std::pow(lambda * weight_per_node_ / fusion_.radius, 2) / fusion_.flat_curvature;
-  const double last =
-      std::exchange(curvature_, std::clamp(matched, lowest_curvature_, fusion_.mean_curvature));
+  curvature_ = std::clamp(matched, lowest_curvature_, fusion_.mean_curvature);
   scales_.spread = fusion_.radius * std::sqrt(lowest_curvature_ / curvature_);
   scales_.least_curvature = fusion_.least_curvature() * (curvature_ / fusion_.mean_curvature);
   // A flat node that its neighbours hardly hold can swing for ever, if a concave penalty's slopes swing with
   // it.
   constexpr double kConcaveShare = 0.1;
   scales_.least_grip = fusion_.penalty.type->concave ? kConcaveShare * curvature_ : 0;
-  return curvature_ != last;
+  return !node_weights_.empty();
 }
 
 bool StepScales::suit_single_precision() const {
@@ -64,6 +71,10 @@ void StepScales::apply(Level<Real>& level) const {
   // The geometric mean of a node's mean and its flattest curvature serves both equally well. A direction that
   // has none counts with this share of the mean.
   constexpr double kLeastShare = 1e-4;
+  // A flat node's duals must still reach their bounds before it has moved far, so its edges' pull per
+  // distance counts too, up to a share of the mean curvature.
+  constexpr double kShareOfPull = 0.03;
+  constexpr double kMostRaised = 0.01;
   const double share = curvature_ / fusion_.mean_curvature;
   with_size(level.quadratic.shape.p, [&](auto p) {
     DenseForm form(p);
@@ -71,7 +82,11 @@ void StepScales::apply(Level<Real>& level) const {
       const double mean =
           std::max(share * form.mean(level.quadratic.curvature(node)), scales_.least_curvature);
       form.factor(level.quadratic.curvature(node), kLeastShare * mean);
-      level.curvature[node] = static_cast<Real>(std::sqrt(mean / form.mean(form.factors())));
+      const Real* beta = &level.beta[node * level.stride];
+      const double pull = lambda_ * node_weights_[node] / (fusion_.radius + std::sqrt(dot(beta, beta, p)));
+      level.curvature[node] =
+          static_cast<Real>(std::max(std::sqrt(mean / form.mean(form.factors())),
+                                     std::min(kShareOfPull * pull, kMostRaised * curvature_)));
     }
   });
 }

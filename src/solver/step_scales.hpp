@@ -14,7 +14,7 @@ class StepScales {
   /// Collective.
   StepScales(const Fusion& fusion, const Options& options);
 
-  /// True if the scales have changed.
+  /// True if the scales depend on it.
   bool set_lambda(double lambda);
 
   [[nodiscard]] const Scales& scales() const { return scales_; }
@@ -33,7 +33,9 @@ class StepScales {
  private:
   const Fusion& fusion_;
   double lowest_curvature_;
+  std::vector<double> node_weights_;  // The sum over each node's edges, in a regression.
   double weight_per_node_ = 0;
+  double lambda_ = 0;
   double curvature_ = 0;
   Scales scales_;
 };

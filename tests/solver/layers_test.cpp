@@ -177,7 +177,7 @@ TEST(Status, AToleranceBeyondRoundingEndsEarlyWithNoProgress) {
 /// Least squares, but for a stretch where it has no slope.
 class BrokenLoss : public Family {
  public:
-  BrokenLoss() : Family({}) {}
+  BrokenLoss() : Family({.steepness = 0}) {}
 
   void losses(const FamilyRows& rows, double* loss) const override {
     for (std::size_t row = 0; row < rows.count; ++row)
