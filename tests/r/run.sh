@@ -2,19 +2,17 @@
 # Makes the R package, checks and lints it, and compares it with the program, which must be built. PAIRFUSE names
 # another program than build/bin/pairfuse.
 #
-# The core is compiled once. With ccache, that reuses the objects of a build that had CCACHE_BASEDIR set to the
-# checkout or a folder above it.
+# R builds the package twice, but ccache compiles the core once at most: it reuses the objects of a build that had
+# CCACHE_BASEDIR set to the checkout or a folder above it.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source scripts/packages.sh
 
-require_packages r-cran-broom r-cran-lintr clang-tidy ninja-build
+require_packages r-cran-broom r-cran-lintr ccache clang-tidy ninja-build
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export TMPDIR=$work PAIRFUSE_R_LIBRARY=$work/pairfuse.so PAIRFUSE=${PAIRFUSE:-$PWD/build/bin/pairfuse} LANG=C.UTF-8
-if command -v ccache >/dev/null; then
-  export CCACHE_BASEDIR=$work CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
-fi
+export TMPDIR=$work PAIRFUSE=${PAIRFUSE:-$PWD/build/bin/pairfuse} LANG=C.UTF-8
+export CCACHE_BASEDIR=$work CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
 
 scripts/package_r.sh "$work"
 # With no repositories, the check stays off the network.
@@ -26,7 +24,9 @@ if grep -E '^Status:.*(ERROR|WARNING)' "$work/pairfuse.Rcheck/00check.log"; then
 
 # The check has installed the package in its own folder.
 export R_LIBS=$work/pairfuse.Rcheck
-Rscript -e 'testthat::test_dir("tests/r", reporter = "check", stop_on_warning = TRUE)'
+libraries=$(ldd "$R_LIBS/pairfuse/libs/pairfuse.so")
+if grep -E 'libmpi|igraph|scotch' <<<"$libraries"; then exit 1; fi
+Rscript -e 'testthat::test_dir("tests/r", reporter = "summary", stop_on_warning = TRUE)'
 Rscript -e 'options(lintr.linter_file = normalizePath("src/r/.lintr"))
   library(testthat)
   source("src/r/package/tests/testthat/helper-data.R")

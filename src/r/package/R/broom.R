@@ -31,6 +31,8 @@ glance.pairfuse <- function(x, ...) {
     BIC = selected("bic", NA_real_),
     silhouette = selected("silhouette", NA_real_),
     correlation = selected("correlation", NA_real_),
+    dispersion = selected("dispersion", NA_real_),
+    scale = selected("scale", NA_real_),
     converged = x$converged
   ))
 }
