@@ -402,6 +402,16 @@ def test_a_config_file_can_say_everything(run, save, tmp_path):
     assert json.loads((tmp_path / "results" / "summary.json").read_text())["options"]["refine"] is False
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_weights_column_is_never_taken_for_an_end(fit, save, ranks):
+    table, options = pd.DataFrame({"unit": ["p", "q"], "y": [0, 1]}), "--unit unit --lambda 0 --select none --graph"
+    for text in ("weight,a,b\n2,p,q\n", "a,weight,b\np,2,q\n"):
+        result = fit(table, options, save(text, "edges.csv"), ranks=ranks)
+        assert (result.dataset("graph/edges").tolist(), list(result.dataset("graph/weights"))) == ([[0, 1]], [2])
+    refused = fit(table, options, save("a,weight\np,2\n", "edges.csv"), ranks=ranks, status=2)
+    assert "needs two columns of unit ids" in refused.stderr
+
+
 def test_help_and_version(run):
     assert re.fullmatch(r"pairfuse \d+\.\d+\.\d+\n", run("--version", ranks=2).stdout)
     text = run("fit", "--help", ranks=2).stdout

@@ -48,11 +48,16 @@ std::optional<std::size_t> column_named(const std::vector<std::string>& header,
 EdgeColumns find_columns(const Table& table, std::vector<std::string>& notes) {
   const std::vector<std::string>& header = table.names();
   const std::size_t first = table.header().has_row_names() ? 1 : 0;
-  if (header.size() < first + 2) {
+  const std::optional<std::size_t> weight = column_named(header, {"weight", "weights"});
+  std::vector<std::size_t> ends;
+  for (std::size_t column = first; column < header.size(); ++column) {
+    if (column != weight) ends.push_back(column);
+  }
+  if (ends.size() < 2) {
     throw InputError(fmt::format(
         "{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
   }
-  EdgeColumns columns{first, first + 1, column_named(header, {"weight", "weights"})};
+  EdgeColumns columns{ends[0], ends[1], weight};
   const std::optional<std::size_t> from = column_named(header, {"from", "source"});
   const std::optional<std::size_t> to = column_named(header, {"to", "target"});
   if (from && to) columns = {*from, *to, columns.weight};
