@@ -41,6 +41,15 @@ def test_a_dataset_in_a_newer_format_is_not_called_absent(fit, tmp_path):
     assert "in a format newer than this build's HDF5" in fit(data, SOLVE, status=2).stderr
 
 
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_an_lzf_chunk_that_ends_early_is_refused(fit, tmp_path, shuffle):
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        dataset = file.create_dataset("y", (100,), "f8", chunks=(100,), compression="lzf", shuffle=shuffle)
+        # A run of eight literal bytes.
+        dataset.id.write_direct_chunk((0,), bytes([7, *range(8)]))
+    assert "/y: it cannot be read: it is damaged" in fit(tmp_path / "data.h5", SOLVE, status=2).stderr
+
+
 def test_a_dataset_of_only_its_fill_value_is_read_by_more_ranks_than_it_has_rows(fit, tmp_path):
     with h5py.File(tmp_path / "data.h5", "w") as file:
         file.create_dataset("y", (2, 2), "f8", fillvalue=7)

@@ -11,6 +11,7 @@
 
 #include "base/files.hpp"
 #include "base/names.hpp"
+#include "io/hdf5/lzf_filter.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -132,6 +133,7 @@ std::vector<T> Hdf5Reader::read(const std::string& name, std::size_t first, std:
     const Hdf5Id space(H5Dget_space(dataset), H5Sclose);
     const Hdf5Id memory = select_rows(space, first, count);
     values.resize(std::max<hssize_t>(H5Sget_simple_extent_npoints(memory), 0) * per_value);
+    const LzfLengthCheck check(dataset);
     if (!values.empty() && H5Dread(dataset, type, memory, space, H5P_DEFAULT, values.data()) < 0)
       refuse(name, why_unreadable(dataset, kIsText));
   };
