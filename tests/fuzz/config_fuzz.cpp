@@ -9,7 +9,8 @@ void read_fuzzed(const Communicator& /*comm*/, std::string_view bytes) {
   request.declare(arguments);
   arguments.parse({"data.csv", "--out", "results", "--config", as_file("config", bytes)});
   request.finish(arguments);
-  expect(request.files.data == "data.csv" && request.out == "results", "the command line wins");
+  expect(request.request.files.data == "data.csv" && request.request.out == "results",
+         "the command line wins");
   for (const auto& [name, json] : arguments.values()) expect(!json.empty(), "each option can be recorded");
 }
 

@@ -2,6 +2,7 @@
 
 #include "harness.hpp"
 #include "io/csv/gunzip.hpp"
+#include "pairfuse/error.hpp"
 
 namespace pairfuse::fuzz {
 namespace {
