@@ -36,7 +36,7 @@ TEST(OptionTable, ChecksRangesAndScopes) {
             "--membership applies only to --select auto");
   EXPECT_EQ(refusal({{"lambda", "1,-2"}}), "--lambda must be finite and not negative, but is -2");
   EXPECT_EQ(refusal({{"min-total", "a:b:0"}}), "--min-total must be finite and above 0, but is 0");
-  EXPECT_EQ(refusal({{"path", "2.5"}}), "path: '2.5' is not a whole number from 0 to 2147483647");
+  EXPECT_EQ(refusal({{"bootstrap", "2.5"}}), "bootstrap: '2.5' is not a whole number from 0 to 2147483647");
   EXPECT_EQ(refusal({{"model", "multinomial"}, {"standardize", "no"}}), "");
 }
 
