@@ -56,7 +56,7 @@ struct Fitted::State {
     const TableView layout = table.view(Communicator::alone(), facts, outline);
     const std::string file = fmt::format("{}.csv", table.name);
     TypedTable whole;
-    if (files[file].empty()) {
+    if (!files.has(file)) {
       append_rows(layout, whole);
       return whole;
     }

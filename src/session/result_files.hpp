@@ -15,6 +15,7 @@ class ResultFiles {
   void write(const std::string& folder, bool force) const;
   [[nodiscard]] std::string pack() const;
 
+  [[nodiscard]] bool has(const std::string& name) const { return files_.contains(name); }
   /// A file's bytes, or nothing if there is no such file.
   [[nodiscard]] const std::string& operator[](const std::string& name) const;
   /// What messages call a file.

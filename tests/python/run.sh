@@ -23,7 +23,7 @@ bin=$work/user/bin
   nanobind scikit-build-core
 "$bin/pytest" -q tests/python
 "$bin/mypy" src/python/pairfuse tests/python tests/bench/python_call.py
-(cd "$work" && "$bin/python" -m mypy.stubtest --mypy-config-file "$root/pyproject.toml" pairfuse._core)
+"$bin/stubtest" --mypy-config-file pyproject.toml --allowlist tests/python/stubtest_allowlist.txt pairfuse._core
 
 rm -rf build-wheel
 "$bin/pip" install --quiet --no-deps --force-reinstall --no-build-isolation -C build-dir=build-wheel \

@@ -142,6 +142,20 @@ def test_a_damaged_file_is_named(name: str, clouds: pairfuse.Result, tmp_path: P
         assert_same(pairfuse.load(tmp_path), clouds)
 
 
+@pytest.mark.parametrize(("old", "new"), [("std_error", "Std Error"), ("cluster,size", "size,cluster"), (",", ";")])
+def test_a_table_that_was_edited_is_refused(old: str, new: str, clouds: pairfuse.Result, tmp_path: Path) -> None:
+    clouds.save(tmp_path)
+    (tmp_path / "clusters.csv").write_text((tmp_path / "clusters.csv").read_text().replace(old, new))
+    with pytest.raises(pairfuse.InputError, match="clusters.csv, line 1: it is not as pairfuse wrote it"):
+        assert_same(pairfuse.load(tmp_path), clouds)
+
+
+def test_the_trace_is_loaded(points: pd.DataFrame, tmp_path: Path) -> None:
+    result = pairfuse.fit(points, trace=True, lambda_=1, out=tmp_path)
+    assert len(result.trace) > 0
+    pd.testing.assert_frame_equal(pairfuse.load(tmp_path).trace, result.trace)
+
+
 def test_a_file_and_a_folder_as_arguments(points: pd.DataFrame, clouds: pairfuse.Result, tmp_path: Path) -> None:
     points.to_csv(tmp_path / "points.csv", index=False)
     assert_same(pairfuse.fit(tmp_path / "points.csv", out=tmp_path / "out"), clouds)

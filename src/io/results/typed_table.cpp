@@ -47,6 +47,10 @@ void add_lines(const TableView& view, CsvWriter& table) {
   }
 }
 
+[[noreturn]] void refuse_changed(const std::string& place) {
+  throw InputError(fmt::format("{}: it is not as pairfuse wrote it; the file is damaged, or was saved by another program", place));
+}
+
 /// Without the apostrophe that keeps a spreadsheet from running it.
 std::string_view unguarded(std::string_view cell) {
   if (cell.size() < 2 || cell[0] != '\'') return cell;
@@ -125,28 +129,33 @@ TypedTable read_csv(const std::string& path, std::string_view text, const TableV
       return;
     }
     if (record.fields.size() != table.size())
-      throw InputError(fmt::format("{}, line {}: it is damaged", path, record.line));
+      refuse_changed(fmt::format("{}, line {}", path, record.line));
     for (std::size_t k = 0; k < table.size(); ++k)
       std::get<Texts>(table[k].cells).push_back(unguarded(record.fields[k]));
     ++rows;
   });
   if (text.find('\0') != std::string_view::npos)
-    throw InputError(fmt::format("{}: the file is damaged", path));
+    refuse_changed(path);
   parser.feed(text);
   parser.finish();
 
   TypedTable known;
   append_rows({0, layout.columns}, known);
-  for (const TypedColumn& column : known) {
-    if (std::ranges::count(table, column.name, &TypedColumn::name) == 0)
-      table.push_back({column.name, Texts(std::vector<std::string>(rows))});
+  // Columns are only ever added at the end, so an older file has the first of them, in their order.
+  std::size_t present = 0;
+  for (const TypedColumn& column : table) {
+    if (std::ranges::count(known, column.name, &TypedColumn::name) == 0 && present > 0) continue;
+    if (present == known.size() || column.name != known[present++].name) refuse_changed(path + ", line 1");
   }
+  if (present == 0) refuse_changed(path);
+  for (const TypedColumn& column : std::span(known).subspan(present))
+    table.push_back({column.name, Texts(std::vector<std::string>(rows))});
   for (TypedColumn& column : table) {
     const auto like = std::ranges::find(known, column.name, &TypedColumn::name);
     if (like == known.end()) {
       to_numbers(column);
     } else if (!convert(*like, column)) {
-      throw InputError(fmt::format("{}, column {}: it is damaged", path, in_quotes(column.name)));
+      refuse_changed(fmt::format("{}, column {}", path, in_quotes(column.name)));
     }
   }
   return table;
