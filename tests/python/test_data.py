@@ -174,3 +174,24 @@ def test_new_units_take_their_neighbours_cluster() -> None:
         [100, 1, "neighbours"],
         [101, 0, "neighbours"],
     ]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": "negbin", "response": "count"},
+        {"model": "huber", "response": "level"},
+        {"model": "cox", "response": "days", "status": "died"},
+        {"model": "gaussian", "response": "level", "intercept": "unit"},
+    ],
+)
+def test_each_kind_of_regression_finds_two_slopes(options: dict[str, Any]) -> None:
+    random = np.random.default_rng(5)
+    unit, dose = np.repeat(np.arange(30), 30), random.normal(size=900)
+    effect = np.where(unit < 15, -1, 1) * dose
+    data = pd.DataFrame({"id": unit, "dose": dose, "count": random.poisson(np.exp(1 + effect))})
+    data = data.assign(level=effect + random.normal(size=900), days=random.exponential(np.exp(-effect)), died=True)
+    result = pairfuse.fit(data, unit="id", varying="dose", **options)
+    assert result.labels.tolist() == [0] * 15 + [1] * 15
+    np.testing.assert_allclose(result.coefficients["dose"], [-1, 1], atol=0.2)
+    assert result.predict(data)["cluster"].tolist() == [0] * 450 + [1] * 450
