@@ -33,18 +33,21 @@ std::vector<Global> chain_positions(const Communicator& comm, const Rows& rows,
 
 std::vector<Edge> chain_edges(const Communicator& comm, const Ownership& units,
                               const std::vector<Global>& positions) {
-  const Route route(comm, units, positions);
-  const std::vector<Global> places = route.forward(positions);
-  const std::vector<Global> arrived = route.forward(units.ids());
-  std::vector<Global> in_order(units.owned());
-  for (std::size_t k = 0; k < places.size(); ++k) in_order[units.local(places[k])] = arrived[k];
+  std::vector<Global> in_order = units.ids();
+  if (!comm.all(positions == in_order)) {
+    const Route route(comm, units, positions);
+    const std::vector<Global> places = route.forward(positions);
+    const std::vector<Global> arrived = route.forward(in_order);
+    for (std::size_t k = 0; k < places.size(); ++k) in_order[units.local(places[k])] = arrived[k];
+  }
   const Global next = units.global(units.owned());
   const bool goes_on = !in_order.empty() && next < units.total();
-  for (const Global unit : fetch_rows(comm, units, in_order, std::vector<Global>(goes_on ? 1 : 0, next)))
-    in_order.push_back(unit);
+  const std::vector<Global> beyond =
+      fetch_rows(comm, units, in_order, std::vector<Global>(goes_on ? 1 : 0, next));
   std::vector<Edge> edges;
   edges.reserve(in_order.size());
   for (std::size_t k = 1; k < in_order.size(); ++k) edges.push_back({in_order[k - 1], in_order[k], 1});
+  if (goes_on) edges.push_back({in_order.back(), beyond[0], 1});
   return edges;
 }
 

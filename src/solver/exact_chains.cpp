@@ -22,7 +22,7 @@ bool is_separable_on_a_forest(const Fusion& fusion) {
          (fusion.comm().size() == 1 || nodes * static_cast<Global>(shape.p) <= kMostGatheredValues);
 }
 
-/// The programme is sequential, so it runs on the first rank. All ranks then certify their own nodes.
+/// A chain is solved in sequence, and so on the first rank. All ranks then certify their own nodes.
 class ExactChains : public Solver {
  public:
   ExactChains(const Fusion& fusion, Monitor& monitor, decltype(Method::make) general)

@@ -213,6 +213,23 @@ TEST(Chains, AreSolvedInOneStepAlongAPath) {
   }
 }
 
+TEST(Chains, ASmoothTrendHasTheClosedForm) {
+  // The ends of a ramp are cut off where the triangle that is moved has the area λ, and the rest stays.
+  constexpr Global kUnits = 4000;
+  constexpr Global kFlat = 1000;
+  Whole whole{Matrix(kUnits, 1), {}};
+  for (Global unit = 0; unit < kUnits; ++unit) {
+    whole.y[unit][0] = static_cast<double>(unit);
+    if (unit > 0) whole.edges.push_back({unit - 1, unit, 1});
+  }
+  const Fit fit = fit_whole(world(), whole, solve_only({kFlat * (kFlat + 1) / 2.0}, 1e-11)).fits[0];
+  const Matrix beta = gather_estimate(world(), fit.estimate);
+  EXPECT_EQ(fit.iterations, 1);
+  EXPECT_EQ(fit.estimate.clusters, kUnits - 2 * kFlat);
+  for (Global unit = 0; unit < kUnits; ++unit)
+    EXPECT_NEAR(beta[unit][0], std::clamp(unit, kFlat, kUnits - 1 - kFlat), 1e-6);
+}
+
 TEST(Chains, UnderTheL1PenaltyEachCoefficientIsAChain) {
   Random random(17, 0);
   const Whole whole = shuffled_chains(random, 50, 3, false);

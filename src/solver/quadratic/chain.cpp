@@ -1,9 +1,13 @@
 #include "solver/quadratic/chain.hpp"
 
+#include <limits>
 #include <vector>
 
 namespace pairfuse {
 namespace {
+
+/// A jump this small, relative to the values, is a tie that rounding has broken.
+constexpr double kTie = 1e-12;
 
 struct Line {
   double slope;
@@ -85,29 +89,78 @@ Chain::Chain(Buffer<Link> links) : links_(std::move(links)) {
   largest_dual_ = 4 * deviations + std::numeric_limits<double>::min();
 }
 
+/// The taut string: a segment grows for as long as some value keeps all its duals within their bounds, and
+/// then ends at the unit that allowed the least. On noisy data that is several times faster than the
+/// programme. But the units beyond the end are scanned again, which on a smooth trend would take quadratic
+/// time.
+template <class Unit>
+bool Chain::pull_string(std::size_t count, Unit unit) {
+  constexpr std::size_t kMostScansPerUnit = 12;  // About the cost of the programme.
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  double dual = 0;
+  for (std::size_t first = 0, scans = 0; first < count;) {
+    Interval allowed{-kInfinity, kInfinity};
+    std::size_t lower_end = first;
+    std::size_t upper_end = first;
+    double curvature = 0;
+    double linear = dual;
+    const double tie = kTie * (deviation_ + std::abs(unit(first).sum.linear / unit(first).sum.curvature));
+    std::size_t k = first;
+    bool falls = false;
+    for (;; ++k) {
+      const Link next = unit(k).sum;
+      curvature += next.curvature;
+      linear += next.linear;
+      const double inverse = 1 / curvature;
+      const Interval own{(linear - capacity(next)) * inverse, (linear + capacity(next)) * inverse};
+      falls = own.upper < allowed.lower - tie;
+      if (falls || own.lower > allowed.upper + tie) break;
+      lower_end = own.lower >= allowed.lower - tie ? k : lower_end;
+      upper_end = own.upper <= allowed.upper + tie ? k : upper_end;
+      allowed = {std::max(allowed.lower, own.lower), std::min(allowed.upper, own.upper)};
+      if (next.weight > 0) continue;
+      upper_end = k;
+      break;
+    }
+    scans += k - first;
+    if (scans > kMostScansPerUnit * count) return false;
+    const std::size_t last = falls ? lower_end : upper_end;
+    Segment segment = unit(last);
+    for (; first < last; ++first) segment.absorb(unit(first));
+    dual = segment.dual = (falls ? 1 : -1) * capacity(segment.sum);
+    segments_.push_back(segment);
+    ++first;
+  }
+  return true;
+}
+
+/// Dynamic programming: forward for each unit's best value given the next one's, and then back.
+template <class Unit>
+void Chain::run_programme(std::size_t count, Unit unit) {
+  Buffer<Interval> free(count);
+  Derivative derivative;
+  for (std::size_t k = 0; k < count; ++k) free[k] = derivative.add(unit(k).sum, capacity(unit(k).sum));
+  segments_.clear();
+  double x = 0;
+  for (std::size_t k = count; k-- > 0;) {
+    const Segment next = unit(k);
+    const double tie = kTie * (deviation_ + std::abs(x));
+    if (next.sum.weight > 0 && x >= free[k].lower - tie && x <= free[k].upper + tie) {
+      segments_.back().absorb(next);
+      continue;
+    }
+    const bool falls = x < free[k].lower;
+    x = falls ? free[k].lower : free[k].upper;
+    segments_.push_back({next.sum, (falls ? 1 : -1) * capacity(next.sum), next.end});
+  }
+  std::ranges::reverse(segments_);
+}
+
 void Chain::find_segments(double lambda, bool from_segments) {
-  // A jump this small, relative to the values, is a tie that rounding has broken.
-  constexpr double kTie = 1e-12;
   lambda_ = lambda;
   const Buffer<Segment> last = std::exchange(segments_, {});
   const auto solve_units = [&](std::size_t count, auto unit) {
-    Buffer<Interval> free(count);
-    Derivative derivative;
-    for (std::size_t k = 0; k < count; ++k)
-      free[k] = derivative.add(unit(k).sum, std::min(lambda * unit(k).sum.weight, largest_dual_));
-    double x = 0;
-    for (std::size_t k = count; k-- > 0;) {
-      const Segment next = unit(k);
-      const double tie = kTie * (deviation_ + std::abs(x));
-      if (next.sum.weight > 0 && x >= free[k].lower - tie && x <= free[k].upper + tie) {
-        segments_.back().sum.curvature += next.sum.curvature;
-        segments_.back().sum.linear += next.sum.linear;
-        continue;
-      }
-      const bool falls = x < free[k].lower;
-      x = falls ? free[k].lower : free[k].upper;
-      segments_.push_back({next.sum, (falls ? lambda : -lambda) * next.sum.weight, next.end});
-    }
+    if (!pull_string(count, unit)) run_programme(count, unit);
   };
   if (from_segments) {
     solve_units(last.size(), [&](std::size_t k) { return last[k]; });
@@ -116,7 +169,6 @@ void Chain::find_segments(double lambda, bool from_segments) {
       return Segment{links_[k], 0, static_cast<Local>(k + 1)};
     });
   }
-  std::ranges::reverse(segments_);
 }
 
 }  // namespace pairfuse

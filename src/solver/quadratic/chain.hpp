@@ -7,8 +7,7 @@
 
 namespace pairfuse {
 
-/// The problem Σ_k (½ h_k x_k² − b_k x_k + λ w_k |x_k − x_{k+1}|), which dynamic programming solves exactly
-/// in linear time.
+/// The problem Σ_k (½ h_k x_k² − b_k x_k + λ w_k |x_k − x_{k+1}|), solved exactly in linear time.
 class Chain {
  public:
   struct Link {
@@ -38,9 +37,22 @@ class Chain {
     Link sum;     // With the weight of its last link.
     double dual;  // Of its last link.
     Local end;
+
+    void absorb(const Segment& earlier) {
+      sum.curvature += earlier.sum.curvature;
+      sum.linear += earlier.sum.linear;
+    }
   };
 
   void find_segments(double lambda, bool from_segments);
+  /// Each finds the segments of `count` units, of which `unit(k)` gives one. The first may give up.
+  template <class Unit>
+  bool pull_string(std::size_t count, Unit unit);
+  template <class Unit>
+  void run_programme(std::size_t count, Unit unit);
+  [[nodiscard]] double capacity(const Link& link) const {
+    return std::min(lambda_ * link.weight, largest_dual_);
+  }
 
   /// False if a dual is beyond its bound by more than rounding.
   template <class Visit>
