@@ -18,24 +18,32 @@ std::uint32_t rank_of(double value) {
 void merge_interior(const LocalGraph& graph, const Aggregates& aggregates, const std::uint8_t* states,
                     Buffer<Local>& from, Buffer<Local>& to, Buffer<Crossing>& crossings) {
   const Local* of_node = aggregates.of_node.data();
+  // The crossings stay in the fine edges' order, so that passes over them stream the larger level.
   Buffer<Local> kept(graph.interior() + 1);
-  std::vector<Local> starts(aggregates.count + 2);
   std::size_t count = 0;
   for (std::size_t edge = 0; edge < graph.interior(); ++edge) {
     kept[count] = static_cast<Local>(edge);
     count += static_cast<std::size_t>(of_node[graph.from()[edge]] != of_node[graph.to()[edge]]) &
              static_cast<std::size_t>(states[edge] != kDropped);
   }
-  for (std::size_t k = 0; k < count; ++k) {
-    ++starts[std::min(of_node[graph.from()[kept[k]]], of_node[graph.to()[kept[k]]]) + 2];
-  }
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
   crossings.reserve(count + graph.edges() - graph.interior());
   crossings.resize(count);
-  for (std::size_t k = 0; k < count; ++k) {
-    const Local a = of_node[graph.from()[kept[k]]];
-    const Local b = of_node[graph.to()[kept[k]]];
-    crossings[starts[std::min(a, b) + 1]++] = {kept[k], std::max(a, b), a > b ? 1U : 0U};
+  for (std::size_t k = 0; k < count; ++k) crossings[k].fine = kept[k];
+  release(kept);
+  std::vector<Local> starts(aggregates.count + 2);
+  for (const Crossing& crossing : crossings)
+    ++starts[std::min(of_node[graph.from()[crossing.fine]], of_node[graph.to()[crossing.fine]]) + 2];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  struct Entry {
+    Local crossing;
+    Local higher : 31;
+    Local reversed : 1;
+  };
+  Buffer<Entry> by_lower(count);
+  for (Local k = 0; k < count; ++k) {
+    const Local a = of_node[graph.from()[crossings[k].fine]];
+    const Local b = of_node[graph.to()[crossings[k].fine]];
+    by_lower[starts[std::min(a, b) + 1]++] = {k, std::max(a, b), a > b ? 1U : 0U};
   }
 
   // `latest` holds, for each higher aggregate, the last coarse edge to it plus one.
@@ -46,17 +54,19 @@ void merge_interior(const LocalGraph& graph, const Aggregates& aggregates, const
   for (Local lower = 0; lower < aggregates.count; ++lower) {
     const Local first_edge = edges;
     for (Local k = starts[lower]; k < starts[lower + 1]; ++k) {
-      const Local higher = crossings[k].coarse;
+      const Entry entry = by_lower[k];
+      const Local higher = entry.higher;
       const bool is_new = latest[higher] <= first_edge;
       from[edges] = lower;
       to[edges] = higher;
       edges += is_new ? 1 : 0;
       const Local found = is_new ? edges : latest[higher];
       latest[higher] = found;
-      crossings[k].coarse = found - 1;
+      crossings[entry.crossing].coarse = found - 1;
+      crossings[entry.crossing].reversed = entry.reversed;
     }
   }
-  release(kept);
+  release(by_lower);
   for (Buffer<Local>* ends : {&from, &to}) {
     ends->resize(edges + kBlock);
     ends->shrink_to_fit();

@@ -1,5 +1,6 @@
 #include "io/csv/csv_writer.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -16,9 +17,17 @@ CsvWriter& CsvWriter::cells(std::string_view written) {
 }
 
 CsvWriter& CsvWriter::operator<<(std::string_view text) {
+  const auto starts_formula = [](char letter) {
+    return letter == '=' || letter == '+' || letter == '-' || letter == '@' || letter == '\t' ||
+           letter == '\r';
+  };
+  const auto needs_quotes = [](char letter) {
+    return letter == ',' || letter == ';' || letter == '"' || letter == '\r' || letter == '\n' ||
+           letter == '\t';
+  };
   const std::optional<double> number = text.starts_with('-') ? plain_number(text) : std::nullopt;
-  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !(number && std::isfinite(*number));
-  if (!formula && text.find_first_of(",;\"\r\n\t") == std::string_view::npos) return cells(text);
+  const bool formula = !text.empty() && starts_formula(text[0]) && !(number && std::isfinite(*number));
+  if (!formula && std::ranges::none_of(text, needs_quotes)) return cells(text);
   std::string quoted = formula ? "\"'" : "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
   return cells(quoted + '"');

@@ -148,6 +148,9 @@ bool Descent<Real>::is_cycle_due() const {
   constexpr std::int64_t kManySweeps = 45;
   constexpr double kLargeKappa = 30;
   constexpr double kLeastSlackShare = 0.27;
+  // Coarse levels are irregular, so on a grid a cycle costs about this many sweeps.
+  constexpr std::int64_t kLeastPeriodicWait = 40;
+  if (level_.is_periodic() && sweeps_ < last_cycle_ + kLeastPeriodicWait) return false;
   const Pace& pace = pace_of(level_);
   const bool is_time = last_cycle_ > 0 ? sweeps_ >= last_cycle_ + std::min(last_cycle_, pace.longest_wait) ||
                                              cycle_gain_ > pace.repeat_gain

@@ -43,6 +43,7 @@ Level<Real>::Level(const LocalGraph& local_graph, const Quadratic& loss, const S
       states(graph.padded_edges()),
       force(zeros<Real>(beta.size())),
       periods_(find_periods(graph)),
+      is_periodic_(graph.comm().all(!periods_.empty())),
       wavefront_(graph, stride * sizeof(Real)),
       base_step_(zeros<Real>(graph.padded_edges())),
       base_sums_(graph.padded_nodes()),

@@ -72,6 +72,8 @@ class Level {
   /// Frees what the next sweep or survey can make anew.
   void release_scratch();
   [[nodiscard]] bool is_isotropic() const { return quadratic.shape.curvature == Curvature::isotropic; }
+  /// True if most edges lie in rows as a grid's do, which makes a sweep several times cheaper.
+  [[nodiscard]] bool is_periodic() const { return is_periodic_; }
   /// The cost of a sweep, in edges.
   [[nodiscard]] double size() const;
   [[nodiscard]] Piecewise flattened(double gap) const;
@@ -103,6 +105,7 @@ class Level {
   Buffer<Real> lead_;
   std::vector<Local> run_starts_;
   std::vector<std::uint8_t> periods_;
+  bool is_periodic_;
   Wavefront wavefront_;
   Buffer<Real> base_step_;
   Buffer<Real> base_sums_;  // Over each node's edges,
