@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 namespace pairfuse {
 
@@ -11,5 +12,9 @@ enum EdgeState : std::uint8_t {
   kFused = 2,  ///< Its ends seem equal at the optimum.
   kSlack = 3,  ///< Its dual is also well inside the bound.
 };
+
+/// A dual below this share of its capacity is inside its bound by more than rounding.
+template <class Real>
+inline constexpr Real kInsideBound = 1 - 32 * std::numeric_limits<Real>::epsilon();
 
 }  // namespace pairfuse

@@ -20,8 +20,10 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
   // bound.
   constexpr Real kStepsAhead = 0.5;
   constexpr Real kSlackShare = 0.95;
+  // The cap applies only where it shortens the step this many times, or edges would flicker in and out of it.
+  constexpr Real kLeastSaving = 4;
   const auto one = Set(d, 1);
-  const auto inside = Set(d, 1 - 32 * std::numeric_limits<Real>::epsilon());
+  const auto inside = Set(d, kInsideBound<Real>);
   auto fused_slack = Zero(d);
   auto open_slack = Zero(d);
   auto penalty = Zero(d);
@@ -51,7 +53,7 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
     const auto step =
         tuning.cap == 0
             ? full_step
-            : IfThenElse(And(load >= inside * Set(d, tuning.full_load), Set(d, 4) * bound_step < full_step),
+            : IfThenElse(And(load >= inside * Set(d, tuning.full_load), Set(d, kLeastSaving) * bound_step < full_step),
                          bound_step, full_step);
     Store(step, d, edges.step + first);
 

@@ -1,7 +1,6 @@
 #include "solver/quadratic/piecewise.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "base/vectors.hpp"
 #include "graph/edge_state.hpp"
@@ -31,10 +30,10 @@ void average(const Iterate<Real>& iterate, const Partition& groups, std::size_t 
 }
 
 /// A chain of edges that only seem fused can tie together nodes that are far apart. The gap bounds how far
-/// nodes are from their optimum, so a group that is spread wider than its share of it is doubted: its nodes'
-/// edges must then be in a further state to count. Returns false if no group is in doubt.
+/// nodes are from their optimum, so a group that is spread wider than its share of it is split: its nodes'
+/// edges must then be in a further state to count. Returns false if no group is that wide.
 template <class Real>
-bool doubt_wide_groups(const Iterate<Real>& iterate, const Partition& groups, const Point& means,
+bool split_wide_groups(const Iterate<Real>& iterate, const Partition& groups, const Point& means,
                        std::vector<std::uint8_t>& least_state) {
   const std::size_t stride = iterate.shape.stride();
   std::vector<double> sums(2 * groups.parts);
@@ -51,14 +50,15 @@ bool doubt_wide_groups(const Iterate<Real>& iterate, const Partition& groups, co
   const auto nodes = static_cast<double>(iterate.graph.nodes().total());
   // Moving a node costs far more than its own curvature says, since its open edges resist too.
   constexpr double kShareOfGap = 3e-5;
-  bool doubted = false;
+  constexpr double kLeastShareOfNodes = 0.01;  // So that a small group is not split for its rounding.
+  bool any_wide = false;
   for (std::size_t node = 0; node < least_state.size(); ++node) {
     const double* sum = &sums[2 * groups.part_of[node]];
-    if (sum[0] <= iterate.gap * kShareOfGap * (sum[1] / nodes + 0.01)) continue;
+    if (sum[0] <= iterate.gap * kShareOfGap * (sum[1] / nodes + kLeastShareOfNodes)) continue;
     ++least_state[node];
-    doubted = true;
+    any_wide = true;
   }
-  return iterate.graph.comm().any(doubted);
+  return iterate.graph.comm().any(any_wide);
 }
 
 /// Each coefficient has its own fused components, and a cluster agrees in all.
@@ -67,11 +67,10 @@ Partition flatten_each_coefficient(const Iterate<Real>& iterate, Point& point, G
   const LocalGraph& graph = iterate.graph;
   const std::size_t p = iterate.shape.p;
   const std::size_t stride = iterate.shape.stride();
-  const Real inside = 1 - 32 * std::numeric_limits<Real>::epsilon();
   for (std::size_t k = 0; k < p; ++k) {
     const Partition equal = components(graph, [&](std::size_t edge) {
       return iterate.states[edge] >= kFused ||
-             std::abs(iterate.dual[edge * stride + k]) < inside * iterate.capacity[edge];
+             std::abs(iterate.dual[edge * stride + k]) < kInsideBound<Real> * iterate.capacity[edge];
     });
     free_values += equal.count;
     average(iterate, equal, k, std::integral_constant<std::size_t, 1>(), point);
@@ -96,11 +95,12 @@ Piecewise flatten(const Iterate<Real>& iterate) {
   }
   std::vector<std::uint8_t> least_state(iterate.graph.owned(), kFused);
   const Local* from = iterate.graph.from();
+  constexpr int kMostAttempts = 3;  // With fused edges, with slack ones, and with none.
   for (int attempt = 1;; ++attempt) {
     Partition clusters = components(
         iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= least_state[from[edge]]; });
     with_size(iterate.shape.p, [&](auto p) { average(iterate, clusters, 0, p, point); });
-    if (attempt < 3 && std::isfinite(iterate.gap) && doubt_wide_groups(iterate, clusters, point, least_state))
+    if (attempt < kMostAttempts && std::isfinite(iterate.gap) && split_wide_groups(iterate, clusters, point, least_state))
       continue;
     const Global free_values = clusters.count * static_cast<Global>(iterate.shape.p);
     return {std::move(clusters), std::move(point), free_values};

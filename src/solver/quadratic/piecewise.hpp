@@ -24,7 +24,7 @@ struct Iterate {
   const std::vector<double>& shared;
   const Real* curvature;       ///< A positive weight per node.
   const std::uint8_t* states;  ///< An EdgeState per edge.
-  double gap;                  ///< If finite, a bound on the iterate's error, by which groups are doubted.
+  double gap;                  ///< If finite, a bound on the iterate's error, by which wide groups are split.
   /// Given only where each coefficient fuses on its own: it does so where its dual is inside the capacity.
   const Real* dual;
   const Real* capacity;

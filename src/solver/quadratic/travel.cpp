@@ -10,8 +10,10 @@ template <class Real>
 Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real>& edges, const Real* beta) {
   // The spacing is odd, to avoid a grid's period, and the sample moves on each time, so that none is
   // overlooked.
-  const std::size_t least_sample = 2048 / std::clamp<std::size_t>(edges.stride / 8, 1, 4);
-  const std::size_t spacing = std::min<std::size_t>(graph.total_edges() / least_sample, 60) | 1U;
+  constexpr std::size_t kLeastSample = 2048;  // Edges; as few as a quarter of that if the rows are long.
+  constexpr std::size_t kWidestSpacing = 60;
+  const std::size_t least_sample = kLeastSample / std::clamp<std::size_t>(edges.stride / 8, 1, 4);
+  const std::size_t spacing = std::min<std::size_t>(graph.total_edges() / least_sample, kWidestSpacing) | 1U;
   Travel travel;
   with_stride(edges.stride, [&](auto stride) {
     const auto for_sample = [&](auto visit) {
