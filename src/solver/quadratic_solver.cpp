@@ -82,6 +82,10 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   constexpr double kColdPush = 4;
   // The share, on a log scale, of the last λ's κ in the next one's.
   constexpr double kKappaMemory = 0.7;
+  // Above this κ, clusters are many edges wide. A long step of λ then merges them and hardly changes the flows
+  // within them, so the duals and κ are best left as they are.
+  constexpr double kWideKappa = 100;
+  constexpr double kLongStep = 2;
   const bool resumes = std::exchange(is_loaded_, false) && lambda == lambda_;
   if (suits_single_ && state_.index() == 1 && !resumes && --double_solves_left_ < 0)
     change_precision<double, float>();
@@ -96,7 +100,8 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
       level.scales = scales_.scales();
       scales_.apply(level);
     }
-    if (!goes_on && !resumes && last_lambda > 0) grow_duals(level, lambda / last_lambda);
+    const bool keeps_clusters = level.is_isotropic() && kappa_ > kWideKappa && lambda > kLongStep * last_lambda;
+    if (!goes_on && !resumes && !keeps_clusters && last_lambda > 0) grow_duals(level, lambda / last_lambda);
     if (capacities) {
       const std::vector<double> values = capacities_at_iterate(level, capacities);
       set_capacities(level, [&](std::size_t edge) { return values[edge]; });
@@ -105,7 +110,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
           level, [&, weights = fusion_.weights.data()](std::size_t edge) { return lambda * weights[edge]; });
     }
     const double kappa =
-        resumes ? kappa_ : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
+        resumes || keeps_clusters ? kappa_ : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
     if (goes_on) {
       state.descent.emplace(level, kappa, kappa_, survey_);
       return;
@@ -124,6 +129,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
 }
 
 void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(bool last)>& after_sweep) {
+  constexpr double kSolvedShare = 0.25;  // Of the tolerance: small enough for a check to follow.
   with_state([&](auto& state) {
     const double age = static_cast<double>(state.descent->sweeps()) / kEarlySweeps;
     state.level.scales.least_kappa =
@@ -133,10 +139,12 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
       if (last && has_stale_steps_) state.level.set_base_steps();
     });
     const bool has_changed = std::exchange(has_stale_steps_, false);
-    gap_ = state.descent->is_solved() && !has_changed ? 0 : state.descent->attainable_gap();
     survey_ = state.descent->survey();
     kappa_ = state.descent->kappa();
     const double scale = std::max(survey_.scale(), fusion_.least_scale);
+    gap_ = state.descent->attainable_gap();
+    // After an exact step, what the measures show is rounding along flat directions.
+    if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
     const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
     state.level.scales.tie = kTieShare * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * nodes));
   });
@@ -200,15 +208,20 @@ Partition QuadraticSolver::components_of(EdgeState least) const {
 
 Candidate QuadraticSolver::candidate(double budget, double scale) {
   constexpr double kFarOff = 4;
+  constexpr double kNearMiss = 2.5;
   const double target = kContractedShare * tolerance_ * scale;
   return with_state([&](auto& state) {
     const auto certified = [&](Piecewise estimate) {
       conditioning_.to_original(estimate.point);
       return certify(fusion_, quadratic_, lambda_, std::move(estimate), state.level.dual.data());
     };
+    const auto smooth = [&] { return state.descent->smooth_duals(tolerance_ * scale / 2); };
     Piecewise polished = state.descent->polish(budget, target, false);
-    state.descent->smooth_duals(tolerance_ * scale / 2);
+    const bool has_smoothed = smooth();
     Candidate best = certified(std::move(polished));
+    // After a near miss, more smoothing costs less than another polish.
+    if (has_smoothed && best.gap > tolerance_ && best.gap < kNearMiss * tolerance_ && smooth())
+      best = certify(fusion_, quadratic_, lambda_, std::move(best.estimate), state.level.dual.data());
     // If the iterate itself is near enough, and its flattened form far off, too much was fused.
     const double raw_gap = survey_.gap() / scale;
     if (raw_gap < tolerance_ && best.gap > std::max(tolerance_, kFarOff * raw_gap))
