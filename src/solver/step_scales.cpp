@@ -59,7 +59,10 @@ bool StepScales::set_lambda(double lambda) {
 bool StepScales::suit_single_precision() const {
   constexpr double kWorstCondition = 1e3;
   const auto in_range = [](double scale) { return scale > 1e-7 && scale < 1e7; };
-  return in_range(fusion_.radius) && in_range(fusion_.mean_curvature) &&
+  // Along an open direction the gap grows as the duals' rounding does, not as its square.
+  const bool is_singular_forest =
+      scales_.is_singular && fusion_.graph.total_edges() < fusion_.graph.nodes().total();
+  return !is_singular_forest && in_range(fusion_.radius) && in_range(fusion_.mean_curvature) &&
          in_range(fusion_.radius * fusion_.mean_curvature) &&
          fusion_.mean_curvature < kWorstCondition * fusion_.flat_curvature;
 }

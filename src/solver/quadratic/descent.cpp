@@ -117,7 +117,14 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
   constexpr std::int64_t kFirstDamping = 200;
   polished_.reset();
   is_solved_ = is_forest_step_due() && take_forest_step();
-  const bool cycles = !is_solved_ && is_cycle_due();
+  if (is_solved_) {
+    // It counts as a sweep. Real ones would only add rounding to the duals.
+    ++sweeps_;
+    if (after_sweep) after_sweep(true);
+    survey_ = level_.tune(kappa_);
+    return;
+  }
+  const bool cycles = is_cycle_due();
   if (cycles) {
     averaged_ = 0;
     release(mean_beta_);
@@ -189,8 +196,7 @@ bool Descent<Real>::take_forest_step() {
   }
   averaged_ = 0;
   last_cycle_ = std::max<std::int64_t>(sweeps_, last_cycle_);
-  level_.tune(kappa_);
-  level_.restart();
+  level_.restart(0);
   return true;
 }
 
@@ -298,7 +304,8 @@ Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
     Descent descent(coarse, kappa);
     do {
       descent.round(std::numeric_limits<int>::max(), {});
-    } while (static_cast<double>(descent.sweeps_) < most_sweeps && descent.survey_.gap() > target);
+    } while (static_cast<double>(descent.sweeps_) < most_sweeps && descent.survey_.gap() > target &&
+             !descent.is_solved_);
     kappa = descent.kappa_;
   });
   Descent settled(coarsening.coarse(), kappa);

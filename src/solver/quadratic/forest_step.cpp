@@ -52,7 +52,7 @@ class InteriorPoint {
         hessians_(dense_hessians(quadratic_)),
         state_(nodes_.size(), 4 * p),
         step_(state_),
-        shared_(level.shared),
+        shared_(q_),
         shared_step_(q_),
         factors_(nodes_.size(), (3 * p + 2 + q_) * p) {
     const LocalGraph& graph = level.graph;
@@ -66,19 +66,25 @@ class InteriorPoint {
       nodes_[node].parent = graph.from()[edge] ^ graph.to()[edge] ^ node;
       nodes_[node].capacity = std::min<double>(level.capacity[edge], largest);
     }
-    // It starts at the centre of the cones: each tree fused at its root, with no duals.
-    double excess = 0;
-    for (const Local node : order_ | std::views::reverse) {
-      copy_row(state_[node], level.beta.data() + node * level.stride, p_);
-      copy_row(state_[node], state_[nodes_[node].parent], p_);
+    // It starts at the centre of the cones: all at the origin, which is the pooled fit, with no duals.
+    double squares = 0;
+    double curvatures = 0;
+    double capacities = 0;
+    for (Local node = 0; node < nodes_.size(); ++node) {
       auto downhill = scratch_row(p_);
       descent_of(node, downhill.data());
-      excess += dot(downhill.data(), downhill.data(), p_) / nodes_[node].curvature;
+      squares += dot(downhill.data(), downhill.data(), p_);
+      for (std::size_t k = 0; k < p_; ++k) curvatures += hessians_[node][k * p_ + k];
+      capacities += nodes_[node].capacity;
     }
-    for_each_cone(
-        [&](Local /*node*/, std::size_t /*first*/, const auto& /*cone*/, const auto& /*step*/) { ++cones_; });
+    // Each t is about what an edge can gain: its pull, but no more than a node's gradient, times the node's
+    // distance from its own minimum. A larger one would let the first K vanish in the curvatures' rounding.
+    const auto count = static_cast<double>(nodes_.size());
+    const double gradient = std::sqrt(squares / count);
+    const double first_t = std::min(gradient, capacities / count) * gradient * count / curvatures;
     for_each_cone([&](Local /*node*/, std::size_t /*first*/, const auto& cone, const auto& /*step*/) {
-      *cone.t = excess / cones_;
+      *cone.t = first_t;
+      ++cones_;
     });
   }
 
@@ -106,13 +112,12 @@ class InteriorPoint {
 
   template <class Real>
   void copy_to(Level<Real>& level, const Forest& forest) {
+    // Under the l1 penalty a coefficient counts as open only if its dual is at the bound. Of the jump and the
+    // dual's slack, the smaller is on its way to 0.
     for_each_cone([&](Local /*node*/, std::size_t /*first*/, const auto& cone, const auto& /*step*/) {
-      // Of the jump and the dual's slack, the smaller is on its way to 0. An open edge's dual goes to its
-      // bound.
-      const double load = std::sqrt(dot(cone.load, cone.load, cone.size));
-      const double jump = std::sqrt(dot(cone.jump, cone.jump, cone.size)) / cone.capacity;
-      for (std::size_t k = 0; k < cone.size; ++k)
-        cone.load[k] /= jump > level.scales.spread * (1 - load) ? load : 1;
+      const double slack = 1 - std::abs(*cone.load);
+      if (level.scales.separable && std::abs(*cone.jump) > cone.capacity * level.scales.spread * slack)
+        *cone.load = std::copysign(1.0, *cone.load);
     });
     for (const auto [node, edge] : forest.branches) {
       copy_row(&level.beta[node * level.stride], state_[node], p_);

@@ -204,9 +204,9 @@ void Level<Real>::step_edges(Real* from_rows, Real relaxation, Wavefront::Range 
 }
 
 template <class Real>
-void Level<Real>::restart() {
+void Level<Real>::restart(Real relaxation) {
   std::ranges::fill(force, 0);
-  step_edges(beta.data(), 1);
+  step_edges(beta.data(), relaxation);
 }
 
 template <class Real>

@@ -62,7 +62,8 @@ class Level {
   /// Leaves ‖β_i − β_j‖ in each edge's `step`, until the next `tune`.
   void find_jumps();
   /// To be called when β or the duals were changed from outside: half a sweep, which restores the forces.
-  void restart();
+  /// With a relaxation of 0, the duals stay as they are.
+  void restart(Real relaxation = 1);
   /// The last sweep before the iterate is read must have a relaxation of 1.
   void sweep(Real relaxation) { sweeps(1, relaxation, relaxation); }
   /// The same as one at a time, but faster.
