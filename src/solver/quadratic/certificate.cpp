@@ -27,7 +27,7 @@ void fit_shared(const Fusion& fusion, const Quadratic& expansion, Point& point) 
 
 /// Returns F, and the edges' slack in `slack`. Adds the duals to `force`.
 template <class Real>
-double survey(const Fusion& fusion, double lambda, Point& at, const Real* dual, Point& force, double& slack) {
+double sum_over_edges(const Fusion& fusion, double lambda, Point& at, const Real* dual, Point& force, double& slack) {
   const LocalGraph& graph = fusion.graph;
   const CertifyArrays<Real> arrays{at.beta.columns(), graph.from(), graph.to(), fusion.weights.data(), lambda,
                                    fusion.penalty,    dual,         at.beta[0], force.beta[0]};
@@ -111,7 +111,7 @@ Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambd
 
   Point force(graph.padded_nodes(), shape);
   double slack = 0;
-  const double objective = survey(fusion, lambda, point, dual, force, slack);
+  const double objective = sum_over_edges(fusion, lambda, point, dual, force, slack);
   Quadratic fresh;
   if (!fusion.model.is_quadratic()) fusion.model.expand(point, fresh);
   const auto [imbalance, kind] =
@@ -127,7 +127,7 @@ template <class Real>
 double objective_at(const Fusion& fusion, double lambda, Point& at, const Real* dual) {
   Point force(at.beta.rows(), fusion.model.shape());
   double slack = 0;
-  return survey(fusion, lambda, at, dual, force, slack) + fusion.loss_constant;
+  return sum_over_edges(fusion, lambda, at, dual, force, slack) + fusion.loss_constant;
 }
 
 template Candidate certify(const Fusion&, const Quadratic&, double, Piecewise, float*);

@@ -103,13 +103,6 @@ Descent<Real>::Descent(Level<Real>& level, double kappa, double last_kappa, cons
 }
 
 template <class Real>
-void Descent<Real>::take_up_iterate() {
-  survey_ = level_.tune(kappa_);
-  level_.restart();
-  last_cycle_ = 1;  // So that one is due.
-}
-
-template <class Real>
 void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_sweep) {
   // A round adds this share to the sweeps so far, so that few are spent after the gap is met.
   constexpr std::int64_t kRoundPercent = 27;
@@ -260,7 +253,7 @@ void Descent<Real>::adapt_kappa() {
 
 template <class Real>
 void Descent<Real>::damp_swings() {
-  // Where the loss is flat, nothing damps a slow swing of the iterate about the optimum, but its mean is at
+  // Where the loss is flat, nothing damps a slow oscillation of the iterate about the optimum, but its mean is at
   // rest.
   mean_beta_.resize(level_.beta.size(), 0);
   mean_dual_.resize(level_.dual.size(), 0);
@@ -270,7 +263,11 @@ void Descent<Real>::damp_swings() {
   };
   add(mean_beta_, level_.beta);
   add(mean_dual_, level_.dual);
-  if (averaged_ < 4 + sweeps_ / 400) return;
+  // The mean is tried after this many rounds, and one more for so many sweeps, since the late modes are slower.
+  constexpr std::int64_t kLeastRounds = 4;
+  constexpr std::int64_t kSweepsPerRound = 400;
+  constexpr double kWorthwhileShare = 0.8;  // Of the gap.
+  if (averaged_ < kLeastRounds + sweeps_ / kSweepsPerRound) return;
   averaged_ = 0;
   const auto exchange = [&] {
     level_.beta.swap(mean_beta_);
@@ -280,13 +277,15 @@ void Descent<Real>::damp_swings() {
     return level_.tune(kappa_);
   };
   const Survey at_mean = exchange();
-  survey_ = at_mean.gap() < 0.8 * survey_.gap() ? at_mean : exchange();
+  survey_ = at_mean.gap() < kWorthwhileShare * survey_.gap() ? at_mean : exchange();
 }
 
 template <class Real>
 Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
   constexpr double kLeastRemovedShare = 1.0 / 3;
   constexpr double kMostSweeps = 2000;
+  constexpr double kCoarseKappaShare = 0.3;  // Contracted clusters are fewer edges across.
+  constexpr double kNextBudgetShare = 0.7;   // For the polish of the contracted problem.
   const auto as_it_is = [&] {
     return level_.flattened(wary ? std::max(survey_.gap(), target) : std::numeric_limits<double>::infinity());
   };
@@ -299,7 +298,7 @@ Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
   level_.release_scratch();
   Coarsening<Real>& coarsening = polished_.emplace(level_, std::move(clusters));
   const double most_sweeps = std::min(budget * level_.size() / coarsening.coarse().size(), kMostSweeps);
-  double kappa = std::max(std::min(kColdKappa, 2 * kappa_), 0.3 * kappa_);
+  double kappa = std::max(std::min(kColdKappa, 2 * kappa_), kCoarseKappaShare * kappa_);
   on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
     Descent descent(coarse, kappa);
     do {
@@ -309,7 +308,7 @@ Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
     kappa = descent.kappa_;
   });
   Descent settled(coarsening.coarse(), kappa);
-  Piecewise best = settled.polish(0.7 * most_sweeps, target, wary);
+  Piecewise best = settled.polish(kNextBudgetShare * most_sweeps, target, wary);
   settled.adopt_polish();
   return coarsening.lift(std::move(best));
 }

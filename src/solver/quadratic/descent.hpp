@@ -28,9 +28,6 @@ class Descent {
   /// edges that it found slack.
   Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey);
 
-  /// To be called when the iterate was replaced from outside.
-  void take_up_iterate();
-
   /// Runs a round of at most this many sweeps, and then surveys the iterate.
   void round(std::int64_t most_sweeps, const AfterSweep& after_sweep);
 
@@ -48,7 +45,7 @@ class Descent {
   bool smooth_duals(double target);
   /// About the gap that `polish` and `smooth_duals` would leave.
   [[nodiscard]] double attainable_gap() const;
-  /// True if the last round began by solving the level exactly.
+  /// True if the last round solved the level exactly.
   [[nodiscard]] bool is_solved() const { return is_solved_; }
 
   [[nodiscard]] const Survey& survey() const { return survey_; }

@@ -11,7 +11,10 @@ namespace pairfuse {
 namespace {
 
 /// The share of the scale at which the gap ends, so that fused edges stand out from open ones.
-constexpr double kFinalGap = 1e-10;
+constexpr double kFinalGap = 1e-13;
+/// Below this one, a step that rounding has cut short ends the method too.
+constexpr double kAcceptableGap = 1e-8;
+constexpr double kShortStep = 0.1;
 constexpr int kMostSteps = 120;
 /// A step goes this share of the way to the cones' boundary.
 constexpr double kBoundaryShare = 0.95;
@@ -97,12 +100,13 @@ class InteriorPoint {
       for_each_cone([&](Local /*node*/, std::size_t /*first*/, const auto& cone, const auto& /*step*/) {
         gap += cone.gap();
       });
-      if (gap <= kFinalGap * scale && infeasibility <= kFinalGap) return true;
+      const double error = std::max(gap / scale, infeasibility);
+      if (error <= (share < kShortStep ? kAcceptableGap : kFinalGap)) return true;
       const double mu = std::clamp(1 - share, kLeastCentring, kMostCentring) * gap / std::max(cones_, 1.0);
       eliminate(mu);
       share = std::min(kBoundaryShare * substitute(mu), 1.0);
       if (!(share > 0) || !std::ranges::all_of(step_.values(), [](double x) { return std::isfinite(x); }))
-        return gap <= std::sqrt(kFinalGap) * scale && infeasibility <= std::sqrt(kFinalGap);
+        return error <= kAcceptableGap;
       add_scaled(state_[0], share, step_[0], state_.values().size());
       add_scaled(shared_.data(), share, shared_step_.data(), q_);
       infeasibility *= 1 - share;

@@ -24,7 +24,10 @@ double step_cap(double kappa) {
   return std::clamp(kLargest * std::sqrt(kFromKappa / kappa), kSmallest, kLargest);
 }
 
-bool has_long_runs(const LocalGraph& graph) { return graph.interior() >= 32 * graph.owned(); }
+bool has_long_runs(const LocalGraph& graph) {
+  constexpr std::size_t kLongRun = 32;  // Edges from one node.
+  return graph.interior() >= kLongRun * graph.owned();
+}
 
 }  // namespace
 
@@ -90,11 +93,11 @@ void Level<Real>::set_base_steps() {
   const Local* from = graph.from();
   const Local* to = graph.to();
   graph.halo().update(curvature.data());
-  const auto grip = static_cast<Real>(scales.least_grip);
+  const auto least_curvature = static_cast<Real>(scales.least_grip);
   const auto reach = static_cast<Real>(kFurthestCarry * scales.spread);
   sum_over_edges([&](std::size_t edge) {
     return std::min(capacity[edge],
-                    reach * std::max(std::min(curvature[from[edge]], curvature[to[edge]]), grip));
+                    reach * std::max(std::min(curvature[from[edge]], curvature[to[edge]]), least_curvature));
   });
   // Where the loss is flat in some direction, the curvature understates the step that the duals need.
   const auto least = static_cast<Real>(is_isotropic() ? 0 : kLeastStepPerCapacity / scales.spread);
@@ -140,9 +143,9 @@ Survey Level<Real>::tune(double kappa) {
   const bool fixed = scales.fixed_step > 0;
   const auto factor = static_cast<Real>(fixed ? 1 : kappa);
   // The margin covers the rounding of what the cap takes off again.
-  const Real margin = 1 + 1000 * std::numeric_limits<Real>::epsilon();
+  constexpr Real kMargin = 1 + 1000 * std::numeric_limits<Real>::epsilon();
   for (std::size_t node = 0; node < node_sums_.size(); ++node)
-    node_sums_[node] = factor * margin * base_sums_[node];
+    node_sums_[node] = factor * kMargin * base_sums_[node];
   const auto full_load = static_cast<Real>(scales.separable ? std::pow(quadratic.shape.p, 0.125) : 1);
   const TuningArrays<Real> tuning{base_step_.data(),
                                   factor,

@@ -12,7 +12,7 @@
 
 namespace pairfuse {
 
-/// Over-relaxed sweeps travel faster, but hardly damp the waves of force that a change from outside sets off.
+/// Over-relaxed sweeps converge faster, but hardly damp the waves of force that a change from outside sets off.
 inline constexpr double kBriskRelaxation = 1.8;
 inline constexpr double kCalmRelaxation = 1.3;
 
