@@ -106,7 +106,7 @@ class OuterLoop : public Solver {
 
   /// About F − F₀.
   [[nodiscard]] double scale() const {
-    return std::min(std::max(inner_.survey().scale(), fusion_.least_scale),
+    return std::min(std::max(inner_.residuals().scale(), fusion_.least_scale),
                     fusion_.error_scale(fusion_.fused_objective));
   }
 
@@ -161,7 +161,7 @@ class OuterLoop : public Solver {
 
   void take_newton_step() {
     const bool renews_all = std::exchange(renews_all_, false);
-    const double gap = inner_.survey().open_gap();
+    const double gap = inner_.residuals().open_gap();
     Point target = inner_.iterate();
     model_error_ = newton_->model_error(target);
     if (!std::isfinite(model_error_) || (!renews_all && model_error_ < kModelShare * gap)) return;
@@ -207,7 +207,7 @@ class OuterLoop : public Solver {
   double lambda_ = 0;
   std::int64_t iterations_ = 0;
   std::int64_t first_round_ = kWholeRound;
-  double model_error_ = 0;   // What the inner survey leaves out.
+  double model_error_ = 0;   // What the inner residuals leave out.
   bool renews_all_ = false;  // A failed check casts doubt on the estimates of the model's error.
 };
 

@@ -82,8 +82,8 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   constexpr double kColdPush = 4;
   // The share, on a log scale, of the last λ's κ in the next one's.
   constexpr double kKappaMemory = 0.7;
-  // Above this κ, clusters are many edges wide. A long step of λ then merges them and hardly changes the flows
-  // within them, so the duals and κ are best left as they are.
+  // Above this κ, clusters are many edges wide. A long step of λ then merges them and hardly changes the
+  // flows within them, so the duals and κ are best left as they are.
   constexpr double kWideKappa = 100;
   constexpr double kLongStep = 2;
   const bool resumes = std::exchange(is_loaded_, false) && lambda == lambda_;
@@ -100,7 +100,8 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
       level.scales = scales_.scales();
       scales_.apply(level);
     }
-    const bool keeps_clusters = level.is_isotropic() && kappa_ > kWideKappa && lambda > kLongStep * last_lambda;
+    const bool keeps_clusters =
+        level.is_isotropic() && kappa_ > kWideKappa && lambda > kLongStep * last_lambda;
     if (!goes_on && !resumes && !keeps_clusters && last_lambda > 0) grow_duals(level, lambda / last_lambda);
     if (capacities) {
       const std::vector<double> values = capacities_at_iterate(level, capacities);
@@ -109,10 +110,11 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
       set_capacities(
           level, [&, weights = fusion_.weights.data()](std::size_t edge) { return lambda * weights[edge]; });
     }
-    const double kappa =
-        resumes || keeps_clusters ? kappa_ : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
+    const double kappa = resumes || keeps_clusters
+                             ? kappa_
+                             : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
     if (goes_on) {
-      state.descent.emplace(level, kappa, kappa_, survey_);
+      state.descent.emplace(level, kappa, kappa_, residuals_);
       return;
     }
     level.set_base_steps();
@@ -124,7 +126,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
                        : 0;
     kappa_ == 0 ? state.descent.emplace(level, cold_kappa, kColdPush)
                 : state.descent.emplace(level, std::max(kappa, early_kappa_));
-    survey_ = state.descent->survey();
+    residuals_ = state.descent->residuals();
   });
 }
 
@@ -139,9 +141,9 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
       if (last && has_stale_steps_) state.level.set_base_steps();
     });
     const bool has_changed = std::exchange(has_stale_steps_, false);
-    survey_ = state.descent->survey();
+    residuals_ = state.descent->residuals();
     kappa_ = state.descent->kappa();
-    const double scale = std::max(survey_.scale(), fusion_.least_scale);
+    const double scale = std::max(residuals_.scale(), fusion_.least_scale);
     gap_ = state.descent->attainable_gap();
     // After an exact step, what the measures show is rounding along flat directions.
     if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
@@ -156,12 +158,12 @@ void QuadraticSolver::move_clusters() {
   constexpr double kSpacingInVain = 2;
   constexpr double kBudget = 8;
   const auto done = static_cast<double>(sweeps());
-  if (done < next_cluster_move_ || survey_.nodes.imbalance <= survey_.edges.open_slack) return;
-  const bool has_helped = survey_.open_gap() < std::exchange(gap_at_cluster_move_, survey_.open_gap());
+  if (done < next_cluster_move_ || residuals_.nodes.imbalance <= residuals_.edges.open_slack) return;
+  const bool has_helped = residuals_.open_gap() < std::exchange(gap_at_cluster_move_, residuals_.open_gap());
   next_cluster_move_ = (has_helped ? kSpacing : kSpacingInVain) * done;
   if (!has_helped) return;
   with_state([&](auto& state) {
-    static_cast<void>(state.descent->polish(kBudget, kContractedShare * survey_.open_gap(), false));
+    static_cast<void>(state.descent->polish(kBudget, kContractedShare * residuals_.open_gap(), false));
     state.descent->adopt_polish();
   });
 }
@@ -223,7 +225,7 @@ Candidate QuadraticSolver::candidate(double budget, double scale) {
     if (has_smoothed && best.gap > tolerance_ && best.gap < kNearMiss * tolerance_ && smooth())
       best = certify(fusion_, quadratic_, lambda_, std::move(best.estimate), state.level.dual.data());
     // If the iterate itself is near enough, and its flattened form far off, too much was fused.
-    const double raw_gap = survey_.gap() / scale;
+    const double raw_gap = residuals_.gap() / scale;
     if (raw_gap < tolerance_ && best.gap > std::max(tolerance_, kFarOff * raw_gap))
       best = certified(state.descent->polish(budget, target, true));
     return best;
@@ -236,7 +238,8 @@ void QuadraticSolver::adopt_candidate(bool adopts) {
 
 bool QuadraticSolver::is_down_to_rounding() const {
   constexpr double kFewUnits = 10 * std::numeric_limits<float>::epsilon();
-  return state_.index() == 0 && survey_.travel.primal <= kFewUnits * kFewUnits * survey_.travel.size;
+  return state_.index() == 0 &&
+         residuals_.displacement.primal <= kFewUnits * kFewUnits * residuals_.displacement.size;
 }
 
 bool QuadraticSolver::raise_precision() {

@@ -34,7 +34,7 @@ class QuadraticSolver {
   /// Sweeps move a cluster slowly, since each node is held back by the edges inside it. If the gap is in the
   /// nodes' balance, this moves whole clusters by sweeps on the contracted problem.
   void move_clusters();
-  /// Runs at most this many sweeps, and then surveys the iterate. `after_sweep` is told which is the last,
+  /// Runs at most this many sweeps, and then measures the iterate. `after_sweep` is told which is the last,
   /// and after that one it may make the three calls that follow.
   void round(std::int64_t most_sweeps, const std::function<void(bool last)>& after_sweep);
   void set_iterate(Point point);
@@ -42,13 +42,13 @@ class QuadraticSolver {
   void renew_quadratic();
   void reweight(const Capacities& capacities);
 
-  [[nodiscard]] const Survey& survey() const { return survey_; }
+  [[nodiscard]] const Residuals& residuals() const { return residuals_; }
   /// About the gap that a candidate would have in this layer's own problem, after the last round.
   [[nodiscard]] double gap() const { return gap_; }
   /// Since the descent began.
   [[nodiscard]] std::int64_t sweeps() const;
   [[nodiscard]] Point iterate() const;
-  /// The connected components of the edges that the last survey found at least in this state.
+  /// The connected components of the edges that the last measurement found at least in this state.
   [[nodiscard]] Partition components_of(EdgeState least) const;
 
   /// The piecewise-constant point that the iterate leads to, with its gap in the real problem. The search for
@@ -96,7 +96,7 @@ class QuadraticSolver {
   StepScales scales_;
   bool suits_single_;
   std::variant<Held<float>, Held<double>> state_;
-  Survey survey_;
+  Residuals residuals_;
   double gap_ = 0;
   double lambda_ = 0;
   double stepped_lambda_ = 0;     // At which the base steps were set.

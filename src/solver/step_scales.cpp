@@ -52,7 +52,7 @@ bool StepScales::set_lambda(double lambda) {
   // A flat node that its neighbours hardly hold can swing for ever, if a concave penalty's slopes swing with
   // it.
   constexpr double kConcaveShare = 0.1;
-  scales_.least_grip = fusion_.penalty.type->concave ? kConcaveShare * curvature_ : 0;
+  scales_.least_step_curvature = fusion_.penalty.type->concave ? kConcaveShare * curvature_ : 0;
   return !node_weights_.empty();
 }
 

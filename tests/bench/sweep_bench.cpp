@@ -37,9 +37,9 @@ void time_sweeps(benchmark::State& state, const LocalGraph& graph, const Shape& 
   std::fill_n(level.capacity.begin(), graph.edges(), 0.5F);
   level.set_quadratic();
   level.set_base_steps();
-  level.tune(10);
+  level.set_steps(10);
   level.sweeps(3);
-  while (state.KeepRunning()) level.sweep(static_cast<float>(kBriskRelaxation));
+  while (state.KeepRunning()) level.sweep(static_cast<float>(kFullRelaxation));
 }
 
 /// The forms are those of means, the multinomial, and a regression with two shared coefficients.

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "model/forms.hpp"
-#include "solver/kernels/survey.hpp"
+#include "solver/kernels/residuals.hpp"
 #include "solver/newton.hpp"
 
 namespace pairfuse {
@@ -27,7 +27,8 @@ void fit_shared(const Fusion& fusion, const Quadratic& expansion, Point& point) 
 
 /// Returns F, and the edges' slack in `slack`. Adds the duals to `force`.
 template <class Real>
-double sum_over_edges(const Fusion& fusion, double lambda, Point& at, const Real* dual, Point& force, double& slack) {
+double sum_over_edges(const Fusion& fusion, double lambda, Point& at, const Real* dual, Point& force,
+                      double& slack) {
   const LocalGraph& graph = fusion.graph;
   const CertifyArrays<Real> arrays{at.beta.columns(), graph.from(), graph.to(), fusion.weights.data(), lambda,
                                    fusion.penalty,    dual,         at.beta[0], force.beta[0]};

@@ -9,7 +9,7 @@ namespace {
 
 /// How boldly κ grows and cycles follow each other.
 struct Pace {
-  double dual_weight;         ///< κ aims at a primal travel of this many times the dual one.
+  double dual_weight;         ///< κ aims at a primal displacement of this many times the dual one.
   double kappa_per_sweep;     ///< The most by which it grows.
   double coarse_power;        ///< A coarse level's κ falls as this power of its share of the nodes.
   std::int64_t longest_wait;  ///< The most sweeps between cycles.
@@ -71,10 +71,10 @@ void cycle(Level<Real>& level, double kappa, double top_size) {
   const double coarse_kappa =
       std::max(std::min(sweeps / 2.0, kappa), kappa * std::pow(kept, pace_of(level).coarse_power));
   on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
-    coarse.tune(coarse_kappa);
+    coarse.set_steps(coarse_kappa);
     coarse.restart();
     coarse.sweeps(sweeps);
-    coarse.tune(coarse_kappa);
+    coarse.set_steps(coarse_kappa);
     cycle(coarse, coarse_kappa, top_size);
     coarse.sweeps(sweeps);
   });
@@ -88,17 +88,17 @@ Descent<Real>::Descent(Level<Real>& level, double kappa, double first_push)
     : level_(level),
       kappa_(kappa),
       first_kappa_(std::max(kappa, kLeastIsotropicKappa)),
-      survey_(level.tune(kappa * first_push)) {
+      residuals_(level.set_steps(kappa * first_push)) {
   level_.restart();
   level_.scale_steps(1 / first_push);
 }
 
 template <class Real>
-Descent<Real>::Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey)
+Descent<Real>::Descent(Level<Real>& level, double kappa, double last_kappa, const Residuals& last_residuals)
     : level_(level),
       kappa_(kappa),
       first_kappa_(std::max(kappa, kLeastIsotropicKappa)),
-      survey_(last_survey) {
+      residuals_(last_residuals) {
   level_.scale_steps(kappa / last_kappa);
 }
 
@@ -114,7 +114,7 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
     // It counts as a sweep. Real ones would only add rounding to the duals.
     ++sweeps_;
     if (after_sweep) after_sweep(true);
-    survey_ = level_.tune(kappa_);
+    residuals_ = level_.set_steps(kappa_);
     return;
   }
   const bool cycles = is_cycle_due();
@@ -125,7 +125,7 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
     cycle(level_, kappa_, level_.size());
     last_cycle_ = sweeps_;
   }
-  const auto relaxation = static_cast<Real>(cycles ? kCalmRelaxation : kBriskRelaxation);
+  const auto relaxation = static_cast<Real>(cycles ? kMildRelaxation : kFullRelaxation);
   const std::int64_t count =
       std::min({most_sweeps, kWholeRound + sweeps_ * kRoundPercent / 100, kLongestRound});
   if (!level_.scales.is_traced) level_.sweeps(std::max<std::int64_t>(count, 0), relaxation);
@@ -134,11 +134,11 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
     ++sweeps_;
     if (after_sweep) after_sweep(left == 1);
   }
-  const double before = survey_.gap();
-  survey_ = level_.tune(kappa_);
-  if (cycles) cycle_gain_ = before / survey_.gap();
+  const double before = residuals_.gap();
+  residuals_ = level_.set_steps(kappa_);
+  if (cycles) cycle_gain_ = before / residuals_.gap();
   adapt_kappa();
-  if (sweeps_ > kFirstDamping) damp_swings();
+  if (sweeps_ > kFirstDamping) try_average();
 }
 
 template <class Real>
@@ -155,7 +155,7 @@ bool Descent<Real>::is_cycle_due() const {
   const bool is_time = last_cycle_ > 0 ? sweeps_ >= last_cycle_ + std::min(last_cycle_, pace.longest_wait) ||
                                              cycle_gain_ > pace.repeat_gain
                                        : sweeps_ >= kManySweeps || (sweeps_ > 0 && kappa_ > kLargeKappa);
-  return is_time && survey_.edges.slack_edges > kLeastSlackShare * survey_.edges.live_edges;
+  return is_time && residuals_.edges.slack_edges > kLeastSlackShare * residuals_.edges.live_edges;
 }
 
 template <class Real>
@@ -179,7 +179,7 @@ bool Descent<Real>::is_forest_step_due() const {
 template <class Real>
 bool Descent<Real>::take_forest_step() {
   last_forest_step_ = sweeps_;
-  const double scale = survey_.scale();
+  const double scale = residuals_.scale();
   if (level_.graph.comm().size() == 1) {
     if (!solve_forest(level_, scale)) return false;
   } else {
@@ -205,8 +205,8 @@ double Descent<Real>::most_smoothing_sweeps() const {
 
 template <class Real>
 double Descent<Real>::attainable_gap() const {
-  return survey_.edges.open_slack +
-         survey_.nodes.imbalance / std::max(kSmoothingGain * most_smoothing_sweeps(), 1.0);
+  return residuals_.edges.open_slack +
+         residuals_.nodes.imbalance / std::max(kSmoothingGain * most_smoothing_sweeps(), 1.0);
 }
 
 template <class Real>
@@ -217,9 +217,9 @@ bool Descent<Real>::smooth_duals(double target) {
   constexpr double kKappaPerSweep = 0.3;
   constexpr double kRelaxation = 1.5;
   constexpr double kFewestSweeps = 4;
-  const double wanted = survey_.nodes.imbalance / target / kSmoothingGain;
+  const double wanted = residuals_.nodes.imbalance / target / kSmoothingGain;
   const double most = most_smoothing_sweeps();
-  if (!(survey_.nodes.imbalance > target && wanted < kMostShortfall * most)) return false;
+  if (!(residuals_.nodes.imbalance > target && wanted < kMostShortfall * most)) return false;
   const double sweeps = std::clamp(wanted, kFewestSweeps, most);
   const double kappa = std::max(kKappaPerSweep * sweeps, kColdKappa);
   Buffer<Real> beta = level_.beta;
@@ -234,8 +234,8 @@ template <class Real>
 void Descent<Real>::adapt_kappa() {
   // With too small a κ the duals creep a long way behind β, and with too large a one the reverse. The
   // response softens with time, or the changes themselves would keep the iterate from settling.
-  const Travel& travel = survey_.travel;
-  if (!(travel.dual + travel.primal > 0)) return;
+  const Displacement& displacement = residuals_.displacement;
+  if (!(displacement.dual + displacement.primal > 0)) return;
   const auto sweeps = static_cast<double>(sweeps_);
   constexpr double kFirstResponse = 0.35;
   constexpr double kLeastResponse = 0.05;
@@ -243,8 +243,9 @@ void Descent<Real>::adapt_kappa() {
   constexpr double kLargestChange = 4;
   const Pace& pace = pace_of(level_);
   const double response = std::max(kFirstResponse / (1 + sweeps / kSweepsToHalveIt), kLeastResponse);
-  const double factor = std::clamp(std::pow(pace.dual_weight * travel.dual / travel.primal, response),
-                                   1 / kLargestChange, kLargestChange);
+  const double factor =
+      std::clamp(std::pow(pace.dual_weight * displacement.dual / displacement.primal, response),
+                 1 / kLargestChange, kLargestChange);
   const double kappa =
       std::clamp(kappa_ * factor, level_.scales.least_kappa, first_kappa_ + pace.kappa_per_sweep * sweeps);
   level_.scale_steps(kappa / kappa_);
@@ -252,9 +253,9 @@ void Descent<Real>::adapt_kappa() {
 }
 
 template <class Real>
-void Descent<Real>::damp_swings() {
-  // Where the loss is flat, nothing damps a slow oscillation of the iterate about the optimum, but its mean is at
-  // rest.
+void Descent<Real>::try_average() {
+  // Where the loss is flat, nothing damps a slow oscillation of the iterate about the optimum, but its mean
+  // is at rest.
   mean_beta_.resize(level_.beta.size(), 0);
   mean_dual_.resize(level_.dual.size(), 0);
   const Real share = 1 / static_cast<Real>(++averaged_);
@@ -263,7 +264,8 @@ void Descent<Real>::damp_swings() {
   };
   add(mean_beta_, level_.beta);
   add(mean_dual_, level_.dual);
-  // The mean is tried after this many rounds, and one more for so many sweeps, since the late modes are slower.
+  // The mean is tried after this many rounds, and one more for so many sweeps, since the late modes are
+  // slower.
   constexpr std::int64_t kLeastRounds = 4;
   constexpr std::int64_t kSweepsPerRound = 400;
   constexpr double kWorthwhileShare = 0.8;  // Of the gap.
@@ -274,24 +276,25 @@ void Descent<Real>::damp_swings() {
     level_.dual.swap(mean_dual_);
     level_.restart();
     level_.sweeps(1);
-    return level_.tune(kappa_);
+    return level_.set_steps(kappa_);
   };
-  const Survey at_mean = exchange();
-  survey_ = at_mean.gap() < kWorthwhileShare * survey_.gap() ? at_mean : exchange();
+  const Residuals at_mean = exchange();
+  residuals_ = at_mean.gap() < kWorthwhileShare * residuals_.gap() ? at_mean : exchange();
 }
 
 template <class Real>
-Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
+Piecewise Descent<Real>::polish(double budget, double target, bool strict) {
   constexpr double kLeastRemovedShare = 1.0 / 3;
   constexpr double kMostSweeps = 2000;
   constexpr double kCoarseKappaShare = 0.3;  // Contracted clusters are fewer edges across.
   constexpr double kNextBudgetShare = 0.7;   // For the polish of the contracted problem.
   const auto as_it_is = [&] {
-    return level_.flattened(wary ? std::max(survey_.gap(), target) : std::numeric_limits<double>::infinity());
+    return level_.flattened(strict ? std::max(residuals_.gap(), target)
+                                   : std::numeric_limits<double>::infinity());
   };
   const auto total = static_cast<double>(level_.graph.total_edges());
-  const double removable = survey_.edges.slack_edges + std::max(total - survey_.edges.live_edges, 0.0);
-  if (survey_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();
+  const double removable = residuals_.edges.slack_edges + std::max(total - residuals_.edges.live_edges, 0.0);
+  if (residuals_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();
   Aggregates clusters = aggregate_whole(level_.graph, level_.states.data());
   if (level_.graph.comm().count(clusters.count) == level_.graph.nodes().total()) return as_it_is();
 
@@ -303,12 +306,12 @@ Piecewise Descent<Real>::polish(double budget, double target, bool wary) {
     Descent descent(coarse, kappa);
     do {
       descent.round(std::numeric_limits<int>::max(), {});
-    } while (static_cast<double>(descent.sweeps_) < most_sweeps && descent.survey_.gap() > target &&
+    } while (static_cast<double>(descent.sweeps_) < most_sweeps && descent.residuals_.gap() > target &&
              !descent.is_solved_);
     kappa = descent.kappa_;
   });
   Descent settled(coarsening.coarse(), kappa);
-  Piecewise best = settled.polish(kNextBudgetShare * most_sweeps, target, wary);
+  Piecewise best = settled.polish(kNextBudgetShare * most_sweeps, target, strict);
   settled.adopt_polish();
   return coarsening.lift(std::move(best));
 }

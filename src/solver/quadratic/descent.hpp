@@ -26,15 +26,15 @@ class Descent {
   Descent(Level<Real>& level, double kappa, double first_push = 1);
   /// Goes on with the steps and forces that an earlier descent at `last_kappa` left, and so also with the
   /// edges that it found slack.
-  Descent(Level<Real>& level, double kappa, double last_kappa, const Survey& last_survey);
+  Descent(Level<Real>& level, double kappa, double last_kappa, const Residuals& last_residuals);
 
-  /// Runs a round of at most this many sweeps, and then surveys the iterate.
+  /// Runs a round of at most this many sweeps, and then measures the iterate.
   void round(std::int64_t most_sweeps, const AfterSweep& after_sweep);
 
   /// The best piecewise-constant point that `budget` sweeps' worth of work finds: slack edges are contracted,
   /// and the far smaller problem that is left is solved until its gap is below `target`. The iterate is kept.
-  /// If `wary`, nodes are left apart unless it is beyond doubt that they are fused.
-  [[nodiscard]] Piecewise polish(double budget, double target, bool wary);
+  /// If `strict`, nodes are left apart unless it is beyond doubt that they are fused.
+  [[nodiscard]] Piecewise polish(double budget, double target, bool strict);
   /// Moves the iterate's clusters to where the last polish put them.
   void adopt_polish();
   void drop_polish() { polished_.reset(); }
@@ -48,7 +48,7 @@ class Descent {
   /// True if the last round solved the level exactly.
   [[nodiscard]] bool is_solved() const { return is_solved_; }
 
-  [[nodiscard]] const Survey& survey() const { return survey_; }
+  [[nodiscard]] const Residuals& residuals() const { return residuals_; }
   [[nodiscard]] double kappa() const { return kappa_; }
   [[nodiscard]] std::int64_t sweeps() const { return sweeps_; }
 
@@ -59,7 +59,7 @@ class Descent {
   bool take_forest_step();
   [[nodiscard]] double most_smoothing_sweeps() const;
   void adapt_kappa();
-  void damp_swings();
+  void try_average();
 
   Level<Real>& level_;
   double kappa_;
@@ -69,7 +69,7 @@ class Descent {
   double cycle_gain_ = 0;  // The factor by which the last round with a cycle cut the gap.
   bool is_solved_ = false;
   std::optional<std::int64_t> last_forest_step_;
-  Survey survey_;
+  Residuals residuals_;
   std::optional<Coarsening<Real>> polished_;
   // The mean of the iterates at the ends of the last `averaged_` rounds.
   int averaged_ = 0;

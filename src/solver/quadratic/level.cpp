@@ -93,7 +93,7 @@ void Level<Real>::set_base_steps() {
   const Local* from = graph.from();
   const Local* to = graph.to();
   graph.halo().update(curvature.data());
-  const auto least_curvature = static_cast<Real>(scales.least_grip);
+  const auto least_curvature = static_cast<Real>(scales.least_step_curvature);
   const auto reach = static_cast<Real>(kFurthestCarry * scales.spread);
   sum_over_edges([&](std::size_t edge) {
     return std::min(capacity[edge],
@@ -139,7 +139,7 @@ EdgeArrays<Real> Level<Real>::edge_arrays() {
 }
 
 template <class Real>
-Survey Level<Real>::tune(double kappa) {
+Residuals Level<Real>::set_steps(double kappa) {
   const bool fixed = scales.fixed_step > 0;
   const auto factor = static_cast<Real>(fixed ? 1 : kappa);
   // The margin covers the rounding of what the cap takes off again.
@@ -147,24 +147,24 @@ Survey Level<Real>::tune(double kappa) {
   for (std::size_t node = 0; node < node_sums_.size(); ++node)
     node_sums_[node] = factor * kMargin * base_sums_[node];
   const auto full_load = static_cast<Real>(scales.separable ? std::pow(quadratic.shape.p, 0.125) : 1);
-  const TuningArrays<Real> tuning{base_step_.data(),
-                                  factor,
-                                  static_cast<Real>(fixed ? 0 : step_cap(is_isotropic() ? kappa : 1)),
-                                  static_cast<Real>(scales.tie),
-                                  full_load,
-                                  beta.data(),
-                                  node_sums_.data(),
-                                  states.data()};
-  Survey survey;
+  const StepArrays<Real> steps{base_step_.data(),
+                               factor,
+                               static_cast<Real>(fixed ? 0 : step_cap(is_isotropic() ? kappa : 1)),
+                               static_cast<Real>(scales.tie),
+                               full_load,
+                               beta.data(),
+                               node_sums_.data(),
+                               states.data()};
+  Residuals residuals;
   graph.overlap(beta.data(), stride, [&](std::size_t begin, std::size_t end) {
-    tune_edges(edge_arrays(), begin, end, tuning, survey.edges);
+    set_edge_steps(edge_arrays(), begin, end, steps, residuals.edges);
   });
-  survey.nodes =
+  residuals.nodes =
       nodes().balance(quadratic, beta.data(), force.data(), shared, curvature.data(), scales.spread);
-  survey.travel = gauge_.measure(graph, edge_arrays(), beta.data());
-  graph.comm().sum_fields(survey);
+  residuals.displacement = sample_.measure(graph, edge_arrays(), beta.data());
+  graph.comm().sum_fields(residuals);
   is_prepared_ = false;
-  return survey;
+  return residuals;
 }
 
 template <class Real>

@@ -4,17 +4,18 @@
 #include <vector>
 
 #include "graph/local_graph.hpp"
-#include "solver/kernels/survey.hpp"
+#include "solver/kernels/residuals.hpp"
+#include "solver/quadratic/displacement.hpp"
 #include "solver/quadratic/node_block.hpp"
 #include "solver/quadratic/piecewise.hpp"
-#include "solver/quadratic/travel.hpp"
 #include "solver/quadratic/wavefront.hpp"
 
 namespace pairfuse {
 
-/// Over-relaxed sweeps converge faster, but hardly damp the waves of force that a change from outside sets off.
-inline constexpr double kBriskRelaxation = 1.8;
-inline constexpr double kCalmRelaxation = 1.3;
+/// Over-relaxed sweeps converge faster, but hardly damp the waves of force that a change from outside sets
+/// off.
+inline constexpr double kFullRelaxation = 1.8;
+inline constexpr double kMildRelaxation = 1.3;
 
 /// What all levels of one problem have in common.
 struct Scales {
@@ -22,7 +23,8 @@ struct Scales {
   double least_curvature = 0;
   double spread = 0;  ///< A typical distance between units' coefficients.
   double least_kappa = 0;
-  double least_grip = 0;  ///< A node's edges get the steps that at least this much curvature would give them.
+  /// A node's edges get the steps that at least this much curvature would give them.
+  double least_step_curvature = 0;
   double fixed_step = 0;  ///< If not 0, every edge has this step, whatever κ.
   /// Units leave directions open along which sweeps only drift, so a forest is solved exactly from the start.
   bool is_singular = false;
@@ -31,10 +33,10 @@ struct Scales {
 };
 
 /// The parts of the duality gap at an iterate, roughly, over all ranks.
-struct Survey {
-  TuningSums edges;
+struct Residuals {
+  EdgeSums edges;
   BalanceSums nodes;
-  Travel travel;  ///< Since the last survey.
+  Displacement displacement;  ///< Since the last measurement.
 
   /// What is left of the gap once fused nodes are made equal, at best.
   [[nodiscard]] double open_gap() const { return edges.open_slack + nodes.imbalance; }
@@ -56,10 +58,10 @@ class Level {
   /// To be called when the capacities have changed.
   void set_base_steps();
   /// Sets the steps for this κ and the edges' states, and measures the iterate.
-  Survey tune(double kappa);
+  Residuals set_steps(double kappa);
   /// Multiplies all steps, and so κ, by a factor.
   void scale_steps(double factor);
-  /// Leaves ‖β_i − β_j‖ in each edge's `step`, until the next `tune`.
+  /// Leaves ‖β_i − β_j‖ in each edge's `step`, until the next `set_steps`.
   void find_jumps();
   /// To be called when β or the duals were changed from outside: half a sweep, which restores the forces.
   /// With a relaxation of 0, the duals stay as they are.
@@ -67,10 +69,10 @@ class Level {
   /// The last sweep before the iterate is read must have a relaxation of 1.
   void sweep(Real relaxation) { sweeps(1, relaxation, relaxation); }
   /// The same as one at a time, but faster.
-  void sweeps(std::size_t count, Real relaxation = static_cast<Real>(kCalmRelaxation),
+  void sweeps(std::size_t count, Real relaxation = static_cast<Real>(kMildRelaxation),
               Real last_relaxation = 1);
 
-  /// Frees what the next sweep or survey can make anew.
+  /// Frees what the next sweep or measurement can make anew.
   void release_scratch();
   [[nodiscard]] bool is_isotropic() const { return quadratic.shape.curvature == Curvature::isotropic; }
   /// True if most edges lie in rows as a grid's do, which makes a sweep several times cheaper.
@@ -111,7 +113,7 @@ class Level {
   Buffer<Real> base_step_;
   Buffer<Real> base_sums_;  // Over each node's edges,
   Buffer<Real> node_sums_;  // as is this, of the steps.
-  TravelGauge<Real> gauge_;
+  DisplacementSample<Real> sample_;
   bool has_linear_ = false;   // The node block has the present quadratic.
   bool is_prepared_ = false;  // The nodes' systems are factored for the present steps.
 };

@@ -4,7 +4,7 @@
 
 #include "model/quadratic.hpp"
 #include "parallel/communicator.hpp"
-#include "solver/kernels/survey.hpp"
+#include "solver/kernels/residuals.hpp"
 
 namespace pairfuse {
 

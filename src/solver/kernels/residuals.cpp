@@ -1,9 +1,9 @@
-#include "solver/kernels/survey.hpp"
+#include "solver/kernels/residuals.hpp"
 
 #include "base/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "solver/kernels/survey.cpp"
+#define HWY_TARGET_INCLUDE "solver/kernels/residuals.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
 #include "solver/kernels/blocks-inl.hpp"
@@ -12,8 +12,8 @@ HWY_BEFORE_NAMESPACE();
 namespace pairfuse::HWY_NAMESPACE {
 
 template <class Real, std::size_t kStride>
-HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> edges, std::size_t begin,
-                       std::size_t end, const TuningArrays<Real> tuning, TuningSums& sums) {
+HWY_NOINLINE void set_steps(const Block<Real, kStride> block, const EdgeArrays<Real> edges, std::size_t begin,
+                            std::size_t end, const StepArrays<Real> steps, EdgeSums& sums) {
   using B = Block<Real, kStride>;
   const typename B::D d;
   // An edge is judged by where its dual would be this many steps on, and is slack below this share of its
@@ -37,7 +37,7 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
     // In a box, the eighth-power norm stands in for the largest entry, since sums are what a block can take.
     const typename B::Lanes per_capacity(one / Max(capacity, Set(d, std::numeric_limits<Real>::min())));
     auto [jump, load, inner] = block.template sums<3>([&](const auto& piece) PAIRFUSE_LAMBDA {
-      const auto apart = block.gather(tuning.beta, from, piece) - block.gather(tuning.beta, to, piece);
+      const auto apart = block.gather(steps.beta, from, piece) - block.gather(steps.beta, to, piece);
       const auto dual = Load(d, edges.dual + first * block.stride() + piece.offset);
       const auto share = dual * block.spread(per_capacity.data(), piece);
       if (!edges.separable) return std::array{apart * apart, share * share, dual * apart};
@@ -47,22 +47,21 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
     jump = edges.separable ? jump : Sqrt(jump);
     load = edges.separable ? Sqrt(Sqrt(Sqrt(load))) : Sqrt(load);
 
-    const auto full_step = Set(d, tuning.kappa) * Load(d, tuning.base_step + first);
+    const auto full_step = Set(d, steps.kappa) * Load(d, steps.base_step + first);
     const auto bound_step =
-        Set(d, tuning.cap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
-    const auto step =
-        tuning.cap == 0
-            ? full_step
-            : IfThenElse(And(load >= inside * Set(d, tuning.full_load), Set(d, kLeastSaving) * bound_step < full_step),
-                         bound_step, full_step);
+        Set(d, steps.cap) * capacity / Max(jump, Set(d, std::numeric_limits<Real>::min()));
+    const auto step = steps.cap == 0 ? full_step
+                                     : IfThenElse(And(load >= inside * Set(d, steps.full_load),
+                                                      Set(d, kLeastSaving) * bound_step < full_step),
+                                                  bound_step, full_step);
     Store(step, d, edges.step + first);
 
     const auto heading = MulAdd(Set(d, kStepsAhead) * full_step * jump, per_capacity.vector(), load);
     const auto live = capacity > Zero(d);
-    const auto fused = And(live, Or(heading < inside, jump < Set(d, tuning.tie)));
+    const auto fused = And(live, Or(heading < inside, jump < Set(d, steps.tie)));
     const auto slack = And(fused, heading < Set(d, kSlackShare));
     store_bytes(d, IfThenElseZero(live, one) + IfThenElseZero(fused, one) + IfThenElseZero(slack, one),
-                tuning.states + first);
+                steps.states + first);
     const auto gap = MulSub(capacity, jump, inner);
     fused_slack += IfThenElseZero(fused, gap);
     open_slack += IfThenZeroElse(fused, gap);
@@ -72,8 +71,8 @@ HWY_NOINLINE void tune(const Block<Real, kStride> block, const EdgeArrays<Real> 
     if (AllTrue(d, step == full_step)) continue;
     const typename B::Lanes saved(full_step - step);
     for (std::size_t k = 0; k < B::kLanes; ++k) {
-      tuning.step_sums[from[k]] -= saved[k];
-      tuning.step_sums[to[k]] -= saved[k];
+      steps.step_sums[from[k]] -= saved[k];
+      steps.step_sums[to[k]] -= saved[k];
     }
   }
   sums.fused_slack += total(d, fused_slack);
@@ -178,13 +177,13 @@ void jumps_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end
 }
 
 template <class Real>
-void tune_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end,
-              const TuningArrays<Real>& tuning, TuningSums& sums) {
+void set_steps_any(const EdgeArrays<Real>& edges, std::size_t begin, std::size_t end,
+                   const StepArrays<Real>& steps, EdgeSums& sums) {
   // In runs, so that sums in single precision keep their digits.
   constexpr std::size_t kRun = 1 << 16;
   with_block<Real>(edges.stride, [&](const auto& block) HWY_ATTR {
     for (std::size_t first = begin; first < end; first += kRun)
-      tune(block, edges, first, std::min(first + kRun, end), tuning, sums);
+      set_steps(block, edges, first, std::min(first + kRun, end), steps, sums);
   });
 }
 
@@ -201,8 +200,8 @@ constexpr auto& balance_float = balance_any<float>;
 constexpr auto& balance_double = balance_any<double>;
 constexpr auto& jumps_float = jumps_any<float>;
 constexpr auto& jumps_double = jumps_any<double>;
-constexpr auto& tune_float = tune_any<float>;
-constexpr auto& tune_double = tune_any<double>;
+constexpr auto& set_steps_float = set_steps_any<float>;
+constexpr auto& set_steps_double = set_steps_any<double>;
 constexpr auto& certify_float = certify_any<float>;
 constexpr auto& certify_double = certify_any<double>;
 
@@ -216,8 +215,8 @@ HWY_EXPORT(balance_float);
 HWY_EXPORT(balance_double);
 HWY_EXPORT(jumps_float);
 HWY_EXPORT(jumps_double);
-HWY_EXPORT(tune_float);
-HWY_EXPORT(tune_double);
+HWY_EXPORT(set_steps_float);
+HWY_EXPORT(set_steps_double);
 HWY_EXPORT(certify_float);
 HWY_EXPORT(certify_double);
 
@@ -235,13 +234,13 @@ void measure_jumps(const EdgeArrays<double>& edges, std::size_t begin, std::size
                    double* jumps) {
   HWY_DYNAMIC_DISPATCH(jumps_double)(edges, begin, end, beta, jumps);
 }
-void tune_edges(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end,
-                const TuningArrays<float>& tuning, TuningSums& sums) {
-  HWY_DYNAMIC_DISPATCH(tune_float)(edges, begin, end, tuning, sums);
+void set_edge_steps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end,
+                    const StepArrays<float>& steps, EdgeSums& sums) {
+  HWY_DYNAMIC_DISPATCH(set_steps_float)(edges, begin, end, steps, sums);
 }
-void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end,
-                const TuningArrays<double>& tuning, TuningSums& sums) {
-  HWY_DYNAMIC_DISPATCH(tune_double)(edges, begin, end, tuning, sums);
+void set_edge_steps(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end,
+                    const StepArrays<double>& steps, EdgeSums& sums) {
+  HWY_DYNAMIC_DISPATCH(set_steps_double)(edges, begin, end, steps, sums);
 }
 CertifySums certify_edges(const CertifyArrays<float>& arrays, std::size_t begin, std::size_t end,
                           std::size_t first_cut) {

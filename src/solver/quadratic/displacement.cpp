@@ -1,4 +1,4 @@
-#include "solver/quadratic/travel.hpp"
+#include "solver/quadratic/displacement.hpp"
 
 #include <algorithm>
 
@@ -7,14 +7,15 @@
 namespace pairfuse {
 
 template <class Real>
-Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real>& edges, const Real* beta) {
+Displacement DisplacementSample<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real>& edges,
+                                               const Real* beta) {
   // The spacing is odd, to avoid a grid's period, and the sample moves on each time, so that none is
   // overlooked.
   constexpr std::size_t kLeastSample = 2048;  // Edges; as few as a quarter of that if the rows are long.
   constexpr std::size_t kWidestSpacing = 60;
   const std::size_t least_sample = kLeastSample / std::clamp<std::size_t>(edges.stride / 8, 1, 4);
   const std::size_t spacing = std::min<std::size_t>(graph.total_edges() / least_sample, kWidestSpacing) | 1U;
-  Travel travel;
+  Displacement displacement;
   with_stride(edges.stride, [&](auto stride) {
     const auto for_sample = [&](auto visit) {
       Real* last = last_.data();
@@ -34,9 +35,9 @@ Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real
           for (std::size_t row = 0; row < 3; ++row)
             squares[row] += (rows[row][k] - last[row * stride + k]) * (rows[row][k] - last[row * stride + k]);
         }
-        travel.size += graph.share(edge) * 4 * edges.step[edge] * size;
-        travel.dual += graph.share(edge) * squares[0] / edges.step[edge];
-        travel.primal += graph.share(edge) * 2 * edges.step[edge] * (squares[1] + squares[2]);
+        displacement.size += graph.share(edge) * 4 * edges.step[edge] * size;
+        displacement.dual += graph.share(edge) * squares[0] / edges.step[edge];
+        displacement.primal += graph.share(edge) * 2 * edges.step[edge] * (squares[1] + squares[2]);
       });
     }
     offset_ = (offset_ + 1) % spacing;
@@ -45,10 +46,10 @@ Travel TravelGauge<Real>::measure(const LocalGraph& graph, const EdgeArrays<Real
       for (std::size_t row = 0; row < 3; ++row) copy_row(last + row * stride, rows[row], stride);
     });
   });
-  return travel;
+  return displacement;
 }
 
-template class TravelGauge<float>;
-template class TravelGauge<double>;
+template class DisplacementSample<float>;
+template class DisplacementSample<double>;
 
 }  // namespace pairfuse

@@ -6,11 +6,11 @@
 #include "model/penalty.hpp"
 #include "solver/kernels/sweep.hpp"
 
-/// Passes over the edges that read an iterate: to tune the sweep, and to certify a point.
+/// Passes over the edges that read an iterate: to set the steps, and to certify a point.
 namespace pairfuse {
 
 template <class Real>
-struct TuningArrays {
+struct StepArrays {
   const Real* base_step;  ///< The step at κ = 1.
   Real kappa;
   /// An edge whose dual is at its bound needs no step beyond this times c / ‖β_i − β_j‖, and its ends move
@@ -23,7 +23,7 @@ struct TuningArrays {
   std::uint8_t* states;
 };
 
-struct TuningSums {
+struct EdgeSums {
   double fused_slack = 0;   ///< Σ (c‖β_i − β_j‖ − y'(β_i − β_j)) over fused edges.
   double open_slack = 0;    ///< The same over the rest.
   double open_penalty = 0;  ///< Σ c‖β_i − β_j‖ over the rest.
@@ -32,10 +32,10 @@ struct TuningSums {
 };
 
 /// Sets each edge's step and state, and adds to the sums.
-void tune_edges(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end,
-                const TuningArrays<float>& tuning, TuningSums& sums);
-void tune_edges(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end,
-                const TuningArrays<double>& tuning, TuningSums& sums);
+void set_edge_steps(const EdgeArrays<float>& edges, std::size_t begin, std::size_t end,
+                    const StepArrays<float>& steps, EdgeSums& sums);
+void set_edge_steps(const EdgeArrays<double>& edges, std::size_t begin, std::size_t end,
+                    const StepArrays<double>& steps, EdgeSums& sums);
 
 /// Sums over nodes of ‖·‖² / 2h.
 struct BalanceSums {
