@@ -292,7 +292,9 @@ TEST(Multilevel, SweepsInOnePassEqualSweepsOneAtATime) {
 TEST(Path, RunsFromHardlyAnyFusionToAllAndEqualsSingleFits) {
   Random random(11, 0);
   const Whole whole = random_points(random, 60, 2, 0.06);
-  const Result path = fit_whole(world(), whole, solve_only({}, 1e-9));
+  Options options = solve_only({}, 1e-9);
+  options.path = 20;
+  const Result path = fit_whole(world(), whole, options);
   ASSERT_EQ(path.fits.size(), 20U);
   EXPECT_GT(path.fits.front().estimate.clusters, 50);
   EXPECT_EQ(path.fits.back().estimate.clusters, path.components);
