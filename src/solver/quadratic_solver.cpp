@@ -89,7 +89,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   const bool resumes = std::exchange(is_loaded_, false) && lambda == lambda_;
   if (suits_single_ && state_.index() == 1 && !resumes && --double_solves_left_ < 0)
     change_precision<double, float>();
-  const bool goes_on = !capacities && !has_stale_steps_ && lambda < kSmallStep * lambda_ &&
+  const bool goes_on = kappa_ > 0 && !capacities && !has_stale_steps_ && lambda < kSmallStep * lambda_ &&
                        lambda < kMostSmallSteps * stepped_lambda_;
   next_cluster_move_ = 2 * kWholeRound;
   gap_at_cluster_move_ = std::numeric_limits<double>::infinity();

@@ -24,7 +24,9 @@ PROGRAM = Path(__file__).resolve().parents[2] / "build" / "bin" / "pairfuse"
 def draw_covariates(random: Generator, unit: np.ndarray, time: np.ndarray, count: int) -> list[np.ndarray]:
     """The kinds that depend on time alone come once at most, so that no covariate repeats another exactly."""
     columns: list[np.ndarray] = []
-    for kind in random.choice(["normal", "normal", "uniform", "dummy", "year", "per unit", "near"], count, replace=False):
+    for kind in random.choice(
+        ["normal", "normal", "uniform", "dummy", "year", "per unit", "near"], count, replace=False
+    ):
         noise = random.normal(size=unit.size)
         kinds = {
             "normal": noise,
@@ -40,7 +42,7 @@ def draw_covariates(random: Generator, unit: np.ndarray, time: np.ndarray, count
 
 def draw_regression(random: Generator, model: str, table: pd.DataFrame, group: np.ndarray) -> list[str]:
     unit, time = table.unit.to_numpy(), table.time.to_numpy()
-    varying, shared = random.integers(0, 3), random.choice([0, 0, 1, 2])
+    varying, shared = random.integers(int(model == "cox"), 3), random.choice([0, 0, 1, 2])
     columns = draw_covariates(random, unit, time, varying + shared)
     names = [f"x{k}" for k in range(varying)] + [f"z{k}" for k in range(shared)]
     eta = random.normal(size=4)[group] + random.choice([0, 0.5]) * random.normal(size=unit.max() + 1)[unit]
@@ -51,28 +53,40 @@ def draw_regression(random: Generator, model: str, table: pd.DataFrame, group: n
     options = ["--response", "y", "--time", "time"]
     options += ["--varying", ",".join(names[:varying])] * bool(varying)
     options += ["--shared", ",".join(names[varying:])] * bool(shared)
-    if model == "gaussian":
+    if model in ("gaussian", "huber"):
         scale = 10.0 ** random.integers(-3, 4)
         table["y"] = scale * (eta + random.normal(size=unit.size) + random.choice([0, 0, 1e3, 1e9]))
-    elif model == "poisson":
+    elif model == "cox":
+        table["y"], table["event"] = random.exponential(np.exp(-eta)), random.binomial(1, 0.7, unit.size)
+        options += ["--status", "event"]
+    elif model in ("poisson", "negbin"):
         table["y"] = random.poisson(np.exp(eta + random.choice([-3, 0, 0, 2, 12])))
     else:
         table["n"] = random.choice([1, 1, 1, 5, 10**6])
         table["y"] = random.binomial(table.n, special.expit(eta + random.choice([-3, 0, 0])))
         options += ["--trials", "n"]
-    options += ["--correlation", random.choice(["independence", "independence", "exchangeable", "ar1"])]
+    if model in ("gaussian", "binomial", "poisson"):
+        extras = ["", "", "", "--correlation exchangeable", "--correlation ar1", "--intercept unit" * bool(varying)]
+        options += random.choice(extras).split()
     return options + ["--no-standardize"] * (random.random() < 0.1)
 
 
 def draw(seed: int) -> tuple[pd.DataFrame, list[str]]:
     random = np.random.default_rng(seed)
-    model = random.choice(["means", "multinomial", "gaussian", "gaussian", "binomial", "binomial", "poisson", "poisson"])
+    model = random.choice(["means", "multinomial", "negbin", "huber", "cox", *["gaussian", "binomial", "poisson"] * 3])
     units, most_rows = int(10 ** random.uniform(1, 2.4)), random.choice([3, 6, 12, 30])
     rows = np.ones(units, int) if model == "means" else random.integers(most_rows // 2, most_rows + 1, units)
     unit, time = np.nonzero(np.arange(most_rows) < rows[:, None])
     table = pd.DataFrame({"unit": unit, "time": time})
     group = random.integers(random.integers(1, 5), size=units)[unit]
-    options = ["--model", model, "--unit", "unit", "--penalty", random.choice(["l2", "l2", "l2", "l1", "mcp", "scad", "tlp"])]
+    options = [
+        "--model",
+        model,
+        "--unit",
+        "unit",
+        "--penalty",
+        random.choice(["l2", "l2", "l2", "l1", "mcp", "scad", "tlp"]),
+    ]
     if model in ("means", "multinomial"):
         names = list("abcde"[: random.integers(2, 6)])
         centres = 2 * random.normal(size=(4, len(names)))[group]
@@ -92,7 +106,9 @@ def run(seed: int, program: Path, folder: Path, more: list[str]) -> tuple[int, i
     table, options = draw(seed)
     data, out = folder / f"{seed}.csv", folder / str(seed)
     table.to_csv(data, index=False)
-    done = subprocess.run([program, "fit", data, "--out", out, "--quiet", *options, *more], capture_output=True, text=True)
+    done = subprocess.run(
+        [program, "fit", data, "--out", out, "--quiet", *options, *more], capture_output=True, text=True
+    )
     fits = json.loads((out / "summary.json").read_text())["fits"] if done.returncode in (0, 3) else []
     if done.returncode != 0:
         short = [f"{fit['status']} at {fit['lambda']:g}" for fit in fits if fit["status"] != "converged"]
