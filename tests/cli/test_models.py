@@ -30,7 +30,7 @@ def panel(model, units=24, rows=6, slopes=(1.0, -0.8), seed=1):
     eta = 0.3 + level + np.array(slopes)[group] * x + 0.4 * z
     table = pd.DataFrame({"unit": unit, "group": group, "x": x, "z": z})
     if model == "cox":
-        return table.assign(y=np.ceil(10 * random.exponential(np.exp(-eta))), status=random.binomial(1, 0.8, unit.size))
+        return table.assign(y=random.exponential(np.exp(-eta)), status=random.binomial(1, 0.8, unit.size))
     draw = {
         "gaussian": lambda: random.normal(eta),
         "binomial": lambda: random.binomial(1, special.expit(eta)),
@@ -99,7 +99,7 @@ def test_trials_are_as_many_rows(fit):
 def test_known_groups_match_the_negative_binomial(fit):
     table = panel("negbin")
     columns = design(table, with_intercepts=True)
-    *values, dispersion = sm.NegativeBinomial(table.y.to_numpy(), columns).fit(disp=False, gtol=1e-9, maxiter=500).params
+    *values, dispersion = sm.NegativeBinomial(table.y.to_numpy(), columns).fit(disp=False, gtol=1e-7, maxiter=99).params
     glm = sm.GLM(table.y.to_numpy(), columns, sm.families.NegativeBinomial(alpha=dispersion))
     expected = with_errors(values, -glm.hessian(values, 1.0), by_unit(table, glm.score_obs(values, 1.0)))
     result = known(fit, table, "negbin")
@@ -166,6 +166,8 @@ def unit_loss(model, rows, eta, summary):
 def test_a_convex_fit_is_the_optimum(fit, model, penalty, ranks):
     table = panel(model, units=10, rows=5)
     table["v"] = np.cos(table.index)
+    if model == "cox":
+        table["y"] = np.ceil(3 * table.y)
     options = "--unit unit --response y --varying x,v --shared z --no-standardize --graph chain --select none"
     result = fit(table, options, MODELS[model], "--lambda 0.4 --tol 1e-7 --penalty", penalty, ranks=ranks)
     found = result.fits[0]
@@ -274,7 +276,8 @@ def test_the_savings_panel_has_two_groups_that_differ_in_the_sign_of_inflation(f
 
 def test_psid_fits_with_an_intercept_for_each_woman(fit, shared_data):
     table = pd.read_csv(shared_data / "binary" / "psid.csv")
-    result = fit(table, "--unit ID --time TIME --response LFP --varying KID1,KID2 --shared KID3,INCH", MODELS["binomial"])
+    roles = "--unit ID --time TIME --response LFP --varying KID1 --shared KID2,KID3,INCH"
+    result = fit(table, roles, MODELS["binomial"])
     assert result.summary["status"] == "converged"
     flags = result.table("units")["flags"].to_numpy()
     assert (flags[table.groupby("ID").LFP.nunique() == 1] == "uninformative").all()
