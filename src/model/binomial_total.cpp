@@ -167,7 +167,7 @@ namespace {
 /// The first nodes of M = 2 · pairs + 1, each with e^{−iθs}, as far as they matter at this variance. An odd M
 /// keeps θ from π, where a row's factor can be zero.
 BinomialTotal::Nodes make_nodes(double pairs, double successes, double variance) {
-  // |E e^{iθS}| ≤ exp(−variance · (1 − cos θ)), which leaves at most 27 nodes.
+  // |E e^{iθS}| ≤ exp(−variance · (1 − cos θ)), which leaves at most 28 nodes.
   constexpr double kNegligible = 35;
   const double roots = 2 * pairs + 1;
   const std::complex<double> half_step = std::polar(1.0, std::numbers::pi / roots);
@@ -211,7 +211,7 @@ double BinomialTotal::find_probability() {
   constexpr std::size_t kMostKnownPairs = 2 * kLanes;
   constexpr std::size_t kMostKnownRoots = 2 * kMostKnownPairs + 1;
   // By Bernstein's inequality, S is this far from s with a probability of less than about 1e-15.
-  const double far = 9.5 * std::sqrt(variance) + 12;
+  const double far = 10 * std::sqrt(variance) + 12;
   const auto pairs =
       static_cast<std::size_t>(std::min(far + 1, std::max(successes, all_trials - successes)) + 1) / 2;
   const auto probability = [&](const Nodes& from) {

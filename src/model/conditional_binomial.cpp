@@ -27,7 +27,8 @@ class ConditionalBinomial : public BlockFamily {
   void evaluate(const FamilyRows& unit, const UnitValues& out) const override {
     const Sums& sums = sums_[unit.first_unit];
     if (!sums.has_choice) return clear(unit, out);
-    const double level = find_level(unit, 1);
+    // Within two standard deviations, P(S = s) is large enough to keep its digits.
+    const double level = find_level(unit, 4);
     const double probability = total_.find_probability();
     if (out.loss != nullptr) {
       log_one_plus(total_.tails.data(), total_.padded);

@@ -58,7 +58,9 @@ def main() -> None:
             for rows in arguments.rows:
                 runs = pd.DataFrame(trial(design, rows, seed, Path(folder)) for seed in range(arguments.seeds))
                 right = ", ".join(f"{share:.0%}" for share in runs.groupby("groups").right.mean())
-                print(f"| {design} | {rows} | {right} | {runs.ari.mean():.2f} | {runs.coverage.mean():.0%} |", flush=True)
+                print(
+                    f"| {design} | {rows} | {right} | {runs.ari.mean():.2f} | {runs.coverage.mean():.0%} |", flush=True
+                )
 
 
 if __name__ == "__main__":
