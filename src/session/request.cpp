@@ -47,6 +47,7 @@ void Request::set(std::string_view name, const std::vector<std::string>& texts) 
   const auto option = std::ranges::find(known, std::string_view(flag).substr(2), &Option::name);
   if (option == known.end()) {
     std::vector<std::string> flags;
+    flags.reserve(known.size());
     for (const Option& other : known) flags.push_back(fmt::format("--{}", other.name));
     // Out of quotes, the option that was meant can be respelt.
     std::string advice = suggestion(flag, flags, "the help lists them");
