@@ -11,6 +11,9 @@ namespace {
 
 /// With more units than this, the fits of small clusters cost more than a search that does not need them.
 constexpr Global kMostUnitsOfLongPath = 5000;
+/// Most fits take about a hundred sweeps. Where units drift, or a wide cluster is about to merge, one takes
+/// thousands, and a short path leaves that λ out.
+constexpr std::int64_t kSweepsOfShortPath = 250;
 /// How often the last λ is raised, each time at least twofold.
 constexpr int kMostAttempts = 12;
 
@@ -69,11 +72,15 @@ class PathSolver {
  private:
   /// Goes on from a checkpoint, which may be that of a long path.
   void follow(const std::vector<double>& lambdas, const LambdaGrid& grid) {
-    if (path_.lambda) add(*path_.lambda, std::max(lambdas.size(), fits_.size() + 1));
-    for (auto next = lambdas.begin(); next != lambdas.end(); ++next) {
-      if (!fits_.empty() && *next <= last().summary.lambda) continue;
-      if (!fits_.empty() && (!has_time() || grid.is_end(last().estimate.clusters))) return;
-      add(*next, fits_.size() + (lambdas.end() - next));
+    const Options& options = monitor_.options();
+    const bool may_skip = options.method == "multilevel" && options.max_iterations > kSweepsOfShortPath;
+    double reached = fits_.empty() ? 0 : last().summary.lambda;
+    while (path_.lambda || reached < lambdas.back()) {
+      if (!path_.lambda && !fits_.empty() && (!has_time() || grid.is_end(last().estimate.clusters))) return;
+      reached = path_.lambda ? *path_.lambda : *std::ranges::upper_bound(lambdas, reached);
+      const auto left = static_cast<std::size_t>(lambdas.end() - std::ranges::upper_bound(lambdas, reached));
+      monitor_.budget = may_skip && left > 0 ? std::optional(kSweepsOfShortPath) : std::nullopt;
+      add(reached, fits_.size() + 1 + left);
     }
   }
 
@@ -107,14 +114,14 @@ class PathSolver {
   }
 
   /// Replaces a solution of the faded estimating equations by one of the exact ones, where the clusters have
-  /// one.
-  void make_exact(double lambda, Solution& solution) {
+  /// one. False if the search for it ran out of iterations.
+  bool make_exact(double lambda, Solution& solution) {
     constexpr Global kLeastMeanSize = 5;
     const Communicator& comm = fusion_.comm();
     const Partition& clusters = solution.candidate.estimate.clusters;
     if (solution.status != Status::converged ||
         clusters.count * kLeastMeanSize > comm.count(fusion_.model.units()))
-      return;
+      return true;
     const Shape& shape = fusion_.model.shape();
     const Point faded = Grouped(clusters, solution.candidate.estimate.point, shape).on_nodes(shape);
     std::optional<Solution> exact;
@@ -134,14 +141,23 @@ class PathSolver {
         try_exact(comm, *correlated_, faded, solve_again))
       solution = std::move(exact.value());
     correlated_->set_fading(true);
+    return !exact || exact->status != Status::iteration_limit;
   }
 
+  /// Adds no fit if the monitor's budget did not suffice.
   void add(double lambda, std::size_t count) {
     path_.lambda = lambda;
     path_.clock = {};
     monitor_.begin_fit(fits_.size(), count, lambda, std::exchange(path_.iterations, 0));
     Solution solution = solve(lambda);
-    if (correlated_ != nullptr && !fusion_.model.is_quadratic()) make_exact(lambda, solution);
+    const bool is_finished =
+        solution.status != Status::iteration_limit &&
+        (correlated_ == nullptr || fusion_.model.is_quadratic() || make_exact(lambda, solution));
+    path_.lambda.reset();
+    if (monitor_.budget && !is_finished) {
+      path_.seconds = 0;
+      return monitor_.forget(lambda);
+    }
     Candidate& candidate = solution.candidate;
     Fit summary;
     summary.lambda = lambda;
@@ -152,7 +168,6 @@ class PathSolver {
     summary.status = solution.status;
     summary.estimate.clusters = candidate.estimate.clusters.count;
     summary.seconds = std::exchange(path_.seconds, 0) + path_.clock.seconds();
-    path_.lambda.reset();
     fits_.push_back(
         {std::move(summary),
          Grouped(std::move(candidate.estimate.clusters), candidate.estimate.point, fusion_.model.shape()),
