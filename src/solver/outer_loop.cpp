@@ -13,9 +13,12 @@ namespace {
 /// The sweeps between two steps of an outer layer. A step costs about as much as they do.
 constexpr std::int64_t kReweightedRound = 12;
 constexpr std::int64_t kNewtonRound = 16;
-/// The loss's model is renewed once its error is this share of the inner gap, in the units that cause all but
-/// this share of that gap. So the inner solves tighten as the steps shorten.
+/// The loss's model is renewed once its error is the first share of the inner gap, in the units that cause
+/// all but the second share of that gap. So the inner solves tighten as the steps shorten.
+constexpr double kStepShare = 0.03;
 constexpr double kModelShare = 0.3;
+/// About this share of the imbalance that a renewal causes outlasts a round.
+constexpr double kLastingShare = 0.01;
 /// Whatever the inner gap, a step need not leave less than this share of the model's error.
 constexpr double kLeastRemainder = 0.01;
 /// A check's polish may cost this share of the sweeps so far.
@@ -161,10 +164,13 @@ class OuterLoop : public Solver {
 
   void take_newton_step() {
     const bool renews_all = std::exchange(renews_all_, false);
-    const double gap = inner_.residuals().open_gap();
+    // The residuals are a round old. If the model had just been renewed then, most of their imbalance has
+    // gone since.
+    const Residuals& last = inner_.residuals();
+    const double gap = last.edges.open_slack + (model_error_ == 0 ? kLastingShare : 1) * last.nodes.imbalance;
     Point target = inner_.iterate();
     model_error_ = newton_->model_error(target);
-    if (!std::isfinite(model_error_) || (!renews_all && model_error_ < kModelShare * gap)) return;
+    if (!std::isfinite(model_error_) || (!renews_all && model_error_ < kStepShare * gap)) return;
     const double negligible = renews_all ? 0 : kModelShare * std::max(gap, kLeastRemainder * model_error_);
     const bool is_shortened = newton_->step(target, inner_.components_of(kFused), negligible);
     // A part of the graph that no live edge holds may be separated, and sweeps would only creep after it.

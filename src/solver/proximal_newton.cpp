@@ -27,9 +27,19 @@ constexpr double kScoringMismatch = 0.3;
 /// A cluster whose step is cut to less than this is where the model does not hold, and is drawn back.
 constexpr double kLeastKeptShare = 0.3;
 
+/// A unit with less than this share of the mean curvature is flat, and may need this share of it as damping.
+constexpr double kFlatShare = 1e-6;
+constexpr double kFlatDamping = 0.003;
+
 /// False if the model's curvature is not the derivative of its slope, as in Fisher scoring.
 bool has_exact_curvature(const Model& model) {
   return !solves_equations(model) && !model.traits().overstates_curvature && model.steepness() > 0;
+}
+
+double mean_diagonal(const double* matrix, std::size_t size) {
+  double sum = 0;
+  for (std::size_t k = 0; k < size; ++k) sum += matrix[k * size + k];
+  return sum / static_cast<double>(size);
 }
 
 std::vector<double> difference(const std::vector<double>& to, const std::vector<double>& from) {
@@ -193,7 +203,8 @@ ProximalNewton::ProximalNewton(const Fusion& fusion, const Conditioning& conditi
 void ProximalNewton::move_to(Point centre) {
   centre_ = std::move(centre);
   fusion_.model.expand(centre_, model_);
-  damping_.assign(fusion_.model.units(), 0);
+  damping_.resize(fusion_.model.units());
+  for (std::size_t node = 0; node < damping_.size(); ++node) set_damping(node, 0);
 }
 
 void ProximalNewton::renew(std::span<const Local> nodes, const Point& last) {
@@ -203,6 +214,11 @@ void ProximalNewton::renew(std::span<const Local> nodes, const Point& last) {
 }
 
 void ProximalNewton::set_damping(std::size_t node, double damping) {
+  // Under a concave penalty the sweeps hold flat units by long steps, and only curvature damps the waves in
+  // them.
+  if (fusion_.penalty.type->concave && model_.shape.curvature == Curvature::dense &&
+      mean_diagonal(model_.curvature(node), model_.shape.p) < kFlatShare * fusion_.mean_curvature)
+    damping = std::max(damping, kFlatDamping * fusion_.flat_curvature);
   damping_[node] = damping;
   add_to_diagonal(model_.shape, model_.curvature(node), damping);
   add_scaled(model_.linear(node), damping, centre_.beta[node], model_.shape.p);
@@ -304,7 +320,7 @@ void ProximalNewton::settle(const Partition& parts, double negligible, Point& it
       settle_slow_groups(fusion_.comm(), fusion_.model, model_, &parts, centre_, negligible);
   renew(moved, last);
   for (const Local node : moved) {
-    damping_[node] = 0;
+    set_damping(node, 0);
     for (std::size_t k = 0; k < model_.shape.p; ++k)
       iterate.beta[node][k] += centre_.beta[node][k] - last.beta[node][k];
   }

@@ -17,6 +17,16 @@ constexpr double kContractedShare = 0.025;
 /// for those units.
 constexpr double kEarlyKappaShare = 0.3;
 constexpr double kEarlySweeps = 200;
+/// In a regression, an open slack of this share of the imbalance shows that the duals lag, whatever a few
+/// drifting units say. κ then grows by at least the first of these factors in a round, and it never falls by
+/// more than the second.
+constexpr double kLaggingSlack = 0.3;
+constexpr double kKappaRaise = 2;
+constexpr double kKappaFall = 0.7;
+/// If fused edges still have this share of F − F₀ as slack after this many sweeps, flat units are flying
+/// apart.
+constexpr double kLooseSlack = 0.03;
+constexpr std::int64_t kLooseSweeps = 300;
 /// Closing jumps of this share of what the tolerance allows costs next to nothing, and rounding alone may
 /// have opened them.
 constexpr double kTieShare = 0.01;
@@ -130,12 +140,19 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   });
 }
 
+double QuadraticSolver::least_kappa() const {
+  const double least = scales_.scales().least_kappa;
+  if (early_kappa_ == 0) return least;
+  const double age = static_cast<double>(sweeps()) / kEarlySweeps;
+  const bool duals_lag = residuals_.edges.open_slack > kLaggingSlack * residuals_.nodes.imbalance;
+  return std::max(
+      {least, early_kappa_ / (1 + std::pow(age, 4)), (duals_lag ? kKappaRaise : kKappaFall) * kappa_});
+}
+
 void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(bool last)>& after_sweep) {
   constexpr double kSolvedShare = 0.25;  // Of the tolerance: small enough for a check to follow.
   with_state([&](auto& state) {
-    const double age = static_cast<double>(state.descent->sweeps()) / kEarlySweeps;
-    state.level.scales.least_kappa =
-        std::max(scales_.scales().least_kappa, early_kappa_ / (1 + std::pow(age, 4)));
+    state.level.scales.least_kappa = least_kappa();
     state.descent->round(most_sweeps, [&](bool last) {
       after_sweep(last);
       if (last && has_stale_steps_) state.level.set_base_steps();
@@ -147,6 +164,8 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
     gap_ = state.descent->attainable_gap();
     // After an exact step, what the measures show is rounding along flat directions.
     if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
+    if (sweeps() > kLooseSweeps && residuals_.edges.fused_slack > kLooseSlack * scale)
+      scales_.hold_flat_nodes();
     const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
     state.level.scales.tie = kTieShare * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * nodes));
   });

@@ -74,8 +74,8 @@ void StepScales::apply(Level<Real>& level) const {
   // The geometric mean of a node's mean and its flattest curvature serves both equally well. A direction that
   // has none counts with this share of the mean.
   constexpr double kLeastShare = 1e-4;
-  // A flat node's duals must still reach their bounds before it has moved far, so its edges' pull per
-  // distance counts too, up to a share of the mean curvature.
+  // A node that is held counts with a share of its edges' pull per distance, up to a share of the mean
+  // curvature.
   constexpr double kShareOfPull = 0.03;
   constexpr double kMostRaised = 0.01;
   const double share = curvature_ / fusion_.mean_curvature;
@@ -86,7 +86,8 @@ void StepScales::apply(Level<Real>& level) const {
           std::max(share * form.mean(level.quadratic.curvature(node)), scales_.least_curvature);
       form.factor(level.quadratic.curvature(node), kLeastShare * mean);
       const Real* beta = &level.beta[node * level.stride];
-      const double pull = lambda_ * node_weights_[node] / (fusion_.radius + std::sqrt(dot(beta, beta, p)));
+      const double way = fusion_.radius + std::sqrt(dot(beta, beta, p));
+      const double pull = holds_flat_nodes_ ? lambda_ * node_weights_[node] / way : 0;
       level.curvature[node] =
           static_cast<Real>(std::max(std::sqrt(mean / form.mean(form.factors())),
                                      std::min(kShareOfPull * pull, kMostRaised * curvature_)));

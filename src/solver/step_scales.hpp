@@ -17,6 +17,10 @@ class StepScales {
   /// True if the scales depend on it.
   bool set_lambda(double lambda);
 
+  /// From the next `apply` on, a flat node's steps let its duals reach their bounds before it has moved far.
+  /// That is not the rule, since steps beyond a node's curvature leave the waves in its cluster undamped.
+  void hold_flat_nodes() { holds_flat_nodes_ = true; }
+
   [[nodiscard]] const Scales& scales() const { return scales_; }
   [[nodiscard]] double curvature() const { return curvature_; }
   [[nodiscard]] bool suit_single_precision() const;
@@ -36,6 +40,7 @@ class StepScales {
   std::vector<double> node_weights_;  // The sum over each node's edges, in a regression.
   double weight_per_node_ = 0;
   double lambda_ = 0;
+  bool holds_flat_nodes_ = false;
   double curvature_ = 0;
   Scales scales_;
 };
