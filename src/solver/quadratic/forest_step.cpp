@@ -1,7 +1,6 @@
 #include "solver/quadratic/forest_step.hpp"
 
 #include <numeric>
-#include <ranges>
 
 #include "graph/forest.hpp"
 #include "model/forms.hpp"
@@ -241,7 +240,8 @@ class InteriorPoint {
   double substitute(double mu) {
     auto row = scratch_row(p_);
     auto jump = scratch_row(p_);
-    for (const Local node : order_ | std::views::reverse) {
+    for (std::size_t left = order_.size(); left > 0; --left) {
+      const Local node = order_[left - 1];
       const Factors own = factors_of(node);
       const double capacity = nodes_[node].capacity;
       std::fill_n(step_[node], p_, 0);
