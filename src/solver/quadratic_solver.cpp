@@ -92,9 +92,8 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   constexpr double kColdPush = 4;
   // The share, on a log scale, of the last λ's κ in the next one's.
   constexpr double kKappaMemory = 0.7;
-  // Above this κ, clusters are many edges wide. A long step of λ then merges them and hardly changes the
-  // flows within them, so the duals and κ are best left as they are.
-  constexpr double kWideKappa = 100;
+  // Among wide clusters, a longer step of λ merges them and hardly changes the flows within them, so the
+  // duals and κ are best left as they are.
   constexpr double kLongStep = 2;
   const bool resumes = std::exchange(is_loaded_, false) && lambda == lambda_;
   if (suits_single_ && state_.index() == 1 && !resumes && --double_solves_left_ < 0)

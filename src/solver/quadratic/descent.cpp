@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "solver/quadratic/cycle.hpp"
 #include "solver/quadratic/forest_step.hpp"
 
 namespace pairfuse {
@@ -23,63 +24,18 @@ constexpr Pace kIsotropicPace{10, 20, 0.75, 90, 4};
 constexpr Pace kGeneralPace{1.5, 2, 0.5, std::numeric_limits<int>::max(),
                             std::numeric_limits<double>::infinity()};
 
+/// But a wide cluster has curvature in all directions, so it too gains from frequent cycles.
+constexpr Pace kWidePace{kGeneralPace.dual_weight, kGeneralPace.kappa_per_sweep, kIsotropicPace.coarse_power,
+                         kIsotropicPace.longest_wait, kIsotropicPace.repeat_gain};
+
 template <class Real>
-const Pace& pace_of(const Level<Real>& level) {
-  return level.is_isotropic() ? kIsotropicPace : kGeneralPace;
+const Pace& pace_of(const Level<Real>& level, bool has_wide_clusters) {
+  if (level.is_isotropic()) return kIsotropicPace;
+  return has_wide_clusters ? kWidePace : kGeneralPace;
 }
 
 /// The factor by which n smoothing sweeps cut the imbalance is about n times this.
 constexpr double kSmoothingGain = 0.5;
-
-/// Calls `work` on the level itself or, if it is so small that messages would dominate, on a whole copy.
-template <class Real, class Work>
-void on_best_copy(Level<Real>& level, Work work) {
-  constexpr double kSmallPerRank = 1000;
-  constexpr double kLargestCopy = 100000;
-  const int ranks = level.graph.comm().size();
-  if (ranks == 1 || level.size() > std::min(kSmallPerRank * ranks, kLargestCopy)) return work(level);
-  Replica<Real> replica(level);
-  work(replica.whole());
-  replica.copy_back();
-}
-
-/// A V-cycle below `level`, whose edges' states are up to date. A sweep carries a force across one edge, and
-/// this carries it across a whole cluster.
-template <class Real>
-void cycle(Level<Real>& level, double kappa, double top_size) {
-  constexpr double kMostKeptSafely = 0.6;
-  constexpr double kMostKept = 0.8;
-  const auto share_kept = [&](const Aggregates& aggregates) {
-    return static_cast<double>(level.graph.comm().count(aggregates.count)) /
-           static_cast<double>(level.graph.nodes().total());
-  };
-  const auto stars_over = [&](EdgeState least) {
-    return aggregate_stars(level.graph, level.states.data(), least, level.capacity.data());
-  };
-  Aggregates stars = stars_over(kSlack);
-  // Long stretches of edges may be near their bounds. Merging them is a greater risk, but the only way on.
-  if (share_kept(stars) > kMostKeptSafely) stars = stars_over(kFused);
-  const double kept = share_kept(stars);
-  if (kept > kMostKept) return;
-  level.release_scratch();
-  Coarsening<Real> coarsening(level, std::move(stars));
-  // Cheaper levels get more sweeps, and clusters that are fewer edges across need a smaller κ.
-  constexpr double kSweepsAtFullSize = 6;
-  constexpr double kMostSweeps = 200;
-  const int sweeps = static_cast<int>(
-      std::min(kMostSweeps, kSweepsAtFullSize * std::sqrt(top_size / coarsening.coarse().size())));
-  const double coarse_kappa =
-      std::max(std::min(sweeps / 2.0, kappa), kappa * std::pow(kept, pace_of(level).coarse_power));
-  on_best_copy(coarsening.coarse(), [&](Level<Real>& coarse) {
-    coarse.set_steps(coarse_kappa);
-    coarse.restart();
-    coarse.sweeps(sweeps);
-    coarse.set_steps(coarse_kappa);
-    cycle(coarse, coarse_kappa, top_size);
-    coarse.sweeps(sweeps);
-  });
-  coarsening.correct_fine();
-}
 
 }  // namespace
 
@@ -122,7 +78,7 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
     averaged_ = 0;
     release(mean_beta_);
     release(mean_dual_);
-    cycle(level_, kappa_, level_.size());
+    cycle(level_, kappa_, level_.size(), pace_of(level_, has_wide_clusters_).coarse_power);
     last_cycle_ = sweeps_;
   }
   const auto relaxation = static_cast<Real>(cycles ? kMildRelaxation : kFullRelaxation);
@@ -138,6 +94,11 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
   residuals_ = level_.set_steps(kappa_);
   if (cycles) cycle_gain_ = before / residuals_.gap();
   adapt_kappa();
+  // A few flat units can draw κ up too, so most edges must also be slack.
+  constexpr double kWideSlackShare = 0.7;
+  const EdgeSums& edges = residuals_.edges;
+  has_wide_clusters_ = (has_wide_clusters_ || kappa_ > kWideKappa) &&
+                       edges.slack_edges > kWideSlackShare * static_cast<double>(level_.graph.total_edges());
   if (sweeps_ > kFirstDamping) try_average();
 }
 
@@ -148,10 +109,12 @@ bool Descent<Real>::is_cycle_due() const {
   constexpr std::int64_t kManySweeps = 45;
   constexpr double kLargeKappa = 30;
   constexpr double kLeastSlackShare = 0.27;
-  // Coarse levels are irregular, so on a grid a cycle costs about this many sweeps.
+  // Coarse levels are irregular, so on a grid a cycle costs about this many sweeps. Wide clusters are worth
+  // it.
   constexpr std::int64_t kLeastPeriodicWait = 40;
-  if (level_.is_periodic() && sweeps_ < last_cycle_ + kLeastPeriodicWait) return false;
-  const Pace& pace = pace_of(level_);
+  if (level_.is_periodic() && first_kappa_ < kWideKappa && sweeps_ < last_cycle_ + kLeastPeriodicWait)
+    return false;
+  const Pace& pace = pace_of(level_, has_wide_clusters_);
   const bool is_time = last_cycle_ > 0 ? sweeps_ >= last_cycle_ + std::min(last_cycle_, pace.longest_wait) ||
                                              cycle_gain_ > pace.repeat_gain
                                        : sweeps_ >= kManySweeps || (sweeps_ > 0 && kappa_ > kLargeKappa);
@@ -199,7 +162,8 @@ double Descent<Real>::most_smoothing_sweeps() const {
   constexpr double kShareOfSweeps = 0.4;
   constexpr double kFewest = 12;
   constexpr double kMost = 200;
-  if (kappa_ < kLeastKappa || !level_.is_isotropic() || level_.scales.fixed_step > 0) return 0;
+  if (kappa_ < kLeastKappa || !(level_.is_isotropic() || has_wide_clusters_) || level_.scales.fixed_step > 0)
+    return 0;
   return std::clamp(kShareOfSweeps * static_cast<double>(sweeps_), kFewest, kMost);
 }
 
@@ -223,10 +187,12 @@ bool Descent<Real>::smooth_duals(double target) {
   const double sweeps = std::clamp(wanted, kFewestSweeps, most);
   const double kappa = std::max(kKappaPerSweep * sweeps, kColdKappa);
   Buffer<Real> beta = level_.beta;
+  std::vector<double> shared = level_.shared;
   level_.scale_steps(kappa / kappa_);
   level_.sweeps(static_cast<std::size_t>(sweeps), static_cast<Real>(kRelaxation));
   level_.scale_steps(kappa_ / kappa);
   level_.beta = std::move(beta);
+  level_.shared = std::move(shared);
   return true;
 }
 
@@ -241,7 +207,7 @@ void Descent<Real>::adapt_kappa() {
   constexpr double kLeastResponse = 0.05;
   constexpr double kSweepsToHalveIt = 500;
   constexpr double kLargestChange = 4;
-  const Pace& pace = pace_of(level_);
+  const Pace& pace = pace_of(level_, has_wide_clusters_);
   const double response = std::max(kFirstResponse / (1 + sweeps / kSweepsToHalveIt), kLeastResponse);
   const double factor =
       std::clamp(std::pow(pace.dual_weight * displacement.dual / displacement.primal, response),

@@ -10,6 +10,8 @@ namespace pairfuse {
 /// κ for a start from nothing, where clusters are small.
 inline constexpr double kColdKappa = 5;
 inline constexpr double kLeastIsotropicKappa = 3;
+/// Above this κ, clusters are many edges wide.
+inline constexpr double kWideKappa = 100;
 /// The sweeps in a descent's first round.
 inline constexpr std::int64_t kWholeRound = 8;
 
@@ -68,6 +70,7 @@ class Descent {
   std::int64_t last_cycle_ = 0;
   double cycle_gain_ = 0;  // The factor by which the last round with a cycle cut the gap.
   bool is_solved_ = false;
+  bool has_wide_clusters_ = false;
   std::optional<std::int64_t> last_forest_step_;
   Residuals residuals_;
   std::optional<Coarsening<Real>> polished_;
