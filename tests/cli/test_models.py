@@ -1,14 +1,13 @@
-"""Unit intercepts, negbin, huber and cox, against statsmodels, R's survival and CVXPY."""
+"""Unit intercepts, negbin, huber and cox, against statsmodels, R's survival and the conditions for an optimum."""
 
 import itertools
 
-import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from conftest import ROOT
-from scipy import special
+from scipy import optimize, special
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.discrete.conditional_models import ConditionalLogit
 from test_refit import FAMILIES, estimates
@@ -141,23 +140,23 @@ def unit_loss(model, rows, eta, summary):
     """As docs/regression.md defines it."""
     y = rows.y.to_numpy(float)
     if model == "gaussian":
-        return cp.sum_squares(y - eta - cp.sum(y - eta) / len(y)) / 2
+        return len(y) * np.var(y - eta) / 2
     if model == "poisson":
-        return y.sum() * cp.log_sum_exp(eta) - y @ eta
+        return y.sum() * special.logsumexp(eta) - y @ eta
     if model == "binomial":
         outcomes = np.array([row for row in itertools.product([0, 1], repeat=len(y)) if sum(row) == y.sum()])
-        return cp.log_sum_exp(outcomes @ eta) - y @ eta
+        return special.logsumexp(outcomes @ eta) - y @ eta
     if model == "negbin":
         dispersion = summary["path_dispersion"]
-        return (y + 1 / dispersion) @ cp.logistic(eta + np.log(dispersion)) - y @ eta
+        return (y + 1 / dispersion) @ np.log1p(dispersion * np.exp(eta)) - y @ eta
     if model == "huber":
-        return cp.sum(cp.huber((y - eta) / summary["path_scale"], BEND)) / 2
+        return special.huber(BEND, (y - eta) / summary["path_scale"]).sum()
     events = rows.status.to_numpy()
     total = -events @ eta
     for time in set(y[events == 1]):
         dies, at_risk = (y == time) & (events == 1), np.flatnonzero(y >= time)
         for k in range(dies.sum()):
-            total += cp.log_sum_exp(eta[at_risk] + np.log(1 - dies * k / dies.sum())[at_risk])
+            total += special.logsumexp(eta[at_risk] + np.log(1 - dies * k / dies.sum())[at_risk])
     return total
 
 
@@ -170,16 +169,28 @@ def test_a_convex_fit_is_the_optimum(fit, model, penalty, ranks):
         table["y"] = np.ceil(3 * table.y)
     options = "--unit unit --response y --varying x,v --shared z --no-standardize --graph chain --select none"
     result = fit(table, options, MODELS[model], "--lambda 0.4 --tol 1e-7 --penalty", penalty, ranks=ranks)
-    found = result.fits[0]
-    beta, shared = cp.Variable(found.beta.shape), cp.Variable()
-    objective = 0.4 * cp.sum(cp.norm(beta[1:] - beta[:-1], int(penalty[1]), axis=1))
+    found, order = result.fits[0], int(penalty[1])
+    loss, slopes = 0, []
     for unit, rows in table.groupby("unit"):
-        columns = rows.assign(one=1.0)[["one", "x", "v"]].to_numpy()[:, -beta.shape[1] :]
-        objective += unit_loss(model, rows, columns @ beta[unit] + rows.z.to_numpy() * shared, result.summary)
-    least = cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL)
-    beta.value, shared.value = found.beta, found.shared[0]
-    assert objective.value == pytest.approx(least, abs=2e-5)
-    assert result.table("path").objective[0] == pytest.approx(least, abs=2e-5)
+        columns = rows.assign(one=1.0)[["one", "x", "v", "z"]].to_numpy()[:, -found.beta.shape[1] - 1 :]
+
+        def own(at, rows=rows, columns=columns):
+            return unit_loss(model, rows, columns @ at, result.summary)
+
+        at = np.append(found.beta[unit], found.shared)
+        loss += own(at)
+        slopes.append(optimize.approx_fprime(at, own, 1e-6))
+    steps = np.diff(found.beta, axis=0)
+    fusion = 0.4 * np.linalg.norm(steps, order, axis=1).sum()
+    assert result.table("path").objective[0] == pytest.approx(loss + fusion, abs=1e-6)
+
+    # On a chain, stationarity makes each edge's dual the sum of the gradients before it. The fit is optimal if those
+    # lie within lambda in the dual norm, and are aligned with the steps.
+    sums = np.cumsum(slopes, axis=0)
+    duals = sums[:-1, :-1]
+    np.testing.assert_allclose(sums[-1], 0, atol=5e-3)
+    assert np.linalg.norm(duals, 2 if order == 2 else np.inf, axis=1).max() < 0.405
+    assert fusion > 0.1 and (duals * steps).sum() == pytest.approx(fusion, rel=0.01)
 
 
 @pytest.mark.parametrize("model", MODELS)
