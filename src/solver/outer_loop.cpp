@@ -21,6 +21,9 @@ constexpr double kModelShare = 0.3;
 constexpr double kLastingShare = 0.01;
 /// Whatever the inner gap, a step need not leave less than this share of the model's error.
 constexpr double kLeastRemainder = 0.01;
+/// Under a concave penalty the sweeps give flat units long steps, which leave waves undamped. A descent that
+/// takes more sweeps than this waits for the drift of those units instead.
+constexpr std::int64_t kDampedSweeps = 1500;
 /// A check's polish may cost this share of the sweeps so far.
 constexpr double kPolishShare = 1.0 / 6;
 /// Taking up a failed check's polish unsettles the duals. It pays if the gap is this many times the estimate,
@@ -168,6 +171,7 @@ class OuterLoop : public Solver {
     // gone since.
     const Residuals& last = inner_.residuals();
     const double gap = last.edges.open_slack + (model_error_ == 0 ? kLastingShare : 1) * last.nodes.imbalance;
+    newton_->damp_flat_units(reweighting_ && inner_.sweeps() < kDampedSweeps);
     Point target = inner_.iterate();
     model_error_ = newton_->model_error(target);
     if (!std::isfinite(model_error_) || (!renews_all && model_error_ < kStepShare * gap)) return;

@@ -214,9 +214,7 @@ void ProximalNewton::renew(std::span<const Local> nodes, const Point& last) {
 }
 
 void ProximalNewton::set_damping(std::size_t node, double damping) {
-  // Under a concave penalty the sweeps hold flat units by long steps, and only curvature damps the waves in
-  // them.
-  if (fusion_.penalty.type->concave && model_.shape.curvature == Curvature::dense &&
+  if (damps_flat_units_ && model_.shape.curvature == Curvature::dense &&
       mean_diagonal(model_.curvature(node), model_.shape.p) < kFlatShare * fusion_.mean_curvature)
     damping = std::max(damping, kFlatDamping * fusion_.flat_curvature);
   damping_[node] = damping;

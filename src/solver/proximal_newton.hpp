@@ -27,6 +27,10 @@ class ProximalNewton {
   /// objective enough. If one was, `target` is drawn back too, and the result is true.
   bool step(Point& target, const Partition& clusters, double negligible);
 
+  /// From their next renewal on, units with no curvature left keep a little damping, or not. It calms the
+  /// waves in their clusters, but slows their drift.
+  void damp_flat_units(bool damps) { damps_flat_units_ = damps; }
+
   /// Renews the whole model about another centre.
   void move_to(Point centre);
   /// Shifts each of these parts of the graph, which no edge may join to another, to its own optimum, be that
@@ -49,6 +53,7 @@ class ProximalNewton {
   Quadratic model_;
   std::vector<double> damping_;  // μ
   std::vector<double> errors_;   // Each unit's part of the last `model_error`.
+  bool damps_flat_units_ = false;
 };
 
 }  // namespace pairfuse

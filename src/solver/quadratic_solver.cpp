@@ -23,10 +23,14 @@ constexpr double kEarlySweeps = 200;
 constexpr double kLaggingSlack = 0.3;
 constexpr double kKappaRaise = 2;
 constexpr double kKappaFall = 0.7;
+/// A descent that takes longer waits for the drifting units, and κ is left to them.
+constexpr std::int64_t kSteeredSweeps = 600;
 /// If fused edges still have this share of F − F₀ as slack after this many sweeps, flat units are flying
 /// apart.
 constexpr double kLooseSlack = 0.03;
 constexpr std::int64_t kLooseSweeps = 300;
+/// After this many, they are held in any case.
+constexpr std::int64_t kUnheldSweeps = 1000;
 /// Closing jumps of this share of what the tolerance allows costs next to nothing, and rounding alone may
 /// have opened them.
 constexpr double kTieShare = 0.01;
@@ -141,7 +145,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
 
 double QuadraticSolver::least_kappa() const {
   const double least = scales_.scales().least_kappa;
-  if (early_kappa_ == 0) return least;
+  if (early_kappa_ == 0 || sweeps() > kSteeredSweeps) return least;
   const double age = static_cast<double>(sweeps()) / kEarlySweeps;
   const bool duals_lag = residuals_.edges.open_slack > kLaggingSlack * residuals_.nodes.imbalance;
   return std::max(
@@ -165,6 +169,7 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
     if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
     if (sweeps() > kLooseSweeps && residuals_.edges.fused_slack > kLooseSlack * scale)
       scales_.hold_flat_nodes();
+    if (sweeps() > kUnheldSweeps) scales_.hold_flat_nodes();
     const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
     state.level.scales.tie = kTieShare * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * nodes));
   });
