@@ -27,10 +27,13 @@ UnitPoints unit_points(const Communicator& comm, const Ownership& units, const M
   if (type.outcome == Outcome::categories && graph.kind == GraphSpec::Kind::threshold)
     return {shares_against_reference(problem.rows), Metric::sup};
   const std::unique_ptr<Model> model = type.make(problem.rows, settings);
-  const Point estimates = finite_estimates(comm, units, *model);
+  FirstFits fits;
+  if (!are_own_fits_finite(*model)) fits.pooled = pooled_fit(comm, units, *model);
+  fits.shrunken =
+      are_own_fits_finite(*model) ? own_fits(comm, units, *model) : shrunken_fits(comm, *model, fits.pooled);
   Matrix points(units.owned(), model->shape().p);
   for (std::size_t unit = 0; unit < points.rows(); ++unit)
-    copy_row(points[unit], estimates.beta[unit], points.columns());
+    copy_row(points[unit], fits.shrunken.beta[unit], points.columns());
   if (type.outcome == Outcome::values) return {std::move(points)};
   // Units with equal data must be exact duplicates, in whatever order their rows were added up.
   // Only distances count, so an offset must not coarsen the rounding.
@@ -44,7 +47,8 @@ UnitPoints unit_points(const Communicator& comm, const Ownership& units, const M
   for (const double value : points.values()) largest = std::max(largest, std::abs(value));
   const double grain = std::ldexp(1, std::ilogb(comm.max(largest)) - 22);
   for (double& value : points.values()) value = std::round(value / grain) * grain;
-  return {std::move(points)};
+  if (model->is_quadratic()) return {std::move(points)};
+  return {std::move(points), Metric::euclidean, std::move(fits)};
 }
 
 }  // namespace pairfuse

@@ -2,6 +2,7 @@
 
 #include "graph/builder.hpp"
 #include "model/registry.hpp"
+#include "solver/estimates.hpp"
 
 namespace pairfuse {
 
@@ -9,6 +10,8 @@ namespace pairfuse {
 struct UnitPoints {
   Matrix points;
   Metric metric = Metric::euclidean;
+  /// What the points came from, if finding it took many passes over the rows.
+  std::optional<FirstFits> fits = std::nullopt;
 };
 
 /// Collective. The coordinates if there are any, and otherwise the per-unit estimates of docs/method.md.

@@ -108,10 +108,15 @@ class Run {
     const FarEnds ends(comm_, units_, result_.graph);
     Assignment assignment =
         assign_ranks(comm_, {units_, result_.graph, ends, problem_.rows, points_.points, expected_sweeps()});
+    first_fits_ = std::move(points_.fits);
     release(points_);
     layout_ = Layout::build(comm_, units_, result_.graph, ends, assignment.ranks,
                             2 * shape_.stride() * sizeof(float));
     problem_.rows = layout_->to_nodes(std::move(problem_.rows), assignment.ranks);
+    if (first_fits_) {
+      for (Point* fit : {&first_fits_->pooled, &first_fits_->shrunken})
+        fit->beta = on_nodes(std::move(fit->beta));
+    }
     const LocalGraph& graph = layout_->graph();
     result_.cut_edges = comm_.count(graph.edges() - graph.interior()) / 2;
     result_.imbalance = imbalance(graph, problem_.rows);
@@ -134,10 +139,12 @@ class Run {
   void solve() {
     model_ = type_.make(problem_.rows, prepared_.settings);
     const LocalGraph& graph = layout_->graph();
-    Point own = own_fits(comm_, graph.nodes(), *model_);
+    const FirstFits* known = first_fits_ ? &*first_fits_ : nullptr;
+    Point own = own_fits(comm_, graph.nodes(), *model_, known);
     set_correlation();
     fusion_.emplace(graph, layout_->weights(), *model_, Penalty{&find_penalty(options_.penalty)},
-                    std::move(own));
+                    std::move(own), known);
+    first_fits_.reset();
     if (Penalty& penalty = fusion_->penalty; penalty.type->concave) {
       // For tlp: half the typical distance between two units.
       penalty.concavity = options_.concavity.value_or(
@@ -168,7 +175,7 @@ class Run {
 
   [[nodiscard]] double estimate_path_correlation(const Regression& regression) const {
     const Ownership& nodes = layout_->graph().nodes();
-    Point pooled = pooled_fit(comm_, nodes, regression);
+    Point pooled = first_fits_ ? first_fits_->pooled : pooled_fit(comm_, nodes, regression);
     const std::vector<Local> labels =
         mixture::quick_labels(comm_, type_, options_, problem_.rows, pooled, layout_->unit_of_nodes());
     return pilot_correlation(nodes, comm_, regression, labels, std::move(pooled));
@@ -234,8 +241,9 @@ class Run {
 
   [[nodiscard]] Matrix on_nodes(Matrix per_unit) const {
     const std::size_t width = per_unit.columns();
-    if (width == 0) return {model_->units(), 0};
-    return {model_->units(), width, layout_->to_nodes(std::move(per_unit.values()), width)};
+    const std::size_t nodes = layout_->graph().owned();
+    if (width == 0) return {nodes, 0};
+    return {nodes, width, layout_->to_nodes(std::move(per_unit.values()), width)};
   }
 
   Choice choose(const SelectionProblem& selection) {
@@ -274,6 +282,7 @@ class Run {
   Prepared prepared_;
   Shape shape_;
   UnitPoints points_;
+  std::optional<FirstFits> first_fits_;
   std::optional<Layout> layout_;
   std::unique_ptr<Model> model_;
   std::optional<Fusion> fusion_;

@@ -12,10 +12,10 @@ Point pooled_fit(const Communicator& comm, const Ownership& nodes, const Model& 
   return point;
 }
 
-Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& model) {
+Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& model, const FirstFits* known) {
   std::optional<Point> point = model.has_ridge() ? std::nullopt : model.closed_form();
   if (point) return std::move(*point);
-  Point fits = pooled_fit(comm, nodes, model);
+  Point fits = known != nullptr ? known->pooled : pooled_fit(comm, nodes, model);
   minimise(comm, model, nullptr, fits);
   return fits;
 }
@@ -68,10 +68,5 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
 }
 
 bool are_own_fits_finite(const Model& model) { return model.is_quadratic() && model.regression() == nullptr; }
-
-Point finite_estimates(const Communicator& comm, const Ownership& nodes, const Model& model) {
-  if (are_own_fits_finite(model)) return own_fits(comm, nodes, model);
-  return shrunken_fits(comm, model, pooled_fit(comm, nodes, model));
-}
 
 }  // namespace pairfuse

@@ -96,7 +96,7 @@ bool absorbs_shared(const Communicator& comm, const Quadratic& quadratic) {
 }  // namespace
 
 Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss,
-               Penalty edge_penalty, Point own_fit)
+               Penalty edge_penalty, Point own_fit, const FirstFits* known)
     : graph(local_graph),
       weights(edge_weights),
       model(loss),
@@ -107,10 +107,11 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
     // A coefficient can be infinite only for a whole component, so this start is already far out along it.
     const std::unique_ptr<Model> independent = without_correlation(model);
     const Model& losses = independent ? *independent : model;
-    find_pooled(losses);
+    keep_pooled(known != nullptr ? known->pooled : pooled_fit(comm(), graph.nodes(), losses));
     pooled_by_component_ = pooled();
     if (connected.count > 1) minimise(comm(), losses, &connected, pooled_by_component_);
-    if (independent) shrunken_ = shrunken_fits(comm(), losses, pooled());
+    if (known != nullptr) shrunken_ = known->shrunken;
+    if (independent && !shrunken_) shrunken_ = shrunken_fits(comm(), losses, pooled());
     fused_objective = comm().sum(model.objective(pooled_by_component_));
   }
   const Point& first = model.is_quadratic() ? own_fit : pooled_by_component_;
@@ -152,8 +153,7 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   if (!has_closed_form_) own_ = std::move(own_fit);
 }
 
-void Fusion::find_pooled(const Model& losses) const {
-  const Point fit = pooled_fit(comm(), graph.nodes(), losses);
+void Fusion::keep_pooled(const Point& fit) const {
   pooled_.emplace(1, model.shape()).shared = fit.shared;
   // A rank may have no units.
   std::vector<double>& row = pooled_->beta.values();
@@ -164,7 +164,7 @@ void Fusion::find_pooled(const Model& losses) const {
 
 Point Fusion::pooled() const {
   const std::size_t stride = model.shape().stride();
-  if (!pooled_) find_pooled(model);
+  if (!pooled_) keep_pooled(pooled_fit(comm(), graph.nodes(), model));
   Point point(model.units(), model.shape());
   point.shared = pooled_->shared;
   for (std::size_t unit = 0; unit < model.units(); ++unit)

@@ -3,15 +3,16 @@
 #include "graph/components.hpp"
 #include "model/model.hpp"
 #include "model/penalty.hpp"
+#include "solver/estimates.hpp"
 
 namespace pairfuse {
 
 /// The problem of docs/method.md on one rank's nodes, all but λ. It refers to its parts, which must outlive
 /// it.
 struct Fusion {
-  /// Collective. `own_fit` is each unit's own fit.
+  /// Collective. `own_fit` is each unit's own fit. What is `known` need not be found again.
   Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights, const Model& loss,
-         Penalty edge_penalty, Point own_fit);
+         Penalty edge_penalty, Point own_fit, const FirstFits* known = nullptr);
 
   [[nodiscard]] const Communicator& comm() const { return graph.comm(); }
   /// F − F₀, from an objective without the loss's constant, but no less than rounding allows.
@@ -62,7 +63,7 @@ struct Fusion {
   std::vector<bool> runs_off;
 
  private:
-  void find_pooled(const Model& losses) const;
+  void keep_pooled(const Point& fit) const;
 
   bool has_closed_form_ = false;  // The own fits are then found again when needed, rather than kept.
   Point own_;
