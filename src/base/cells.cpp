@@ -13,7 +13,14 @@ std::optional<double> plain_number(std::string_view cell) {
   double value = 0;
   const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
   if (end != cell.end() || error == std::errc::invalid_argument) return std::nullopt;
-  if (error == std::errc::result_out_of_range) return std::strtod(std::string(cell).c_str(), nullptr);
+  if (error == std::errc::result_out_of_range) {
+    // strtod would tell the two ends of the range apart too, but it follows the host's locale.
+    const std::size_t exponent = cell.find_first_of("eE");
+    const bool is_tiny = exponent != std::string_view::npos
+                             ? cell[exponent + 1] == '-'
+                             : cell.find_first_of("123456789") > cell.find('.');
+    return std::copysign(is_tiny ? 0 : HUGE_VAL, cell[0] == '-' ? -1 : 1);
+  }
   if (std::isnan(value)) return std::nullopt;
   return value;
 }

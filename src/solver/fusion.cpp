@@ -124,6 +124,9 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   flat_curvature = mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
   constexpr double kLastDigits = 16 * std::numeric_limits<double>::epsilon();
   rounding = kLastDigits * kLastDigits * moments.squares;
+  // Dense blocks are inverted with a damping, which costs a few more digits of the distance from the centre.
+  constexpr double kDampedDigits = 100 * kDamping;
+  if (shape.curvature == Curvature::dense) rounding += kDampedDigits * kDampedDigits * moments.scatter;
   DataSums sums = model.sums();
   comm().sum_fields(sums);
   // F − F₀ is a difference of sums, and a loss that is not quadratic only approaches its infimum.

@@ -37,6 +37,8 @@ class GroupShifts {
   /// decrements on this rank.
   double find_steps(const Quadratic* expansion) {
     Quadratic own(1, model_.shape());
+    // A rank may have a part of a group, and so a term of its sum, without any of its nodes.
+    if (groups_ != nullptr) std::ranges::fill(sums_.records.values(), 0);
     for (const Local node : nodes_) std::fill_n(sums_.records[part_of(node)], sums_.records.columns(), 0);
     with_form(model_.shape(), [&](auto form) {
       auto gradient = scratch_row(form.p);

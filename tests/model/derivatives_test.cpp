@@ -23,6 +23,7 @@ Rows rows_for(const ModelType& type, Random& random, bool with_missing) {
             {},
             {},
             {},
+            {},
             {}};
   for (double& y : rows.y.values()) y = static_cast<double>(random.below(4));
   for (Matrix* covariates : {&rows.x, &rows.z}) {

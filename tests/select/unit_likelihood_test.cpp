@@ -1,4 +1,5 @@
 #include "select/mixture/unit_likelihood.hpp"
+#include "base/special.hpp"
 
 #include <gtest/gtest.h>
 
@@ -21,10 +22,8 @@ constexpr std::size_t kUnits = 12;
 constexpr std::size_t kRows = 6;
 constexpr std::size_t kCategories = 4;
 
-double log_choose(double n, double k) {
-  return std::lgamma(n + 1) - std::lgamma(k + 1) - std::lgamma(n - k + 1);
-}
-double log_beta(double a, double b) { return std::lgamma(a) + std::lgamma(b) - std::lgamma(a + b); }
+double log_choose(double n, double k) { return log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1); }
+double log_beta(double a, double b) { return log_gamma(a) + log_gamma(b) - log_gamma(a + b); }
 double logistic(double eta) { return 1 / (1 + std::exp(-eta)); }
 
 /// Two components, and the likelihood by textbook formulas and a fine grid.
@@ -68,13 +67,13 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (std::size_t a = 0; a < kCategories; ++a)
       normaliser += std::exp(logits[a]), total += rows_.y[unit][a];
     double sum =
-        std::lgamma(total + 1) + (terms_.overdispersion ? std::lgamma(size) - std::lgamma(size + total) : 0);
+        log_gamma(total + 1) + (terms_.overdispersion ? log_gamma(size) - log_gamma(size + total) : 0);
     for (std::size_t a = 0; a < kCategories; ++a) {
       const double y = rows_.y[unit][a];
       const double share = std::exp(logits[a]) / normaliser;
-      sum += (terms_.overdispersion ? std::lgamma(size * share + y) - std::lgamma(size * share)
+      sum += (terms_.overdispersion ? log_gamma(size * share + y) - log_gamma(size * share)
                                     : y * std::log(share)) -
-             std::lgamma(y + 1);
+             log_gamma(y + 1);
     }
     return sum;
   }
@@ -92,7 +91,7 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
   [[nodiscard]] double log_count(double y, double eta, double size) const {
     if (model_ == "poisson") {
       const double rate = std::exp(eta);
-      if (!terms_.overdispersion) return y * eta - rate - std::lgamma(y + 1);
+      if (!terms_.overdispersion) return y * eta - rate - log_gamma(y + 1);
       return log_choose(y + size - 1, y) + y * std::log(rate / (rate + size)) +
              size * std::log(size / (rate + size));
     }
