@@ -48,7 +48,8 @@ void add_lines(const TableView& view, CsvWriter& table) {
 }
 
 [[noreturn]] void refuse_changed(const std::string& place) {
-  throw InputError(fmt::format("{}: it is not as pairfuse wrote it; the file is damaged, or was saved by another program", place));
+  throw InputError(fmt::format(
+      "{}: it is not as pairfuse wrote it; the file is damaged, or was saved by another program", place));
 }
 
 /// Without the apostrophe that keeps a spreadsheet from running it.
@@ -128,14 +129,12 @@ TypedTable read_csv(const std::string& path, std::string_view text, const TableV
         table.push_back({std::string(unguarded(name)), Texts()});
       return;
     }
-    if (record.fields.size() != table.size())
-      refuse_changed(fmt::format("{}, line {}", path, record.line));
+    if (record.fields.size() != table.size()) refuse_changed(fmt::format("{}, line {}", path, record.line));
     for (std::size_t k = 0; k < table.size(); ++k)
       std::get<Texts>(table[k].cells).push_back(unguarded(record.fields[k]));
     ++rows;
   });
-  if (text.find('\0') != std::string_view::npos)
-    refuse_changed(path);
+  if (text.find('\0') != std::string_view::npos) refuse_changed(path);
   parser.feed(text);
   parser.finish();
 

@@ -100,7 +100,8 @@ Piecewise flatten(const Iterate<Real>& iterate) {
     Partition clusters = components(
         iterate.graph, [&](std::size_t edge) { return iterate.states[edge] >= least_state[from[edge]]; });
     with_size(iterate.shape.p, [&](auto p) { average(iterate, clusters, 0, p, point); });
-    if (attempt < kMostAttempts && std::isfinite(iterate.gap) && split_wide_groups(iterate, clusters, point, least_state))
+    if (attempt < kMostAttempts && std::isfinite(iterate.gap) &&
+        split_wide_groups(iterate, clusters, point, least_state))
       continue;
     const Global free_values = clusters.count * static_cast<Global>(iterate.shape.p);
     return {std::move(clusters), std::move(point), free_values};
