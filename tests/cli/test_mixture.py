@@ -216,6 +216,20 @@ def test_many_shared_terms_are_estimated_with_the_groups(fit):
     assert result.table("shared").estimate.to_numpy() == pytest.approx(effects, abs=0.06)
 
 
+def test_a_flaw_in_the_noise_model_adds_no_component_among_many_units(fit):
+    def contaminated(random, shape):
+        return random.normal(size=shape) * np.where(random.random(shape) < 0.1, 10, 1)
+
+    result = fit(
+        panel("gaussian", [(0, 0), (6, 1)], units=60000, rows=20, noise=contaminated),
+        PANEL,
+        "gaussian --lambda 1e4",
+        ranks=2,
+    )
+    assert result.summary["selected"]["clusters"] == 2
+    assert "components" not in chosen(result).model
+
+
 def test_a_rare_group_is_found_beyond_the_sample(fit):
     table = panel("gaussian", ONE, units=20000, rows=5)
     rare = table.unit % 5000 == 7

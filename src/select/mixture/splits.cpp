@@ -17,6 +17,10 @@ constexpr double kTrialTolerance = 0.03;
 /// Where only gainful splits count, one is tried if its score test promises this share of that cost.
 constexpr double kLeastPromise = 0.25;
 
+/// There, too, the halves must differ by a unit's standard error. Among very many units, closer ones gain by
+/// any flaw in the model of the noise, and no unit could be placed in one of them.
+constexpr double kLeastSeparation = 1;
+
 double second_share(const Fitted& two) {
   const Information& information = two.assignment.information;
   return std::clamp(information.size(1) / information.size(information.all()), kNegligible, 1 - kNegligible);
@@ -52,6 +56,7 @@ std::optional<Split> best_split(const Data& data, const Units& units, const Fitt
     const Fitted two = fit(data, {data, own}, start, 0, stopping);
     const double gain = one.criterion - two.criterion;
     if (!std::isfinite(gain) || (best && gain <= best->gain + stopping.tolerance)) continue;
+    if (gainful_only && squared_separation(data, two, 0, 1, 1) < kLeastSeparation) continue;
     // Under noise that was fitted to cover both, the halves fall together again. They stay apart for the
     // whole fit.
     const bool has_held = two.criterion < stopping.bar;
