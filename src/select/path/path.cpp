@@ -12,15 +12,14 @@ namespace {
 /// With more units than this, the fits of small clusters cost more than a search that does not need them.
 constexpr Global kMostUnitsOfLongPath = 5000;
 /// Most fits take about a hundred sweeps. Where units drift, or a wide cluster is about to merge, one takes
-/// thousands, and a short path leaves that λ out.
+/// thousands. A default path that only serves a search leaves that λ out; a small problem can wait longer.
 constexpr std::int64_t kSweepsOfShortPath = 250;
+constexpr std::int64_t kSweepsOfLongPath = 3000;
+/// A long path then goes on at this multiple of the λ, and leaves out at most so many.
+constexpr double kStepPastSlowFit = 2;
+constexpr int kMostSlowFits = 30;
 /// How often the last λ is raised, each time at least twofold.
 constexpr int kMostAttempts = 12;
-
-/// True if the partition that is reported comes from a search, to which the path only offers starts.
-bool is_searched(const Options& options) {
-  return options.refine && !options.communities && options.select != "none" && options.select != "smooth";
-}
 
 /// With no penalty the own fits are the answer, and a cluster is neighbours whose fits are equal.
 Solution unpenalised(const Fusion& fusion) {
@@ -63,23 +62,34 @@ class PathSolver {
   void automatic() {
     const Options& options = monitor_.options();
     LambdaGrid grid(fusion_, options.path.has_value());
-
-    const bool is_short =
-        !options.path && is_searched(options) && fusion_.graph.nodes().total() > kMostUnitsOfLongPath;
+    const bool is_short = serves_search() && fusion_.graph.nodes().total() > kMostUnitsOfLongPath;
     is_short ? follow(grid.short_path(), grid) : adapt(grid);
   }
 
  private:
+  /// True for a default path whose fits only offer starts to the search for the partition.
+  [[nodiscard]] bool serves_search() const {
+    const Options& options = monitor_.options();
+    return !options.path && options.refine && !options.communities && options.select != "none" &&
+           options.select != "smooth";
+  }
+
+  /// The sweeps after which a λ is left out, if any may be.
+  [[nodiscard]] std::optional<std::int64_t> budget_of(std::int64_t sweeps) const {
+    const Options& options = monitor_.options();
+    const bool may_skip =
+        serves_search() && options.method == "multilevel" && options.max_iterations > sweeps;
+    return may_skip ? std::optional(sweeps) : std::nullopt;
+  }
+
   /// Goes on from a checkpoint, which may be that of a long path.
   void follow(const std::vector<double>& lambdas, const LambdaGrid& grid) {
-    const Options& options = monitor_.options();
-    const bool may_skip = options.method == "multilevel" && options.max_iterations > kSweepsOfShortPath;
     double reached = fits_.empty() ? 0 : last().summary.lambda;
     while (path_.lambda || reached < lambdas.back()) {
       if (!path_.lambda && !fits_.empty() && (!has_time() || grid.is_end(last().estimate.clusters))) return;
       reached = path_.lambda ? *path_.lambda : *std::ranges::upper_bound(lambdas, reached);
       const auto left = static_cast<std::size_t>(lambdas.end() - std::ranges::upper_bound(lambdas, reached));
-      monitor_.budget = may_skip && left > 0 ? std::optional(kSweepsOfShortPath) : std::nullopt;
+      monitor_.budget = left > 0 ? budget_of(kSweepsOfShortPath) : std::nullopt;
       add(reached, fits_.size() + 1 + left);
     }
   }
@@ -87,10 +97,10 @@ class PathSolver {
   void adapt(LambdaGrid& grid) {
     const Options& options = monitor_.options();
     const auto count = static_cast<int>(options.path.value_or(kDefaultFits));
-    if (path_.lambda || fits_.empty()) add(path_.lambda ? *path_.lambda : grid.first(), count);
+    if (path_.lambda || fits_.empty()) add_from(path_.lambda ? *path_.lambda : grid.first(), count);
     while (std::ssize(fits_) < count && has_time()) {
       if (!options.path && grid.is_end(last().estimate.clusters)) return;
-      add(grid.next(fits_, count - static_cast<int>(fits_.size())), count);
+      add_from(grid.next(fits_, count - static_cast<int>(fits_.size())), count);
     }
     // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
     if (count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity)) return;
@@ -100,7 +110,16 @@ class PathSolver {
       monitor_.forget(last().summary.lambda);
       fits_.pop_back();
       ++path_.attempts;
+      add_from(lambda, count);
+    }
+  }
+
+  /// Adds a fit at this λ, or at a higher one if this is slow.
+  void add_from(double lambda, std::size_t count) {
+    for (const std::size_t before = fits_.size(); fits_.size() == before; lambda *= kStepPastSlowFit) {
+      monitor_.budget = slow_fits_ < kMostSlowFits ? budget_of(kSweepsOfLongPath) : std::nullopt;
       add(lambda, count);
+      slow_fits_ += fits_.size() == before ? 1 : 0;
     }
   }
 
@@ -180,6 +199,7 @@ class PathSolver {
   Regression* correlated_;
   Path& path_;
   std::vector<PathFit>& fits_;
+  int slow_fits_ = 0;
 };
 
 }  // namespace
