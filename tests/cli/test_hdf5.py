@@ -75,12 +75,12 @@ def test_scattered_rows_of_many_batches_reach_their_units(fit, tmp_path, ranks):
 @pytest.mark.skipif("PAIRFUSE_SANITIZED" in os.environ, reason="a sanitizer needs memory of its own")
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_scattered_rows_are_in_memory_once(tmp_path, ranks):
-    rows = 500_000 * ranks
+    rows = 1_500_000 * ranks
     with h5py.File(tmp_path / "data.h5", "w") as file:
         # The last edge ends the run once all else is read.
         file.update({"y": np.ones((rows, 64), "u1"), "unit": np.arange(rows) % 1000, "edges": [[0, 1000]]})
-    # A rank's rows take 244 MiB.
+    # A rank's rows take 732 MiB, and Open MPI 5 a few hundred of its own.
     words = command_for(["fit", tmp_path / "data.h5", "--out", tmp_path / "out"], ranks)
-    command = ["prlimit", f"--data={400 << 20}", *words]
+    command = ["prlimit", f"--data={1400 << 20}", *words]
     done = subprocess.run(command, env=os.environ | MPI_ENVIRONMENT, capture_output=True, text=True, timeout=120)
     assert "unit '1000' is not in the data" in done.stderr

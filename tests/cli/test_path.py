@@ -39,3 +39,11 @@ def test_the_path_stays_long_where_one_of_its_fits_is_the_answer(fit, options):
     clusters = column(fit(blobs(6000), options), "clusters")
     assert len(clusters) > 12
     assert clusters[0] > 3000
+
+
+def test_the_default_path_leaves_out_values_at_which_units_only_drift(fit, shared_data):
+    table = pd.read_csv(shared_data / "binary" / "Males.csv").eval("square = year ** 2")
+    result = fit(table, "--model binomial --unit nr --response union --varying year,square", ranks=2)
+    assert max(column(result, "gap")) <= 1e-5
+    assert max(column(result, "iterations")) < 3100
+    assert len(result.summary["fits"]) > 10
