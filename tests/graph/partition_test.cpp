@@ -137,7 +137,8 @@ TEST(Partition, DearerMethodsAreKeptForLongerSolves) {
     return std::pair(std::min(edge.from, edge.to), std::max(edge.from, edge.to));
   };
   std::ranges::sort(edges, {}, pair);
-  edges.erase(std::ranges::unique(edges, {}, pair).begin(), edges.end());
+  const auto is_same = [&](const Edge& a, const Edge& b) { return pair(a) == pair(b); };
+  edges.erase(std::unique(edges.begin(), edges.end(), is_same), edges.end());
   const Shared graph(kUnits, edges);
   if (graph.comm.size() == 1) GTEST_SKIP();
   EXPECT_EQ(graph.assigned(1).method, "patches");
