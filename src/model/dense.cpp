@@ -18,6 +18,9 @@ void invert(const double* matrix, std::size_t size, double shift, double* invers
     const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> factor(factored);
     if (factor.info() != Eigen::Success) continue;
     out.setIdentity();
+    // Eigen's blocked solve repays its packing only beyond a few columns.
+    constexpr Eigen::Index kFewColumns = 16;
+    if (order > kFewColumns) return factor.solveInPlace(out);
     for (Eigen::Index column = 0; column < order; ++column) factor.solveInPlace(out.col(column));
     return;
   }

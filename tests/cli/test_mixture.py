@@ -222,8 +222,8 @@ def test_a_flaw_in_the_noise_model_adds_no_component_among_many_units(fit):
 
     result = fit(
         panel("gaussian", [(0, 0), (6, 1)], units=60000, rows=20, noise=contaminated),
-        PANEL,
-        "gaussian --lambda 1e4",
+        PANEL.replace("--path 4", "--lambda 1e4"),
+        "gaussian",
         ranks=2,
     )
     assert result.summary["selected"]["clusters"] == 2

@@ -28,7 +28,7 @@ def test_the_default_path_does_not_wait_for_an_edge_of_no_weight(fit, ranks):
 def test_a_large_problem_has_a_short_path_and_the_same_clusters(fit):
     table = blobs(6000)
     short, long = fit(table, ranks=2), fit(table, "--path 12")
-    assert len(short.summary["fits"]) <= 4
+    assert len(short.summary["fits"]) <= 3
     assert column(short, "clusters")[0] < 600 < 3000 < column(long, "clusters")[0]
     assert short.summary["selected"]["clusters"] == 3
     assert list(short.table("units").cluster) == list(long.table("units").cluster)

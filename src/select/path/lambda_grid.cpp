@@ -40,7 +40,8 @@ constexpr std::pair kLargestSpan{1e6, 14};
 /// them. It ends √m times higher, since in the plane the net gradient of m units grows as m and their border
 /// as √m.
 constexpr double kShortStart = 4;
-constexpr int kShortFits = 4;
+/// A fit costs about the same however long its step is, so the path takes few.
+constexpr int kShortFits = 3;
 
 /// Round values read well, and rarely depend on how a sum was rounded.
 double rounded(double value, int digits) {
