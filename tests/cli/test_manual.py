@@ -1,4 +1,4 @@
-"""The manual's commands, run as they are written."""
+"""The manual's commands, run as they are written. tests/python and tests/r run its other languages."""
 
 import os
 import re
@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 from conftest import MPI_ENVIRONMENT, PROGRAM, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = [page for page in PAGES if page.name.startswith("guide-")]
 
 
 def blocks(page):
@@ -31,15 +32,22 @@ def run_in(folder, *command):
 
 
 def follow(page, folder):
-    """Runs the page's `sh` blocks. A `text` block is part of what the one before it prints."""
-    printed = ""
+    """Runs the page's `sh` blocks. A `text` block after one is part of what it prints, but for the spacing."""
+    printed = None
     for language, text in blocks(page):
-        if language == "sh":
-            # The build is what these tests were started after.
-            printed = run_in(folder, "bash", "-euc", re.sub(r"^scripts/build\.sh.*", "", text))
-        elif language == "text":
-            assert text.strip() in printed
+        if language == "text" and printed is not None:
+            assert " ".join(text.split()) in " ".join(printed.split())
+        # The build is what these tests were started after.
+        command = re.sub(r"^scripts/build\.sh.*", "", text)
+        printed = run_in(folder, "bash", "-euc", command) if language == "sh" else None
     return sorted(report.parent.name for report in folder.glob("*/report.html"))
+
+
+@pytest.fixture
+def examples(tmp_path):
+    """A folder with the tables that the guides read."""
+    run_in(tmp_path, sys.executable, ROOT / "docs" / "example_data.py")
+    return tmp_path
 
 
 def test_the_readme_turns_files_into_reports(make_panel, tmp_path):
@@ -54,13 +62,11 @@ def test_the_readme_turns_files_into_reports(make_panel, tmp_path):
     assert follow("README.md", tmp_path) == ["patients", "result", "towns"]
 
 
-@pytest.mark.parametrize("topic", ["binary", "points", "changes", "map", "panel"])
-def test_a_tutorial_works_in_an_empty_folder(tmp_path, topic):
-    page = f"docs/tutorial-{topic}.md"
-    reports = follow(page, tmp_path)
-    assert reports and set(re.findall(r"`(\w+)/report\.html`", (ROOT / page).read_text(encoding="utf-8"))) <= set(
-        reports
-    )
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
+def test_a_guide_prints_what_it_shows_and_writes_the_files_that_it_names(examples, page):
+    assert follow(page, examples)
+    for name in re.findall(r"`([\w/]+\.(?:csv|html))`", page.read_text(encoding="utf-8")):
+        assert (examples / name).is_file()
 
 
 @pytest.mark.parametrize(
@@ -70,24 +76,25 @@ def test_a_tutorial_works_in_an_empty_folder(tmp_path, topic):
         ("r", ["Rscript", "-e"], "cat(units$unit[8], beta[8, ])"),
     ],
 )
-def test_the_tutorial_on_counts_gives_results_that_load(tmp_path, language, command, last_line):
+def test_the_guide_to_counts_gives_results_that_load(examples, language, command, last_line):
     if not shutil.which(command[0]) or (
-        language == "r" and run_in(tmp_path, *command, "cat(requireNamespace('rhdf5'))") != "TRUE"
+        language == "r" and run_in(examples, *command, "cat(requireNamespace('rhdf5'))") != "TRUE"
     ):
         pytest.skip("R with rhdf5 is not installed")
-    assert follow("docs/tutorial-counts.md", tmp_path) == ["compared", "long", "towns"]
-    (tmp_path / "load").write_text(dict(blocks("docs/files.md"))[language] + last_line)
-    name, *beta = run_in(tmp_path, command[0], "load").split()
-    with h5py.File(tmp_path / "towns" / "result.h5") as file:
+    assert follow("docs/guide-counts.md", examples) == ["long", "towns"]
+    (examples / "load").write_text(dict(blocks("docs/files.md"))[language] + last_line)
+    name, *beta = run_in(examples, command[0], "load").split()
+    with h5py.File(examples / "towns" / "result.h5") as file:
         expected = file["fits/10/coefficients"][file["fits/10/labels"][7]]
-    assert name == "u7" and list(map(float, beta)) == pytest.approx(expected, rel=1e-6)
+    assert name == "t7" and list(map(float, beta)) == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
-        assert target.exists()
+        assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in anchors, path
