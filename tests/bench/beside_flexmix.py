@@ -4,8 +4,6 @@ It needs Rscript with the package flexmix (Debian: r-cran-flexmix).
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -14,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import program
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
-PROGRAM = os.environ.get("PAIRFUSE", "build/bin/pairfuse")
 PEER = Path(__file__).with_suffix(".R")
 MOST_ARI_SHORTFALL = 0.02
 MOST_WIDTH_RATIO = 1.2
@@ -79,14 +77,14 @@ DESIGNS = {
 def fit_ours(design: Design, data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     out = data.with_suffix("")
     roles = ["--unit", "id", "--response", "y", "--varying", "x"]
-    subprocess.run([PROGRAM, "fit", data, "--model", design.model, *roles, "--quiet", "--out", out], check=True)
+    program.fit(data, out, "--model", design.model, *roles)
     return pd.read_csv(out / "units.csv"), pd.read_csv(out / "clusters.csv")
 
 
 def fit_flexmix(design: Design, data: Path, stem: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     units, clusters = stem.with_suffix(".units"), stem.with_suffix(".clusters")
     if not clusters.exists():
-        subprocess.run(["Rscript", PEER, data, design.model, str(len(design.lines)), units, clusters], check=True)
+        program.run("Rscript", PEER, data, design.model, len(design.lines), units, clusters)
     return pd.read_csv(units), pd.read_csv(clusters)
 
 

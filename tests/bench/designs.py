@@ -47,11 +47,11 @@ class Data:
                 for name, values in self.columns.items():
                     file[name] = values.astype(np.int64) if name == "unit" else values
             return
-        table = {}
+        table: dict[str, Floats] = {}
         for name, values in self.columns.items():
             table |= {name: values} if values.ndim == 1 else {f"{name}{k}": v for k, v in enumerate(values.T)}
         # A number per unit, for the options that need one.
-        table["size"] = 1 + self.columns.get("unit", np.arange(len(self.columns["y"]))) % 7
+        table["size"] = 1 + self.columns.get("unit", np.arange(len(self.columns["y"]), dtype=float)) % 7
         pd.DataFrame(table).to_csv(path, index=False, float_format="%.9g")
 
 

@@ -1,17 +1,17 @@
 """Times one fit through one of the interfaces, for whole_runs.py."""
 
 import json
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import program
 from designs import Data, Options, Shape, make
 
 HERE = Path(__file__).resolve().parent
-BIN = HERE.parents[1] / "build" / "bin"
 PHASES = ("read", "graph", "partition", "solve", "select", "write")
 Row = dict[str, Any]
 
@@ -31,12 +31,10 @@ def flags(options: Options) -> list[str]:
     return [switches.get(value, "--{}={}").format(name, value) for name, value in options.items()]
 
 
-def run(*command: object) -> tuple[float, str]:
+def timed(*command: object, ranks: int = 1) -> float:
     start = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if done.returncode not in (0, 3):
-        raise SystemExit(f"{' '.join(map(str, command))}\n{done.stderr}")
-    return time.perf_counter() - start, done.stdout
+    program.run(*command, ranks=ranks)
+    return time.perf_counter() - start
 
 
 class Bench:
@@ -62,22 +60,21 @@ class Bench:
         data, path = self.data(design, shape, "h5" if way.interface in ("h5", "library") else "csv")
         options = data.options | (data.roles if path.suffix == ".csv" else {}) | given
         options |= {"max-seconds": str(self.cap), "threads": str(way.threads)}
-        launcher = ["mpirun", "-n", way.ranks] if way.ranks > 1 else []
-        callers = {
-            "library": [BIN / "pairfuse_library_bench"],
+        callers: dict[str, list[str | Path]] = {
+            "library": [program.PROGRAM.with_name("pairfuse_library_bench")],
             "python": [sys.executable, HERE / "package_call.py"],
             "r": ["Rscript", HERE / "package_call.R"],
         }
         if way.interface in callers:
             words = (f"{name}={value}" for name, value in options.items())
-            summary = json.loads(run(*launcher, *callers[way.interface], path, *words)[1])
+            summary = json.loads(program.run(*callers[way.interface], path, *words, ranks=way.ranks))
         else:
-            call = run(*launcher, BIN / "pairfuse", "fit", path, "--out", self.out, "--force", *flags(options))[0]
+            call = timed(program.PROGRAM, "fit", path, "--out", self.out, "--force", *flags(options), ranks=way.ranks)
             summary = json.loads((self.out / "summary.json").read_text(encoding="utf-8")) | {"call": call}
         return self.add(
             {"case": " ".join([design, *flags(given)]), "way": str(way), **vars(shape), "seconds": summary["call"]}
             | {"status": summary["status"], "found": summary.get("selected", {}).get("clusters")}
-            | {"megabytes": max(summary["peak_rss_bytes"]) / 1e6}
+            | {"megabytes": np.max(summary["peak_rss_bytes"]) / 1e6}
             | {"sweeps": sum(fit["iterations"] for fit in summary["fits"])}
             | {"work": (summary["edges"] + shape.units) * data.coefficients + data.numbers()}
             | {phase: float(summary["seconds"].get(phase, 0)) for phase in PHASES}
@@ -86,7 +83,7 @@ class Bench:
     def after_fit(self, design: str, shape: Shape) -> None:
         """Times `predict` and `export` on the program's latest result."""
         for name, words in (("predict", [self.data(design, shape, "csv")[1]]), ("export", ["--clusters", 7])):
-            seconds = run(BIN / "pairfuse", name, self.out, *words, "--out", self.folder / "made.csv", "--force")[0]
+            seconds = timed(program.PROGRAM, name, self.out, *words, "--out", self.folder / "made.csv", "--force")
             self.add({"case": f"{design} {name}", "way": "csv", **vars(shape), "seconds": seconds})
 
     def add(self, row: Row) -> Row:

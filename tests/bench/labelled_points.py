@@ -14,7 +14,7 @@ from pathlib import Path
 import genieclust
 import numpy as np
 import pandas as pd
-from real_groups import fit
+import program
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.mixture import GaussianMixture
@@ -24,9 +24,10 @@ Method = Callable[[np.ndarray, int | None], np.ndarray | None]
 COUNTS = [*range(2, 13), 15, 20, 25, 30, 35, 40, 50]
 
 
-def by_pairfuse(program: Path, points: np.ndarray, count: int | None) -> np.ndarray:
+def by_pairfuse(points: np.ndarray, count: int | None) -> np.ndarray:
     with tempfile.TemporaryDirectory() as folder:
-        out = fit(program, pd.DataFrame(points).add_prefix("v"), Path(folder), f"--clusters {count}" if count else "")
+        out = Path(folder) / "out"
+        program.fit(pd.DataFrame(points).add_prefix("v"), out, *(["--clusters", count] if count else []))
         return pd.read_csv(out / "units.csv").cluster.to_numpy()
 
 
@@ -83,11 +84,10 @@ def scores(path: Path, method: Method) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/pairfuse")
     parser.add_argument("--details", type=Path, help="a CSV file for the score of each set")
     arguments = parser.parse_args()
     peers: dict[str, Method] = {"Genie": by_genie, "HDBSCAN": by_hdbscan, "mixture": by_mixture, "k-means": by_k_means}
-    methods: dict[str, Method] = {"pairfuse": partial(by_pairfuse, arguments.program), **peers}
+    methods: dict[str, Method] = {"pairfuse": by_pairfuse, **peers}
     methods |= {f"{name}, standardised": partial(on_standardised, peer) for name, peer in peers.items()}
     table = pd.DataFrame(
         {"method": name, "folder": folder.name, "set": path.name.split(".")[0], **scores(path, method)}

@@ -5,12 +5,12 @@ F - F0, and block splitting at the fastest rho of a grid. Times are those of the
 """
 
 import argparse
-import json
 import math
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+import program
 
 # The two methods' tolerances bound different things, so the steps are fine and the range is wide.
 TOLERANCES = [float(f"{digit}e-{power}") for power in range(2, 10) for digit in (5, 2, 1)]
@@ -28,17 +28,11 @@ class Timing:
 
 
 def fit(args: argparse.Namespace, out: Path, options: str) -> dict:
-    launcher = ["mpirun", "-n", str(args.ranks)] if args.ranks > 1 else []
-    command = [*launcher, str(args.program), "fit", str(args.data), "--out", str(out), "--model", "multinomial"]
+    words = ["--model", "multinomial", "--select", "none", *options.split()]
     for name in ("unit", "time", "category", "count", "reference", "graph"):
         if value := getattr(args, name):
-            command += [f"--{name}", value]
-    done = subprocess.run(
-        [*command, *f"--select none --quiet --force {options}".split()], capture_output=True, text=True
-    )
-    if done.returncode not in (0, 3):
-        raise SystemExit(done.stderr)
-    return json.loads((out / "summary.json").read_text())
+            words += [f"--{name}", value]
+    return program.fit(args.data, out, *words, ranks=args.ranks)
 
 
 def time_to_accuracy(args: argparse.Namespace, out: Path, options: str, optimum: float, limit: float) -> Timing | None:
@@ -82,7 +76,6 @@ def compare(args: argparse.Namespace, out: Path, strength: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a long table of counts")
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/pairfuse")
     parser.add_argument("--unit", default="town")
     parser.add_argument("--time", default="year", help="empty for none")
     parser.add_argument("--category", default="cause")

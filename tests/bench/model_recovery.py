@@ -10,7 +10,8 @@ from pathlib import Path
 
 import h5py
 import pandas as pd
-from recovery import PROGRAM, covered
+from program import PROGRAM
+from recovery import covered
 from sklearn.metrics import adjusted_rand_score
 
 UNIT = ["--intercept", "unit"]

@@ -5,26 +5,16 @@ oracle and the selected fit, either as penalised or as refitted.
 """
 
 import argparse
-import json
-import subprocess
 import tempfile
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
+import program
 from sklearn.metrics import adjusted_rand_score
 
-MODEL = (
-    "--model binomial --unit unit --time time --response y --varying x0 --shared z0 --no-refine --quiet --force"
-).split()
-
-
-def fit(program: Path, data: Path, out: Path, options: list[str]) -> dict:
-    done = subprocess.run([str(program), "fit", str(data), "--out", str(out), *MODEL, *options])
-    if done.returncode != 3:  # A limit came first, which the table counts.
-        done.check_returncode()
-    return json.loads((out / "summary.json").read_text())
+MODEL = "--model binomial --unit unit --time time --response y --varying x0 --shared z0 --no-refine".split()
 
 
 def refitted(out: Path, summary: dict) -> np.ndarray:
@@ -38,16 +28,15 @@ def compare(args: argparse.Namespace, folder: Path, rows: int, seed: int) -> lis
     design += f" --correlation {args.noise}"
     if args.separation is not None:
         design += f" --separation {args.separation}"
-    command = [str(args.program), "simulate", "binary", *design.split(), "--out", str(data), "--quiet", "--force"]
-    subprocess.run(command, check=True)
+    program.simulate("binary", data, *design.split())
     truth = pd.read_csv(data).drop_duplicates("unit").truth
-    oracle = refitted(out, fit(args.program, data, out, ["--groups", "truth", "--correlation", args.working]))
+    oracle = refitted(out, program.fit(data, out, *MODEL, "--groups", "truth", "--correlation", args.working))
 
     records = []
     for method in args.methods:
         options = f"--graph complete --penalty mcp --select {args.select} --path {args.path} --method {method}"
         options += f" --correlation {args.working} --concavity {args.concavity} --max-iterations {args.max_iterations}"
-        summary = fit(args.program, data, out, options.split())
+        summary = program.fit(data, out, *MODEL, *options.split())
         position = [row["lambda"] for row in summary["fits"]].index(summary["selected"]["lambda"])
         with h5py.File(out / "result.h5") as file:
             selected = file[f"fits/{position}"]
@@ -68,7 +57,6 @@ def compare(args: argparse.Namespace, folder: Path, rows: int, seed: int) -> lis
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/pairfuse")
     parser.add_argument("--units", type=int, default=100)
     parser.add_argument("--rows", type=int, nargs="+", default=[20, 50, 150], help="per subject")
     parser.add_argument("--seeds", type=int, default=2)

@@ -1,19 +1,16 @@
 """How often default settings find the true groups of simulated designs. Prints a Markdown table."""
 
 import argparse
-import json
-import os
-import subprocess
 import tempfile
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
+import program
 from scipy.special import log_softmax
 from sklearn.metrics import adjusted_rand_score
 
-PROGRAM = os.environ.get("PAIRFUSE", "build/bin/pairfuse")
 MODELS = {"binary": "binomial", "gaussian": "gaussian", "poisson": "poisson", "counts": "multinomial"}
 SHARED_EFFECT = 0.5
 
@@ -44,11 +41,9 @@ def trial(design: str, seed: int, folder: Path, separation: float) -> dict[str, 
         settings["correlation-value"] = random.choice([0, 0.2, 0.4])
     if separation:
         settings["separation"] = separation
-    common = ["--force", "--quiet", "--out"]
-    words = [f"--{name}={value}" for name, value in settings.items()]
-    subprocess.run([PROGRAM, "simulate", design, *words, *common, data], check=True)
+    program.simulate(design, data, *(f"--{name}={value}" for name, value in settings.items()))
     reference = [f"--reference=y{settings['dimensions']}"] if design == "counts" else []
-    subprocess.run([PROGRAM, "fit", data, "--model", MODELS[design], *reference, *common, out], check=True)
+    summary = program.fit(data, out, "--model", MODELS[design], *reference)
     labels = pd.read_csv(out / "units.csv").cluster.to_numpy()
     with h5py.File(data) as file:
         truth = file["truth"][:]
@@ -58,7 +53,7 @@ def trial(design: str, seed: int, folder: Path, separation: float) -> dict[str, 
             "ari": adjusted_rand_score(truth, labels),
             "informed": adjusted_rand_score(truth, informed_labels(design, file)),
             "coverage": covered(out, labels, truth, file["true_coefficients"][:]),
-            "seconds": sum(json.loads((out / "summary.json").read_text())["seconds"].values()),
+            "seconds": sum(summary["seconds"].values()),
         }
 
 

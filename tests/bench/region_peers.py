@@ -7,12 +7,12 @@ It needs `pip install ruptures spopt`.
 
 import argparse
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import program
 import ruptures
 from libpysal.weights import W
 from numpy.typing import NDArray
@@ -24,11 +24,10 @@ Labels = NDArray[np.int64]
 MOST_FOR_SKATER = 6  # It takes minutes for every few regions of the counties.
 
 
-def fit(program: Path, table: pd.DataFrame, *options: str) -> Labels:
+def fit(table: pd.DataFrame, *options: str) -> Labels:
     with tempfile.TemporaryDirectory() as name:
-        data, out = Path(name) / "data.csv", Path(name) / "out"
-        table.to_csv(data, index=False)
-        subprocess.run([program, "fit", data, "--out", out, "--quiet", *options], check=True)
+        out = Path(name) / "out"
+        program.fit(table, out, *options)
         return np.asarray(pd.read_csv(out / "units.csv").cluster)
 
 
@@ -47,13 +46,13 @@ def cover(marked: list[int], labels: Labels) -> float:
     return float((lengths * both / (lengths + both.sum(0) - both)).max(1).sum() / len(labels))
 
 
-def series(program: Path, folder: Path) -> None:
+def series(folder: Path) -> None:
     covers = []
     for name, marks in json.loads((folder / "marks.json").read_text()).items():
         table = pd.read_csv(folder / f"{name}.csv")
         values = standardised(table.interpolate()).to_numpy()
         pelt = ruptures.Pelt("l2", min_size=2, jump=1).fit(values).predict(pen=3 * np.log(len(table)))
-        found = [fit(program, table, "--graph", "chain"), segments(pelt, len(table)), segments([], len(table))]
+        found = [fit(table, "--graph", "chain"), segments(pelt, len(table)), segments([], len(table))]
         covers.append([np.mean([cover(marked, labels) for marked in marks]) for labels in found])
     print("| | pairfuse | PELT | no change |\n|---|---|---|---|")
     print(f"| mean cover of {len(covers)} series", *(f"| {mean:.3f}" for mean in np.mean(covers, axis=0)), "|")
@@ -63,7 +62,7 @@ def explained(values: pd.DataFrame, labels: Labels) -> str:
     return f"{(values.groupby(labels).transform('mean') ** 2).to_numpy().mean():.3f}"
 
 
-def maps(program: Path, folder: Path) -> None:
+def maps(folder: Path) -> None:
     guerry = pd.read_csv(folder / "guerry.csv").drop(columns=["department", "population"])
     counties = pd.read_csv(folder / "counties.csv").filter(regex="90$")
     print("| map | regions | pairfuse | SKATER | Ward |\n|---|---|---|---|---|")
@@ -73,7 +72,7 @@ def maps(program: Path, folder: Path) -> None:
         graph = coo_matrix((np.ones(edges.shape[1]), edges), shape=(len(values),) * 2)
         graph = (graph + graph.T).tocsr()
         for count in counts:
-            ours = explained(values, fit(program, values, "--graph", str(borders), "--clusters", str(count)))
+            ours = explained(values, fit(values, "--graph", str(borders), "--clusters", str(count)))
             ward = explained(values, AgglomerativeClustering(count, connectivity=graph).fit_predict(values))
             tree = "not run"
             if count <= MOST_FOR_SKATER:
@@ -86,13 +85,12 @@ def maps(program: Path, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of real data")
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/pairfuse")
     parser.add_argument("--parts", nargs="+", choices=["series", "maps"], default=["series", "maps"])
     arguments = parser.parse_args()
     if "series" in arguments.parts:
-        series(arguments.program, arguments.data / "series")
+        series(arguments.data / "series")
     if "maps" in arguments.parts:
-        maps(arguments.program, arguments.data / "maps")
+        maps(arguments.data / "maps")
 
 
 if __name__ == "__main__":

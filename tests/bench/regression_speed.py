@@ -8,8 +8,6 @@ Times are the solvers' own, so reading the data and CVXPY's compilation are left
 """
 
 import argparse
-import json
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +15,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
+import program
 
 TOLERANCES = [10.0**-k for k in range(3, 11)]
 
@@ -28,19 +27,11 @@ class Panel:
         self.args = args
         self.data, self.out = folder / "panel.csv", folder / "out"
         self.varying = [f"x{k}" for k in range(dimensions - 1)]
-        design = f"simulate binary --units {units} --rows {rows} --dimensions {dimensions} --quiet --force"
-        subprocess.run([str(args.program), *design.split(), "--out", str(self.data)], check=True)
+        program.simulate("binary", self.data, "--units", units, "--rows", rows, "--dimensions", dimensions)
 
     def fit(self, options: str) -> dict:
-        launcher = ["mpirun", "-n", str(self.args.ranks)] if self.args.ranks > 1 else []
         model = f"--model binomial --unit unit --response y --varying {','.join(self.varying)} --shared z0"
-        words = f"{model} --select none --quiet --force {options}".split()
-        done = subprocess.run(
-            [*launcher, str(self.args.program), "fit", str(self.data), "--out", str(self.out), *words]
-        )
-        if done.returncode != 3:  # A limit came first, which the tables show.
-            done.check_returncode()
-        return json.loads((self.out / "summary.json").read_text())
+        return program.fit(self.data, self.out, *f"{model} --select none {options}".split(), ranks=self.args.ranks)
 
     def fastest(self, options: str) -> dict:
         return min((self.fit(options) for _ in range(self.args.repeats)), key=lambda run: run["seconds"]["solve"])
@@ -127,7 +118,6 @@ def large(args: argparse.Namespace, folder: Path) -> None:
 def main() -> None:
     parts = {"cvxpy": against_cvxpy, "admm": against_admm, "large": large}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/pairfuse")
     parser.add_argument("--parts", nargs="+", choices=parts, default=["cvxpy", "admm"])
     parser.add_argument("--ranks", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=1, help="of pairfuse's runs, of which the fastest counts")
