@@ -23,7 +23,16 @@ constexpr double kPerMessage = 2;
 constexpr double kBisectionPrice = 2;
 constexpr double kPatchesPrice = 20;
 constexpr double kScotchPrice = 120;  // For each halving of the ranks.
-constexpr double kScotchStart = 2e6;
+constexpr double kScotchStart = 2e6;  // Its fixed cost, as work.
+/// The work of a patch, which touches far fewer others than single units may.
+constexpr double kPerPatch = 16;
+/// A sweep that costs this many times the least has most of its edges cut. Clusters then cannot be
+/// contracted, and the sweeps grow in number too.
+constexpr double kScatteredCost = 1.5;
+/// A rank with more than this times the mean load is worth relieving,
+constexpr double kMostImbalance = 1.05;
+/// by units that are each below this share of it, and so cannot overload another.
+constexpr double kLightShare = 1.0 / 16;
 
 class Assigner {
  public:
@@ -76,13 +85,12 @@ class Assigner {
     const auto units = static_cast<double>(units_.total());
     // Where a unit's neighbours would fill half a rank, no method cuts much less than another.
     if (4 * static_cast<double>(edges) * comm_.size() > units * units) return;
-    // One rank partitions the patches. They touch far fewer others than single units may.
+    // One rank partitions the patches.
     const auto patches = static_cast<double>(patch_count(comm_, units_.total()));
     const bool are_units = patches == units;
-    const double patch_work = are_units ? fair_share_ * comm_.size() : 16 * patches;
+    const double patch_work = are_units ? fair_share_ * comm_.size() : kPerPatch * patches;
     const double scotch_price = kScotchPrice * std::log2(comm_.size());
-    // Where most edges are cut, clusters cannot be contracted, and the sweeps grow in number too.
-    const bool is_scattered = !are_units && cost_ > 1.5 * least_cost_;
+    const bool is_scattered = !are_units && cost_ > kScatteredCost * least_cost_;
     if (!is_scattered && !repays(kPatchesPrice * fair_share_ + kScotchStart + scotch_price * patch_work))
       return;
     const Adjacency adjacency(comm_, units_, load_.edges, false);
@@ -132,13 +140,13 @@ class Assigner {
   }
 
   [[nodiscard]] double mean_load() const { return std::reduce(loads_.begin(), loads_.end()) / comm_.size(); }
-  [[nodiscard]] bool is_uneven() const { return std::ranges::max(loads_) > 1.05 * mean_load(); }
+  [[nodiscard]] bool is_uneven() const { return std::ranges::max(loads_) > kMostImbalance * mean_load(); }
 
   /// Light units, drawn at random, move from the ranks above the mean load to those below it. That only pays
   /// round hubs and in dense graphs, where most edges are cut anyway.
   [[nodiscard]] std::vector<int> evened(int round) const {
     const double mean = mean_load();
-    const auto is_light = [&](std::size_t unit) { return work_[unit] < mean / 16; };
+    const auto is_light = [&](std::size_t unit) { return work_[unit] < kLightShare * mean; };
     std::vector<int> ranks = best_.ranks;
     std::vector<double> movable(loads_.size());
     for (std::size_t unit = 0; unit < ranks.size(); ++unit)

@@ -8,9 +8,11 @@
 namespace pairfuse {
 namespace {
 
-constexpr std::size_t kMostAxes = 32;
+/// This many points place a cut to within 3% of a rank's load.
 constexpr double kSamplePerRank = 1024;
+/// All ranks hold the sample, so its length and width are limited.
 constexpr double kLargestSample = 65536;
+constexpr std::size_t kMostAxes = 32;
 
 /// Equal coordinates are told apart by the unit's number, so that duplicates can be shared out too.
 using Place = std::pair<double, double>;
@@ -55,6 +57,7 @@ class BisectionTree {
     if (end - first < 2 || members.empty()) return;
     const int middle = (first + end) / 2;
     const std::size_t lower = members.size() * (middle - first) / (end - first);
+    // The best axis is that on which the points round the cut lie furthest apart, so that few edges cross it.
     const std::size_t margin = members.size() / 16;
     Cut& cut = cuts_[middle];
     double widest = -1;

@@ -67,11 +67,18 @@ class Borders {
 }  // namespace
 
 Global patch_count(const Communicator& comm, Global units) {
-  constexpr Global kMost = 65536;
-  const Global wanted =
-      std::clamp<Global>(std::max<Global>(128 * Global{comm.size()}, units / 4096), 512, kMost);
+  // One rank partitions this many in a moment, so with no more units each is its own patch.
   constexpr Global kFewUnits = 4096;
-  return units <= kFewUnits ? units : std::min(wanted, units / 8);
+  // All ranks hold a table of the patches.
+  constexpr Global kMost = 65536;
+  // Enough for an even load and a smooth cut,
+  constexpr Global kLeast = 512;
+  constexpr Global kPerRank = 128;
+  // with patches of these sizes.
+  constexpr Global kSmallest = 8;
+  constexpr Global kLargest = 4096;
+  const Global wanted = std::clamp(std::max(kPerRank * comm.size(), units / kLargest), kLeast, kMost);
+  return units <= kFewUnits ? units : std::min(wanted, units / kSmallest);
 }
 
 std::vector<int> ranks_by_patches(const Communicator& comm, const Ownership& units,
@@ -81,7 +88,7 @@ std::vector<int> ranks_by_patches(const Communicator& comm, const Ownership& uni
       static_cast<double>(patch_count(comm, units.total())) / static_cast<double>(units.total());
   std::vector<Local> seeds;
   for (Local unit = 0; unit < units.owned(); ++unit) {
-    if (static_cast<double>(scramble(units.global(unit)) >> 11U) * 0x1p-53 < share) seeds.push_back(unit);
+    if (lot_of(0, units.global(unit)) < share) seeds.push_back(unit);
   }
   const Ownership patches(comm, seeds.size());
   const auto count = static_cast<Local>(std::max<Global>(patches.total(), 1));
