@@ -28,7 +28,7 @@ def run_apart(script, *words, needs, variables=None):
 
 
 @pytest.mark.parametrize("plugin", ["pmix", "none"])
-def test_the_job_scripts_run_on_slurm_and_a_signalled_job_requeues_itself(run, tmp_path, plugin):
+def test_the_job_scripts_run_on_slurm_and_a_signalled_job_requeues_itself(run, fit, tmp_path, plugin):
     assert run("simulate", "grid", "--units", 10000, "--out", tmp_path / "data.h5").returncode == 0
     programs = ["slurmctld", "slurmd", "sbatch", "munged", "ip", "script"]
     run_apart("slurm.sh", tmp_path, plugin, needs=programs, variables=held_at("checkpoint.bin", 3, tmp_path / "held"))
@@ -37,11 +37,12 @@ def test_the_job_scripts_run_on_slurm_and_a_signalled_job_requeues_itself(run, t
     assert Result(tmp_path / "one", 0, "", "").summary["ranks"] == 1
     assert "stopped on request" in (tmp_path / "requeued.log").read_text()
     assert requeued.summary["resumed_fits"] is not None
-    assert requeued.summary["status"] == "converged"
-    assert np.mean(requeued.table("units").cluster == single.table("units").cluster) > 0.999
+    assert requeued.table("units").cluster.equals(single.table("units").cluster)
     assert "Restarts=0" in (tmp_path / "first-task.txt").read_text()
+    here = fit(tmp_path / "data.h5", "--lambda 0.1")
     for name in ("bare", "typed"):
-        assert Result(tmp_path / name, 0, "", "").summary["status"] == "converged"
+        there = Result(tmp_path / name, 0, "", "")
+        assert there.summary["fits"][0]["objective"] == pytest.approx(here.summary["fits"][0]["objective"], rel=1e-5)
     assert "the launcher started 2" in (log := (tmp_path / "lone.log").read_text()) and "status 2" in log
     runs = sorted(path.name for path in (tmp_path / "scaling").iterdir())
     assert runs == ["strong-1.json", "strong-2.json", "weak-1.json", "weak-2.json"]
