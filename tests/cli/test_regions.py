@@ -20,7 +20,7 @@ def labels_of(result):
     return result.table("units").cluster.to_numpy()
 
 
-def assert_finds(result, truth, least=0.8):
+def assert_finds(result, truth, least=0.9):
     labels = labels_of(result)
     assert len(set(labels)) == len(set(truth))
     assert adjusted_rand_score(truth, labels) >= least
@@ -58,6 +58,32 @@ def test_changes_are_told_from_noise(fit, noise, segments):
     truth = np.arange(600) * segments // 600
     series = draw(np.random.default_rng(1), np.array(levels, float)[truth % 2])
     assert_finds(fit(pd.DataFrame({"y": series}), "--graph chain --path 3", options), truth)
+
+
+@pytest.mark.parametrize(("slope", "step", "ranks"), [(0.02, 0, 1), (0.5, 0, 2), (0.1, 4, 1), (-0.1, 4, 3)])
+def test_a_trend_is_no_break_and_hides_none(fit, slope, step, ranks):
+    time = np.arange(300)
+    truth = (time >= 100) * (step > 0)
+    series = np.random.default_rng(20).normal(slope * time + step * truth)
+    result = fit(pd.DataFrame({"y": series}), "--graph chain --path 3", ranks=ranks)
+    assert_finds(result, truth, 0.98)
+    assert "linear trend" in result.stdout
+
+
+def test_a_staircase_is_no_trend(fit):
+    truth = np.arange(300) // 50
+    result = fit(pd.DataFrame({"y": np.random.default_rng(21).normal(3 * truth)}), "--graph chain --path 3")
+    assert_finds(result, truth, 0.95)
+    assert "linear trend" not in result.stdout
+
+
+def test_a_break_is_sure_only_where_the_series_jumps(fit):
+    walk = np.random.default_rng(1).normal(size=2000).cumsum()
+    result = fit(pd.DataFrame({"y": walk + 300 * (np.arange(2000) >= 1500)}), "--graph chain --clusters 3 --path 3")
+    _, drift, jump = result.table("segments").itertuples()
+    assert (jump.earliest_first, jump.first, jump.latest_first) == (1500, 1500, 1500)
+    assert drift.probability < 0.1 and drift.latest_first - drift.earliest_first > 50
+    assert "drifts rather than jumps at 1 of" in result.stdout
 
 
 def test_a_change_across_correlated_columns_is_found(fit):
@@ -151,6 +177,17 @@ def test_correlated_noise_on_a_map_is_no_region(fit):
     result = fit(pd.DataFrame({"y": field}), "--graph grid:30,30")
     assert set(labels_of(result)) == {0}
     assert "dependent" in result.table("candidates").query("chosen == 1").model.item()
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_patch_that_stands_out_from_a_slope_is_a_region(fit, ranks):
+    random = np.random.default_rng(22)
+    u, v = random.random((2, 1000))
+    patch = np.hypot(u - 0.15, v - 0.5) < 0.1
+    depth = np.where(patch, 12, 12 / (1 + np.exp(25 * (0.7 - u)))) + 0.4 * random.standard_t(3, 1000)
+    labels = labels_of(fit(pd.DataFrame({"u": u, "v": v, "y": depth}), "--coordinates u,v --path 3", ranks=ranks))
+    assert labels.max() < 5
+    assert np.sum((labels == np.median(labels[patch])) != patch) <= 2
 
 
 def test_unit_levels_do_not_hide_regions_of_a_slope(fit):

@@ -12,39 +12,39 @@ namespace {
 /// Redraws the borders of a partition one after another, with the regions' coefficients held.
 class BorderCutter {
  public:
-  BorderCutter(const Atoms& atoms, const Labels& labels, double level)
-      : atoms_(atoms),
-        labels_(labels.of_atom),
-        departures_(atoms.form.minimisers(atoms.sums(labels))),
-        per_edge_(level * atoms.rules.per_edge),
-        position_(atoms.size(), kNoLocal) {}
+  BorderCutter(const Blocks& blocks, const Labels& labels, double level)
+      : blocks_(blocks),
+        labels_(labels.of_block),
+        departures_(blocks.form.minimisers(blocks.sums(labels))),
+        per_edge_(level * blocks.rules.per_edge),
+        position_(blocks.size(), kNoLocal) {}
 
   Labels redraw() && {
     std::map<std::pair<Local, Local>, std::vector<Local>> ends;
-    for (const Border& border : atoms_.borders) {
+    for (const Border& border : blocks_.borders) {
       if (labels_[border.first] == labels_[border.second]) continue;
       std::vector<Local>& listed = ends[std::minmax(labels_[border.first], labels_[border.second])];
       listed.insert(listed.end(), {border.first, border.second});
     }
     for (const auto& [regions, listed] : ends) redraw(regions.first, regions.second, listed);
-    return atoms_.pieces(labels_);
+    return blocks_.pieces(labels_);
   }
 
  private:
-  /// The atoms of the two regions that lie near the listed ones. A band keeps the work in proportion to the
+  /// The blocks of the two regions that lie near the listed ones. A band keeps the work in proportion to the
   /// border's length, and the next round goes on from where this one stops.
   std::vector<Local> band(Local first, Local second, const std::vector<Local>& ends) {
     constexpr std::size_t kDepth = 4;
     std::vector<Local> found;
-    const auto add = [&](Local atom) {
-      if (position_[atom] != kNoLocal || (labels_[atom] != first && labels_[atom] != second)) return;
-      position_[atom] = static_cast<Local>(found.size());
-      found.push_back(atom);
+    const auto add = [&](Local block) {
+      if (position_[block] != kNoLocal || (labels_[block] != first && labels_[block] != second)) return;
+      position_[block] = static_cast<Local>(found.size());
+      found.push_back(block);
     };
     std::ranges::for_each(ends, add);
     const std::size_t most = kDepth * found.size();
     for (std::size_t next = 0; next < found.size() && found.size() < most; ++next) {
-      for (const Atoms::Link& link : atoms_.links(found[next])) add(link.atom);
+      for (const Blocks::Link& link : blocks_.links(found[next])) add(link.block);
     }
     return found;
   }
@@ -53,13 +53,13 @@ class BorderCutter {
     const std::vector<Local> free = band(first, second, ends);
     std::vector<double> preferences;
     preferences.reserve(free.size());
-    for (const Local atom : free) {
-      preferences.push_back(atoms_.form.deviance(atoms_.records[atom], departures_[second]) -
-                            atoms_.form.deviance(atoms_.records[atom], departures_[first]));
+    for (const Local block : free) {
+      preferences.push_back(blocks_.form.deviance(blocks_.records[block], departures_[second]) -
+                            blocks_.form.deviance(blocks_.records[block], departures_[first]));
     }
     MinCut cut(std::move(preferences));
     for (Local k = 0; k < free.size(); ++k) {
-      for (const auto [other, edges] : atoms_.links(free[k])) {
+      for (const auto [other, edges] : blocks_.links(free[k])) {
         if (position_[other] != kNoLocal) {
           if (position_[other] > k) cut.link(k, position_[other], per_edge_ * edges);
         } else if (labels_[other] == first || labels_[other] == second) {
@@ -74,7 +74,7 @@ class BorderCutter {
     }
   }
 
-  const Atoms& atoms_;
+  const Blocks& blocks_;
   std::vector<Local> labels_;
   Matrix departures_;
   double per_edge_;
@@ -83,15 +83,15 @@ class BorderCutter {
 
 }  // namespace
 
-Labels redraw_borders(const Atoms& atoms, Labels labels, double level, double merge_level) {
+Labels redraw_borders(const Blocks& blocks, Labels labels, double level, double merge_level) {
   const auto objective = [&](const Labels& found) {
-    return atoms.deviance(found) / level + atoms.cost(found);
+    return blocks.deviance(found) / level + blocks.cost(found);
   };
-  Labels best = merged(atoms, labels, merge_level);
+  Labels best = merged(blocks, labels, merge_level);
   double least = objective(best);
   // The first cuts come before any merge, since a ragged border can hide a true difference.
   for (bool is_first = true;; is_first = false) {
-    labels = merged(atoms, BorderCutter(atoms, labels, level).redraw(), merge_level);
+    labels = merged(blocks, BorderCutter(blocks, labels, level).redraw(), merge_level);
     const double gain = least - objective(labels);
     if (gain > 0) best = labels, least -= gain;
     constexpr double kWorthARound = 0.01;
@@ -100,17 +100,17 @@ Labels redraw_borders(const Atoms& atoms, Labels labels, double level, double me
   }
 }
 
-std::vector<double> region_probabilities(const Atoms& atoms, const Labels& labels, double level) {
-  const Matrix departures = atoms.form.minimisers(atoms.sums(labels));
+std::vector<double> region_probabilities(const Blocks& blocks, const Labels& labels, double level) {
+  const Matrix departures = blocks.form.minimisers(blocks.sums(labels));
   std::vector<double> probabilities;
   std::map<Local, double> edges;
-  for (std::size_t atom = 0; atom < atoms.size(); ++atom) {
-    const Local own = labels.of_atom[atom];
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    const Local own = labels.of_block[block];
     edges = {{own, 0}};
-    for (const Atoms::Link& link : atoms.links(atom)) edges[labels.of_atom[link.atom]] += link.edges;
+    for (const Blocks::Link& link : blocks.links(block)) edges[labels.of_block[link.block]] += link.edges;
     const auto cost = [&](Local region) {
-      return atoms.form.deviance(atoms.records[atom], departures[region]) / level -
-             atoms.rules.per_edge * edges[region];
+      return blocks.form.deviance(blocks.records[block], departures[region]) / level -
+             blocks.rules.per_edge * edges[region];
     };
     double odds = 0;
     for (const auto& [region, count] : edges) odds += std::exp((cost(own) - cost(region)) / 2);
@@ -118,9 +118,9 @@ std::vector<double> region_probabilities(const Atoms& atoms, const Labels& label
   }
   // Any region is open to an island.
   std::vector<double> costs(labels.count);
-  for (std::size_t island = 0; island < atoms.islands.rows(); ++island) {
+  for (std::size_t island = 0; island < blocks.islands.rows(); ++island) {
     for (std::size_t region = 0; region < labels.count; ++region)
-      costs[region] = atoms.form.deviance(atoms.islands[island], departures[region]) / level;
+      costs[region] = blocks.form.deviance(blocks.islands[island], departures[region]) / level;
     const double least = std::ranges::min(costs);
     double odds = 0;
     for (const double cost : costs) odds += std::exp((least - cost) / 2);

@@ -29,27 +29,30 @@ void name_units(const RegionProblem& problem, const std::vector<Global>& unit_of
 
 }  // namespace
 
-void add_certainty(const RegionProblem& problem, const Atoms& atoms, const RegionFit& fit,
-                   const std::vector<Global>& unit_of_node, Evidence& evidence) {
-  const Labels labels = atoms.on_atoms(problem.comm(), fit.labels);
+std::size_t add_certainty(const RegionProblem& problem, const Blocks& blocks, const RegionFit& fit,
+                          const std::vector<Global>& unit_of_node, Evidence& evidence) {
+  const Labels labels = blocks.on_blocks(problem.comm(), fit.labels);
   std::vector<double> probabilities;
+  std::size_t gradual = 0;
   if (problem.is_chain) {
     const Global last = problem.graph.nodes().total() - 1;
     const std::vector<Local> numbers =
         in_order_of_first_units(problem.comm(), fit.labels, fit.count(), unit_of_node);
     std::vector<Segment>& segments = evidence.segments = {{numbers[0], 0, last}};
-    for (const BreakOdds& odds :
-         break_odds(atoms, labels, fit.noise.mean(&ColumnNoise::correlation), probabilities)) {
-      const std::vector<Global>& places = atoms.first_places;
-      segments.back().last = places[odds.first] - 1;
-      segments.push_back({numbers[segments.size()], places[odds.first], last, places[odds.earliest],
-                          places[odds.latest], odds.probability});
+    for (const BreakPlace& found :
+         break_places(blocks, labels, fit.noise.mean(&ColumnNoise::correlation), probabilities)) {
+      const std::vector<Global>& places = blocks.first_places;
+      gradual += found.is_gradual ? 1 : 0;
+      segments.back().last = places[found.first] - 1;
+      segments.push_back({numbers[segments.size()], places[found.first], last, places[found.earliest],
+                          places[found.latest], found.probability});
     }
     name_units(problem, unit_of_node, segments);
   } else {
-    probabilities = region_probabilities(atoms, labels, fit.noise.long_run_variance());
+    probabilities = region_probabilities(blocks, labels, fit.noise.long_run_variance());
   }
-  evidence.probabilities = take_rows(probabilities, atoms.of_node);
+  evidence.probabilities = take_rows(probabilities, blocks.of_node);
+  return gradual;
 }
 
 }  // namespace pairfuse

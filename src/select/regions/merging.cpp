@@ -4,18 +4,18 @@
 
 namespace pairfuse {
 
-MergeTree::MergeTree(const Atoms& atoms, Labels start, double level) : start_(std::move(start)) {
-  const RecordForm& form = atoms.form;
-  Matrix regions = atoms.sums(start_);
-  double deviance = atoms.deviance(start_);
-  Agglomeration merging(start_.count, atoms.borders_of(start_), [&](const Border& border) {
+MergeTree::MergeTree(const Blocks& blocks, Labels start, double level) : start_(std::move(start)) {
+  const RecordForm& form = blocks.form;
+  Matrix regions = blocks.sums(start_);
+  double deviance = blocks.deviance(start_);
+  Agglomeration merging(start_.count, blocks.borders_of(start_), [&](const Border& border) {
     const double* first = regions[border.first];
     const double* second = regions[border.second];
     const double own =
-        form.rise(first, second) / (atoms.rules.per_region + atoms.rules.per_edge * (border.edges - 1));
+        form.rise(first, second) / (blocks.rules.per_region + blocks.rules.per_edge * (border.edges - 1));
     if (own <= level) return own;
     // The merges that only the floors call for come last, and keep their order.
-    return atoms.shortfall(first) + atoms.shortfall(second) > 0 ? own : kEveryLevel;
+    return blocks.shortfall(first) + blocks.shortfall(second) > 0 ? own : kEveryLevel;
   });
   double highest = 0;
   while (const auto next = merging.cheapest()) {
@@ -38,7 +38,7 @@ Labels MergeTree::cut(std::size_t count) const {
   for (std::size_t k = 0; k < merges_.size() && k + count < start_.count; ++k)
     sets.unite(merges_[k].kept, merges_[k].gone);
   std::vector<Local> roots;
-  std::vector<Local> labels = take_rows(std::move(sets).number(roots), start_.of_atom);
+  std::vector<Local> labels = take_rows(std::move(sets).number(roots), start_.of_block);
   return {std::move(labels), roots.size()};
 }
 

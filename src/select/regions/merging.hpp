@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "select/regions/atoms.hpp"
+#include "select/regions/blocks.hpp"
 
 /// Merges of neighbouring regions. A merge's level is the rise in the deviance over the cost that it saves,
 /// so that it lowers deviance + t · cost for every t above its level.
@@ -20,7 +20,7 @@ class MergeTree {
   };
 
   /// Above `level`, only regions under the floors merge.
-  MergeTree(const Atoms& atoms, Labels start, double level = kEveryLevel);
+  MergeTree(const Blocks& blocks, Labels start, double level = kEveryLevel);
 
   [[nodiscard]] const std::vector<Merge>& merges() const { return merges_; }
   /// The number of regions after the merges up to this level.
@@ -34,8 +34,8 @@ class MergeTree {
 };
 
 /// The partition after all merges up to this level.
-inline Labels merged(const Atoms& atoms, Labels start, double level) {
-  return MergeTree(atoms, std::move(start), level).cut(1);
+inline Labels merged(const Blocks& blocks, Labels start, double level) {
+  return MergeTree(blocks, std::move(start), level).cut(1);
 }
 
 }  // namespace pairfuse

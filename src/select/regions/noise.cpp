@@ -7,34 +7,44 @@
 #include "base/vectors.hpp"
 #include "select/regions/log_bins.hpp"
 #include "select/regions/noise_terms.hpp"
+#include "select/regions/trend.hpp"
 
 namespace pairfuse {
 namespace {
 
-template <class Sums>
-void sum_over_ranks(const Communicator& comm, std::vector<Sums>& sums) {
-  comm.sum(std::span(reinterpret_cast<double*>(sums.data()), sums.size() * sizeof(Sums) / sizeof(double)));
-}
-
 /// Takes the residuals, term by term, to innovations that are independent and alike.
 class NoiseFit {
  public:
-  NoiseFit(const RegionProblem& problem, Residuals residuals, const std::vector<double>& weights)
-      : problem_(problem),
-        comm_(problem.comm()),
+  /// `cost` is what the criterion charges for a parameter.
+  NoiseFit(const NoiseProblem& problem, Residuals residuals, double cost)
+      : given_(problem),
+        problem_(problem.regions),
+        comm_(problem_.comm()),
         values_(std::move(residuals.values)),
         information_(std::move(residuals.information)),
-        weights_(weights),
+        weights_(problem.weights),
         nodes_(values_.rows()),
         p_(values_.columns()),
-        cost_(std::log(problem.units())),
+        cost_(cost),
         is_overdispersed_(residuals.is_overdispersed) {
     noise_.columns.resize(p_);
     noise_.deviance = residuals.rest;
   }
 
+  Noise run(double most_correlation) && {
+    if (!given_.local_variances.empty())
+      for_each_value(
+          [&](std::size_t node, auto, double& value) { value /= std::sqrt(given_.local_variances[node]); });
+    if (is_overdispersed_) divide_by_variances();
+    if (!problem_.model.is_quadratic()) centre();
+    subtract_predictions(most_correlation);
+    decorrelate_columns();
+    add_tails();
+    return std::move(noise_);
+  }
+
+ private:
   void divide_by_variances() {
-    if (!is_overdispersed_) return;
     using Bins = LogBins<1, 48>;
     std::vector<VarianceSums> bins(p_ * Bins::kCount);
     const auto bin_of = [&](std::size_t node, std::size_t k) {
@@ -65,8 +75,9 @@ class NoiseFit {
   }
 
   /// Deviance residuals of small counts have a mean, which would pass for dependence.
-  void centre(const std::vector<Local>& labels, std::size_t regions) {
-    Matrix sums(regions, 2 * p_);
+  void centre() {
+    const std::vector<Local>& labels = given_.labels;
+    Matrix sums(given_.count, 2 * p_);
     for_each_value([&](std::size_t node, std::size_t k, double value) {
       sums[labels[node]][k] += weight(node) * value;
       sums[labels[node]][p_ + k] += weight(node);
@@ -81,26 +92,34 @@ class NoiseFit {
     noise_.deviance += comm_.sum(removed);
   }
 
-  void subtract_predictions(const Predecessors& predecessors) {
+  void subtract_predictions(double most) {
     const LocalGraph& graph = problem_.graph;
     const std::vector<double> extended = graph.with_ghosts(values_.values(), p_);
     const std::vector<double> weights = is_weighted() ? graph.with_ghosts(weights_) : weights_;
-
-    const auto sum_before = [&](std::size_t node, std::size_t k) {
-      double sum = 0;
-      for (const Local other : predecessors[node]) sum += extended[other * p_ + k];
-      return sum;
+    // The noise of a series runs on through a break. The regions of a map are populations of their own, whose
+    // levels say nothing of the difference between two neighbours across a border.
+    const std::vector<Local> labels =
+        problem_.is_chain ? std::vector<Local>() : graph.with_ghosts(given_.labels);
+    struct Predictors {
+      std::size_t count;
+      double sum;
+      double least_weight;  // An outlier would hide the dependence as a predictor too.
     };
-    const std::size_t kinds = predecessors.most() + 1;
+    const auto predictors = [&](std::size_t node, std::size_t k) {
+      Predictors found{0, 0, weight(node)};
+      for (const Local other : given_.predecessors[node]) {
+        if (!labels.empty() && labels[other] != labels[node]) continue;
+        ++found.count;
+        found.sum += extended[other * p_ + k];
+        if (!weights.empty()) found.least_weight = std::min(found.least_weight, weights[other]);
+      }
+      return found;
+    };
+    const std::size_t kinds = given_.predecessors.most() + 1;
     std::vector<DependenceSums> sums(p_ * kinds);
     for_each_value([&](std::size_t node, std::size_t k, double value) {
-      // An outlier would hide the dependence as a predictor too.
-      double least = weight(node);
-      if (!weights.empty()) {
-        for (const Local other : predecessors[node]) least = std::min(least, weights[other]);
-      }
-      const double before = sum_before(node, k);
-      DependenceSums& sum = sums[k * kinds + predecessors[node].size()];
+      const auto [count, before, least] = predictors(node, k);
+      DependenceSums& sum = sums[k * kinds + count];
       sum.count += 1;
       sum.weight += least;
       sum.ee += least * value * value;
@@ -108,8 +127,6 @@ class NoiseFit {
       sum.ss += least * before * before;
     });
     sum_over_ranks(comm_, sums);
-    // Noise that remembers more than about √n units cannot be told from a change of level.
-    const double most = 1 - std::min(1 / std::sqrt(problem_.units()), 0.5);
     std::vector<std::pair<double, double>> filters(sums.size());
     for (std::size_t k = 0; k < p_; ++k) {
       ColumnNoise& column = noise_.columns[k];
@@ -121,10 +138,11 @@ class NoiseFit {
         predicted_ -= sums[k * kinds + n].count * std::log(factor * variance);
       }
     }
-    if (noise_.mean(&ColumnNoise::correlation) == 0) return;
+    if (!noise_.is_dependent()) return;
     for_each_value([&](std::size_t node, std::size_t k, double& value) {
-      const auto [slope, scale] = filters[k * kinds + predecessors[node].size()];
-      value = scale * (value - slope * sum_before(node, k));
+      const Predictors before = predictors(node, k);
+      const auto [slope, scale] = filters[k * kinds + before.count];
+      value = scale * (value - slope * before.sum);
     });
   }
 
@@ -152,7 +170,7 @@ class NoiseFit {
         factors.matrixL().solve(Eigen::MatrixXd::Identity(p, p)).transpose();
   }
 
-  Noise with_tails() && {
+  void add_tails() {
     using Bins = LogBins<3, 64>;
     std::vector<TailSums> bins(Bins::kCount);
     std::vector<double> by_values(p_ + 1);
@@ -180,7 +198,7 @@ class NoiseFit {
       double squares = 0;
       for (const TailSums& bin : bins) squares += bin.squares;
       if (squares > 0) noise_.deviance += squares * std::exp(-predicted_ / squares);
-      return std::move(noise_);
+      return;
     }
     noise_.deviance -= predicted_;
     noise_.deviance += fit_tails(
@@ -192,10 +210,8 @@ class NoiseFit {
       noise_.weights.push_back((noise_.freedom + static_cast<double>(count)) /
                                (noise_.freedom + squares / noise_.scale));
     }
-    return std::move(noise_);
   }
 
- private:
   template <class Visit>
   void for_each_value(Visit visit) {
     with_size(p_, [&](auto p) {
@@ -209,6 +225,7 @@ class NoiseFit {
   [[nodiscard]] double weight(std::size_t node) const { return value_or(weights_, node, 1); }
   [[nodiscard]] bool is_weighted() const { return comm_.any(!weights_.empty()); }
 
+  const NoiseProblem& given_;
   const RegionProblem& problem_;
   const Communicator& comm_;
   Matrix values_;
@@ -224,11 +241,10 @@ class NoiseFit {
 
 }  // namespace
 
-bool Noise::has_unit_effect() const { return mean(&ColumnNoise::slope) > 0; }
-
 bool Noise::is_like(const Noise& other) const {
+  // Weights within this factor of each other lead to the same proposals.
   constexpr double kAlike = 1.5;
-  if (has_tails() || has_unit_effect() || other.has_unit_effect() ||
+  if (has_tails() || has_trend() || has_unit_effect() || other.has_unit_effect() ||
       whitener.rows() + other.whitener.rows() > 0)
     return false;
   std::vector<double> ratios;
@@ -246,40 +262,30 @@ double Noise::mean(double ColumnNoise::*field) const {
 }
 
 std::string Noise::describe() const {
-  std::string words = mean(&ColumnNoise::correlation) > 0 ? "dependent neighbours" : "independent noise";
+  std::string words = is_dependent() ? "dependent neighbours" : "independent noise";
+  if (has_trend()) words += " + trend";
   if (has_unit_effect()) words += " + unit effects";
   if (whitener.rows() > 0) words += " + correlated columns";
   if (has_tails()) words += " + heavy tails";
   return words;
 }
 
-Predecessors::Predecessors(const RegionProblem& problem) {
-  const LocalGraph& graph = problem.graph;
-  const auto later_end = [&](std::size_t edge) -> std::size_t {
-    const Local from = graph.from()[edge];
-    const Local to = graph.to()[edge];
-    const Local later = problem.places[from] > problem.places[to] ? from : to;
-    return problem.weights[edge] > 0 ? std::min<std::size_t>(later, graph.owned()) : graph.owned();
-  };
-  const Buckets edges(graph.edges(), graph.owned() + 1, later_end);
-  starts_ = edges.starts();
-  std::size_t most = 0;
-  for (std::size_t node = 0; node < graph.owned(); ++node) {
-    most = std::max(most, edges[node].size());
-    for (const Local edge : edges[node])
-      nodes_.push_back(graph.from()[edge] == node ? graph.to()[edge] : graph.from()[edge]);
-  }
-  most_ = static_cast<std::size_t>(problem.comm().max(static_cast<double>(most)));
-}
-
-Noise fit_noise(const RegionProblem& problem, const Predecessors& predecessors, Residuals residuals,
-                const std::vector<double>& weights, const std::vector<Local>& labels, std::size_t regions) {
-  NoiseFit fit(problem, std::move(residuals), weights);
-  fit.divide_by_variances();
-  if (!problem.model.is_quadratic()) fit.centre(labels, regions);
-  fit.subtract_predictions(predecessors);
-  fit.decorrelate_columns();
-  return std::move(fit).with_tails();
+Noise fit_noise(const NoiseProblem& problem, Residuals residuals) {
+  // Slow change is a trend or a long memory, but not both, for a line would fit any stretch of a random walk.
+  constexpr double kMostCorrelationAroundTrend = 0.5;
+  const double units = problem.regions.units();
+  const double cost = std::log(units);
+  // A trend costs as much as a break, so that the likelihood alone decides between a line and a step.
+  const double trend_cost = problem.regions.rules.per_region;
+  std::optional<Trend> trend = fit_trend(problem, residuals, trend_cost);
+  // Noise that remembers more than about √n units cannot be told from a change of level.
+  const double most_correlation = std::max(1 - 1 / std::sqrt(units), kMostCorrelationAroundTrend);
+  Noise level = NoiseFit(problem, std::move(residuals), cost).run(most_correlation);
+  if (!trend) return level;
+  Noise sloped = NoiseFit(problem, std::move(trend->residuals), cost).run(kMostCorrelationAroundTrend);
+  sloped.trend = std::move(trend->slopes);
+  sloped.deviance += trend_cost;
+  return std::move(sloped.deviance < level.deviance ? sloped : level);
 }
 
 }  // namespace pairfuse

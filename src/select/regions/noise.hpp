@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "select/regions/region_problem.hpp"
+#include "select/regions/predecessors.hpp"
 
 namespace pairfuse {
 
@@ -31,8 +31,10 @@ struct ColumnNoise {
 /// The model of what regions leave unexplained (docs/regions.md).
 struct Noise {
   [[nodiscard]] bool has_tails() const { return freedom > 0; }
-  [[nodiscard]] bool has_unit_effect() const;
-  /// True if both give the units and the columns about the same relative weights.
+  [[nodiscard]] bool has_trend() const { return !trend.empty(); }
+  [[nodiscard]] bool has_unit_effect() const { return mean(&ColumnNoise::slope) > 0; }
+  [[nodiscard]] bool is_dependent() const { return mean(&ColumnNoise::correlation) > 0; }
+  /// True if both give about the same weighted records, but for a common factor.
   [[nodiscard]] bool is_like(const Noise& other) const;
   /// The mean over the columns.
   [[nodiscard]] double mean(double ColumnNoise::*field) const;
@@ -43,6 +45,7 @@ struct Noise {
   [[nodiscard]] std::string describe() const;
 
   std::vector<ColumnNoise> columns;
+  std::vector<double> trend;    ///< Per column, the slope along a chain; empty for none.
   Matrix whitener;              ///< Takes out the correlation between columns; empty for none.
   double freedom = 0;           ///< Of Student's distribution; 0 for the normal.
   double scale = 1;             ///< Its squared scale, in units of the variances.
@@ -51,26 +54,23 @@ struct Noise {
   double deviance = 0;          ///< −2 log L, with the cost of the parameters above.
 };
 
-/// Each node's neighbours with lower places. A residual is predicted from theirs, which makes a likelihood
-/// without a determinant, and on a chain that of an AR(1) series.
-class Predecessors {
- public:
-  explicit Predecessors(const RegionProblem& problem);
+/// Collective. Adds up structs whose members are all doubles.
+template <class Sums>
+void sum_over_ranks(const Communicator& comm, std::vector<Sums>& sums) {
+  comm.sum(std::span(reinterpret_cast<double*>(sums.data()), sums.size() * sizeof(Sums) / sizeof(double)));
+}
 
-  std::span<const Local> operator[](std::size_t node) const {
-    return {nodes_.data() + starts_[node], nodes_.data() + starts_[node + 1]};
-  }
-  [[nodiscard]] std::size_t most() const { return most_; }
-
- private:
-  std::vector<Local> starts_;
-  std::vector<Local> nodes_;
-  std::size_t most_;
+/// What residuals are the residuals of. The vectors are per node.
+struct NoiseProblem {
+  const RegionProblem& regions;
+  const Predecessors& predecessors;
+  const std::vector<Local>& labels;
+  std::size_t count;                           ///< Of the regions.
+  const std::vector<double>& weights;          ///< Student's, from an earlier fit, or empty.
+  const std::vector<double>& local_variances;  ///< May be empty.
 };
 
-/// Collective. Fits each term in turn, and keeps those that lower the criterion. `weights` are those of an
-/// earlier fit, or empty. `labels` are the nodes' regions, of which there are `regions`.
-Noise fit_noise(const RegionProblem& problem, const Predecessors& predecessors, Residuals residuals,
-                const std::vector<double>& weights, const std::vector<Local>& labels, std::size_t regions);
+/// Collective. Fits each term in turn, and keeps those that lower the criterion.
+Noise fit_noise(const NoiseProblem& problem, Residuals residuals);
 
 }  // namespace pairfuse

@@ -2,7 +2,7 @@
 
 #include "select/regions/merging.hpp"
 
-/// Partitions that are good by least squares, for the criterion to judge. `tree` starts from single atoms.
+/// Partitions that are good by least squares, for the criterion to judge. `tree` starts from single blocks.
 namespace pairfuse {
 
 /// A level at which only the floors call for merges.
@@ -11,17 +11,17 @@ inline constexpr double kFloorsOnly = -1;
 /// The levels to try: 1, and halving from above the last merge. Those are left out at which the residual
 /// variance, or the least that it can be, is over twice the level, for even independent noise would then make
 /// regions.
-std::vector<double> ladder(const Atoms& atoms, const MergeTree& tree, double least_variance);
+std::vector<double> levels_to_try(const Blocks& blocks, const MergeTree& tree, double least_variance);
 
 /// A good partition for deviance + level · cost.
-Labels propose_at(const Atoms& atoms, const MergeTree& tree, double level);
+Labels propose_at(const Blocks& blocks, const MergeTree& tree, double level);
 
 /// A good partition with about `count` regions, near this one.
-Labels propose_near(const Atoms& atoms, const MergeTree& tree, const Labels& near, std::size_t count,
+Labels propose_near(const Blocks& blocks, const MergeTree& tree, const Labels& near, std::size_t count,
                     double level);
 
 /// The tree's partition into `count` regions, from a cut that is just fine enough to have so many above the
 /// floors.
-Labels first_guess(const Atoms& atoms, const MergeTree& tree, std::size_t count);
+Labels first_guess(const Blocks& blocks, const MergeTree& tree, std::size_t count);
 
 }  // namespace pairfuse

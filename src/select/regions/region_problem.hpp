@@ -67,6 +67,8 @@ struct RegionProblem {
   std::vector<double> own_losses = {};
   /// The noise is taken to be as the model says, as in the plain BIC.
   bool is_plain = false;
+  /// Only on a chain, and where each residual is that of one coefficient.
+  bool may_have_trend = false;
 };
 
 }  // namespace pairfuse

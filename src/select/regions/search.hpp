@@ -5,11 +5,12 @@
 
 #include "pairfuse/evidence.hpp"
 #include "select/path/path.hpp"
+#include "select/regions/criterion.hpp"
 #include "select/regions/merging.hpp"
 
 namespace pairfuse {
 
-/// Proposes partitions by least squares, and keeps the one that the criterion likes best. All calls are
+/// Proposes partitions by least squares, and keeps the one that the criterion scores lowest. All calls are
 /// collective.
 class RegionSearch {
  public:
@@ -22,25 +23,33 @@ class RegionSearch {
 
   [[nodiscard]] const RegionFit& best() const { return best_.value(); }
   [[nodiscard]] RegionCriterion& criterion() { return criterion_; }
+  [[nodiscard]] RegionLoss& loss() { return criterion_.loss(); }
   /// The best score for each number of regions.
   [[nodiscard]] const std::map<std::size_t, ScoredModel>& scores() const { return scores_; }
-  /// Atoms that are single units along the borders of this fit.
+  /// Blocks that are single units along the borders of this fit.
   [[nodiscard]] Partition fine_partition(const RegionFit& fit) const;
   /// The same, weighted by its noise.
-  Atoms atoms_of(const RegionFit& fit);
+  Blocks blocks_of(const RegionFit& fit);
 
  private:
-  RegionFit score(const Atoms& atoms, const Labels& labels);
+  RegionFit score(const Blocks& blocks, const Labels& labels);
   /// Scores a partition, unless that was done before, and returns its criterion.
-  double consider(const Atoms& atoms, const Labels& labels);
-  void propose(const RegionFit& fit, bool robust);
+  double consider(const Blocks& blocks, const Labels& labels);
+  void propose(const RegionFit& fit, Weighting weighting);
+  /// The best fit's records on its `fine_partition`. They are kept until there is a better fit.
+  struct Weighted {
+    UnitRecords units;
+    Blocks blocks;
+  };
+  const Weighted& weighted_best();
   void offer_path(std::span<const PathFit> path);
-  void polish();
+  void refine_borders();
 
   const RegionProblem& problem_;
   RegionCriterion criterion_;
   RegionFit whole_;
   std::optional<RegionFit> best_;
+  std::optional<Weighted> weighted_best_;
   std::optional<Partition> coarse_;
   std::map<std::uint64_t, double> seen_;
   std::map<std::size_t, ScoredModel> scores_;

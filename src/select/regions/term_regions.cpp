@@ -29,25 +29,25 @@ UnitRecords of_one_term(const RecordForm& form, const RecordForm& scalar, const 
 }
 
 /// The regions of one coefficient, from those that it has so far.
-Labels improved(const Atoms& atoms, const Labels& labels, double level, bool may_split) {
+Labels improved(const Blocks& blocks, const Labels& labels, double level, bool may_split) {
   const auto objective = [&](const Labels& found) {
-    return atoms.deviance(found) / level + atoms.cost(found);
+    return blocks.deviance(found) / level + blocks.cost(found);
   };
-  Labels kept = merged(atoms, labels, level);
+  Labels kept = merged(blocks, labels, level);
   if (!may_split) return kept;
   // A border of its own must pay as a region does, or slivers would lie between borders that are really one.
-  Labels own = propose_at(atoms, MergeTree(atoms, atoms.apart()), level);
-  return objective(own) + atoms.rules.per_region < objective(kept) ? own : kept;
+  Labels own = propose_at(blocks, MergeTree(blocks, blocks.apart()), level);
+  return objective(own) + blocks.rules.per_region < objective(kept) ? own : kept;
 }
 
-Labels intersection(const Atoms& atoms, const std::vector<Labels>& terms) {
-  std::vector<Local> labels(atoms.size());
+Labels intersection(const Blocks& blocks, const std::vector<Labels>& terms) {
+  std::vector<Local> labels(blocks.size());
   for (const Labels& term : terms) {
     Numbering pairs;
-    for (std::size_t atom = 0; atom < labels.size(); ++atom)
-      labels[atom] = pairs(static_cast<Global>(labels[atom]) << 32 | term.of_atom[atom]);
+    for (std::size_t block = 0; block < labels.size(); ++block)
+      labels[block] = pairs(static_cast<Global>(labels[block]) << 32 | term.of_block[block]);
   }
-  return atoms.pieces(labels);
+  return blocks.pieces(labels);
 }
 
 }  // namespace
@@ -55,17 +55,16 @@ Labels intersection(const Atoms& atoms, const std::vector<Labels>& terms) {
 TermRegions term_regions(const RegionProblem& problem, RegionSearch& search, double per_region,
                          bool may_split) {
   constexpr int kMostSweeps = 5;
-  RegionCriterion& criterion = search.criterion();
-  const RecordForm& form = criterion.form();
+  const RecordForm& form = search.loss().form();
   const RecordForm scalar({.p = 1});
   const std::size_t p = form.shape().p;
   RegionFit start = search.best();
   start.noise.whitener = {};
   const double level = start.noise.long_run_variance();
-  const UnitRecords units = criterion.weighted_records(start, true);
+  const UnitRecords units = search.loss().records(start, Weighting::full);
   const Partition partition = search.fine_partition(start);
-  const Atoms joint(problem, form, units, partition);
-  std::vector<Labels> terms(p, joint.on_atoms(problem.comm(), start.labels));
+  const Blocks joint(problem, form, units, partition);
+  std::vector<Labels> terms(p, joint.on_blocks(problem.comm(), start.labels));
   Matrix departures(start.labels.size(), p,
                     take_rows(form.minimisers(joint.sums(terms[0])).values(), start.labels, p));
   double cost = 0;
@@ -73,23 +72,23 @@ TermRegions term_regions(const RegionProblem& problem, RegionSearch& search, dou
     const std::vector<Labels> before = terms;
     cost = 0;
     for (std::size_t term = 0; term < p; ++term) {
-      Atoms atoms(problem, scalar, of_one_term(form, scalar, units, departures, term), partition);
-      atoms.rules.per_region = per_region;
-      terms[term] = improved(atoms, terms[term], level, may_split);
-      cost += atoms.cost(terms[term]);
-      const Matrix values = scalar.minimisers(atoms.sums(terms[term]));
-      const std::vector<Local> labels = atoms.on_nodes(terms[term]);
+      Blocks blocks(problem, scalar, of_one_term(form, scalar, units, departures, term), partition);
+      blocks.rules.per_region = per_region;
+      terms[term] = improved(blocks, terms[term], level, may_split);
+      cost += blocks.cost(terms[term]);
+      const Matrix values = scalar.minimisers(blocks.sums(terms[term]));
+      const std::vector<Local> labels = blocks.on_nodes(terms[term]);
       for (std::size_t node = 0; node < labels.size(); ++node)
         departures[node][term] = values[labels[node]][0];
     }
     if (terms == before) break;
   }
   const Labels regions = intersection(joint, terms);
-  TermRegions found{criterion.score(joint.on_nodes(regions), regions.count, cost),
+  TermRegions found{search.criterion().score(joint.on_nodes(regions), regions.count, cost),
                     std::vector<Local>(regions.count * p)};
-  for (std::size_t atom = 0; atom < joint.size(); ++atom) {
+  for (std::size_t block = 0; block < joint.size(); ++block) {
     for (std::size_t term = 0; term < p; ++term)
-      found.of_region[regions.of_atom[atom] * p + term] = terms[term].of_atom[atom];
+      found.of_region[regions.of_block[block] * p + term] = terms[term].of_block[block];
   }
   return found;
 }

@@ -1,4 +1,4 @@
-#include "select/regions/dither.hpp"
+#include "select/regions/jitter.hpp"
 
 #include <cmath>
 #include <numeric>
@@ -28,7 +28,7 @@ double rounding_width(const double* counts, const double* sums) {
 
 }  // namespace
 
-Matrix dither(const RegionProblem& problem, const Predecessors& predecessors, const Residuals& pooled) {
+Matrix jitter(const RegionProblem& problem, const Predecessors& predecessors, const Residuals& pooled) {
   constexpr double kTie = 1e-11;
   const std::size_t p = pooled.values.columns();
   const std::size_t nodes = pooled.values.rows();

@@ -1,4 +1,4 @@
-#include "select/regions/atoms.hpp"
+#include "select/regions/blocks.hpp"
 
 #include <limits>
 
@@ -38,26 +38,26 @@ Partition joined(const RegionProblem& problem, Joins joins) {
   });
 }
 
-/// Names in a scrambled order, so that ties do not all lean one way and join long rows of atoms.
+/// Names in a scrambled order, so that ties do not all lean one way and join long rows of blocks.
 Global tie_rank(Global name) { return static_cast<Global>(scramble(name) >> 1U); }
 
-/// Collective. Joins each atom to its most similar neighbour, if that raises the deviance by less than
+/// Collective. Joins each block to its most similar neighbour, if that raises the deviance by less than
 /// `limit`.
 Partition join_nearest(const RegionProblem& problem, const RecordForm& form, const Matrix& records,
-                       const Partition& atoms, double limit) {
+                       const Partition& blocks, double limit) {
   const LocalGraph& graph = problem.graph;
   const std::size_t width = form.width();
-  Matrix sums = sum_by(records, atoms.part_of, atoms.parts);
-  atoms.groups.sum(sums.values(), width);
-  std::vector<double> gains(atoms.parts);
-  for (std::size_t atom = 0; atom < atoms.parts; ++atom) gains[atom] = form.gain(sums[atom]);
+  Matrix sums = sum_by(records, blocks.part_of, blocks.parts);
+  blocks.groups.sum(sums.values(), width);
+  std::vector<double> gains(blocks.parts);
+  for (std::size_t block = 0; block < blocks.parts; ++block) gains[block] = form.gain(sums[block]);
   // Only the edges to other ranks need a record per node.
   const std::vector<double> of_node =
       graph.comm().all(graph.edges() == graph.interior())
           ? std::vector<double>()
-          : graph.with_ghosts(take_rows(sums.values(), atoms.part_of, width), width);
+          : graph.with_ghosts(take_rows(sums.values(), blocks.part_of, width), width);
   const std::vector<Global> names =
-      graph.with_ghosts(take_rows(first_places_of(problem, atoms), atoms.part_of));
+      graph.with_ghosts(take_rows(first_places_of(problem, blocks), blocks.part_of));
   struct Offer {
     double rise;
     Global name;
@@ -65,7 +65,7 @@ Partition join_nearest(const RegionProblem& problem, const RecordForm& form, con
   const auto better = [](Offer a, Offer b) {
     return std::tie(a.rise, a.name) < std::tie(b.rise, b.name) ? a : b;
   };
-  std::vector<Offer> nearest(atoms.parts, {limit, -1});
+  std::vector<Offer> nearest(blocks.parts, {limit, -1});
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
     const Local from = graph.from()[edge];
     const Local to = graph.to()[edge];
@@ -73,19 +73,19 @@ Partition join_nearest(const RegionProblem& problem, const RecordForm& form, con
     // Rises that are mere rounding error count as ties, which the names decide alike on any number of ranks.
     constexpr double kTie = 1e-6;
     const auto [first, second] =
-        std::pair(atoms.part_of[from], to < graph.owned() ? atoms.part_of[to] : kNoLocal);
+        std::pair(blocks.part_of[from], to < graph.owned() ? blocks.part_of[to] : kNoLocal);
     const double rise =
         std::max(second == kNoLocal ? form.rise(sums[first], &of_node[to * width])
                                     : gains[first] + gains[second] - form.gain(sums[first], 1, sums[second]),
                  kTie);
     for (const auto& [end, other] : {std::pair(from, to), std::pair(to, from)}) {
-      if (end < graph.owned() && rise <= nearest[atoms.part_of[end]].rise)
-        nearest[atoms.part_of[end]] = better(nearest[atoms.part_of[end]], {rise, tie_rank(names[other])});
+      if (end < graph.owned() && rise <= nearest[blocks.part_of[end]].rise)
+        nearest[blocks.part_of[end]] = better(nearest[blocks.part_of[end]], {rise, tie_rank(names[other])});
     }
   }
-  atoms.groups.combine(nearest, 1, better);
+  blocks.groups.combine(nearest, 1, better);
   std::vector<Global> chosen(graph.owned());
-  for (std::size_t node = 0; node < chosen.size(); ++node) chosen[node] = nearest[atoms.part_of[node]].name;
+  for (std::size_t node = 0; node < chosen.size(); ++node) chosen[node] = nearest[blocks.part_of[node]].name;
   chosen = graph.with_ghosts(std::move(chosen));
   return joined(problem, [&](Local from, Local to) {
     return names[from] == names[to] || chosen[from] == tie_rank(names[to]) ||
@@ -99,35 +99,37 @@ Partition coarsen(const RegionProblem& problem, const RecordForm& form, const Ma
                   Global enough) {
   // A difference worth a quarter of a region's cost is far from being a border.
   const double limit = problem.rules.per_region / 4;
-  Partition atoms = joined(problem, [](Local, Local) { return false; });
-  while (atoms.count > enough) {
+  // A round that leaves more than this share of the blocks has found most neighbours to differ.
+  constexpr double kStalled = 0.9;
+  Partition blocks = joined(problem, [](Local, Local) { return false; });
+  while (blocks.count > enough) {
     heed_stop(problem.comm());
-    const Global before = atoms.count;
-    atoms = join_nearest(problem, form, records, atoms, limit);
-    if (10 * atoms.count > 9 * before) break;
+    const Global before = blocks.count;
+    blocks = join_nearest(problem, form, records, blocks, limit);
+    if (static_cast<double>(blocks.count) > kStalled * static_cast<double>(before)) break;
   }
-  return atoms;
+  return blocks;
 }
 
-Partition open_borders(const RegionProblem& problem, const Partition& atoms, std::vector<Local> labels) {
+Partition open_borders(const RegionProblem& problem, const Partition& blocks, std::vector<Local> labels) {
   const LocalGraph& graph = problem.graph;
   labels = graph.with_ghosts(std::move(labels));
-  std::vector<int> is_inner(atoms.parts, 1);
+  std::vector<int> is_inner(blocks.parts, 1);
   for (std::size_t edge = 0; edge < graph.edges(); ++edge) {
     if (labels[graph.from()[edge]] == labels[graph.to()[edge]]) continue;
     for (const Local end : {graph.from()[edge], graph.to()[edge]}) {
-      if (end < graph.owned()) is_inner[atoms.part_of[end]] = 0;
+      if (end < graph.owned()) is_inner[blocks.part_of[end]] = 0;
     }
   }
-  atoms.groups.min(is_inner);
-  const std::vector<Global> names = group_names(graph, atoms);
+  blocks.groups.min(is_inner);
+  const std::vector<Global> names = group_names(graph, blocks);
   return joined(problem, [&](Local from, Local to) {
-    return names[from] == names[to] && is_inner[atoms.part_of[from]] != 0;
+    return names[from] == names[to] && is_inner[blocks.part_of[from]] != 0;
   });
 }
 
-Atoms::Atoms(const RegionProblem& problem, const RecordForm& record_form, const UnitRecords& units,
-             const Partition& partition)
+Blocks::Blocks(const RegionProblem& problem, const RecordForm& record_form, const UnitRecords& units,
+               const Partition& partition)
     : form(record_form),
       rules(problem.rules),
       is_chain(problem.is_chain),
@@ -165,13 +167,13 @@ Atoms::Atoms(const RegionProblem& problem, const RecordForm& record_form, const 
   }
 }
 
-Labels Atoms::apart() const {
+Labels Blocks::apart() const {
   Labels labels{std::vector<Local>(size()), size()};
-  std::iota(labels.of_atom.begin(), labels.of_atom.end(), 0);
+  std::iota(labels.of_block.begin(), labels.of_block.end(), 0);
   return labels;
 }
 
-Labels Atoms::pieces(const std::vector<Local>& labels) const {
+Labels Blocks::pieces(const std::vector<Local>& labels) const {
   UnionFind sets(size());
   for (const Border& border : borders) {
     if (labels[border.first] == labels[border.second]) sets.unite(border.first, border.second);
@@ -181,33 +183,33 @@ Labels Atoms::pieces(const std::vector<Local>& labels) const {
   return {{numbers.begin(), numbers.end()}, roots.size()};
 }
 
-Matrix Atoms::sums(const Labels& labels) const { return sum_by(records, labels.of_atom, labels.count); }
+Matrix Blocks::sums(const Labels& labels) const { return sum_by(records, labels.of_block, labels.count); }
 
-std::vector<Border> Atoms::borders_of(const Labels& labels) const {
+std::vector<Border> Blocks::borders_of(const Labels& labels) const {
   std::vector<Border> found;
   for (const Border& border : borders) {
-    const auto [first, second] = std::minmax(labels.of_atom[border.first], labels.of_atom[border.second]);
+    const auto [first, second] = std::minmax(labels.of_block[border.first], labels.of_block[border.second]);
     if (first != second) found.push_back({first, second, border.weight, border.edges});
   }
   return add_up_borders(found);
 }
 
-double Atoms::cut_edges(const Labels& labels) const {
+double Blocks::cut_edges(const Labels& labels) const {
   double edges = 0;
   for (const Border& border : borders)
-    edges += labels.of_atom[border.first] == labels.of_atom[border.second] ? 0 : border.edges;
+    edges += labels.of_block[border.first] == labels.of_block[border.second] ? 0 : border.edges;
   return edges;
 }
 
-double Atoms::deviance(const Labels& labels) const {
+double Blocks::deviance(const Labels& labels) const {
   const Matrix regions = sums(labels);
   double left = squares;
   for (std::size_t region = 0; region < labels.count; ++region) left -= form.gain(regions[region]);
   return left;
 }
 
-std::vector<Local> Atoms::on_nodes(const Labels& labels) const {
-  std::vector<Local> extended = labels.of_atom;
+std::vector<Local> Blocks::on_nodes(const Labels& labels) const {
+  std::vector<Local> extended = labels.of_block;
   const Matrix departures = islands.rows() > 0 ? form.minimisers(sums(labels)) : Matrix();
   std::vector<double> deviances(departures.rows());
   for (std::size_t island = 0; island < islands.rows(); ++island) {
@@ -218,7 +220,7 @@ std::vector<Local> Atoms::on_nodes(const Labels& labels) const {
   return take_rows(extended, of_node);
 }
 
-Labels Atoms::on_atoms(const Communicator& comm, const std::vector<Local>& labels) const {
+Labels Blocks::on_blocks(const Communicator& comm, const std::vector<Local>& labels) const {
   std::vector<double> found(size());
   for (std::size_t node = 0; node < labels.size(); ++node) {
     if (of_node[node] < size()) found[of_node[node]] = labels[node];
