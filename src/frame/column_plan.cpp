@@ -68,8 +68,10 @@ ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const Mod
       truth(find_one(header, roles.truth, "--truth")),
       total(find_one(header, roles.total, "--min-total")),
       graph_key(find_one(header, header.has(roles.graph_key) ? roles.graph_key : "", "--graph")) {
-  if (model.outcome == Outcome::response && !response)
-    throw InputError(fmt::format("--model {} needs --response", model.name));
+  if (model.outcome == Outcome::response && !response) {
+    throw InputError(fmt::format("--model {} needs --response{}", model.name,
+                                 model.has_status ? ", which is the survival time" : ""));
+  }
   if (response && std::ranges::count(joined({varying, shared, membership}), *response) > 0)
     throw InputError(
         fmt::format("{} is the response, so it cannot be a covariate", in_quotes(roles.response)));
@@ -82,12 +84,8 @@ ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const Mod
   for (const auto* terms : {&varying_terms, &shared_terms, &membership_terms}) {
     for (const WrittenTerm& term : *terms) {
       for (const WrittenCovariate& part : term) {
-        if (part.form == WrittenCovariate::Form::plain)
-          needs_[part.column].either = true;
-        else if (part.form == WrittenCovariate::Form::factor)
-          needs_[part.column].texts = true;
-        else
-          needs_[part.column].numbers = true;
+        ColumnNeed& need = needs_[part.column];
+        (part.form == WrittenCovariate::Form::factor ? need.texts : need.either) = true;
       }
     }
   }
@@ -172,6 +170,8 @@ std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
     names.insert(names.end(), list->begin(), list->end());
   return names;
 }
+
+Columns ColumnPlan::needed_for_prediction() const { return joined({varying, shared}, {offset, exposure}); }
 
 Columns ColumnPlan::needed_by_rows() const {
   return joined({varying, shared}, {response, status, time, offset, exposure, trials, weights});

@@ -36,6 +36,8 @@ struct ColumnPlan {
   [[nodiscard]] const std::vector<ColumnNeed>& needs() const { return needs_; }
   /// The columns that a row of a regression cannot do without.
   [[nodiscard]] Columns needed_by_rows() const;
+  /// Those that a new row needs for a fitted value.
+  [[nodiscard]] Columns needed_for_prediction() const;
   /// Whether a row without any cell is still a unit: one that has only a number, and values that may be
   /// missing.
   [[nodiscard]] bool has_only_values() const { return has_only_values_; }

@@ -5,6 +5,7 @@
 #include "base/cells.hpp"
 #include "base/names.hpp"
 #include "frame/labels.hpp"
+#include "frame/times.hpp"
 
 namespace pairfuse {
 namespace {
@@ -12,6 +13,9 @@ namespace {
 using Form = WrittenCovariate::Form;
 using Kind = Covariate::Kind;
 using Names = std::vector<std::string>;
+
+/// A few rows may well each have their own level.
+constexpr std::size_t kRowsForAnIdentifier = 20;
 
 Labels read_levels(const Frame& frame, std::size_t column) {
   return read_labels(frame, column, kMostLevels, frame.is_numeric(column) ? "a factor" : "a text covariate");
@@ -22,6 +26,10 @@ std::vector<double> truths_of(const Labels& labels) {
   std::ranges::transform(labels.names, truths.begin(),
                          [](const std::string& word) { return truth_value(word) == true; });
   return truths;
+}
+
+bool has_truths(const Frame& frame, std::size_t column) {
+  return frame.comm().any(frame.rows() > 0 && truth_value(frame.texts(column)[0]));
 }
 
 /// In the order that the column came with, or else by value if all are numbers, or else as texts.
@@ -55,6 +63,14 @@ Covariate fit_levels(const Frame& frame, const WrittenCovariate& written, bool k
     frame.refuse(column, fmt::format("it is {} in every row, so it is collinear with an intercept",
                                      in_quotes(levels[0])));
   }
+  if (written.form == Form::plain && levels.size() >= kRowsForAnIdentifier &&
+      std::ssize(levels) == frame.comm().count(frame.rows())) {
+    frame.refuse(
+        column,
+        fmt::format("every row has another text, such as {}, so as a factor it would leave nothing to "
+                    "estimate; for a trend in dates, write poly(A,1)",
+                    in_quotes(levels[0])));
+  }
   sort_levels(frame.levels(column), levels);
   if (!written.reference.empty()) {
     const auto reference = std::ranges::find(levels, as_level(levels, written.reference));
@@ -69,7 +85,7 @@ Covariate fit_levels(const Frame& frame, const WrittenCovariate& written, bool k
 
 Covariate fit_curve(const Frame& frame, const WrittenCovariate& written) {
   const Communicator& comm = frame.comm();
-  const std::vector<double>& numbers = frame.numbers(written.column);
+  const std::vector<double> numbers = numbers_or_days(frame, written.column);
   if (!has_distinct(comm, numbers, written.degrees + 1)) {
     frame.refuse(
         written.column,
@@ -86,7 +102,8 @@ Covariate fit_curve(const Frame& frame, const WrittenCovariate& written) {
 }  // namespace
 
 bool has_levels(const Frame& frame, const WrittenCovariate& written) {
-  return written.form == Form::factor || (written.form == Form::plain && !frame.is_numeric(written.column));
+  return written.form == Form::factor ||
+         (written.form == Form::plain && !frame.is_numeric(written.column) && !frame.is_date(written.column));
 }
 
 void require_covariate(const Frame& frame, std::size_t column) {
@@ -123,11 +140,12 @@ std::vector<double> Covariate::values(const Frame& frame, std::size_t position) 
     for (std::string& label : labels.names) label = as_level(levels, label);
     return positions_in(levels, frame, position, labels, "level");
   }
-  if (!frame.is_numeric(position) && (kind == Kind::number || kind == Kind::yes_or_no)) {
+  if (!frame.is_numeric(position) && (kind == Kind::number || kind == Kind::yes_or_no) &&
+      has_truths(frame, position)) {
     const Labels labels = read_levels(frame, position);
     if (are_truths(labels)) return values_by_label(frame, position, labels, truths_of(labels));
   }
-  const std::vector<double>& numbers = frame.numbers(position);
+  std::vector<double> numbers = numbers_or_days(frame, position);
   if (kind == Kind::yes_or_no) {
     frame.check(position, numbers, [](double value, std::size_t /*row*/) {
       return value == 0 || value == 1 ? "" : "the fit had yes or no";

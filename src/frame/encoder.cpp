@@ -11,6 +11,7 @@
 #include "frame/matrices.hpp"
 #include "frame/offsets.hpp"
 #include "frame/response.hpp"
+#include "frame/times.hpp"
 
 namespace pairfuse {
 namespace {
@@ -32,7 +33,7 @@ std::vector<double> not_negative(const Frame& frame, ColumnPlan::Column column, 
 bool has_constant(const Frame& frame, const std::vector<WrittenTerm>& terms) {
   return std::ranges::any_of(terms, [&](const WrittenTerm& term) {
     if (term.size() > 1 || has_levels(frame, term[0])) return false;
-    const auto [least, most] = extremes(frame.comm(), frame.numbers(term[0].column));
+    const auto [least, most] = extremes(frame.comm(), numbers_or_days(frame, term[0].column));
     return least == most;
   });
 }

@@ -26,7 +26,7 @@ Frame::Frame(Communicator comm, Header header, std::vector<Column> columns, std:
       rows_(rows),
       place_(std::move(place)) {
   bool whole = columns_.size() == header_.names().size();
-  for (const auto& [numbers, texts, missing, levels] : columns_) {
+  for (const auto& [numbers, texts, missing, levels, is_date] : columns_) {
     whole = whole && (!numbers || numbers->size() == rows) && (!texts || texts->size() == rows) &&
             (missing.empty() || missing.size() == rows);
     is_numeric_.push_back(numbers.has_value());
@@ -42,7 +42,7 @@ Frame::Frame(Communicator comm, Header header, std::vector<Column> columns, std:
 }
 
 bool Frame::is_missing(std::size_t row, std::size_t column) const {
-  const auto& [numbers, texts, missing, levels] = columns_[column];
+  const auto& [numbers, texts, missing, levels, is_date] = columns_[column];
   return numbers ? std::isnan((*numbers)[row]) : !missing.empty() && missing[row];
 }
 
@@ -52,6 +52,14 @@ std::vector<Local> Frame::missing_rows(std::size_t column) const {
     if (is_missing(row, column)) rows.push_back(row);
   }
   return rows;
+}
+
+std::vector<bool> Frame::lack_any(const std::vector<std::size_t>& columns) const {
+  std::vector<bool> lacks(rows_);
+  for (const std::size_t column : columns) {
+    for (const Local row : missing_rows(column)) lacks[row] = true;
+  }
+  return lacks;
 }
 
 const std::vector<double>& Frame::numbers(std::size_t column) const {

@@ -21,6 +21,8 @@ struct Column {
   /// The order of the texts as a factor's levels, if the caller has one: the first is the reference. Alike on
   /// all ranks.
   std::vector<std::string> levels = {};
+  /// The caller's type says that the texts are dates, so that as a covariate they are no factor.
+  bool is_date = false;
 };
 
 /// This rank's distinct cells in the order of their first rows, and each row's position among them.
@@ -45,9 +47,12 @@ class Frame {
   [[nodiscard]] const std::string& name(std::size_t column) const { return header_.names()[column]; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] bool is_numeric(std::size_t column) const { return is_numeric_[column]; }
+  [[nodiscard]] bool is_date(std::size_t column) const { return columns_[column].is_date; }
   [[nodiscard]] bool is_missing(std::size_t row, std::size_t column) const;
   /// This rank's rows that lack the column's value.
   [[nodiscard]] std::vector<Local> missing_rows(std::size_t column) const;
+  /// For each row of this rank, whether it lacks the value of any of these columns.
+  [[nodiscard]] std::vector<bool> lack_any(const std::vector<std::size_t>& columns) const;
 
   /// Collective. Refuses a text that is no number.
   [[nodiscard]] const std::vector<double>& numbers(std::size_t column) const;

@@ -1,6 +1,7 @@
 #include "frame/labels.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <unordered_map>
@@ -94,6 +95,16 @@ void refuse_label(const Frame& frame, std::size_t column, const Labels& labels, 
   frame.comm().together([&] {
     if (first != cells.end()) frame.refuse(first - cells.begin(), column, cause);
   });
+}
+
+std::string quoted_list(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostListed = 40;
+  std::vector<std::string> shown;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    const bool is_shown = k + 2 < kMostListed || k + 1 == names.size() || names.size() <= kMostListed;
+    if (is_shown || k + 2 == kMostListed) shown.push_back(is_shown ? in_quotes(names[k]) : "…");
+  }
+  return fmt::format("{}", fmt::join(shown, ", "));
 }
 
 void require_named(const Frame& frame, std::size_t column, std::string_view what) {

@@ -37,6 +37,9 @@ std::function<std::size_t(const std::string&)> places_in(const std::vector<std::
 void refuse_label(const Frame& frame, std::size_t column, const Labels& labels, std::size_t label,
                   std::string_view cause);
 
+/// For a note: each in quotes, with the middle of a long list left out.
+std::string quoted_list(const std::vector<std::string>& names);
+
 /// Refuses an empty or overlong cell.
 void require_named(const Frame& frame, std::size_t column, std::string_view what);
 

@@ -1,11 +1,11 @@
 #include "frame/measurements.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
 
-#include "base/names.hpp"
+#include "base/buckets.hpp"
+#include "frame/labels.hpp"
 #include "frame/units.hpp"
 #include "pairfuse/error.hpp"
 
@@ -71,13 +71,7 @@ bool is_identifier(const Frame& frame, const Ownership& rows, std::size_t column
 }
 
 std::string listed(const Frame& frame, const std::vector<std::size_t>& columns) {
-  constexpr std::size_t kMostListed = 40;
-  std::vector<std::string> names;
-  for (std::size_t k = 0; k < columns.size(); ++k) {
-    const bool is_shown = k + 2 < kMostListed || k + 1 == columns.size() || columns.size() <= kMostListed;
-    if (is_shown || k + 2 == kMostListed) names.push_back(is_shown ? in_quotes(frame.name(columns[k])) : "…");
-  }
-  return fmt::format("{}", fmt::join(names, ", "));
+  return quoted_list(take_rows(frame.header().names(), columns));
 }
 
 }  // namespace

@@ -36,9 +36,39 @@ void add_intercept(Matrix& covariates, std::size_t terms) {
   covariates = std::move(whole);
 }
 
+using RowPlaces = std::vector<std::pair<Local, Local>>;
+
+RowPlaces with_incomplete(const RowPlaces& complete, const RowPlaces& incomplete) {
+  RowPlaces all;
+  auto next = complete.begin();
+  for (const auto& [row, unit] : incomplete) {
+    while (all.size() < row) all.push_back(*next++);
+    all.emplace_back(unit, kNoLocal);
+  }
+  all.insert(all.end(), next, complete.end());
+  return all;
+}
+
+/// A fit drops such rows, so its own data must be fit to predict. If no row is complete, the encoder says
+/// why.
+void set_incomplete_aside(const ColumnPlan& plan, Frame& frame, NewRows& given) {
+  const std::vector<bool> is_incomplete = frame.lack_any(plan.needed_for_prediction());
+  if (std::ranges::count(is_incomplete, false) == 0) return;
+  std::vector<Local> kept;
+  for (Local row = 0; row < frame.rows(); ++row) {
+    if (is_incomplete[row]) {
+      given.incomplete.emplace_back(row, given.unit_of_row[row]);
+    } else {
+      kept.push_back(row);
+    }
+  }
+  given.unit_of_row = take_rows(given.unit_of_row, kept);
+  frame.keep_rows(kept);
+}
+
 }  // namespace
 
-NewRows encode_new_rows(const Frame& frame, const Encoder& encoder) {
+NewRows encode_new_rows(Frame frame, const Encoder& encoder) {
   const ColumnPlan plan(frame.header(), encoder);
   RowUnits units = find_units(frame, plan.unit, nullptr);
   NewRows given;
@@ -50,6 +80,7 @@ NewRows encode_new_rows(const Frame& frame, const Encoder& encoder) {
   if (!plan.membership.empty())
     given.membership = read_membership(frame, encoder.membership, plan.membership, units);
   given.unit_of_row = std::move(units.of_row);
+  set_incomplete_aside(plan, frame, given);
   given.rows = encoder.rows(frame, plan);
   if (plan.category) given.rows.y = spread_counts(frame, given.rows.y, encoder.outcomes.size());
   if (plan.time && frame.is_numeric(*plan.time) && frame.missing_rows(*plan.time).empty())
@@ -83,6 +114,7 @@ NewData make_new_units(NewRows given, const std::string& source, const ModelInfo
                std::vector<std::pair<Local, Local>>(order.size())};
   for (Local place = 0; place < order.size(); ++place)
     data.given_rows[order[place]] = {given.unit_of_row[order[place]], place};
+  data.given_rows = with_incomplete(data.given_rows, given.incomplete);
   if (!given.has_names) return data;
   std::vector<Global> numbers;
   const UnitNames known(Communicator::alone(), Texts(fitted_names), numbers);

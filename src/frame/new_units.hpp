@@ -14,15 +14,18 @@ struct NewRows {
   std::vector<std::string> names;  ///< Per unit.
   std::vector<Global> unit_of_row;
   bool has_names = false;
+  /// The position among those given, and the unit, of each row that lacks a covariate and is not in `rows`.
+  std::vector<std::pair<Local, Local>> incomplete = {};
 };
 
 /// The encoder's outcomes must be in the fit's order, with the reference category last.
-NewRows encode_new_rows(const Frame& frame, const Encoder& encoder);
+NewRows encode_new_rows(Frame frame, const Encoder& encoder);
 
 struct NewData {
   NewUnits units;
   std::vector<std::string> names;  ///< Per unit.
-  /// For each row as it was given, its unit and its place among the units' rows.
+  /// For each row as it was given, its unit and its place among the units' rows, which is kNoLocal if it
+  /// lacks a covariate.
   std::vector<std::pair<Local, Local>> given_rows;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/buckets.hpp"
 #include "base/names.hpp"
+#include "frame/labels.hpp"
 #include "frame/long_counts.hpp"
 #include "frame/measurements.hpp"
 #include "frame/offsets.hpp"
@@ -68,6 +69,11 @@ class ProblemMaker {
       group_rows(comm_, units.names.units(), units.of_row, rows);
     if (plan_.category) widen_counts(frame_, problem_.y_names.size(), options_.graph == "chain", rows);
     if (plan_.response && plan_.time) note_tied_times();
+    // On a graph, a regression is meant to pool the rows of neighbours.
+    if (plan_.response && plan_.unit.empty() && !keep_empty_units && options_.graph.empty() &&
+        plan_.coordinates.empty() && !plan_.groups)
+      input_.notes.emplace_back(
+          "Each row is a unit of its own. If rows belong together, as in a panel, give --unit.");
     input_.names = std::move(units.names);
     return std::move(input_);
   }
@@ -103,12 +109,9 @@ class ProblemMaker {
 
   /// All but those that lack a value, and those without exposure or events, which say nothing.
   std::vector<Local> usable_rows() {
-    std::vector<bool> is_dropped(frame_.rows());
-    const auto dropped = [&] { return comm_.count(std::count(is_dropped.begin(), is_dropped.end(), true)); };
     const ColumnPlan::Columns needed = plan_.needed_by_rows();
-    for (const std::size_t column : needed) {
-      for (const Local row : frame_.missing_rows(column)) is_dropped[row] = true;
-    }
+    std::vector<bool> is_dropped = frame_.lack_any(needed);
+    const auto dropped = [&] { return comm_.count(std::count(is_dropped.begin(), is_dropped.end(), true)); };
     const Global incomplete = dropped();
     for (std::size_t k = 0; incomplete == input_.rows && k < needed.size(); ++k)
       frame_.require_filled(needed[k], "every row of the table lacks some value, so none is left to fit");
@@ -160,8 +163,8 @@ class ProblemMaker {
       problem_.membership_names = term_names(encoder_.membership);
     }
     if (plan_.total) problem_.totals = read_totals(frame_, *plan_.total, units, input_.notes);
-    if (plan_.groups) problem_.groups = read_groups(frame_, *plan_.groups, units);
-    if (plan_.truth) problem_.truth = read_groups(frame_, *plan_.truth, units);
+    if (plan_.groups) problem_.groups = read_groups(frame_, *plan_.groups, units, &input_.notes);
+    if (plan_.truth) problem_.truth = read_groups(frame_, *plan_.truth, units, nullptr);
     if (!plan_.graph_key || plan_.unit == ColumnPlan::Columns{*plan_.graph_key}) return;
     RowUnits areas = find_units(frame_, {*plan_.graph_key}, nullptr);
     if (comm_.any(areas.of_row != units.of_row))
@@ -186,6 +189,11 @@ class ProblemMaker {
     Times times = read_times(frame_, *plan_.time, options_);
     rows.time = std::move(times.of_row);
     input_.time_text = std::move(times.text);
+    if (times.guessed_order.size() < 2 || !(plan_.response || options_.graph == "chain")) return;
+    input_.notes.push_back(
+        fmt::format("The times in {} are neither numbers nor dates, so they are taken in the order of their "
+                    "first rows: {}.",
+                    in_quotes(frame_.name(*plan_.time)), quoted_list(times.guessed_order)));
   }
 
   void note_tied_times() {

@@ -53,7 +53,12 @@ class TermParser {
 
   [[nodiscard]] WrittenCovariate covariate(std::string_view text) const {
     const std::size_t open = text.find('(');
-    if (is_column(text) || open == std::string_view::npos) return {column(text)};
+    if (is_column(text)) return {column(text)};
+    for (const char separator : {',', '+'}) {
+      const std::vector<std::string_view> pieces = split_outside_brackets(text, separator);
+      if (pieces.size() > 1 && is_column(pieces[0])) refuse("is not one term; give the terms as a list");
+    }
+    if (open == std::string_view::npos) return {column(text)};
     const std::string function = folded(text.substr(0, open));
     if (function != "factor" && function != "poly" && function != "spline") {
       return {header_.find(std::string(text),

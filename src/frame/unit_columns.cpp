@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/cells.hpp"
 #include "base/names.hpp"
 #include "frame/labels.hpp"
 #include "parallel/route.hpp"
@@ -23,6 +24,19 @@ std::string composite_name(const Frame& frame, const std::vector<std::size_t>& k
     }
   }
   return name;
+}
+
+/// NA may be a unit's name, as it is Namibia's, but not where all the others are numbers.
+void refuse_missing_number(const Frame& frame, std::size_t column) {
+  if (!frame.comm().any(!frame.missing_rows(column).empty())) return;
+  bool has_number = false;
+  bool has_word = false;
+  for (std::size_t row = 0; row < frame.rows() && !has_word; ++row) {
+    if (!frame.is_missing(row, column))
+      (plain_number(frame.texts(column)[row]) ? has_number : has_word) = true;
+  }
+  if (frame.comm().any(has_number) && !frame.comm().any(has_word))
+    frame.require_filled(column, "every row needs the number of its unit");
 }
 
 /// Each unit's value. A row that differs from its unit's first is refused.
@@ -58,7 +72,10 @@ RowUnits find_units(const Frame& frame, const std::vector<std::size_t>& key, con
     std::iota(of_row.begin(), of_row.end(), lines.first());
     return {UnitNames(comm, count), std::move(of_row), false};
   }
-  for (const std::size_t column : key) require_named(frame, column, "unit");
+  for (const std::size_t column : key) {
+    require_named(frame, column, "unit");
+    refuse_missing_number(frame, column);
+  }
   const bool as_they_stand = key.size() == 1 && count == frame.rows();
   Texts names;
   for (std::size_t k = 0; !as_they_stand && k < count; ++k) {
@@ -150,11 +167,20 @@ Matrix read_totals(const Frame& frame, std::size_t column, const RowUnits& units
   return {ownership.owned(), 1, varies ? sums : last};
 }
 
-std::vector<Global> read_groups(const Frame& frame, std::size_t column, const RowUnits& units) {
+std::vector<Global> read_groups(const Frame& frame, std::size_t column, const RowUnits& units,
+                                std::vector<std::string>* notes) {
   require_named(frame, column, "group");
   DistinctCells labels = distinct_cells(frame.texts(column));
   std::vector<Global> numbers;
   const UnitNames group_names(frame.comm(), std::move(labels.names), numbers);
+  constexpr Global kMostNamed = 40;
+  if (const Global count = group_names.units().total();
+      notes != nullptr && count > 1 && count <= kMostNamed) {
+    std::vector<Global> all(count);
+    std::iota(all.begin(), all.end(), 0);
+    notes->push_back(fmt::format("In their order, the clusters are these groups of {}: {}.",
+                                 in_quotes(frame.name(column)), quoted_list(group_names.names_of(all))));
+  }
   return per_unit(frame, column, units, take_rows(numbers, labels.of_row),
                   "an earlier row puts this unit in another group");
 }

@@ -30,6 +30,7 @@ Matrix read_totals(const Frame& frame, std::size_t column, const RowUnits& units
                    std::vector<std::string>& notes);
 
 /// A number for each unit's label, which must be the same in all its rows.
-std::vector<Global> read_groups(const Frame& frame, std::size_t column, const RowUnits& units);
+std::vector<Global> read_groups(const Frame& frame, std::size_t column, const RowUnits& units,
+                                std::vector<std::string>* notes);
 
 }  // namespace pairfuse

@@ -24,6 +24,8 @@ struct DataColumn {
   Texts levels = {};  ///< In UTF-8. They need not differ.
   /// The user chose the order of the levels, as in a factor or a categorical.
   bool is_factor = false;
+  /// The levels are dates, which as a covariate count in days.
+  bool is_date = false;
 };
 
 struct Data {

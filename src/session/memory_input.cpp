@@ -37,6 +37,7 @@ Column copy_rows(const DataColumn& given, std::size_t first, std::size_t rows) {
       numbers[row] = given.numbers[static_cast<std::ptrdiff_t>(first + row) * given.stride];
   } else if (given.codes != nullptr) {
     if (given.is_factor) column.levels = given.levels.strings();
+    column.is_date = given.is_date;
     Texts& texts = column.texts.emplace();
     for (std::size_t row = 0; row < rows; ++row) {
       const Global level = Global{given.codes[first + row]} - given.first_code;
@@ -128,8 +129,8 @@ Frame MemoryTable::frame(const Communicator& comm, Holding holding) const {
   std::vector<Column> columns;
   std::string layout;
   for (const DataColumn& given : columns_) {
-    layout += fmt::format("{} {} {}\n", header_.names()[columns.size()], given.numbers != nullptr,
-                          given.codes != nullptr);
+    layout += fmt::format("{} {} {} {}\n", header_.names()[columns.size()], given.numbers != nullptr,
+                          given.codes != nullptr, given.is_date);
     columns.push_back(copy_rows(given, first, rows));
   }
   if (comm.any(comm.broadcast(layout, 0) != layout))

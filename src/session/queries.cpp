@@ -122,7 +122,8 @@ TableView predictions_table(const StoredResult& result, const NewInput& input) {
   const bool is_regression = encoder.model.outcome == Outcome::response;
   for (std::size_t k = 0; k < all->predictions.fitted.columns(); ++k) {
     table.numbers(is_regression ? "fitted" : "fitted_" + encoder.outcomes.at(k), [all, k](std::size_t row) {
-      return all->predictions.fitted[all->data.given_rows[row].second][k];
+      const Local place = all->data.given_rows[row].second;
+      return place == kNoLocal ? std::nan("") : all->predictions.fitted[place][k];
     });
   }
   return table;

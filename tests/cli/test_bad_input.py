@@ -68,6 +68,16 @@ def test_missing_file(refusal, tmp_path, ranks):
             COUNTS,
             "data.csv, line 4, column 'n': a count cannot be negative",
         ),
+        "NA among numbered units": (
+            "id,y\n1,1\n2,2\nNA,3\n",
+            REGRESSION,
+            "line 4, column 'id': the value is missing; every row needs the number of its unit",
+        ),
+        "a text for every row": (
+            "id,day,y\n" + "".join(f"a,2024-01-{day},{day % 3}\n" for day in range(10, 31)),
+            f"{REGRESSION} --varying day",
+            "column 'day': every row has another text, such as '2024-01-10'",
+        ),
         "totals": (POINTS + "Total,12\n", "", "data.csv, line 5, column 'x': this row is the total of the others"),
         "two spellings": (
             "id,kind,n\na,heart,1\na,lung,2\nb,Heart,3\n",
@@ -90,10 +100,18 @@ def test_bad_table_on_any_rank(refusal, save, case, ranks):
         "open quote": ('id,x\na,1\n"b,2\nc,3\n', "", "line 3: a quote is not closed"),
         "quote closed by a later row": ('id,x\na,1\n"b,2\nc,3\n"d",4\n', "", "line 3: a quote is not closed"),
         "word in the first row": ("id,x\na,none\nb,2\nc,3\n", "", "line 2, column 'x': 'none' is not a number"),
-        "word in a covariate": ("id,x,y\na,1,1\na,?,2\na,3,4\n", f"{REGRESSION} --varying x", "line 3, column 'x'"),
+        "word in a covariate": (
+            "id,x,y\na,1,1\na,?,2\na,3,4\n",
+            f"{REGRESSION} --varying x",
+            "line 3, column 'x': '?' is not a number",
+        ),
         "brackets": ("x,y\n(1.5),1\n(2),2\n3,3\n", "", "line 2, column 'x': '(1.5)' is not a number"),
         "not UTF-8": ("id,x\nKöln,1\n".encode("cp1252"), "", "line 2: this is not UTF-8 text; name the file's"),
-        "UTF-16": (POINTS.encode("utf-16"), "", "--encoding"),
+        "UTF-16": (
+            POINTS.encode("utf-16"),
+            "",
+            "line 1: this is not UTF-8 text; name the file's encoding with --encoding",
+        ),
         "unclear mark": ("x;y\n1.234;2\n5;6\n", "", "line 2, column 'x': '1.234' could have a decimal mark"),
         "unclear header": ("a,1\nb,2\n", "", "--header or --no-header"),
         "unclear date": (
@@ -127,7 +145,7 @@ def test_edge_to_an_unknown_unit(refusal, save, ranks):
     {
         "counting from 1": ("", "1 2\n2 3\n", "count from 1"),
         "lost zeros": ("--unit id", "1 2\n", "leading zeros"),
-        "two weights": ("", "0 1 1\n0 1 2\n", "weights"),
+        "two weights": ("", "0 1 1\n0 1 2\n", "their edge is given twice, with the weights 1 and 2"),
         "pandas' names or an edge": ("", "0,1,2\n" + "1,2,0.5\n" * 10, "line 1: this could be an edge or pandas'"),
         "the same, unweighted": ("", "0,1\n2,2\n" + "1,2\n" * 10, "line 1: this could be an edge or pandas'"),
         "not UTF-8": ("", "0 1\n1 é\n".encode("cp1252"), "--graph-encoding"),
@@ -153,7 +171,8 @@ def test_bad_weight_or_lambda(refusal, save, value, cause, ranks):
     data = save(POINTS)
     message = refusal(data, "--graph", save(f"0 1 1\n1 2 {value}\n", "edges.txt"), ranks=ranks)
     assert "edges.txt, line 2, column 3" in message and cause in message
-    assert "--lambda" in refusal(data, f"--lambda={value}", ranks=ranks)
+    expected = "--lambda: 'NaN' is not a number" if value == "NaN" else f"finite and not negative, but is {value}"
+    assert expected in refusal(data, f"--lambda={value}", ranks=ranks)
 
 
 @cases(
@@ -173,15 +192,18 @@ def test_bad_config(refusal, save, case):
 
 @cases(
     {
-        "no y": ({"x": np.ones(3)}, "/y"),
-        "three axes": ({"y": np.ones((3, 2, 2))}, "[3, 2, 2]"),
+        "no y": ({"x": np.ones(3)}, "/y: there is no such dataset"),
+        "three axes": ({"y": np.ones((3, 2, 2))}, "/y: its shape is [3, 2, 2]"),
         "short unit": ({"y": np.ones((3, 2)), "unit": [1, 2]}, "/unit: its shape is [2]"),
         "transposed edges": ({"y": np.ones((4, 2)), "edges": [[0, 1, 2], [1, 2, 3]]}, "/edges: its shape is [2, 3]"),
-        "fractional ids": ({"y": np.ones((3, 2)), "edges": [[0, 1.5]]}, "/edges"),
-        "text": ({"y": [b"a", b"b"]}, "/y"),
+        "fractional ids": ({"y": np.ones((3, 2)), "edges": [[0, 1.5]]}, "/edges: 1.5 is not a whole number"),
+        "text": ({"y": [b"a", b"b"]}, "/y: it cannot be read: it does not hold numbers"),
         "R's NA as an id": ({"y": np.ones(3), "unit": np.int32([1, 2, -(2**31)])}, "/unit: a value is missing"),
         "infinite value": ({"y": [1, 2, np.inf]}, "/y: row 2, column 0: a value must be finite"),
-        "negative weight": ({"y": np.ones(3), "edges": [[0, 1], [1, 2]], "weights": [1, -1]}, "/weights: row 1"),
+        "negative weight": (
+            {"y": np.ones(3), "edges": [[0, 1], [1, 2]], "weights": [1, -1]},
+            "/weights: row 1: a weight must be finite and not negative",
+        ),
         "unknown end": ({"y": np.ones(3), "edges": [[1, 2], [2, 3]]}, "/edges, row 1: unit '3' is not in the data"),
     }
 )

@@ -62,7 +62,8 @@ def test_an_offset_that_is_no_logarithm_is_refused(fit, rates, kind, ranks):
     rates["o"] = {"people": rates.people, "thousands": rates.people / 1000, "months": months}[kind]
     if kind == "months":
         rates["y"] = np.random.default_rng(2).poisson(3 * months)
-    assert "--exposure" in fit(rates, "--model poisson --offset o", POOLED, status=2, ranks=ranks).stderr
+    message = fit(rates, "--model poisson --offset o", POOLED, status=2, ranks=ranks).stderr
+    assert "column 'o': an offset is a logarithm" in message and "give --exposure" in message
 
 
 @pytest.mark.parametrize("kind", ["nine decades", "whole", "ignored", "rare", "vast"])
@@ -223,3 +224,57 @@ def test_membership_places_a_new_unit_without_outcomes(fit, predict, tmp_path):
     by_table = fit(table, "--model gaussian --unit id --response y --membership site")
     for result in by_table, fit(tmp_path / "data.h5", "--model gaussian", ranks=3):
         assert_allclose(predict(result, new).fitted, expected, atol=0.3)
+
+
+PERIODS = {
+    "quarters": [f"{year}Q{quarter}" for year in range(1995, 2010) for quarter in range(1, 5)],
+    "the year last": [f"Q{quarter} {year}" for year in range(1995, 2010) for quarter in range(1, 5)],
+    "weeks": [f"week {week}" for week in range(1, 61)],
+}
+
+
+@on_1_and_3_ranks
+@pytest.mark.parametrize("kind", PERIODS)
+def test_periods_are_ordered_by_their_numbers(fit, kind, ranks):
+    periods = PERIODS[kind]
+    table = pd.DataFrame({"t": periods, "v": np.random.default_rng(1).normal(9 * (np.arange(60) >= 25))})
+    result = fit(table.sample(frac=1, random_state=1), "--graph chain --time t", ranks=ranks)
+    times = result.table("segments")[["first_time", "last_time", "earliest_time", "latest_time"]]
+    assert times.to_numpy().tolist() == [[periods[k] for k in row] for row in [[0, 24, 0, 0], [25, 59, 25, 25]]]
+    assert "order of their first rows" not in result.stdout
+
+
+def test_an_order_of_times_that_is_a_guess_is_shown(fit):
+    result = fit(pd.DataFrame({"t": ["dusk", "dawn", "noon"], "v": [1, 2, 4]}), "--graph chain --time t")
+    assert "in the order of their first rows: 'dusk', 'dawn', 'noon'." in result.stdout
+
+
+@on_1_and_3_ranks
+def test_a_curve_in_dates_is_one_in_days(fit, predict, rates, ranks):
+    days = np.arange(200) * 3 % 97
+    table = rates.assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D"), days=days)
+    result = fit(table, "--model gaussian --shared poly(day,2)", POOLED, ranks=ranks)
+    assert_allclose(predict(result, table).fitted, smf.ols("y ~ days + I(days**2)", table).fit().fittedvalues, 1e-6)
+
+
+def test_a_new_row_without_a_covariate_keeps_its_place(fit, predict, make_panel):
+    table = make_panel("gaussian", centres=((-2, 1), (2, -1)))
+    result = fit(table, "--model gaussian --unit unit --response y --varying x --shared z")
+    whole = predict(result, table)
+    lacks = (table.unit == 1) | (table.index % 7 == 0)
+    found = predict(result, table.assign(z=table.z.mask(lacks)))
+    pd.testing.assert_frame_equal(found, whole.assign(fitted=whole.fitted.mask(lacks)))
+    new = predict(result, table.assign(z=table.z.mask(lacks), unit=table.unit + 1000))
+    assert list(new.source == "prior") == list(table.unit == 1)
+
+
+@on_1_and_3_ranks
+def test_given_groups_are_named_in_the_order_of_their_clusters(fit, rates, ranks):
+    table = rates.assign(arm=np.array(["placebo", "high", "low"])[rates.id % 3])
+    result = fit(table, "--model gaussian --unit id --response y --groups arm", ranks=ranks)
+    assert "the clusters are these groups of 'arm': 'placebo', 'high', 'low'." in result.stdout
+    assert list(result.table("units").cluster) == list(np.arange(20) % 3)
+
+
+def test_a_regression_without_units_says_so(fit, rates):
+    assert "Each row is a unit of its own" in fit(rates[:30], "--model gaussian --response y").stdout

@@ -110,6 +110,8 @@ TableView segments_table(const Communicator& comm, const RunFacts& facts, const 
   if (segments->empty() || std::isnan(segments->front().first.time)) return table;
   table.texts("first_time", time(&NamedSegment::first));
   table.texts("last_time", time(&NamedSegment::last));
+  table.texts("earliest_time", time(&NamedSegment::earliest_first));
+  table.texts("latest_time", time(&NamedSegment::latest_first));
   return table;
 }
 
