@@ -29,13 +29,14 @@ namespace {
 /// One call of `fit`, phase by phase.
 class Run {
  public:
-  Run(const Communicator& comm, Problem problem, const Options& options)
+  Run(const Communicator& comm, Problem problem, const Options& options,
+      const std::function<void(const std::string&)>& on_fingerprint)
       : comm_(comm),
         options_(options),
         type_(choose_model(options)),
         problem_(std::move(problem)),
         units_(check_problem(comm_, type_, options_, problem_)),
-        checkpointer_(comm_, options_, units_, problem_),
+        checkpointer_(comm_, options_, units_, problem_, on_fingerprint),
         prepared_(prepare_rows(comm_, type_, options_, problem_)),
         shape_{prepared_.design.terms.size(), prepared_.design.shared_terms.size()} {}
 
@@ -295,10 +296,11 @@ class Run {
 
 }  // namespace
 
-Result fit(const Communicator& comm, Problem problem, const Options& options) {
+Result fit(const Communicator& comm, Problem problem, const Options& options,
+           const std::function<void(const std::string&)>& on_fingerprint) {
   const Communicator own = comm.with_own_traffic();
   own.together([&] { validate(options); });
-  return Run(own, std::move(problem), options).run();
+  return Run(own, std::move(problem), options, on_fingerprint).run();
 }
 
 std::string_view version() { return PAIRFUSE_VERSION; }

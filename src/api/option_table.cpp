@@ -22,7 +22,7 @@ bool has_outcome(const Options& options) {
   return (model_of(options).outcome == outcome) == is;
 }
 
-constexpr Scope kRegression{has_outcome<Outcome::response>, "a regression"};
+constexpr Scope kRegression{has_outcome<Outcome::response>, "a regression, such as --model gaussian"};
 constexpr Scope kNoRegression{has_outcome<Outcome::response, false>, "--model means and --model multinomial"};
 constexpr Scope kCategories{has_outcome<Outcome::categories>, "--model multinomial"};
 constexpr Scope kOwnRows{has_outcome<Outcome::values, false>, "regressions and --model multinomial"};
@@ -58,8 +58,8 @@ auto one_of(std::string_view option, std::vector<std::string> words) {
 // clang-format off
 std::vector<Option> file_options(Checkpoints& checkpoints) {
   return {
-      {"resume", &checkpoints.resume, "", "Go on from the checkpoint in DIR, or else start afresh"},
-      {"checkpoint-every", &checkpoints.every, "SECONDS", "How often to save the work", kNotNegative}};
+      {"resume", &checkpoints.resume, "", "Go on from the checkpoint in the folder of --out, or else start afresh"},
+      {"checkpoint-every", &checkpoints.every, "SECONDS", "The seconds between checkpoints", kNotNegative}};
 }
 
 std::vector<Option> column_options(ColumnRoles& roles) {
@@ -68,23 +68,23 @@ std::vector<Option> column_options(ColumnRoles& roles) {
     return Option{name, value, placeholder, help, {}, nullptr, std::move(scopes)};
   };
   return {
-      role("unit", &roles.unit, "A[,B]", "What names a unit (default: each row is one)"),
-      role("time", &roles.time, "COL", "Orders a unit's rows, or a chain of units"),
+      role("unit", &roles.unit, "A[,B]", "The columns that name a unit (default: each row is a unit)"),
+      role("time", &roles.time, "COL", "The column that orders a unit's rows, or a chain of units"),
       role("columns", &roles.columns, "A,B", "Values or counts of a wide table (default: all numbers)", {kNoRegression}),
       role("category", &roles.category, "COL", "The category, in a long table of counts", {kCategories}),
-      role("count", &roles.count, "COL", "Its count (default: 1 a row)", {kCategories}),
+      role("count", &roles.count, "COL", "The count, in a long table (default: 1 for each row)", {kCategories}),
       role("response", &roles.response, "COL", "A regression's response: numbers, or two labels", {kRegression}),
-      role("event", &roles.event, "LABEL", "The label that counts as 1", {kRegression}),
-      role("status", &roles.status, "COL", "For a time: 1 for an event, 0 if censored (default: 1)", {kSurvival}),
-      role("varying", &roles.varying, "A,B", "Terms with per-unit coefficients", {kRegression}),
-      role("shared", &roles.shared, "C,D", "Terms with common coefficients", {kRegression}),
+      role("event", &roles.event, "LABEL", "The label of the response, or of the status, that counts as 1", {kRegression}),
+      role("status", &roles.status, "COL", "For a survival time: 1 for an event, 0 if censored (default: 1)", {kSurvival}),
+      role("varying", &roles.varying, "A,B", "Terms whose coefficients may differ between clusters", {kRegression}),
+      role("shared", &roles.shared, "C,D", "Terms with one coefficient for all units", {kRegression}),
       role("membership", &roles.membership, "A,B", "Covariates of a unit that predict its cluster",
            {kOwnRows, kDefaultRule, kRefines}),
-      role("offset", &roles.offset, "COL", "Added to the linear predictor", {kRegression}),
+      role("offset", &roles.offset, "COL", "A column that is added to the linear predictor", {kRegression}),
       role("exposure", &roles.exposure, "COL", "Population or time at risk: its logarithm is an offset", {kLogLink}),
       role("trials", &roles.trials, "COL", "Binomial trials (default: 1)", {kTrials}),
       role("weights", &roles.weights, "COL", "Row weights"),
-      role("coordinates", &roles.coordinates, "A,B", "Build the graph on these (default: per-unit estimates)"),
+      role("coordinates", &roles.coordinates, "A,B", "The columns to build the graph on (default: the units' own estimates)"),
       role("groups", &roles.groups, "COL", "A known partition, to refit"),
       role("truth", &roles.truth, "COL", "True groups, to report the Rand indices")};
 }
@@ -97,13 +97,13 @@ std::vector<Option> model_options(Options& options) {
        nullptr, {kCategories}},
       {"intercept", &options.intercept, "KIND", "varying, shared, none, or unit: a free one for each unit", {},
        one_of("--intercept", {"varying", "shared", "none", "unit"}), {kRegression}},
-      {"ridge", &options.ridge, "MU", "Adds MU/2 times each unit's squared coefficients", kNotNegative},
-      {"correlation", &options.correlation, "KIND", "independence, exchangeable or ar1", {},
+      {"ridge", &options.ridge, "MU", "Adds half of this times each unit's squared coefficients", kNotNegative},
+      {"correlation", &options.correlation, "KIND", "Of a unit's rows: independence, exchangeable or ar1", {},
        [](const std::string& name) { WorkingCorrelation::find(name); }, {kRegression, kTakesCorrelation}},
-      {"correlation-value", &options.correlation_value, "R", "Fixes it (default: estimated)", {},
+      {"correlation-value", &options.correlation_value, "R", "Fixes the working correlation (default: estimated)", {},
        nullptr, {kCorrelated}},
       {.name = "standardize", .value = &options.standardize, .placeholder = "",
-       .help = "Penalise on standardised columns (default: in regressions)", .scopes = {kScalable},
+       .help = "Penalise on standardised columns (default: in regressions; for points, the selection tries both)", .scopes = {kScalable},
        .has_negation = true}};
 }
 
@@ -114,7 +114,7 @@ std::vector<Option> graph_options(Options& options) {
        [](const std::string& graph) { GraphSpec::parse(graph, "", false); }},
       {"graph-weights", &options.graph_weights, "KIND", "unit, gaussian or adaptive", {},
        [](const std::string& weights) { GraphSpec::parse("", weights, false); }},
-      {"knn-recall", &options.knn_recall, "R", "For many units in over 10 dimensions; 1 is exact", {0.5, 1}}};
+      {"knn-recall", &options.knn_recall, "R", "The share of the true neighbours to find, for many units in over 10 dimensions", {0.5, 1}}};
 }
 
 std::vector<Option> selection_options(Options& options, ColumnRoles& roles) {
@@ -124,7 +124,7 @@ std::vector<Option> selection_options(Options& options, ColumnRoles& roles) {
       {"concavity", &options.concavity, "A", "Of mcp (default: 3), scad (3.7) or tlp (from the data)", {},
        nullptr, {kConcave}},
       {"lambda", &options.lambdas, "L1,L2", "The penalty's strengths", kNotNegative},
-      {"path", &options.path, "N", "Or this many, chosen automatically (default: up to 20, where clusters form)", {1, 1000}},
+      {"path", &options.path, "N", "The number of strengths to choose instead (default: up to 20, where clusters form)", {1, 1000}},
       {"select", &options.select, "RULE", "auto, bic, mbic, cv, smooth, or none to solve only", {},
        one_of("--select", {"auto", "bic", "mbic", "cv", "smooth", "none"})},
       {"mbic-constant", &options.mbic_constant, "C", "The modified BIC's factor (default: log(m p + q))", kPositive},
@@ -133,8 +133,8 @@ std::vector<Option> selection_options(Options& options, ColumnRoles& roles) {
       {"min-cluster-size", &options.min_cluster_size, "N", "No cluster smaller than this", kPositive,
        nullptr, {kRefinesOrCuts}},
       {"min-total", ColumnAmount{&roles.total, &options.min_total}, "COL:VALUE",
-       "Every region holds at least this much of COL", kPositive, nullptr, {kSelects, kPartitions, kRefines}},
-      {"bootstrap", &options.bootstrap, "N", "Repeat the search on N resamples of the units", {0, 10000},
+       "Every region holds at least this total of a column", kPositive, nullptr, {kSelects, kPartitions, kRefines}},
+      {"bootstrap", &options.bootstrap, "N", "Repeat the search on this many resamples of the units", {0, 10000},
        nullptr, {kOwnRows, kDefaultRule, kRefines}},
       {.name = "refine", .value = &options.refine, .placeholder = "",
        .help = "Merge, split and reassign after fusion (default: on)", .has_negation = true},
@@ -142,22 +142,22 @@ std::vector<Option> selection_options(Options& options, ColumnRoles& roles) {
        nullptr, {kSelects, kAnyNumber}},
       {"baseline", &options.baseline, "kmle", "Compare with k-means on per-unit estimates", {},
        one_of("--baseline", {"kmle"}), {kSelects}},
-      {"seed", &options.seed, "S", "For samples, folds, k-means and communities"}};
+      {"seed", &options.seed, "S", "The seed for samples, folds, k-means and communities"}};
 }
 
 std::vector<Option> solver_options(Options& options) {
   return {
       {"method", &options.method, "NAME", "multilevel, block-splitting or admm", {},
        [](const std::string& name) { find_method(name); }},
-      {"tol", &options.tol, "T", "Relative gap, or the other methods' residuals", kPositive},
-      {"max-iterations", &options.max_iterations, "N", "Per lambda", kPositive},
-      {.name = "max-seconds", .value = &options.max_seconds, .placeholder = "S", .help = "For the whole solve",
+      {"tol", &options.tol, "T", "The tolerance on the relative gap, or on the other methods' residuals", kPositive},
+      {"max-iterations", &options.max_iterations, "N", "The limit on iterations for each lambda", kPositive},
+      {.name = "max-seconds", .value = &options.max_seconds, .placeholder = "S", .help = "The limit on time for the whole path",
        .range = kNotNegative, .in_fingerprint = false},
       {.name = "threads", .value = &options.threads, .placeholder = "N",
        .help = "Ranks as threads of one process (default: the cores, if that pays)", .range = {1, 1024},
        .in_fingerprint = false},
       {"rho", &options.rho, "RHO", "Fixes block-splitting's rho or admm's kappa (default: automatic)", kPositive},
-      {"trace", &options.trace, "", "Write trace.csv, a row per iteration"}};
+      {"trace", &options.trace, "", "Keep the table trace, with a row per iteration"}};
 }
 // clang-format on
 

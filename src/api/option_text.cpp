@@ -88,11 +88,15 @@ std::string_view leading(std::string_view text, bool (*belongs)(char)) {
 
 /// The word that begins the text, if it is a value of the option.
 std::string_view leading_value(const Option& option, std::string_view text) {
-  const std::string_view word =
-      leading(text, [](char letter) { return is_word_letter(letter) || letter == ':'; });
+  std::string_view word = leading(text, [](char letter) {
+    return is_word_letter(letter) || std::string_view(":.+").find(letter) != std::string_view::npos;
+  });
+  // These end a sentence or a clause.
+  word = word.substr(0, word.find_last_not_of(":.") + 1);
+  if (!option.check) return !option.placeholder.empty() && plain_number(word) ? word : "";
   try {
-    if (option.check) option.check(std::string(word));
-    return option.check ? word : "";
+    option.check(std::string(word));
+    return word;
   } catch (const InputError&) {
     return "";
   }

@@ -73,7 +73,8 @@ void check_table(Options options, ColumnRoles roles) {
     throw InputError("--intercept unit applies only to --model gaussian, binomial or poisson");
   if (options.communities && !has_communities())
     throw InputError(
-        "--communities needs igraph, which this build lacks; install libigraph-dev and build again");
+        "--communities needs igraph, which this build lacks; the program has it if it is built with "
+        "libigraph-dev installed");
 }
 
 }  // namespace

@@ -1,13 +1,11 @@
 #include "python/conversions.hpp"
 
-#include <fmt/format.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "frame/frame.hpp"
 #include "pairfuse/error.hpp"
-#include "session/request.hpp"
 
 namespace pairfuse::python {
 namespace {
@@ -64,21 +62,7 @@ nb::object cells_to_python(const Texts& texts) {
 
 }  // namespace
 
-std::string keyword(std::string_view option) {
-  std::string name(option);
-  std::ranges::replace(name, '-', '_');
-  return name == "lambda" ? "lambda_" : name;
-}
-
-std::string as_argument(std::string_view option, std::string_view value) {
-  if (value == "false") return fmt::format("`{}=False`", keyword(option));
-  if (!value.empty()) return fmt::format("`{}=\"{}\"`", keyword(option), value);
-  Request request;
-  const std::vector<Option> table = request.table();
-  const auto known = std::ranges::find(table, option, &Option::name);
-  return fmt::format("`{}{}`", keyword(option),
-                     known != table.end() && known->placeholder.empty() ? "=True" : "");
-}
+ArgumentSyntax syntax() { return {"=", "True", "False", {{"lambda", "lambda_"}}}; }
 
 nb::str to_python(std::string_view text) {
   PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
@@ -86,7 +70,7 @@ nb::str to_python(std::string_view text) {
   return nb::steal<nb::str>(decoded);
 }
 
-nb::str respelt(std::string_view message) { return to_python(respell(message, as_argument)); }
+nb::str respelt(std::string_view message) { return to_python(respell(message, syntax())); }
 
 nb::object to_python(std::vector<Global> values) { return cells_to_python(std::move(values)); }
 
@@ -118,7 +102,8 @@ DataColumn TableArgument::fetch(std::size_t column) {
   const auto require_rows = [&](std::size_t rows) {
     if (rows != data_.rows) throw InputError("data: each column must have a cell in every row");
   };
-  DataColumn fetched{.is_factor = nb::cast<bool>(cells.attr("is_factor"))};
+  DataColumn fetched{.is_factor = nb::cast<bool>(cells.attr("is_factor")),
+                     .is_date = nb::cast<bool>(cells.attr("is_date"))};
   if (const nb::object numbers = cells.attr("numbers"); !numbers.is_none()) {
     const auto view = nb::cast<Strided<double>>(numbers, false);
     require_rows(view.size());

@@ -6,16 +6,15 @@
 #include "io/results/typed_table.hpp"
 #include "pairfuse/matrix.hpp"
 #include "session/data.hpp"
+#include "session/request.hpp"
 
 /// Between Python's objects and the library's. A call with such an object needs the interpreter's lock.
 namespace pairfuse::python {
 
 namespace nb = nanobind;
 
-/// An option as Python spells it.
-std::string keyword(std::string_view option);
-/// The `Spelling` of messages.
-std::string as_argument(std::string_view option, std::string_view value);
+/// How Python writes options.
+ArgumentSyntax syntax();
 /// Bytes that are not UTF-8, as in a file's name, are replaced.
 nb::str to_python(std::string_view text);
 /// A message, with its options as keywords.

@@ -40,7 +40,7 @@ nb::list options() {
   Request request;
   nb::list all;
   for (const Option& option : request.table()) {
-    all.append(nb::make_tuple(keyword(option.name),
+    all.append(nb::make_tuple(syntax().word(option.name),
                               std::visit([](auto value) { return kind_of(value); }, option.value),
                               option.group, value_text(option.value), respelt(option.help)));
   }
@@ -66,7 +66,7 @@ Fitted fit_request(const Settings& settings, nb::handle data, nb::handle edges, 
                    std::optional<int> handle) {
   const std::optional<Communicator> comm = communicator(handle);
   Request request;
-  request.spelling = as_argument;
+  request.wording = {syntax(), "result."};
   const auto set_options = [&] {
     for (const auto& [name, values] : settings) {
       std::vector<std::string> texts(values.size());

@@ -18,14 +18,16 @@ std::optional<T> unless_null(SEXP number) {
   return number == R_NilValue ? std::optional<T>() : static_cast<T>(cpp11::as_cpp<double>(number));
 }
 
-cpp11::sexp fit(SEXP options, SEXP table, SEXP graph, SEXP show_progress) {
+cpp11::sexp fit(SEXP options, SEXP words, SEXP table, SEXP graph, SEXP show_progress) {
+  Request request = request_from(options);
+  request.wording = wording_from(words);
   const DataView data(table);
   const GraphView edges(graph);
   const Poll poll = [show = cpp11::function(show_progress)](const std::string& progress) {
     cpp11::check_user_interrupt();
     if (!progress.empty()) show(to_r(progress));
   };
-  return make_handle(Fitted::fit(request_from(options), &data.data(), edges.edges(), poll));
+  return make_handle(Fitted::fit(std::move(request), &data.data(), edges.edges(), poll));
 }
 
 /// The positions, from 1, of the columns that a fit would read: `all`, those `of_rows` that a regression
@@ -89,10 +91,11 @@ cpp11::sexp options() {
   return to_r(TypedTable{{"option", names}, {"group", groups}, {"default", defaults}, {"help", helps}});
 }
 
-cpp11::sexp respelt(SEXP message, SEXP spelling) {
-  return to_r(respell(text_from(message), [&](std::string_view name, std::string_view value) {
-    return text_from(cpp11::function(spelling)(to_r(std::string(name)), to_r(std::string(value))));
-  }));
+cpp11::sexp respelt(SEXP messages, SEXP words) {
+  const Wording wording = wording_from(words);
+  std::vector<std::string> texts = texts_from(messages).strings();
+  for (std::string& text : texts) text = wording.respelt(text);
+  return to_r(texts);
 }
 
 /// R raises it as a condition, once it has respelt the message.

@@ -48,6 +48,14 @@ Texts texts_from(SEXP strings) {
 
 std::string text_from(SEXP string) { return texts_from(string).strings().at(0); }
 
+Wording wording_from(SEXP words) {
+  ArgumentSyntax syntax{" = ", "TRUE", "FALSE"};
+  const Texts options = texts_from(cpp11::strings(words).names());
+  const Texts own = texts_from(words);
+  for (std::size_t k = 0; k < own.size(); ++k) syntax.words.emplace(options[k], own[k]);
+  return {syntax, "fit$", 1};
+}
+
 Request request_from(SEXP options) {
   const cpp11::list values(options);
   const Texts names = texts_from(values.names());

@@ -12,6 +12,9 @@ namespace pairfuse::r {
 Texts texts_from(SEXP strings);
 std::string text_from(SEXP string);
 
+/// `words` has the caller's own word for some options, by the library's names.
+Wording wording_from(SEXP words);
+
 /// From a list of options by name, each of strings, doubles or logicals.
 Request request_from(SEXP options);
 

@@ -18,13 +18,13 @@ std::string cluster_sizes(const Digest& digest) {
   for (std::size_t k = 0; k < clusters.shown(); ++k) {
     const Spot top{static_cast<double>(k), static_cast<double>(clusters.sizes[k])};
     plot.box({top.x - 0.38, 0}, {top.x + 0.38, top.y}, colour(k),
-             fmt::format("Cluster {}: {}", clusters.numbers[k], counted(clusters.sizes[k], "unit")));
+             fmt::format("Cluster {}: {}", clusters.name(k), counted(clusters.sizes[k], "unit")));
     if (plot.fits_slot(grouped(clusters.sizes[0]))) plot.text(top, grouped(clusters.sizes[k]), -8);
   }
   const Global others = clusters.count - static_cast<Global>(clusters.shown());
   const Global left = digest.result.units - std::reduce(clusters.sizes.begin(), clusters.sizes.end());
   return figure("sizes", "Cluster sizes", plot.svg("The size of each cluster"),
-                others == 0 ? "Clusters are numbered as in the result files, and ordered here by size."
+                others == 0 ? "The clusters are ordered here by size."
                             : fmt::format("The {} largest. That leaves {} with {}.", clusters.shown(),
                                           counted(others, "cluster"), counted(left, "unit")));
 }

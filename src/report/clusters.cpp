@@ -25,7 +25,8 @@ void keep_largest(std::vector<Sized>& clusters) {
 
 }  // namespace
 
-Clusters::Clusters(const Communicator& comm, const Selection& selected, std::size_t terms)
+Clusters::Clusters(const Communicator& comm, const Selection& selected, std::size_t terms,
+                   const Wording& wording)
     : count(selected.estimate.clusters), singletons(comm.count(std::ranges::count(selected.sizes, 1))) {
   const Ownership owners(comm, selected.sizes.size());
   std::vector<Sized> largest;
@@ -40,6 +41,7 @@ Clusters::Clusters(const Communicator& comm, const Selection& selected, std::siz
   keep_largest(largest);
   for (const Sized& cluster : largest) {
     numbers.push_back(cluster.number);
+    names_.push_back(wording.cluster(cluster.number));
     sizes.push_back(cluster.size);
   }
   coefficients = collect(comm, selected.estimate.coefficients, numbers, terms);
@@ -65,9 +67,7 @@ std::size_t Clusters::position(Global number) const {
 }
 
 std::vector<std::string> Clusters::names(std::size_t most) const {
-  std::vector<std::string> texts;
-  for (std::size_t k = 0; k < std::min(most, shown()); ++k) texts.push_back(std::to_string(numbers[k]));
-  return texts;
+  return {names_.data(), names_.data() + std::min(most, shown())};
 }
 
 std::string Clusters::legend(const std::string& others) const {

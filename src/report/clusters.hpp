@@ -6,13 +6,14 @@
 #include "api/estimates.hpp"
 #include "parallel/communicator.hpp"
 #include "report/markup.hpp"
+#include "report/wording.hpp"
 
 namespace pairfuse::report {
 
 /// The largest selected clusters, alike on all ranks. A cluster's position is its place by size.
 struct Clusters {
   /// Collective.
-  Clusters(const Communicator& comm, const Selection& selected, std::size_t terms);
+  Clusters(const Communicator& comm, const Selection& selected, std::size_t terms, const Wording& wording);
 
   [[nodiscard]] std::size_t shown() const { return numbers.size(); }
   /// `shown()` for a cluster that is not.
@@ -20,7 +21,9 @@ struct Clusters {
   [[nodiscard]] const Estimate& estimate(std::size_t position, std::size_t term) const {
     return estimates_[position * coefficients.columns() + term];
   }
-  /// The numbers of the first few, as text.
+  /// Its number as the reader counts.
+  [[nodiscard]] const std::string& name(std::size_t position) const { return names_[position]; }
+  /// Those of the first few.
   [[nodiscard]] std::vector<std::string> names(std::size_t most) const;
   /// A colour for each number.
   [[nodiscard]] std::string legend() const { return legend(swatch(kGrey, "others")); }
@@ -42,6 +45,7 @@ struct Clusters {
  private:
   [[nodiscard]] std::string legend(const std::string& others) const;
 
+  std::vector<std::string> names_;
   std::vector<Estimate> estimates_;
 };
 

@@ -85,10 +85,58 @@ std::vector<Abscissa> abscissas(const Digest& digest) {
   return chosen;
 }
 
-/// The weighted means of x and of the outcome in a few runs of the rows, which are in the order of x. Equal x
-/// stay together.
-std::vector<Spot> binned_means(const FittedRows& rows, const std::vector<std::size_t>& members,
-                               const std::vector<double>& x) {
+/// The part of a row's η that changes along the axis.
+double effect_of(const Digest& digest, std::size_t cluster, const Abscissa& x, std::size_t row) {
+  const Rows& rows = digest.result.sample.rows;
+  const std::size_t p = rows.x.columns();
+  double sum = 0;
+  for (const std::size_t term : x.terms) {
+    sum += term < p ? digest.clusters.coefficients[cluster][term] * rows.x[row][term]
+                    : digest.result.selected.estimate.shared[term - p] * rows.z[row][term - p];
+  }
+  return sum;
+}
+
+/// A cluster's fit if its rows were all moved to the place of the given row along the axis.
+using Curve = std::function<double(std::size_t row)>;
+
+/// The mean fitted value of the cluster's rows, or their hazard against that at the mean effect.
+Curve curve_of(const Digest& digest, std::size_t cluster, const std::vector<std::size_t>& members,
+               const Abscissa& x) {
+  constexpr std::size_t kMostAveraged = 200;
+  const auto effect = [&digest, cluster, &x](std::size_t row) { return effect_of(digest, cluster, x, row); };
+  if (digest.rows.are_hazards) {
+    double mean = 0;
+    for (const std::size_t row : members) mean += effect(row) / static_cast<double>(members.size());
+    return [effect, mean](std::size_t row) { return std::exp(effect(row) - mean); };
+  }
+  std::vector<double> rest;
+  for (const std::size_t k : spaced(members.size(), kMostAveraged))
+    rest.push_back(digest.rows.predictors[members[k]] - effect(members[k]));
+  return [&digest, effect, rest](std::size_t row) {
+    const double here = effect(row);
+    double sum = 0;
+    for (const double others : rest) sum += digest.model.mean(others + here);
+    return sum / static_cast<double>(rest.size());
+  };
+}
+
+/// `members` are in the order of x, here and below.
+std::vector<Spot> line_along(const Curve& curve, const std::vector<std::size_t>& members,
+                             const std::vector<double>& x) {
+  constexpr double kSteps = 100;
+  const double step = (x[members.back()] - x[members.front()]) / kSteps;
+  std::vector<Spot> line;
+  for (const std::size_t row : members) {
+    if (line.empty() || x[row] > line.back().x + step) line.push_back({x[row], curve(row)});
+  }
+  return line;
+}
+
+/// The weighted means of x and of the outcome in a few runs of the rows. Equal x stay together. For hazards,
+/// the outcome is the events over those that would be expected if the curve were level.
+std::vector<Spot> binned_means(const FittedRows& rows, const Curve& curve,
+                               const std::vector<std::size_t>& members, const std::vector<double>& x) {
   const std::size_t least =
       has_few_values(take_rows(x, members)) ? 1 : std::max<std::size_t>(members.size() / kMostMeans, 1);
   std::vector<Spot> means;
@@ -96,46 +144,16 @@ std::vector<Spot> binned_means(const FittedRows& rows, const std::vector<std::si
     end = members.size() - first < 2 * least ? members.size() : first + least;
     while (end < members.size() && x[members[end]] == x[members[end - 1]]) ++end;
     Spot sum;
-    double weight = 0;
-    for (std::size_t k = first; k < end; ++k) {
-      weight += rows.weights[members[k]];
-      sum.x += rows.weights[members[k]] * x[members[k]];
-      sum.y += rows.weights[members[k]] * rows.observed[members[k]][0];
+    double total = 0;
+    for (const std::size_t row : std::span(members).subspan(first, end - first)) {
+      const double weight = rows.weights[row] / (rows.are_hazards ? curve(row) : 1);
+      total += weight;
+      sum.x += weight * x[row];
+      sum.y += rows.weights[row] * rows.observed[row][0];
     }
-    means.push_back({sum.x / weight, sum.y / weight});
+    if (total > 0 && std::isfinite(total)) means.push_back({sum.x / total, sum.y / total});
   }
   return means;
-}
-
-/// The mean fitted value of a cluster's rows, if they were all moved to each place along the axis. `members`
-/// are in its order.
-std::vector<Spot> curve_of(const Digest& digest, std::size_t cluster, const std::vector<std::size_t>& members,
-                           const Abscissa& x) {
-  constexpr double kSteps = 100;
-  constexpr std::size_t kMostAveraged = 200;
-  const Rows& rows = digest.result.sample.rows;
-  const std::size_t p = rows.x.columns();
-  const auto effect = [&](std::size_t row) {
-    double sum = 0;
-    for (const std::size_t term : x.terms) {
-      sum += term < p ? digest.clusters.coefficients[cluster][term] * rows.x[row][term]
-                      : digest.result.selected.estimate.shared[term - p] * rows.z[row][term - p];
-    }
-    return sum;
-  };
-  std::vector<double> rest;
-  for (const std::size_t k : spaced(members.size(), kMostAveraged))
-    rest.push_back(digest.rows.predictors[members[k]] - effect(members[k]));
-  const double step = (x.values[members.back()] - x.values[members.front()]) / kSteps;
-  std::vector<Spot> curve;
-  for (const std::size_t row : members) {
-    if (!curve.empty() && x.values[row] <= curve.back().x + step) continue;
-    const double here = effect(row);
-    Spot& spot = curve.emplace_back(Spot{x.values[row], 0});
-    for (const double others : rest)
-      spot.y += digest.model.mean(others + here) / static_cast<double>(rest.size());
-  }
-  return curve;
 }
 
 std::string curve_plot(const Digest& digest, const Abscissa& x, bool shows_means, Size size) {
@@ -153,15 +171,19 @@ std::string curve_plot(const Digest& digest, const Abscissa& x, bool shows_means
   for (std::size_t k = 0; k < clusters; ++k) {
     if (members[k].empty()) continue;
     std::ranges::stable_sort(members[k], {}, [&](std::size_t row) { return x.values[row]; });
-    if (shows_means) dots[k] = binned_means(rows, members[k], x.values);
-    lines[k] = curve_of(digest, k, members[k], x);
+    const Curve curve = curve_of(digest, k, members[k], x);
+    if (shows_means) dots[k] = binned_means(rows, curve, members[k], x.values);
+    lines[k] = line_along(curve, members[k], x.values);
   }
   std::vector<double> extent;
   for (const auto* groups : {&dots, &lines}) {
     for (const std::vector<Spot>& spots : *groups)
       std::ranges::transform(spots, std::back_inserter(extent), &Spot::y);
   }
-  Plot plot(x.axis, Axis::linear(rows.response_title(digest), extent), size);
+  // A stretch without events has no place on a logarithmic axis, and is drawn at its foot.
+  if (rows.are_hazards) std::erase(extent, 0.0);
+  Plot plot(x.axis,
+            (rows.are_hazards ? Axis::logarithmic : Axis::linear)(rows.response_title(digest), extent), size);
   const bool are_few = shows_means || rows.size() < kMostDots / 3;
   plot.dots(dots[clusters], kGrey, 3.5, 0.4);
   for (std::size_t k = 0; k < clusters; ++k)
@@ -170,6 +192,20 @@ std::string curve_plot(const Digest& digest, const Abscissa& x, bool shows_means
     if (!lines[k].empty()) plot.lines({lines[k]}, colour(k), 2.5);
   }
   return plot.svg("Fitted curves against " + x.axis.title);
+}
+
+std::string meaning(const FittedRows& rows, bool shows_means) {
+  if (rows.are_hazards) {
+    return "A line is a cluster's fitted hazard, against its hazard at the covariate's mean. A dot is the "
+           "number of "
+           "events near that place, over the number that the units' baselines and the other covariates would "
+           "give.";
+  }
+  const std::string dots = shows_means ? "A dot is the mean outcome of a cluster's rows near that place."
+                           : rows.size() > kMostDots
+                               ? fmt::format("A dot is one of a sample of {} rows.", grouped(kMostDots))
+                               : "A dot is a row of the data.";
+  return dots + " A line is a cluster's fit along that axis, averaged over the other covariates.";
 }
 
 }  // namespace
@@ -181,15 +217,11 @@ std::string curves(const Digest& digest) {
   // A chain has its own figure against time.
   if (axes.empty() || !rows.along_chain.empty()) return "";
   // Outcomes with few values, such as yes and no, would lie on top of each other.
-  const bool shows_means = has_few_values(rows.observed.values());
+  const bool shows_means = rows.are_hazards || has_few_values(rows.observed.values());
   std::string plots;
   for (const Abscissa& x : axes)
     plots += curve_plot(digest, x, shows_means, axes.size() == 1 ? Size{kPageWidth, 360} : kHalfPage);
-  std::string caption = shows_means ? "A dot is the mean outcome of a cluster's rows near that place."
-                        : rows.size() > kMostDots
-                            ? fmt::format("A dot is one of a sample of {} rows.", grouped(kMostDots))
-                            : "A dot is a row of the data.";
-  caption += " A line is a cluster's fit along that axis, averaged over the other covariates.";
+  std::string caption = meaning(rows, shows_means);
   if (digest.clusters.allow_for_labels && digest.certainty && digest.certainty->doubtful > 0)
     caption +=
         " A unit's dots take its likeliest cluster, while the fits weigh it by its probabilities, so the "

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/buckets.hpp"
-#include "model/users_loss.hpp"
 #include "parallel/memory.hpp"
 #include "report/collect.hpp"
 #include "report/markup.hpp"
@@ -48,7 +47,6 @@ Paths follow_paths(const Communicator& comm, const Digest& digest) {
 
 Digest::Digest(const Communicator& comm, const FinishedRun& run)
     : Verdict(comm, run),
-      model(choose_model(options)),
       profiles(result, model, clusters),
       labels(collect(comm, result.selected.estimate.labels, result.sample.units)),
       flags(collect(comm, result.selected.flags, result.sample.units)),

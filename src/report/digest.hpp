@@ -27,7 +27,6 @@ struct Digest : Verdict {
   /// Collective.
   Digest(const Communicator& comm, const FinishedRun& run);
 
-  ModelType model;
   Profiles profiles;
   /// Per unit of the sample: its cluster, that cluster's position, and its flags.
   std::vector<Global> labels;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/collect.hpp"
 #include "report/parts.hpp"
 #include "report/plot.hpp"
 
@@ -49,12 +50,12 @@ std::string_view about_the_labels(const Digest& digest) {
              : " The intervals take the clusters as known, and so are too narrow where clusters overlap.";
 }
 
-std::string rest_is_in(std::size_t rows, std::string_view file) {
-  return fmt::format("{} in <code>{}</code>.",
+std::string rest_is_in(std::size_t rows, std::string_view table) {
+  return fmt::format("{} in {}.",
                      rows > kMostRows ? fmt::format("These are the first {} of {}; all are", kMostRows,
                                                     grouped(static_cast<Global>(rows)))
                                       : "They are also",
-                     file);
+                     table);
 }
 
 std::string contrasts(const Digest& digest) {
@@ -66,7 +67,7 @@ std::string contrasts(const Digest& digest) {
                                         ? ""
                                         : "The clusters were formed to differ, so a small p-value here is no "
                                           "evidence that there are groups. ") +
-                                   rest_is_in(rows, "contrasts.csv")));
+                                   rest_is_in(rows, digest.table_code("contrasts"))));
 }
 
 std::string membership(const Digest& digest) {
@@ -75,7 +76,7 @@ std::string membership(const Digest& digest) {
   return figure("membership", "What predicts a unit's cluster",
                 text_table(digest.membership_table(kMostRows)),
                 "An estimate is the change in the log-odds for a rise of one in the covariate. " +
-                    rest_is_in(rows, "membership.csv"),
+                    rest_is_in(rows, digest.table_code("membership")),
                 true);
 }
 
@@ -86,7 +87,7 @@ std::string shared_estimates(const Digest& digest) {
   std::string html;
   if (!result.shared_terms.empty()) {
     html = figure("shared", "Shared estimates", text_table(digest.shared_table(kMostRows)),
-                  rest_is_in(result.shared_terms.size(), "shared.csv"), true);
+                  rest_is_in(result.shared_terms.size(), digest.table_code("shared")), true);
   }
   if (result.selected.correlation)
     html += paragraph(fmt::format("The working correlation of a unit's rows is {}.",
@@ -114,7 +115,7 @@ std::string rate_table(const Digest& digest) {
       return fmt::format("{} ({} to {})", value, text(rate(inference.lower)), text(rate(inference.upper)));
     };
     rows.push_back(
-        {swatch(colour(k), std::to_string(clusters.numbers[k])), grouped(clusters.sizes[k]),
+        {swatch(colour(k), clusters.name(k)), grouped(clusters.sizes[k]),
          with_interval([&](double value) { return profiles.text(value, 0); }),
          with_interval([&](double value) { return rounded(std::round(100 * value / overall) / 100); })});
   }
@@ -127,32 +128,26 @@ std::string rate_table(const Digest& digest) {
 std::string estimates(const Digest& digest) {
   constexpr std::size_t kMostTerms = 6;
   const Clusters& clusters = digest.clusters;
-  const Result& result = digest.result;
+  const std::vector<std::size_t> terms = digest.profiles.leading_terms(kMostTerms);
   std::string plots;
-  std::vector<Cells> rows(1 + clusters.shown(), {"Cluster", "Units"});
-  for (std::size_t k = 0; k < clusters.shown(); ++k)
-    rows[k + 1] = {std::to_string(clusters.numbers[k]), grouped(clusters.sizes[k])};
   std::uint8_t flags = 0;
-  for (const std::size_t term : digest.profiles.leading_terms(kMostTerms)) {
+  for (const std::size_t term : terms) {
     plots += interval_plot(digest, term);
-    rows[0].push_back(label(result.terms[term]));
-    for (std::size_t k = 0; k < clusters.shown(); ++k) {
-      const Estimate& estimate = clusters.estimate(k, term);
-      flags |= estimate.inference.flags;
-      rows[k + 1].push_back(fmt::format("{} ({})", estimate_in_words(estimate), interval_in_words(estimate)));
-    }
+    for (std::size_t k = 0; k < clusters.shown(); ++k) flags |= clusters.estimate(k, term).inference.flags;
   }
   std::string caption = "Refitted without the penalty";
-  if (digest.profiles.are_shares())
-    caption += fmt::format(", as log-odds against <q>{}</q>", label(result.reference));
+  if (const std::string scale = digest.scale(); !scale.empty()) caption += ", as " + escaped(scale);
   caption += fmt::format(".{}", about_the_labels(digest));
   if ((flags & kUnbounded) != 0)
     caption += digest.profiles.are_shares() ? " A category with a count of zero has infinite log-odds."
                                             : " ∞ marks an estimate that the data push to infinity.";
   return figure("estimates", "Estimates with 95% intervals", plots,
-                caption + " All clusters and terms are in <code>clusters.csv</code>.", true) +
-         folded_away("These estimates as a table", table(rows)) + contrasts(digest) +
-         shared_estimates(digest) + membership(digest);
+                fmt::format("{} All clusters and terms are in {}.", caption, digest.table_code("clusters")),
+                true) +
+         folded_away(
+             "These estimates as a table",
+             text_table(digest.estimate_table(spaced(clusters.shown(), clusters.shown()), terms, true))) +
+         contrasts(digest) + shared_estimates(digest) + membership(digest);
 }
 
 }  // namespace pairfuse::report

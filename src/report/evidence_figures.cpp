@@ -48,9 +48,10 @@ std::string criterion(const Digest& digest) {
   return figure(
       "criterion", digest.options.clusters ? "The criterion" : "The criterion that decided",
       plot.svg(name + " against the number of clusters"),
-      fmt::format("A dot is {}, and lower is better. <code>candidates.csv</code> has every model.",
+      fmt::format("A dot is {}, and lower is better. {} has every model.",
                   is_smooth(digest.options) ? "the fit at one λ, placed by its number of distinct estimates"
-                                            : "the best model tried with that many clusters"));
+                                            : "the best model tried with that many clusters",
+                  digest.table_code("candidates")));
 }
 
 std::string certainty(const Digest& digest) {
@@ -69,9 +70,10 @@ std::string certainty(const Digest& digest) {
   return figure(
       "certainty", "How sure the labels are", plot.svg("A histogram of the units' probabilities"),
       fmt::format("{}<br/>The probabilities take the chosen model and its number of clusters as right. Each "
-                  "unit's is in <code>units.csv</code>.",
+                  "unit's is in {}.",
                   swatch(colour(1), fmt::format("{} below {}", counted(digest.certainty->doubtful, "unit"),
-                                                percent(Certainty::kDoubtful)))));
+                                                percent(Certainty::kDoubtful))),
+                  digest.table_code("units")));
 }
 
 std::string stability(const Digest& digest) {

@@ -12,20 +12,22 @@ namespace {
 constexpr std::size_t kMostDescribed = 6;
 constexpr std::size_t kLongestNote = 500;
 
-std::string advice(Status status) {
+std::string advice(const Digest& digest) {
+  const Status status = digest.result.status;
   if (status == Status::no_progress) return "The gap had stopped falling.";
   if (status == Status::numerical_failure) return "The objective or its derivatives were not finite.";
-  return fmt::format("Raise <code>{}</code> and run it again.",
-                     status == Status::time_limit ? "--max-seconds" : "--max-iterations");
+  return fmt::format("Raise {} and run it again.",
+                     digest.option_code(status == Status::time_limit ? "--max-seconds" : "--max-iterations"));
 }
 
-std::string warning(const Result& result) {
+std::string warning(const Digest& digest) {
+  const Result& result = digest.result;
   const Global short_fits =
       std::ssize(result.fits) - std::ranges::count(result.fits, Status::converged, &Fit::status);
   const std::string cause =
       short_fits == 0 ? "The refit of the clusters did not settle."
                       : fmt::format("{} of {} stopped short of the tolerance. {}", grouped(short_fits),
-                                    counted(std::ssize(result.fits), "fit"), advice(result.status));
+                                    counted(std::ssize(result.fits), "fit"), advice(digest));
   return fmt::format(
       "<p class=\"alert\"><strong>This run did not converge, so all that follows may be wrong.</strong> "
       "{}</p>\n",
@@ -111,7 +113,7 @@ std::string differences(const Digest& digest) {
   for (std::size_t k = 0; k < described; ++k) {
     html += fmt::format(
         "<li>{} ({}, {}) has {}.</li>\n",
-        swatch(colour(k), fmt::format("<b>Cluster {}</b>", clusters.numbers[k])),
+        swatch(colour(k), fmt::format("<b>Cluster {}</b>", clusters.name(k))),
         counted(clusters.sizes[k], "unit"),
         percent(static_cast<double>(clusters.sizes[k]) / static_cast<double>(digest.result.units)),
         traits(digest, k));
@@ -121,6 +123,14 @@ std::string differences(const Digest& digest) {
          (are_shapes
               ? paragraph("These clusters are shapes, so their means say little about who belongs to them.")
               : "");
+}
+
+/// R counts from 1, and all else from 0.
+std::string_view numbering(const Digest& digest) {
+  if (digest.clusters.count == 1 || is_smooth(digest.options)) return "";
+  return digest.facts.wording.first_number == 0
+             ? " This page and the files number the clusters from 0, and R from 1."
+             : " This page and R number the clusters from 1, and saved files from 0.";
 }
 
 }  // namespace
@@ -135,7 +145,7 @@ std::string headline(const Digest& digest) {
 
 std::string finding(const Digest& digest) {
   const Result& result = digest.result;
-  std::string html = result.status == Status::converged ? "" : warning(result);
+  std::string html = result.status == Status::converged ? "" : warning(digest);
   html += fmt::format("<h1>{}</h1>\n", headline(digest));
   std::string opening = sizes_in_words(digest);
   for (const std::string& sentence : digest.reasons()) opening += escaped(sentence) + " ";
@@ -146,8 +156,9 @@ std::string finding(const Digest& digest) {
                            result.agreement->adjusted_rand_index);
   }
   for (const std::string& sentence : digest.cautions()) remarks += label(sentence, kLongestNote) + " ";
-  html += paragraph(fmt::format("{}Each unit's {} is in <code>units.csv</code>.", remarks,
-                                is_smooth(digest.options) ? "estimate" : "cluster"));
+  html += paragraph(fmt::format("{}Each unit's {} is in {}.{}", remarks,
+                                is_smooth(digest.options) ? "estimate" : "cluster",
+                                digest.table_code("units"), numbering(digest)));
   for (const std::string& note : digest.facts.notes)
     html += fmt::format("<p class=\"source\">{}</p>\n", label(note, kLongestNote));
   return html;

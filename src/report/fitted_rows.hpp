@@ -7,7 +7,7 @@
 namespace pairfuse::report {
 
 /// The sampled rows beside their fit, alike on all ranks. There are none unless the model is a regression or
-/// the graph a chain, and none for survival times.
+/// the graph a chain.
 struct FittedRows {
   /// Collective.
   FittedRows(const Communicator& comm, const Result& result, const ModelType& model,
@@ -30,8 +30,13 @@ struct FittedRows {
   bool follows_time = false;
   /// An offset is an exposure under a log link, and otherwise a term like any other.
   bool has_exposure = false;
+  /// Survival times are shown as events per expected event, and the expected events are the row's weight.
+  bool are_hazards = false;
   /// `observed` and `predictors` leave out each unit's intercept.
   bool lacks_levels = false;
+
+ private:
+  void turn_into_hazards(const Rows& rows, std::size_t unit);
 };
 
 /// What a row's y is divided by: its total count, its trials, or under a log link its exposure.

@@ -68,9 +68,12 @@ std::string about_the_clusters(const Digest& digest) {
 std::string page(const Digest& digest) {
   const std::string data = label(digest.facts.data, 200);
   std::string html = fmt::format(
-      "{}<title>{}: {}</title>\n</head>\n<body>\n<p class=\"source\">pairfuse {} on {}</p>\n"
+      "{}<title>{}: {}</title>\n</head>\n<body>\n<p class=\"source\">pairfuse {} on {}, with the model "
+      "<q>{}</q>{}</p>\n"
       "<header id=\"finding\">\n{}</header>\n",
-      kHead, headline(digest), data, version(), data, finding(digest));
+      kHead, headline(digest), data, version(), data, escaped(digest.model.name),
+      digest.facts.response.empty() ? "" : " for <q>" + label(digest.facts.response) + "</q>",
+      finding(digest));
   html += section("series", "The series", series(digest));
   html += digest.result.grid[0] > 0 ? section("image", "The image", images(digest))
                                     : section("maps", "The map", maps(digest));

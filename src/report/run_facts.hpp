@@ -10,6 +10,7 @@
 #include "pairfuse/options.hpp"
 #include "pairfuse/result.hpp"
 #include "parallel/communicator.hpp"
+#include "report/wording.hpp"
 
 namespace pairfuse {
 
@@ -34,6 +35,7 @@ struct RunFacts {
   /// Each option's name and value, as JSON.
   std::vector<std::pair<std::string, std::string>> options;
   std::vector<std::string> notes;  ///< On the input, beside those of the result.
+  Wording wording;
 
   double read_seconds = 0;
   double fit_seconds = 0;

@@ -23,6 +23,8 @@ double total(const RankUse& use) { return std::reduce(use.seconds.begin(), use.s
 std::string baseline(const Digest& digest) {
   const Result& result = digest.result;
   const Selection& selected = result.selected;
+  // Regions that lie apart may well be alike, so a silhouette says nothing about them.
+  if (result.comparison.empty() && (result.is_users_graph || digest.clusters.count == 1)) return "";
   const std::vector<Compared> alone{{"reported", digest.clusters.count, selected.bic, selected.silhouettes}};
   std::vector<Cells> rows{{"Partition", "Clusters", "BIC", "Silhouette", "Yen's silhouette"}};
   for (const Compared& row : result.comparison.empty() ? alone : result.comparison) {
@@ -35,7 +37,7 @@ std::string baseline(const Digest& digest) {
                   "silhouette is near 1 if clusters lie far apart, and near 0 "
                   "if they overlap. {}",
                   result.comparison.empty()
-                      ? "<code>--baseline kmle</code> adds k-means for comparison."
+                      ? digest.option_code("--baseline kmle") + " adds k-means for comparison."
                       : "The reported clusters are <q>fusion</q>; <q>kmle</q> is k-means on the units' "
                         "own estimates."));
 }
@@ -51,13 +53,14 @@ std::string flagged_units(const Digest& digest) {
   }
   std::vector<Cells> units{{"Unit", "Cluster", "Flags"}};
   for (std::size_t k = 0; k < flagged.names.size(); ++k)
-    units.push_back({label(flagged.names[k], 80), std::to_string(flagged.clusters[k]),
+    units.push_back({label(flagged.names[k], 80), digest.facts.wording.cluster(flagged.clusters[k]),
                      unit_flag_names(flagged.flags[k])});
-  return table(kinds) + folded_away(std::ssize(flagged.names) == flagged.units
-                                        ? "The flagged units"
-                                        : fmt::format("The first {} of {}; units.csv has all",
-                                                      flagged.names.size(), grouped(flagged.units)),
-                                    table(units));
+  return table(kinds) +
+         folded_away(std::ssize(flagged.names) == flagged.units
+                         ? "The flagged units"
+                         : fmt::format("The first {} of {}; {} has all", flagged.names.size(),
+                                       grouped(flagged.units), digest.facts.wording.table("units")),
+                     table(units));
 }
 
 std::string time_by_rank(const Digest& digest) {

@@ -109,7 +109,8 @@ std::string series(const Digest& digest) {
              "breaks", counted(static_cast<Global>(breaks), "break"),
              text_table(digest.break_table(kMostBreaks)),
              fmt::format("A break is named by the first unit after it. Its probability is that of this very "
-                         "place, given that there is a break nearby. <code>segments.csv</code> has {}.",
+                         "place, given that there is a break nearby. {} has {}.",
+                         digest.table_code("segments"),
                          breaks > kMostBreaks ? "these and the later ones" : "the segments"),
              true);
 }

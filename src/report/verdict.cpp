@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/names.hpp"
+#include "model/users_loss.hpp"
 #include "report/collect.hpp"
 #include "report/markup.hpp"
 
@@ -72,6 +73,15 @@ std::string origin(const FinishedRun& run) {
   return text;
 }
 
+std::string_view why_one_cluster(const Evidence& evidence) {
+  if (!evidence.segments.empty()) return "No break was found.";
+  if (!evidence.has_continuum) return "No distinct groups were found.";
+  if (evidence.model.kind != "regions") return "The units differ, but not in groups.";
+  return "The units differ, but no border stands out. To divide the map all the same, give --clusters; to "
+         "map the "
+         "values, give --select smooth.";
+}
+
 /// The other numbers of clusters that a BIC can hardly tell from the chosen one.
 std::string close_calls(const Evidence& evidence) {
   // Odds of 20 to 1, the usual mark of strong evidence.
@@ -86,11 +96,11 @@ std::string close_calls(const Evidence& evidence) {
   }
   constexpr std::size_t kMostListed = 4;
   if (counts.size() > kMostListed) counts = {counts.front() + " to " + counts.back()};
-  return counts.empty()
-             ? ""
-             : fmt::format(
-                   "The number of clusters is in doubt: the best model with {} scores within {:g} of it.",
-                   listed(counts, "or"), kStrongDifference);
+  return counts.empty() ? ""
+                        : fmt::format(
+                              "The number of clusters is in doubt: with {}, the {} is within {:g} of the "
+                              "chosen model's.",
+                              listed(counts, "or"), evidence.criterion, kStrongDifference);
 }
 
 std::string bootstrap_in_words(const Bootstrap& bootstrap, Global reported) {
@@ -120,8 +130,8 @@ std::string flagged_estimates(const Verdict& verdict, std::size_t kind) {
   for (std::size_t cluster = 0; cluster < verdict.clusters.shown(); ++cluster) {
     for (std::size_t term = 0; term < result.terms.size() && named.size() < kMostNamed; ++term) {
       if ((verdict.clusters.estimate(cluster, term).inference.flags & flag.bit) != 0)
-        named.push_back(fmt::format("{} in cluster {}", in_quotes(result.terms[term]),
-                                    verdict.clusters.numbers[cluster]));
+        named.push_back(
+            fmt::format("{} in cluster {}", in_quotes(result.terms[term]), verdict.clusters.name(cluster)));
     }
   }
   if (count == 0) return "";
@@ -136,7 +146,8 @@ std::string flagged_estimates(const Verdict& verdict, std::size_t kind) {
 
 Verdict::Verdict(const Communicator& comm, const FinishedRun& run)
     : FinishedRun(run),
-      clusters(comm, result.selected, result.terms.size()),
+      model(choose_model(options)),
+      clusters(comm, result.selected, result.terms.size(), facts.wording),
       certainty(find_certainty(comm, result)),
       flagged(find_flagged(comm, result.selected, facts.unit_name)),
       segments(name_segments(comm, result, facts.unit_name)) {}
@@ -146,24 +157,40 @@ std::vector<std::string> Verdict::reasons() const {
   const bool was_sought =
       !result.selected.is_given && !options.clusters && !is_smooth(options) && options.select != "none";
   std::vector<std::string> sentences;
-  if (clusters.count == 1 && was_sought) {
-    sentences.emplace_back(evidence.has_continuum ? "The units differ, but not in groups."
-                           : !segments.empty()    ? "No break was found."
-                                                  : "No distinct groups were found.");
-  }
+  const bool is_series = !segments.empty();
+  if (clusters.count == 1 && was_sought)
+    sentences.push_back(facts.wording.respelt(why_one_cluster(evidence)));
   if (std::string text = origin(*this); !text.empty()) sentences.push_back(std::move(text));
-  if (evidence.has_continuum && clusters.count > 1)
+  if (evidence.has_continuum && is_series) {
+    sentences.emplace_back(
+        "Between breaks, the series varies by more than independent noise, and the model allows for that.");
+  } else if (evidence.has_continuum && clusters.count > 1) {
     sentences.emplace_back("Units also differ by degrees within their clusters.");
+  }
   if (certainty) {
     sentences.push_back(fmt::format(
-        "Under that model, a unit's probability of its cluster is {} on average, and below {} for {}.",
-        probability_in_words(certainty->mean), percent(Certainty::kDoubtful),
-        certainty->doubtful == 0 ? "no unit" : counted(certainty->doubtful, "unit")));
+        "Under that model, a unit's probability of its cluster is {} on average, and {} {} for {}.",
+        probability_in_words(certainty->mean), certainty->doubtful == 0 ? "at least" : "below",
+        percent(Certainty::kDoubtful),
+        certainty->doubtful == 0 ? "every unit" : counted(certainty->doubtful, "unit")));
   }
   if (std::string text = was_sought ? close_calls(evidence) : ""; !text.empty())
     sentences.push_back(std::move(text));
   if (evidence.bootstrap) sentences.push_back(bootstrap_in_words(*evidence.bootstrap, clusters.count));
   return sentences;
+}
+
+std::string Verdict::scale() const {
+  if (!result.reference.empty()) return "log-odds against " + in_quotes(result.reference);
+  if (model.has_status) return "log hazard ratios";
+  if (model.has_trials) return "log-odds";
+  return model.has_log_link ? "logarithms of rates and of their ratios" : "";
+}
+
+std::string Verdict::option_code(std::string_view words) const {
+  std::string code = facts.wording.respelt(words);
+  std::erase(code, '`');
+  return fmt::format("<code>{}</code>", escaped(code));
 }
 
 std::vector<std::string> Verdict::cautions() const {
@@ -175,7 +202,8 @@ std::vector<std::string> Verdict::cautions() const {
     if (!is_routine && flagged.counts[k] > 0)
       kinds.push_back(fmt::format("{} as {}", counted(flagged.counts[k], "unit"), kUnitFlags[k].name));
   }
-  if (!kinds.empty()) sentences.push_back(fmt::format("Flagged in units.csv: {}.", listed(kinds)));
+  if (!kinds.empty())
+    sentences.push_back(fmt::format("Flagged in {}: {}.", facts.wording.table("units"), listed(kinds)));
   for (std::size_t k = 0; k < kEstimateFlags.size(); ++k) {
     // A category that a cluster lacks has a share of 0, which is routine.
     if (kEstimateFlags[k].bit == kUnbounded && !result.reference.empty()) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/registry.hpp"
 #include "report/clusters.hpp"
 #include "report/segments.hpp"
 
@@ -38,7 +39,19 @@ struct Verdict : FinishedRun {
   /// The notes of the fit, and sentences on the units and estimates that are not to be taken at face value.
   [[nodiscard]] std::vector<std::string> cautions() const;
 
-  // Each table has at most `most` rows below its heading, and is empty if it would have none.
+  /// What the coefficients are, such as "log hazard ratios", unless they are on the outcome's own scale.
+  [[nodiscard]] std::string scale() const;
+  /// A table's name, as markup.
+  [[nodiscard]] std::string table_code(std::string_view name) const {
+    return "<code>" + facts.wording.table(name) + "</code>";
+  }
+  /// An option and its value as the reader would give them, as markup.
+  [[nodiscard]] std::string option_code(std::string_view words) const;
+
+  /// The estimates of the clusters at these positions.
+  [[nodiscard]] TextTable estimate_table(const std::vector<std::size_t>& positions,
+                                         const std::vector<std::size_t>& terms, bool with_intervals) const;
+  // Each of these has at most `most` rows below its heading, and is empty if it would have none.
   /// The best model for one cluster and for the numbers of clusters nearest the chosen one.
   [[nodiscard]] TextTable candidate_table(std::size_t most) const;
   [[nodiscard]] TextTable break_table(std::size_t most) const;
@@ -47,6 +60,7 @@ struct Verdict : FinishedRun {
   [[nodiscard]] TextTable membership_table(std::size_t most) const;
   [[nodiscard]] TextTable stability_table(std::size_t most) const;
 
+  ModelType model;
   Clusters clusters;
   std::optional<Certainty> certainty;
   Flagged flagged;

@@ -67,6 +67,22 @@ std::vector<ScoredModel> best_by_clusters(const Evidence& evidence) {
   return best;
 }
 
+TextTable Verdict::estimate_table(const std::vector<std::size_t>& positions,
+                                  const std::vector<std::size_t>& terms, bool with_intervals) const {
+  Cells heading{"Cluster", "Units"};
+  for (const std::size_t term : terms) heading.push_back(result.terms[term]);
+  return tabulate(heading, positions.size(), [&](std::size_t k) {
+    Cells row{clusters.name(positions[k]), grouped(clusters.sizes[positions[k]])};
+    for (const std::size_t term : terms) {
+      const Estimate& estimate = clusters.estimate(positions[k], term);
+      row.push_back(estimate_in_words(estimate) + (with_intervals && estimate.inference.flags == 0
+                                                       ? " (" + interval_in_words(estimate) + ")"
+                                                       : ""));
+    }
+    return row;
+  });
+}
+
 TextTable Verdict::candidate_table(std::size_t most) const {
   const Evidence& evidence = result.selected.evidence;
   std::vector<ScoredModel> best = best_by_clusters(evidence);
@@ -105,7 +121,7 @@ TextTable Verdict::break_table(std::size_t most) const {
                     return Cells{
                         text(segment.first), probability_in_words(segment.probability),
                         text(segment.earliest_first) + (is_sharp ? "" : " to " + text(segment.latest_first)),
-                        std::to_string(segment.cluster)};
+                        facts.wording.cluster(segment.cluster)};
                   });
 }
 
@@ -118,13 +134,14 @@ TextTable Verdict::shared_table(std::size_t most) const {
 
 TextTable Verdict::contrast_table(std::size_t most) const {
   const std::vector<Contrast>& contrasts = result.selected.contrasts;
-  return tabulate(
-      estimate_heading({"Clusters", "Difference in"}), std::min(most, contrasts.size()), [&](std::size_t k) {
-        const Contrast& contrast = contrasts[k];
-        return estimate_row(
-            {fmt::format("{} − {}", contrast.first, contrast.second), result.terms[contrast.term]},
-            {contrast.estimate, contrast.std_error, contrast.inference});
-      });
+  return tabulate(estimate_heading({"Clusters", "Difference in"}), std::min(most, contrasts.size()),
+                  [&](std::size_t k) {
+                    const Contrast& contrast = contrasts[k];
+                    return estimate_row({fmt::format("{} − {}", facts.wording.cluster(contrast.first),
+                                                     facts.wording.cluster(contrast.second)),
+                                         result.terms[contrast.term]},
+                                        {contrast.estimate, contrast.std_error, contrast.inference});
+                  });
 }
 
 TextTable Verdict::membership_table(std::size_t most) const {
@@ -132,7 +149,9 @@ TextTable Verdict::membership_table(std::size_t most) const {
   return tabulate(estimate_heading({"Log-odds of cluster", "Effect of"}), std::min(most, effects.size()),
                   [&](std::size_t k) {
                     const MembershipEffect& effect = effects[k];
-                    return estimate_row({fmt::format("{} against 0", effect.cluster), effect.term},
+                    return estimate_row({fmt::format("{} against {}", facts.wording.cluster(effect.cluster),
+                                                     facts.wording.cluster(0)),
+                                         effect.term},
                                         {effect.estimate, effect.std_error, effect.inference});
                   });
 }
@@ -142,7 +161,7 @@ TextTable Verdict::stability_table(std::size_t most) const {
   if (!bootstrap || clusters.count == 1) return {};
   return tabulate({"Cluster", "Units", "Bootstrap stability"}, std::min(most, clusters.shown()),
                   [&](std::size_t k) {
-                    return Cells{std::to_string(clusters.numbers[k]), grouped(clusters.sizes[k]),
+                    return Cells{clusters.name(k), grouped(clusters.sizes[k]),
                                  fmt::format("{:.2f}", bootstrap->stability[clusters.numbers[k]])};
                   });
 }

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
+#include "base/buckets.hpp"
 #include "base/names.hpp"
 #include "report/verdict.hpp"
 
@@ -74,16 +76,24 @@ std::string about_the_run(const FinishedRun& run, Global rows, int ranks) {
   return text;
 }
 
+/// The positions of the largest clusters, in the order of their numbers.
+std::vector<std::size_t> largest_in_order(const report::Clusters& clusters) {
+  std::vector<std::size_t> positions(std::min(clusters.shown(), kMostShown));
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::sort(positions, {}, [&](std::size_t position) { return clusters.numbers[position]; });
+  return positions;
+}
+
 std::string what_was_found(const Verdict& verdict) {
   if (is_smooth(verdict.options)) return "";
   const Selection& selected = verdict.result.selected;
-  std::vector<Global> sizes = verdict.clusters.sizes;
-  sizes.resize(std::min(sizes.size(), kMostShown));
+  const std::vector<Global> sizes = take_rows(verdict.clusters.sizes, largest_in_order(verdict.clusters));
   std::string text = fmt::format("{} {}", selected.is_given ? "Refitted" : "Found",
                                  counted(selected.estimate.clusters, "cluster"));
   if (sizes.size() > 1)
-    text += fmt::format(", of {}{} units", fmt::join(sizes, ", "),
-                        selected.estimate.clusters > std::ssize(sizes) ? ", …" : "");
+    text +=
+        fmt::format(", {}of {} units", selected.estimate.clusters > std::ssize(sizes) ? "the largest " : "",
+                    fmt::join(sizes, ", "));
   // Beside the criterion that decided, a second one would confuse.
   if (selected.bic && selected.evidence.candidates.empty())
     text += fmt::format(" (BIC {:.1f})", *selected.bic);
@@ -92,21 +102,48 @@ std::string what_was_found(const Verdict& verdict) {
   return text + ".\n";
 }
 
+std::string cluster_estimates(const Verdict& verdict) {
+  // As many as fit in a terminal's line.
+  constexpr std::size_t kMostWithIntervals = 3;
+  constexpr std::size_t kMostTerms = 6;
+  if (is_smooth(verdict.options) || (verdict.options.select == "none" && !verdict.result.selected.is_given))
+    return "";
+  const std::size_t all_terms = verdict.result.terms.size();
+  std::vector<std::size_t> terms(std::min(all_terms, kMostTerms));
+  std::iota(terms.begin(), terms.end(), 0);
+  const bool with_intervals = all_terms <= kMostWithIntervals;
+  TextTable table = verdict.estimate_table(largest_in_order(verdict.clusters), terms, with_intervals);
+  if (table.empty()) return "";
+  // In the table of candidates, a row that begins with a number has that many clusters.
+  table[0][0].clear();
+  for (std::size_t row = 1; row < table.size(); ++row) table[row][0].insert(0, "Cluster ");
+  const std::string scale = verdict.scale();
+  const std::string file = verdict.facts.wording.table("clusters");
+  return fmt::format("  Estimates{}{}{}:\n", scale.empty() ? "" : ", as " + scale,
+                     with_intervals ? ", with 95% intervals" : "",
+                     terms.size() < all_terms ? fmt::format(" ({} has all {} terms)", file, all_terms) : "") +
+         aligned(table, verdict.clusters.count, file);
+}
+
 std::string tables(const Verdict& verdict) {
   const Result& result = verdict.result;
+  const Wording& wording = verdict.facts.wording;
   const std::string text =
       aligned(verdict.candidate_table(kMostShown)) +
       aligned(verdict.break_table(kMostEstimates), std::max<std::size_t>(verdict.segments.size(), 1) - 1,
-              "segments.csv") +
-      aligned(verdict.stability_table(kMostShown), verdict.clusters.count, "bootstrap.csv") +
-      aligned(verdict.shared_table(kMostEstimates), result.shared_terms.size(), "shared.csv") +
+              wording.table("segments")) +
+      cluster_estimates(verdict) +
+      aligned(verdict.stability_table(kMostShown), verdict.clusters.count, wording.table("bootstrap")) +
+      aligned(verdict.shared_table(kMostEstimates), result.shared_terms.size(), wording.table("shared")) +
       aligned(verdict.membership_table(kMostEstimates), result.selected.membership_effects.size(),
-              "membership.csv");
+              wording.table("membership"));
   return text.empty() ? "" : "\n" + text;
 }
 
 std::string comparisons(const Result& result) {
-  std::string text;
+  std::string text = result.comparison.empty()
+                         ? ""
+                         : "  Refitted without the penalty, and scored with their labels taken as known:\n";
   for (const Compared& row : result.comparison) {
     text += fmt::format(
         "  {:9}{:>14}, {}{}\n", row.name, counted(row.clusters, "cluster"),
@@ -141,7 +178,8 @@ std::string closing_text(const Communicator& comm, const FinishedRun& run, Globa
                      as_lines(verdict.reasons()) + tables(verdict) + comparisons(result) +
                      as_lines(verdict.cautions());
   if (result.status != Status::converged)
-    text += fmt::format("NOT CONVERGED: {}; the results are marked.\n", why_unconverged(result.status));
+    text += fmt::format("NOT CONVERGED: {}; the results are marked.\n",
+                        run.facts.wording.respelt(why_unconverged(result.status)));
   if (folder.empty()) return text;
   if (ran_out_of_time(result)) text += "A checkpoint is kept: give --resume to go on.\n";
   return text + fmt::format("The results are in {}; {}units.csv has each unit's {}.\n", folder,

@@ -85,6 +85,7 @@ struct Fitted::State {
   }
 
   Options options;
+  Wording wording;
   std::vector<std::string> inputs;
   std::optional<Communicator> comm;
   std::vector<std::unique_ptr<Share>> shares;
@@ -94,8 +95,9 @@ struct Fitted::State {
 
 namespace {
 
-/// Beside the files of a packed result.
+// Beside the files of a packed result, these are in the caller's wording.
 constexpr const char* kClosingText = "text";
+constexpr const char* kOwnReport = "report";
 
 }  // namespace
 
@@ -130,6 +132,7 @@ Fitted Fitted::fit(Request request, const Data* data, const EdgeList* edges, con
   if (comm && comm->size() == 1) comm.reset();
   const auto state = std::make_shared<State>();
   state->options = request.options;
+  state->wording = request.wording;
   state->inputs = {files.data, files.edges};
   state->comm = comm;
   state->shares.resize(threads);
@@ -165,6 +168,7 @@ std::string Fitted::pack() const {
   save(folder.path(), false);
   ResultFiles files = ResultFiles::read(folder.path());
   files.add(kClosingText, text());
+  files.add(kOwnReport, report());
   return files.pack();
 }
 
@@ -240,14 +244,16 @@ bool Fitted::has_converged() const {
 std::string Fitted::text() const {
   if (!state_->is_fresh()) return state_->files[kClosingText];
   return state_->text_of([&](const Communicator& ranks, const Share& share) {
-    return closing_text(ranks, {state_->options, share.result, share.facts}, share.input.rows, "");
+    return closing_text(ranks, {state_->options, share.result, facts_in(state_->wording, share)},
+                        share.input.rows, "");
   });
 }
 
 std::string Fitted::report() const {
-  if (!state_->is_fresh() || state_->options.select == "none") return state_->files["report.html"];
+  if (!state_->is_fresh()) return state_->files[state_->files.has(kOwnReport) ? kOwnReport : "report.html"];
+  if (state_->options.select == "none") return "";
   return state_->text_of([&](const Communicator& ranks, const Share& share) {
-    return report_page(ranks, {state_->options, share.result, share.facts});
+    return report_page(ranks, {state_->options, share.result, facts_in(state_->wording, share)});
   });
 }
 

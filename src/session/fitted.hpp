@@ -8,7 +8,7 @@
 #include "session/request.hpp"
 
 /// A fit as Python and R see it. Errors are pairfuse::Error, of which InputError blames the caller, or
-/// another std::exception. Messages and texts write options as the program does; `respell` translates them.
+/// another std::exception. Errors write options as the program does, and `respell` translates them.
 namespace pairfuse {
 
 /// A finished fit. It makes each part when that is first asked for, so it is not for two threads at once.
@@ -40,9 +40,10 @@ class Fitted {
   [[nodiscard]] bool has_converged() const;
   /// The model, and the roles and terms of the columns.
   [[nodiscard]] Encoder encoder() const;
-  /// What the program prints at its end. A loaded result has only the notes and the number of clusters.
+  /// What the program prints at its end, in the request's wording. A loaded result has only the summary's
+  /// words.
   [[nodiscard]] std::string text() const;
-  /// The text of report.html. Empty after --select none.
+  /// The report in the request's wording, or a loaded result's report.html. Empty after --select none.
   [[nodiscard]] std::string report() const;
 
   // These need result.h5, which costs about as much as `save` the first time.

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/cells.hpp"
 #include "base/names.hpp"
 #include "frame/spelling.hpp"
 #include "io/results/summary.hpp"
@@ -23,13 +24,42 @@ void compose_names(ColumnRoles& roles, Options& options) {
   roles.total = composed(roles.total);
 }
 
+/// Other libraries' names for these options are too unlike them to pass for misspellings.
+std::string_view usual_flag(std::string_view flag) {
+  static const std::map<std::string_view, std::string_view> kSynonyms{
+      {"--family", "--model"}, {"--k", "--clusters"},     {"--n-components", "--clusters"},
+      {"--id", "--unit"},      {"--entity", "--unit"},    {"--y", "--response"},
+      {"--x", "--varying"},    {"--n-jobs", "--threads"}, {"--random-state", "--seed"}};
+  const auto found = kSynonyms.find(folded(flag));
+  return found == kSynonyms.end() ? flag : found->second;
+}
+
 }  // namespace
 
+std::string ArgumentSyntax::word(std::string_view option) const {
+  if (const auto own = words.find(option); own != words.end()) return own->second;
+  std::string name(option);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+std::string ArgumentSyntax::operator()(std::string_view option, std::string_view value) const {
+  std::string name = word(option);
+  if (name.find(' ') != std::string::npos) return name;
+  Request request;
+  const std::vector<Option> table = request.table();
+  const auto known = std::ranges::find(table, option, &Option::name);
+  if (known != table.end() && known->placeholder.empty())
+    return fmt::format("`{}{}{}`", name, equals, value == "false" ? no : yes);
+  if (value.empty()) return fmt::format("`{}`", name);
+  return fmt::format("`{0}{1}{3}{2}{3}`", name, equals, value, plain_number(value) ? "" : "\"");
+}
+
 std::vector<Option> Request::table() {
-  std::vector<Option> all{
-      {"out", &out, "DIR", "Where the results go"},
-      {"force", &force, "", "Replace earlier results in DIR"},
-      {"drop-unknown-edges", &files.drop_unknown_edges, "", "Leave out edges to units that are not in DATA"}};
+  std::vector<Option> all{{"out", &out, "DIR", "The folder for the results and the checkpoints"},
+                          {"force", &force, "", "Replace earlier results in that folder"},
+                          {"drop-unknown-edges", &files.drop_unknown_edges, "",
+                           "Leave out edges to units that are not in the data"}};
   for (Option& option : all) option.group = "Files";
   for (Option& option : option_table(options, files.roles)) {
     // Here the graph may also be a file.
@@ -50,7 +80,7 @@ void Request::set(std::string_view name, const std::vector<std::string>& texts) 
     flags.reserve(known.size());
     for (const Option& other : known) flags.push_back(fmt::format("--{}", other.name));
     // Out of quotes, the option that was meant can be respelt.
-    std::string advice = suggestion(flag, flags, "the help lists them");
+    std::string advice = suggestion(usual_flag(flag), flags, "the help lists them");
     std::erase(advice, '\'');
     throw InputError(fmt::format("{} is not an option; {}", in_quotes(name), advice));
   }

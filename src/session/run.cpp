@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/fit.hpp"
+#include "base/cells.hpp"
 #include "base/names.hpp"
 #include "base/stopwatch.hpp"
 #include "io/results/job_identity.hpp"
@@ -21,13 +22,21 @@
 namespace pairfuse {
 namespace {
 
-Result fit_naming_units(const Communicator& comm, const InputFiles& files, const Options& options,
-                        Input& input) {
+/// A unit that is a row has the number that the caller would give it.
+std::string name_in(const Wording& wording, const ColumnRoles& roles, const std::string& name) {
+  const bool is_row = roles.unit.empty() || (roles.unit.size() == 1 && roles.unit[0] == kRowColumn);
+  const std::optional<double> row = is_row && wording.first_number != 0 ? plain_number(name) : std::nullopt;
+  return row ? fmt::format("{:.0f}", *row + static_cast<double>(wording.first_number)) : name;
+}
+
+Result fit_naming_units(const Communicator& comm, const Request& request, const Options& options,
+                        Input& input, const std::function<void(const std::string&)>& on_fingerprint) {
+  const InputFiles& files = request.files;
   try {
-    return fit(comm, std::move(input.problem), options);
+    return fit(comm, std::move(input.problem), options, on_fingerprint);
   } catch (const UnitError& error) {
     std::vector<std::string> names = input.names.names_of(error.units());
-    std::ranges::transform(names, names.begin(), in_quotes);
+    for (std::string& name : names) name = in_quotes(name_in(request.wording, files.roles, name));
     const bool about_an_edge = names.size() == 2 && !files.edges.empty();
     throw InputError(fmt::format("{}, {}", about_an_edge ? files.edges : files.data, error.describe(names)));
   }
@@ -54,8 +63,9 @@ void describe_input(const Request& request, Share& share) {
   facts.options = request.values;
   facts.notes = notes_on(input, share.result);
   for (std::vector<std::string>* notes : {&facts.notes, &share.result.notes}) {
-    for (std::string& note : *notes) note = request.spelling ? respell(note, request.spelling) : note;
+    for (std::string& note : *notes) note = request.wording.respelt(note);
   }
+  facts.wording.spelling = request.wording.spelling;
   facts.data = request.files.data;
   const ColumnRoles& roles = input.encoder.roles;
   facts.response = roles.response;
@@ -99,15 +109,27 @@ std::unique_ptr<Share> run_request(const Communicator& comm, const Request& requ
     options.checkpoints.path = folder->checkpoint();
   }
   auto share = std::make_unique<Share>(read());
-  share->job = identify_job(comm, options, share->input.problem);
-  if (folder && resumes && !request.force) require_same_job(comm, *folder, share->job);
+  const std::string edges = folder ? given_edges_line(comm, share->input.problem) : "";
+  const auto identify_job = [&](const std::string& fingerprint) {
+    share->job = fingerprint + edges;
+    if (folder && resumes && !request.force) require_same_job(comm, *folder, share->job);
+  };
   share->facts.read_seconds = clock.lap();
   share->facts.read_communication = std::exchange(comm.traffic().seconds, 0);
-  share->result = fit_naming_units(comm, request.files, options, share->input);
+  share->result = fit_naming_units(comm, request, options, share->input, identify_job);
   share->facts.fit_seconds = clock.lap();
   describe_input(request, *share);
   if (folder) write_results(comm, *folder, options, *share);
   return share;
+}
+
+RunFacts facts_in(const Wording& wording, const Share& share) {
+  RunFacts facts = share.facts;
+  facts.wording = wording;
+  facts.unit_name = [wording, &input = share.input](std::size_t unit) {
+    return name_in(wording, input.encoder.roles, input.names.name(unit));
+  };
+  return facts;
 }
 
 void write_stored_result(const Communicator& comm, const std::string& path, const Options& options,

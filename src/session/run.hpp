@@ -15,8 +15,8 @@ struct Share {
   Share(const Share&) = delete;
   Share& operator=(const Share&) = delete;
 
-  Input input;  ///< Without its problem, which the fit has used up.
-  std::string job;
+  Input input;      ///< Without its problem, which the fit has used up.
+  std::string job;  ///< Empty unless the fit had a folder, in which it could be resumed.
   Result result;
   RunFacts facts;
 };
@@ -30,6 +30,9 @@ int threads_for_files(const Request& request);
 /// 0 reports progress.
 std::unique_ptr<Share> run_request(const Communicator& comm, const Request& request,
                                    const std::function<Input()>& read);
+
+/// The facts for a text that the caller is shown, where those of the share are for the files.
+RunFacts facts_in(const Wording& wording, const Share& share);
 
 /// Writes result.h5.
 void write_stored_result(const Communicator& comm, const std::string& path, const Options& options,

@@ -61,6 +61,8 @@ TEST(OptionTable, RespellsMessagesForACaller) {
             "clusters applies only to a run that selects, not to select=none");
   EXPECT_EQ(respell("a unit's '--tol' (--max-seconds) with --no-refine, --graph knn:5 or --out", keywords),
             "a unit's '--tol' (max_seconds) with refine=false, graph=knn:5 or out");
+  EXPECT_EQ(respell("--knn-recall 1 or --tol 1e-05. --resume 2 and --model cox: --seed was 1", keywords),
+            "knn_recall=1 or tol=1e-05. resume 2 and model=cox: seed was 1");
 }
 
 }  // namespace

@@ -160,3 +160,25 @@ def test_figures_do_not_grow_with_the_data(fit):
     ):
         page = Page(fit(table, options, "--lambda 0" if "graph" in options else ""))
         assert page.figures & {"curves", "segments", "pixels", "map"} and len(page.html) < 300_000
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_hazard_ratios_are_drawn_over_the_events(fit, ranks):
+    random = np.random.default_rng(1)
+    unit, x, z = np.arange(12000) // 300, random.integers(0, 4, 12000), random.normal(size=12000)
+    slopes = np.array([-0.4, 0.5])
+    time = random.exponential(np.exp(-slopes[unit % 2] * x - z - random.normal(size=40)[unit]))
+    table = pd.DataFrame({"unit": unit, "group": unit % 2, "x": x, "z": z, "t": time.clip(max=2), "died": time < 2})
+    options = "--model cox --unit unit --response t --status died --varying x --shared z --groups group"
+    result = fit(table, options, ranks=ranks)
+    page = Page(result)
+    assert "as log hazard ratios" in page.text("estimates") and "as log hazard ratios" in result.stdout
+    lines, dots = page.lines("curves"), page.dots("curves")
+    fitted = [
+        np.c_[range(4), slope * (np.arange(4) - x[unit % 2 == group].mean())]
+        for group, (slope,) in enumerate(result.dataset("selected/coefficients"))
+    ]
+    in_units = from_pixels(np.vstack(lines), np.vstack(fitted))
+    for group, slope in enumerate(slopes):
+        np.testing.assert_allclose(in_units(lines[group]), fitted[group], atol=0.02)
+        np.testing.assert_allclose(in_units(dots[group])[:, 1], slope * (np.arange(4) - 1.5), atol=0.08)

@@ -131,9 +131,9 @@ def test_earlier_results_are_replaced_only_with_force(fit, points):
     assert (out / "segments.csv").exists() and (out / "candidates.csv").exists()
     (out / "notes.txt").write_text("mine")
     before = contents(out)
-    assert "--force" in fit(points, "--lambda 2", out=out, ranks=2, status=2).stderr
+    assert "it already has result.h5; give --force" in fit(points, "--lambda 2", out=out, ranks=2, status=2).stderr
     assert contents(out) == before
-    fit(points, "--force --graph chain --method admm", out=out, status=2)
+    assert "complete graph" in fit(points, "--force --graph chain --method admm", out=out, status=2).stderr
     assert contents(out) == before
 
     assert fit(points, "--lambda 2 --select none --force", out=out).fits[0].strength == 2
@@ -196,11 +196,14 @@ def test_resume_replaces_only_the_results_of_the_same_job(fit, points, tmp_path)
     assert fit(points[:30], *words, "--force", out=out).summary["units"] == 30
 
 
-@pytest.mark.parametrize("options", ["--columns a,missing", "--graph chain --method admm"])
-def test_a_failed_run_leaves_nothing(fit, points, tmp_path, options):
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [("--columns a,missing", "no column is named 'missing'"), ("--graph chain --method admm", "complete graph")],
+)
+def test_a_failed_run_leaves_nothing(fit, points, tmp_path, options, cause):
     points.to_csv(tmp_path / "points.csv", index=False)
     before = contents(tmp_path)
-    fit(tmp_path / "points.csv", options, ranks=2, status=2)
+    assert cause in fit(tmp_path / "points.csv", options, ranks=2, status=2).stderr
     assert contents(tmp_path) == before
 
 

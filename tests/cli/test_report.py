@@ -255,3 +255,15 @@ def test_the_page_does_not_grow_with_the_data(fit, run, tmp_path):
     for page in (many, Page(fit(wide, "--path 2 --no-refine"))):
         assert len(page.html) < 200_000
     assert 2500 < sum(map(len, many.dots("projection"))) < 3500
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_closing_text_has_each_clusters_size_and_estimates(fit, make_panel, ranks):
+    table = make_panel("gaussian", centres=((-2, 1), (2, -1))).query("group == 1 or unit < 20")
+    result = fit(table, "--model gaussian --unit unit --response y --varying x --shared z --clusters 2", ranks=ranks)
+    clusters = result.table("clusters")
+    sizes = list(clusters["size"][::2])
+    assert sizes[0] < sizes[1] and f"Found 2 clusters, of {sizes[0]}, {sizes[1]} units." in result.stdout
+    rows = [numbers(line) for line in result.stdout.splitlines() if line.startswith("  Cluster ")]
+    estimates = clusters[["estimate", "lower", "upper"]].to_numpy().reshape(2, 6)
+    np.testing.assert_allclose(rows, np.c_[range(2), sizes, estimates], rtol=0.005)

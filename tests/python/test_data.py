@@ -195,3 +195,40 @@ def test_each_kind_of_regression_finds_two_slopes(options: dict[str, Any]) -> No
     assert result.labels.tolist() == [0] * 15 + [1] * 15
     np.testing.assert_allclose(result.coefficients["dose"], [-1, 1], atol=0.2)
     assert result.predict(data)["cluster"].tolist() == [0] * 450 + [1] * 450
+
+
+@pytest.mark.parametrize("kind", ["stamps", "dates", "polars"])
+def test_a_date_as_a_covariate_counts_in_days(kind: str) -> None:
+    days = np.tile(np.arange(0, 60, 2), 4)
+    stamps = pd.Timestamp("1970-01-11") + pd.to_timedelta(days, unit="D")
+    level = 0.5 * days + np.random.default_rng(1).normal(size=120)
+    data = pd.DataFrame({"id": np.arange(120) // 30, "day": stamps if kind == "stamps" else stamps.date, "y": level})
+    given = to_polars(data) if kind == "polars" else data
+    result = pairfuse.fit(given, model="gaussian", unit="id", time="day", response="y", varying="day", clusters=1)
+    line = np.polyfit(days + 10, level, 1)
+    np.testing.assert_allclose(result.coefficients.loc[0, ["day", "intercept"]], line, rtol=1e-6)
+    np.testing.assert_allclose(result.predict(given[:1])["fitted"], np.polyval(line, 10), rtol=1e-6)
+
+
+def test_a_series_as_a_term_keeps_its_name(visits: pd.DataFrame) -> None:
+    roles: dict[str, Any] = {"varying": visits["dose"], "shared": (visits["week"] / 7).rename("month")}
+    result = pairfuse.fit(visits, model="binomial", unit="id", response="sick", **roles)
+    assert [*result.coefficients, *result.shared["term"]] == ["intercept", "dose", "month"]
+    expected = result.predict(visits.assign(month=visits["week"] / 7))
+    arrays = {keyword: values.to_numpy() for keyword, values in roles.items()}
+    pd.testing.assert_frame_equal(result.predict(visits.assign(dose=0), **arrays), expected)
+    other = pairfuse.fit(visits, model="binomial", unit="id", response="sick", varying=2 * visits["dose"])
+    np.testing.assert_allclose(other.coefficients["varying"], result.coefficients["dose"] / 2, rtol=0.05)
+
+
+def test_a_chain_is_shown_by_the_dates_of_its_index() -> None:
+    days = pd.date_range("2020-01-01", periods=60)
+    series = pd.Series(np.repeat([0.0, 9.0], 30) + np.random.default_rng(1).normal(size=60), days)
+    result = pairfuse.fit(series, graph="chain")
+    assert "2020-01-31" in repr(result)
+    assert result.segments["latest_time"].tolist() == [days[0], days[30]]
+    assert pd.Index(np.asarray(result.plot().lines[0].get_xdata())).equals(days)
+
+
+def test_the_estimator_keeps_the_names_of_a_frame(points: pd.DataFrame) -> None:
+    assert list(pairfuse.ConvexClustering().fit(points).result_.coefficients) == ["width", "height"]

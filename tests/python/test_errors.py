@@ -1,5 +1,6 @@
 """Bad input is an exception in Python's own terms, and a long fit can be watched and stopped."""
 
+import re
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -21,13 +22,16 @@ ENDLESS |= {"max_iterations": 10**12, "max_seconds": 60}
     ("options", "message"),
     [
         ({"min_clustr_size": 3}, "'min_clustr_size' is not an option; .*min_cluster_size"),
+        ({"random_state": 3}, "'random_state' is not an option; did you mean `seed`"),
+        ({"response": "width"}, '`response` applies only to a regression, such as `model="gaussian"`'),
+        ({"model": "huber", "response": "width", "shared": "height + width"}, "give the terms as a list"),
         ({"min_cluster_size": 1.5}, "`min_cluster_size`: '1.5' is not a whole number"),
-        ({"lambda_": [1, -1]}, "`lambda_` must"),
+        ({"lambda_": [1, -1]}, "`lambda_` must be finite and not negative, but is -1"),
         ({"lambda_": []}, "`lambda_` needs a value"),
         ({"lambda_": 1, "path": 20}, "give `lambda_` or `path`, not both"),
         ({"clusters": [2, 3]}, "`clusters` takes one value, not 2"),
         ({"clusters": 2, "select": "none"}, 'not to `select="none"`'),
-        ({"refine": False, "min_cluster_size": 2}, "`min_cluster_size` applies"),
+        ({"refine": False, "min_cluster_size": 2}, "`min_cluster_size` applies only to refinement"),
         ({"model": "poisson"}, '`model="poisson"` needs `response`'),
         ({"columns": ["widht"]}, "no column is named 'widht'.*'width'"),
         ({"weights": np.ones(3)}, "`weights` has 3 values, but the data have 120 rows"),
@@ -39,8 +43,8 @@ ENDLESS |= {"max_iterations": 10**12, "max_seconds": 60}
         ({"graph": [(0, 1, -1.0)]}, "not negative"),
         ({"graph": [(0, None)]}, "an end that is missing"),
         ({"graph": [(0, 500)], "threads": 2}, "unit '500' is not in the data.*`drop_unknown_edges=True`"),
-        ({"graph": 3}, "`graph` must be"),
-        ({"comm": 3}, "`comm` must be"),
+        ({"graph": 3}, "`graph` must be a kind of graph.*this is a int"),
+        ({"comm": 3}, "`comm` must be a communicator"),
     ],
 )
 def test_bad_options(points: pd.DataFrame, options: dict[str, Any], message: str) -> None:
@@ -70,7 +74,7 @@ def test_bad_data(data: Any, message: str, threads: int) -> None:
 def test_bad_questions_to_a_result(clouds: pairfuse.Result) -> None:
     with pytest.raises(pairfuse.InputError, match="give either `clusters` or `lambda_`"):
         clouds.cut()
-    with pytest.raises(pairfuse.InputError, match="is not on the path"):
+    with pytest.raises(pairfuse.InputError, match="`lambda_=1000000000` is not on the path"):
         clouds.cut(lambda_=1e9)
     with pytest.raises(pairfuse.InputError, match="no column is named 'height'"):
         clouds.predict({"width": [1]})
@@ -113,3 +117,12 @@ def test_fits_in_several_threads_at_once(points: pd.DataFrame, clouds: pairfuse.
     with ThreadPoolExecutor(3) as pool:
         for predicted in pool.map(lambda _: pairfuse.fit(points).predict(points), range(6)):
             pd.testing.assert_frame_equal(predicted, clouds.predict(points))
+
+
+def test_no_text_speaks_of_flags_or_of_files_that_are_not_there(
+    clouds: pairfuse.Result, patients: pairfuse.Result
+) -> None:
+    assert "<code>baseline=&#34;kmle&#34;</code>" in clouds.report
+    assert "<code>result.units</code>" in clouds.report
+    for text in repr(clouds), clouds.report, repr(patients), patients.report, pairfuse.fit.__doc__:
+        assert not re.search(r"(?<!-)--[a-z]|\.csv|\b(DIR|DATA|COL)\b", text or "")

@@ -63,6 +63,18 @@ test_that("counts are fitted as by the program", {
   expect_as_program(fit, file, "--model multinomial --unit unit --truth truth")
 })
 
+test_that("the Taiwanese deaths are fitted as by the program", {
+  file <- "../../../shared/data/taiwan/deaths.csv"
+  skip_if_not(file.exists(file), "there is no ../shared/data beside the checkout")
+  deaths <- read.csv(file, colClasses = c(town = "character"))
+  fit <- pairfuse(
+    deaths,
+    family = "multinomial", unit = "town", time = "year", category = "cause", count = "count", threads = 1
+  )
+  options <- "--model multinomial --unit town --time year --category cause --count count"
+  expect_as_program(fit, file, options, deaths[1:50, ])
+})
+
 test_that("points are fitted as by the program", {
   file <- tempfile(fileext = ".csv")
   write.csv(iris, file, row.names = FALSE)

@@ -60,10 +60,12 @@ PathFit load_fit(const TableReader& file, LoadingArchive& archive, const std::st
 }  // namespace
 
 Checkpointer::Checkpointer(const Communicator& comm, const Options& options, const Ownership& units,
-                           const Problem& problem)
+                           const Problem& problem,
+                           const std::function<void(const std::string&)>& on_fingerprint)
     : comm_(comm), settings_(options.checkpoints), stop_requested_(options.stop_requested) {
   if (settings_.path.empty()) return;
   fingerprint_ = fingerprint(options) + fingerprint(comm, units, problem);
+  if (on_fingerprint) on_fingerprint(fingerprint_);
   std::error_code ignored;
   if (!settings_.resume || !comm.any(std::filesystem::exists(settings_.path, ignored))) return;
   timed([&] { saved_.emplace(comm, settings_.path); });

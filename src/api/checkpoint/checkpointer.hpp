@@ -28,7 +28,7 @@ class Checkpointer {
 
   /// Throws InputError if there is a checkpoint to resume, but for other data or options.
   Checkpointer(const Communicator& comm, const Options& options, const Ownership& units,
-               const Problem& problem);
+               const Problem& problem, const std::function<void(const std::string&)>& on_fingerprint);
 
   /// The graph, if the checkpoint has it and it takes a search to build. An approximate search could also
   /// find another one.

@@ -11,15 +11,14 @@
 
 namespace pairfuse {
 
-std::string identify_job(const Communicator& comm, const Options& options, const Problem& problem) {
+std::string given_edges_line(const Communicator& comm, const Problem& problem) {
   // A sum, since edges come in any order and on any ranks.
   std::uint64_t edges = 0;
   if (problem.edges) {
     for (const Edge& edge : *problem.edges)
       edges += scramble(scramble(scramble(edge.from) + edge.to) + std::bit_cast<std::uint64_t>(edge.weight));
   }
-  return fingerprint(options) + fingerprint(comm, Ownership(comm, problem.rows.units()), problem) +
-         fmt::format("edges {:016x}\n", comm.wrapping_sum(edges));
+  return fmt::format("edges {:016x}\n", comm.wrapping_sum(edges));
 }
 
 void require_same_job(const Communicator& comm, const OutputFolder& folder, const std::string& job) {

@@ -20,7 +20,7 @@ class StoredResult {
     return file_.texts(name, 0, rows(name));
   }
   [[nodiscard]] std::string text(const std::string& name) const;
-  /// As `identify_job` gave it. Empty for a result of version 0.1.0.
+  /// What `require_same_job` compares. Empty for a result of version 0.1.0, and for one that was saved later.
   [[nodiscard]] std::string job() const { return file_.has("job") ? text("job") : ""; }
   /// `group` is "selected" or "fits/k".
   [[nodiscard]] Clustering clustering(const std::string& group) const;

@@ -69,7 +69,7 @@ def denoise(array: ArrayLike, *, channel_axis: int | None = None, **options: Unp
     channel_axis : int, optional
         The axis of colours or other channels, which change together.
     **options
-        As for `fit`. Without `lambda_`, λ is the value that predicts held-out points best.
+        As for `fit`. Without `lambda_`, λ is the value with the least estimated prediction error.
 
     Returns
     -------

@@ -21,6 +21,7 @@ class Cells(NamedTuple):
     codes: NDArray[np.int32] | None = None
     levels: Sequence[object] = ()
     is_factor: bool = False
+    is_date: bool = False
 
 
 def is_a(value: object, module: str, *classes: str) -> bool:
@@ -97,7 +98,7 @@ def cells_of(values: Any) -> Cells:
     if kind == "complex" or series.dtype.name == "geometry":
         return Cells()
     try:
-        return _labels(series)
+        return _labels(series)._replace(is_date=kind in ("date", "datetime", "datetime64", "period"))
     except TypeError:  # Lists and the like have no hash.
         return Cells()
 
@@ -151,17 +152,32 @@ class Table:
         self._added.append(values)
         return name
 
+    def rename(self, old: list[str], new: list[str]) -> None:
+        """Gives columns new names, which any other columns lose."""
+        renamed = dict.fromkeys(new, "") | dict(zip(old, new, strict=True))
+        self.names = [renamed.get(name, name) for name in self.names]
+
+    def _add_series(self, keyword: str, values: Any) -> str:
+        """A series keeps its name, unless that is the name of other values, as that of log(x) is."""
+        name = getattr(values, "name", None)
+        if not isinstance(name, str) or not name:
+            return self.add(keyword, values)
+        if name not in self.names:
+            return self.add(name, values)
+        own = self.values(self.names.index(name))
+        return name if type(own) is type(values) and own.equals(values) else self.add(keyword, values)
+
     def add_role(self, keyword: str, values: Any) -> list[str]:
-        """Adds values that were given in place of the names of columns."""
+        """Adds values that were given in place of the names of columns, and returns their names."""
         if len(values) != self.rows:
             raise InputError(f"`{keyword}` has {len(values)} values, but the data have {self.rows} rows")
         has_index = isinstance(values, pd.Series | pd.DataFrame)
         if has_index and self.index is not None and not values.index.equals(self.index):
             raise InputError(f"`{keyword}` has another index than the data; align the two, or give an array")
         if hasattr(values, "columns"):
-            return [self.add(str(name), values[name]) for name in values.columns]
+            return [self._add_series(str(name), values[name]) for name in values.columns]
         if not isinstance(values, np.ndarray):
-            return [self.add(keyword, values)]
+            return [self._add_series(keyword, values)]
         matrix = _matrix(values, keyword)
         if values.ndim == 1:
             return [self.add(keyword, matrix[:, 0])]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -28,7 +29,7 @@ class ConvexClustering(ClusterMixin, BaseEstimator):
     penalty : str, default "l2"
         "l2", "l1", "mcp", "scad" or "tlp".
     standardize : bool, default False
-        Penalise on standardised columns.
+        Penalise on standardised columns. Otherwise the selection tries them both as they are and standardised.
     min_cluster_size : int, optional
         No cluster is smaller than this.
     refine : bool, default True
@@ -86,17 +87,21 @@ class ConvexClustering(ClusterMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _points(self, X: ArrayLike, reset: bool) -> NDArray[np.float64]:
-        return np.asarray(validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=reset))
+    def _points(self, X: ArrayLike, reset: bool) -> pd.DataFrame:
+        values = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=reset)
+        names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(values.shape[1])])
+        return pd.DataFrame(values, columns=names, copy=False)
 
     def fit(self, X: ArrayLike, y: object = None) -> ConvexClustering:
         """Find the clusters of the rows of X, in which NaN is a missing value. y is not used."""
+        points = self._points(X, reset=True)
         seed = self.random_state
         if seed is not None and not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         try:
             self.result_ = fit(
-                self._points(X, reset=True),
+                points,
+                columns=list(points.columns),
                 clusters=self.n_clusters,
                 graph=self.graph,
                 penalty=self.penalty,

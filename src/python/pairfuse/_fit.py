@@ -43,9 +43,20 @@ def _holds_values(keyword: str, value: Any, table: Table) -> bool:
     return _options.TABLE[keyword].kind == "str" or not all(str(name) in table.names for name in value)
 
 
+def _is_calendar(index: Any) -> bool:
+    return isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and index.is_unique and index.is_monotonic_increasing
+
+
 def _name_roles(table: Table, options: dict[str, Any]) -> None:
     """Leaves every role in the options as a list of the table's names."""
     named: set[str] = set()
+    if (
+        "time" not in options
+        and "unit" not in options
+        and options.get("graph") == "chain"
+        and _is_calendar(table.index)
+    ):
+        options["time"] = [table.add("time", table.index)]
     for keyword in sorted(ROLES & options.keys() - {"event"}):
         value = options[keyword]
         if _holds_values(keyword, value, table):
@@ -71,7 +82,11 @@ def _naming(table: Table, options: dict[str, Any]) -> Naming:
     width = len(table.own_names) if table.is_array else None
     if options.get("unit"):
         return Naming(dtype("unit"), dtype("time"), None, width)
-    return Naming(np.dtype(np.int64), dtype("time"), table.index, width)
+    along = None
+    if options.get("graph") == "chain" and dtype("time") is not None:
+        [time] = options["time"]
+        along = pd.Index(table.values(table.names.index(time)), name=time).astype(dtype("time"))
+    return Naming(np.dtype(np.int64), dtype("time"), table.index, width, along)
 
 
 def _convert(data: Any, given: dict[str, Any], is_whole: bool) -> _Call:
@@ -137,6 +152,10 @@ def fit(
     >>> import pairfuse
     >>> pairfuse.fit([0.1, 0.2, 0.0, 5.1, 5.0, 5.2], clusters=2).labels
     array([0, 0, 0, 1, 1, 1])
+
+    A regression names its model and its columns. Here people differ in their response to the dose:
+
+    >>> pairfuse.fit(visits, model="binomial", unit="id", response="sick", varying="dose")  # doctest: +SKIP
 
     Other Parameters
     ----------------

@@ -113,6 +113,5 @@ def described() -> str:
     for option in TABLE.values():
         kind = "(str, float)" if option.kind == "amount" else option.kind
         default = f", default {option.default}" if option.default and kind != "bool" else ""
-        words = option.help.replace("DIR", "`out`").replace("DATA", "the data")
-        lines += [f"{option.keyword} : {kind}{default}", textwrap.indent(textwrap.fill(words + ".", 100), "    ")]
+        lines += [f"{option.keyword} : {kind}{default}", textwrap.indent(textwrap.fill(option.help + ".", 100), "    ")]
     return "\n".join(lines)

@@ -90,11 +90,13 @@ def _series(result: Result, ax: Axes) -> None:
         if result.summary["options"]["model"] == "means" and not result._fitted.coordinates()
         else None
     )
+    along = result._naming.along
+    x = np.arange(len(order)) if along is None else along.take(result.units["unit"].to_numpy()[order])
     for k, term in enumerate(result.summary["terms"][:_COLOURS]):
         if values is not None and values.size:
-            ax.plot(values[order, k], ".", color=f"C{k}", alpha=0.35, markersize=3)
-        ax.plot(result.estimates[order, k], drawstyle="steps-mid", color=f"C{k}", label=_plain(term))
-    ax.set(xlabel="position along the chain", ylabel="estimate")
+            ax.plot(x, values[order, k], ".", color=f"C{k}", alpha=0.35, markersize=3)
+        ax.plot(x, result.estimates[order, k], drawstyle="steps-mid", color=f"C{k}", label=_plain(term))
+    ax.set(xlabel="position along the chain" if along is None else _plain(along.name), ylabel="estimate")
     ax.legend()
 
 

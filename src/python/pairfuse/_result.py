@@ -35,6 +35,8 @@ class Naming(NamedTuple):
     rows: Any = None
     # The number of columns, if the data were an array.
     width: int | None = None
+    # For a chain of rows, their times if those are numbers or dates.
+    along: Any = None
 
 
 def _restore(frame: pd.DataFrame, columns: list[str], dtype: Any) -> None:
@@ -173,7 +175,7 @@ class Result:
         """
         frame = self._table("segments")
         _restore(frame, ["first", "last", "earliest_first", "latest_first"], self._naming.unit)
-        _restore(frame, ["first_time", "last_time"], self._naming.time)
+        _restore(frame, ["first_time", "last_time", "earliest_time", "latest_time"], self._naming.time)
         index = self._naming.rows
         if index is not None and not isinstance(index, pd.RangeIndex):
             for end in "first", "last":
@@ -245,7 +247,8 @@ class Result:
         Parameters
         ----------
         data : data frame or array
-            Rows with the columns of the fit. The outcome may be left out.
+            Rows with the columns of the fit. The outcome may be left out. A row that lacks a covariate has no
+            fitted value.
         graph : optional
             Edges from new units to fitted ones, by their names.
         drop_unknown_edges : bool, default False
@@ -266,7 +269,12 @@ class Result:
         for keyword, values in roles.items():
             if keyword not in ROLES:
                 raise TypeError(f"predict() got an unexpected keyword argument {keyword!r}")
-            table.add_role(keyword, values)
+            names = table.add_role(keyword, values)
+            fitted = self.summary["options"][keyword] or []
+            fitted = [fitted] if isinstance(fitted, str) else fitted
+            if len(fitted) != len(names):
+                raise InputError(f"`{keyword}` has {len(names)} column(s), but the fit had {len(fitted)}")
+            table.rename(names, fitted)
         edges = None if graph is None else as_edges(graph)
         frame = to_frame(self._fitted.predict(table, edges, drop_unknown_edges), table.index)
         _restore(frame, ["unit"], self._naming.unit)
@@ -293,7 +301,10 @@ class Result:
 
         After a fit on a communicator, all its ranks must call this.
         """
-        self._fitted.save(os.fsencode(folder), force)
+        try:
+            self._fitted.save(os.fsencode(folder), force)
+        except InputError as error:
+            raise InputError(str(error).removeprefix("`out`: ")) from None
 
     def plot(self, kind: Kind | None = None, *, ax: Axes | None = None) -> Axes:
         """Draw the result with Matplotlib, and return the axes.

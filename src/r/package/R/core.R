@@ -17,25 +17,21 @@ fail <- function(..., is_input = TRUE) {
 # row that the library was given, unless those are the same.
 default_wording <- function() list(options = c(model = "family"), rows = NULL)
 
-# The library writes options as the program does, and counts clusters from 0.
+# The library's errors write options as the program does, and count only the rows that it was given.
 reworded <- function(text, wording) {
-  spell <- function(option, value) {
-    known <- wording$options[option]
-    word <- if (is.na(known)) chartr("-", "_", option) else known[[1]]
-    if (value == "") {
-      return(if (grepl(" ", word)) word else paste0("`", word, "`"))
-    }
-    sprintf("`%s = %s`", word, if (value == "false") "FALSE" else deparse(value))
+  text <- .Call(C_respell, text, wording$options)
+  if (!is.null(wording$rows)) {
+    places <- gregexpr("(?<=data, row )[0-9]+", text, perl = TRUE)
+    regmatches(text, places) <- lapply(regmatches(text, places), function(row) wording$rows[as.integer(row)])
   }
-  text <- vapply(text, function(line) .Call(C_respell, line, spell), "", USE.NAMES = FALSE)
-  if (!is.null(wording$rows)) text <- renumbered(text, "data, row ", function(row) wording$rows[row])
-  renumbered(text, "' in cluster ", function(cluster) cluster + 1L)
+  text
 }
 
-renumbered <- function(text, before, change) {
-  places <- gregexpr(paste0("(?<=", before, ")[0-9]+"), text, perl = TRUE)
-  regmatches(text, places) <- lapply(regmatches(text, places), function(old) as.character(change(as.integer(old))))
-  text
+# Said wherever R's numbers meet those of the files.
+explain_numbering <- function(fit, place) {
+  if (length(cluster_sizes(fit)) > 1) {
+    message("In ", place, ", clusters count from 0: cluster 0 there is cluster 1 in R.")
+  }
 }
 
 # The library's name for an option.
@@ -51,6 +47,7 @@ as_spelt <- function(options, wording) {
 pairfuse_options <- function() {
   options <- list2DF(core(C_options))
   options$option <- chartr("-", "_", options$option)
+  options$help <- reworded(options$help, default_wording())
   options
 }
 

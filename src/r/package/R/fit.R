@@ -91,14 +91,16 @@ one_path <- function(path, argument) {
 }
 
 save_pairfuse <- function(fit, dir, force = FALSE) {
-  wording <- list(options = c(out = "dir", force = "force = TRUE"))
+  wording <- list(options = c(out = "dir"))
   core(C_save, handle_of(fit), one_path(dir, "dir"), isTRUE(force), wording = wording)
+  explain_numbering(fit, "the saved files")
   invisible(dir)
 }
 
 load_pairfuse <- function(dir) {
   fit <- new_fit(core(C_load, one_path(dir, "dir")))
   fit$recipes <- recipes_from_names(unlist(fit$layout[c("required", "response", "optional", "outcomes")]))
+  explain_numbering(fit, "the folder's files")
   fit
 }
 
@@ -106,6 +108,7 @@ report <- function(fit, file = tempfile("report", fileext = ".html"), browse = i
   page <- core(C_report, handle_of(fit))
   if (page == "") fail("this fit has no report, since it selected nothing")
   writeLines(page, one_path(file, "file"), sep = "", useBytes = TRUE)
+  if (is.null(fit$call)) explain_numbering(fit, "a loaded fit's report")
   if (browse) utils::browseURL(normalizePath(file))
   invisible(file)
 }

@@ -33,6 +33,7 @@ pairfuse <- function(formula, data, family, ..., weights, offset, subset, na.act
   fit$rows <- rows$used
   fit$data <- take_rows(space$frame, rows$used)
   fit$na.action <- rows$omitted
+  if (!is.null(options[["out"]]) && !isTRUE(quiet)) explain_numbering(fit, "the saved files")
   if (!fit$converged) {
     warning("the fit did not converge (", chartr("_", " ", fit$details$status), "); see `fit$path`", call. = FALSE)
   }
@@ -173,7 +174,8 @@ fit_rows <- function(frame, rows, options, graph, quiet, wording) {
   }
   show <- progress_display(isTRUE(quiet))
   on.exit(show(NULL))
-  core(C_fit, as_spelt(options, wording), library_table(take_rows(frame, rows), "data"), edges, show, wording = wording)
+  table <- library_table(take_rows(frame, rows), "data")
+  core(C_fit, as_spelt(options, wording), wording$options, table, edges, show, wording = wording)
 }
 
 require_columns <- function(frame, columns, argument) {

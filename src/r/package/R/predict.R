@@ -22,6 +22,15 @@ predict.pairfuse <- function(object, newdata = NULL, type = NULL, graph = NULL, 
 
 fitted.pairfuse <- function(object, ...) stats::predict(object, type = "response")
 
+residuals.pairfuse <- function(object, ...) {
+  means <- stats::fitted(object)
+  outcome <- object$data[object$layout$response]
+  if (object$model == "cox" || length(outcome) != 1 || !(is.numeric(outcome[[1]]) || is.logical(outcome[[1]]))) {
+    fail("residuals are only for a response of plain numbers, without trials or a status")
+  }
+  stats::naresid(object$na.action, outcome[[1]]) - means
+}
+
 fitted_values <- function(fit, table) {
   if (fit$layout$is_regression) {
     return(stats::setNames(table$fitted, row.names(table)))
@@ -68,10 +77,10 @@ new_frame <- function(fit, newdata) {
   space$frame[names(space$frame) != row_column]
 }
 
-# A row for each of the frame's, which is NA where that lacks a covariate.
+# A row for each of the frame's, which is NA where that lacks its unit.
 predictions <- function(fit, frame, edges = NULL, drop_unknown_edges = FALSE) {
-  required <- frame[intersect(fit$layout$required, names(frame))]
-  rows <- if (anyNA(required)) which(stats::complete.cases(required))
+  keys <- frame[intersect(fit$layout$unit, names(frame))]
+  rows <- if (anyNA(keys)) which(stats::complete.cases(keys))
   wording <- c(fit$wording, list(rows = rows))
   columns <- core(
     C_predict, fit$handle, library_table(take_rows(frame, rows), "newdata"), edges, drop_unknown_edges,

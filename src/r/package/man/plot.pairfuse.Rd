@@ -3,7 +3,7 @@
 \alias{report}
 \title{Draw a Fit}
 \description{\code{plot} draws with base graphics. \code{report} writes the program's report, a page with more
-figures, in which clusters count from 0.}
+figures. Its clusters count from 1, except in the report of a fit that was loaded from a folder.}
 \usage{
 \method{plot}{pairfuse}(x, type = NULL, ...)
 report(fit, file = tempfile("report", fileext = ".html"), browse = interactive())

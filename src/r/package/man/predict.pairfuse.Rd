@@ -1,6 +1,7 @@
 \name{predict.pairfuse}
 \alias{predict.pairfuse}
 \alias{fitted.pairfuse}
+\alias{residuals.pairfuse}
 \title{Predict Rows and Place New Units}
 \description{
 Gives each row a cluster and a fitted value, which is averaged over its unit's likely clusters. A unit of the fit
@@ -11,6 +12,7 @@ clusters' sizes and its covariates of membership.
 \method{predict}{pairfuse}(object, newdata = NULL, type = NULL, graph = NULL,
         drop_unknown_edges = FALSE, ...)
 \method{fitted}{pairfuse}(object, ...)
+\method{residuals}{pairfuse}(object, ...)
 }
 \arguments{
   \item{object}{a result of \code{\link{pairfuse}}.}
@@ -24,7 +26,8 @@ clusters' sizes and its covariates of membership.
   \item{\dots}{not used.}
 }
 \value{
-A value for each row, which is \code{NA} if the row lacks a covariate. The fitted values of points and of counts
+A value for each row. A row that lacks a covariate has \code{NA} as its fitted value, and one that lacks its unit has
+\code{NA} throughout. A residual is the response less its fitted value. The fitted values of points and of counts
 are a matrix. With \code{type = "all"}, the column \code{source} says what placed the unit: \code{known},
 \code{neighbours}, \code{data} or \code{prior}.
 }

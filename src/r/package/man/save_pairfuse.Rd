@@ -4,7 +4,7 @@
 \title{Share a Fit with the Program and with Python}
 \description{
 Writes or reads the folder of results that the program \command{pairfuse} writes. In its files, clusters and row
-numbers count from 0.
+numbers count from 0, and both functions say so in a message.
 }
 \usage{
 save_pairfuse(fit, dir, force = FALSE)

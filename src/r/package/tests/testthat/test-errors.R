@@ -1,8 +1,8 @@
 panel <- make_panel(units = 6)
 
 test_that("messages name an option as the caller spelt it", {
-  expect_refusal(pairfuse(iris, min.cluster.size = 0), "`min.cluster.size` must be")
-  expect_refusal(pairfuse(iris, min_cluster_size = 0), "`min_cluster_size` must be")
+  expect_refusal(pairfuse(iris, min.cluster.size = 0), "`min.cluster.size` must be finite and above 0")
+  expect_refusal(pairfuse(iris, min_cluster_size = 0), "`min_cluster_size` must be finite and above 0")
   expect_refusal(pairfuse(iris, select = "none", clusters = 2), "not to `select = \"none\"`")
   expect_refusal(pairfuse(y ~ x, panel, trials = "n"), "`trials` applies only to `family = \"binomial\"`")
   expect_refusal(pairfuse(y ~ x, panel, model = "poisson", trials = "n"), "only to `model = \"binomial\"`")
@@ -28,7 +28,7 @@ test_that("what cannot be fitted is refused", {
   expect_refusal(pairfuse(iris, clusters = 2:3), "takes one value")
   expect_refusal(pairfuse(mean), "must be a data frame")
   expect_refusal(pairfuse(dist(1:5)), "not their distances")
-  expect_refusal(load_pairfuse(tempfile()), "result.h5")
+  expect_refusal(load_pairfuse(tempfile()), "result.h5: No such file")
 })
 
 test_that("a fit that stops short says so", {

@@ -95,3 +95,28 @@ test_that("points and counts come in any shape", {
   expect_close(coef(long)[, c("mid", "high")], coef(wide))
   expect_close(fitted(long)[1, colnames(counts)], prop.table(colSums(counts)))
 })
+
+test_that("the report counts as R does, and the files say that they do not", {
+  page <- function(fit) paste(readLines(report(fit, browse = FALSE), encoding = "UTF-8"), collapse = "\n")
+  for (copy in list(fit, unserialize(serialize(fit, NULL)))) {
+    expect_match(page(copy), "<b>Cluster 2</b>.*<code>fit\\$units</code>.*<td>1 \u2212 2</td>")
+    expect_false(grepl("Cluster 0|--baseline", page(copy)))
+  }
+  folder <- tempfile()
+  expect_message(save_pairfuse(fit, folder), "cluster 0 there is cluster 1 in R")
+  expect_message(loaded <- load_pairfuse(folder), "cluster 0 there is cluster 1 in R")
+  expect_message(stored <- page(loaded), "cluster 0 there is cluster 1 in R")
+  expect_match(stored, "<b>Cluster 0</b>.*number the clusters from 0, and R from 1")
+  expect_match(page(pairfuse(as.vector(Nile), graph = "chain")), "<tr><td>29</td>")
+})
+
+test_that("residuals are those of lm, and rows that lack a value are predicted as NA", {
+  panel$x[[3]] <- NA
+  panel$id[[5]] <- NA
+  known <- pairfuse(y ~ x, panel, unit = "id", clusters = 1, na.action = na.exclude)
+  expected <- rep(NA, nrow(panel))
+  expected[-c(3, 5)] <- residuals(lm(y ~ x, panel[-c(3, 5), ]))
+  expect_equal(unname(residuals(known)), expected, tolerance = 1e-6)
+  expect_equal(unname(predict(known, panel)), panel$y - expected, tolerance = 1e-6)
+  expect_refusal(residuals(pairfuse(iris)), "only for a response of plain numbers")
+})
