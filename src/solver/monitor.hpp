@@ -43,7 +43,7 @@ class Monitor {
     } else {
       heed_stop(comm_);
     }
-    if (iterations >= budget.value_or(options_.max_iterations)) return Status::iteration_limit;
+    if (iterations >= options_.max_iterations) return Status::iteration_limit;
     return is_out_of_time ? std::optional(Status::time_limit) : std::nullopt;
   }
 
@@ -67,8 +67,6 @@ class Monitor {
 
   Trace& trace() { return trace_; }
 
-  /// A lower limit on the iterations of a solve, which a path may set.
-  std::optional<std::int64_t> budget;
   /// Collective. Called wherever the solver's state could be saved. If set, it must heed a request to stop.
   std::function<void(bool is_out_of_time)> pause;
 

@@ -72,10 +72,12 @@ class OuterLoop : public Solver {
   Solution solve(double lambda) override {
     begin(lambda);
     CheckSchedule schedule = new_schedule();
+    bool has_started_again = false;
     while (true) {
       const double estimate = advance();
       if (!std::isfinite(estimate)) {
-        if (start_again()) continue;
+        start_again();
+        if (!std::exchange(has_started_again, true)) continue;
         return finish(inner_.candidate(0, scale()), Status::numerical_failure);
       }
       const std::optional<Status> limit = monitor_.limit_reached(iterations_, estimate);
@@ -184,13 +186,11 @@ class OuterLoop : public Solver {
     model_error_ = 0;
   }
 
-  /// Nothing of an iterate that is not finite can be kept. True if another attempt, in double precision, may
-  /// fare better.
-  bool start_again() {
+  /// Nothing of an iterate that is not finite can be kept. A cold start in double precision may fare better.
+  void start_again() {
     if (newton_) newton_->move_to(start());
-    const bool was_single = inner_.reset(start());
+    inner_.reset(start());
     inner_.begin(lambda_, capacities());
-    return was_single;
   }
 
   void trace() {

@@ -314,8 +314,22 @@ bool ProximalNewton::step(Point& target, const Partition& clusters, double negli
 
 void ProximalNewton::settle(const Partition& parts, double negligible, Point& iterate) {
   const Point last = centre_;
-  const std::vector<Local> moved =
-      settle_slow_groups(fusion_.comm(), fusion_.model, model_, &parts, centre_, negligible);
+  const Model& model = fusion_.model;
+  std::vector<Local> moved = settle_slow_groups(fusion_.comm(), model, model_, &parts, centre_, negligible);
+  if (solves_equations(model)) {
+    // Scoring can also lead a part outward where its loss rises. Only a falling loss shows separation.
+    std::vector<double> rises(parts.parts);
+    for (const Local node : moved) {
+      rises[parts.part_of[node]] += model.unit_objective(node, centre_.beta[node], last.shared.data()) -
+                                    model.unit_objective(node, last.beta[node], last.shared.data());
+    }
+    parts.groups.sum(rises);
+    const auto has_risen = [&](Local node) { return !(rises[parts.part_of[node]] <= 0); };
+    for (const Local node : moved) {
+      if (has_risen(node)) copy_row(centre_.beta[node], last.beta[node], model_.shape.p);
+    }
+    std::erase_if(moved, has_risen);
+  }
   renew(moved, last);
   for (const Local node : moved) {
     set_damping(node, 0);

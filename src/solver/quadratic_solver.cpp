@@ -157,6 +157,7 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
   with_state([&](auto& state) {
     state.level.scales.least_kappa = least_kappa();
     state.descent->round(most_sweeps, [&](bool last) {
+      if (state.descent->is_solved()) residuals_ = state.descent->residuals();
       after_sweep(last);
       if (last && has_stale_steps_) state.level.set_base_steps();
     });
@@ -276,14 +277,12 @@ bool QuadraticSolver::raise_precision() {
   return true;
 }
 
-bool QuadraticSolver::reset(Point start) {
-  const bool was_single = state_.index() == 0;
+void QuadraticSolver::reset(Point start) {
   suits_single_ = false;
   renew_quadratic();
   state_ = std::make_unique<State<double>>(fusion_.graph, conditioned(), scales_);
   set_iterate(std::move(start));
   kappa_ = 0;
-  return was_single;
 }
 
 std::array<double, 2> QuadraticSolver::changes() {

@@ -61,8 +61,8 @@ class QuadraticSolver {
   [[nodiscard]] bool is_down_to_rounding() const;
   /// Goes on in double precision. False if that is in use already.
   bool raise_precision();
-  /// Begins again from this point, with no duals and in double precision. False if that was in use already.
-  bool reset(Point start);
+  /// Begins again from this point, with no duals and in double precision.
+  void reset(Point start);
 
   /// The root mean squares, since the last call, of the duals' changes over their steps, which is by how much
   /// the edges' constraints fail, and of the changes of β.

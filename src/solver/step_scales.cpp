@@ -18,6 +18,7 @@ StepScales::StepScales(const Fusion& fusion, const Options& options)
       lowest_curvature_(std::min(kHarmlessCondition * fusion.flat_curvature, fusion.mean_curvature)) {
   scales_.separable = fusion.penalty.type->separable;
   scales_.fixed_step = options.rho.value_or(0) / 2;
+  scales_.largest_scale = fusion.error_scale(fusion.fused_objective);
   scales_.is_traced = options.trace;
   scales_.is_singular = fusion.is_singular && fusion.model.is_quadratic() && !fusion.penalty.type->concave;
   // A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few

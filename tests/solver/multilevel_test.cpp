@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/vectors.hpp"
-#include "solver/quadratic/forest_step.hpp"
+#include "solver/quadratic/exact_step.hpp"
 #include "support/problems.hpp"
 
 namespace pairfuse::test {
@@ -78,7 +78,7 @@ TEST(Multilevel, MeetsAnIndependentDualBoundForEveryRowWidth) {
       const Fit fit = fit_whole(comm, whole, solve_only({lambda}, tolerance)).fits[0];
       const double objective = means_objective(whole, lambda, gather_estimate(comm, fit.estimate));
       EXPECT_NEAR(fit.objective, objective, 1e-12 * objective);
-      EXPECT_LT(objective / bound - 1, tolerance + 1e-7) << p;
+      EXPECT_LT(objective / bound - 1, tolerance) << p;
     }
   }
 }
@@ -246,18 +246,20 @@ TEST(Chains, UnderTheL1PenaltyEachCoefficientIsAChain) {
   EXPECT_NEAR(fit.objective, bound, 1e-9 * bound);
 }
 
-TEST(Forests, TheExactStepMeetsAnIndependentDualBound) {
+TEST(ExactStep, MeetsAnIndependentDualBoundOnForestsAndDenseGraphs) {
   const Communicator alone = Communicator::alone();
   constexpr Local kUnits = 30;
-  for (const std::size_t p : {1, 2, 5}) {
+  for (const auto& [p, density] : {std::pair<std::size_t, double>{1, 0}, {2, 0}, {5, 0}, {1, 0.1}, {3, 0.1}, {5, 1}}) {
     Random random(18, p);
-    Whole whole = random_points(random, kUnits, p, 0);
+    Whole whole = random_points(random, kUnits, p, density);
+    for (Edge& edge : whole.edges) edge.weight *= 0.08 / density;
+    for (Local unit = 1; unit < kUnits && density == 0; unit += unit == 20 ? 2 : 1)
+      whole.edges.push_back({static_cast<Global>(random.below(unit)), unit, std::exp(2 * random.normal())});
     Buffer<Local> from;
     Buffer<Local> to;
-    for (Local unit = 1; unit < kUnits; unit += unit == 20 ? 2 : 1) {
-      from.push_back(static_cast<Local>(random.below(unit)));
-      to.push_back(unit);
-      whole.edges.push_back({from.back(), unit, std::exp(2 * random.normal())});
+    for (const Edge& edge : whole.edges) {
+      from.push_back(static_cast<Local>(edge.from));
+      to.push_back(static_cast<Local>(edge.to));
     }
     const LocalGraph graph(alone, Ownership(alone, kUnits), from, to, {});
     Quadratic loss(kUnits, Shape{p});
@@ -268,10 +270,10 @@ TEST(Forests, TheExactStepMeetsAnIndependentDualBound) {
     Level<double> level(graph, loss, {.spread = 1});
     level.set_quadratic();
     for (std::size_t edge = 0; edge < graph.edges(); ++edge) level.capacity[edge] = whole.edges[edge].weight;
-    ASSERT_TRUE(solve_forest(level, 1));
+    ASSERT_TRUE(solve_exactly(level, 1));
     Matrix beta(kUnits, p);
     for (Local unit = 0; unit < kUnits; ++unit) copy_row(beta[unit], &level.beta[unit * level.stride], p);
-    EXPECT_NEAR(means_objective(whole, 1, beta), dual_bound(whole, 1, 20000), 1e-7) << p;
+    EXPECT_NEAR(means_objective(whole, 1, beta), dual_bound(whole, 1, 20000), 1e-9) << p << ", " << density;
   }
 }
 

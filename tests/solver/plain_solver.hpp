@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -16,13 +18,18 @@ struct PlainRow {
   std::vector<double> y = {};  ///< The values; or the counts, with the reference or the failures last.
   std::vector<double> x = {};
   std::vector<double> z = {};
+  bool is_event = true;  ///< For Cox's model, where no times are tied.
 };
 
 /// Each unit has two coefficients. The unknowns are those, unit by unit, and then the shared ones.
 struct PlainProblem {
   [[nodiscard]] bool is_regression() const { return model != "means" && model != "multinomial"; }
 
+  [[nodiscard]] bool has_intercept() const { return model != "cox" && !has_unit_intercepts; }
+
   std::string model;
+  bool has_unit_intercepts = false;
+  double parameter = 0;  ///< The dispersion of negbin, or the scale of huber.
   bool separable = false;
   double lambda = 0;
   std::size_t units = 0;
@@ -38,7 +45,7 @@ class PlainObjective {
   /// Each length t in the penalty becomes √(t² + smoothing²).
   PlainObjective(const PlainProblem& problem, Real lambda, Real smoothing, Vector at)
       : at_(std::move(at)), gradient_(at_.size()), hessian_(at_.size(), Vector(at_.size())) {
-    for (const PlainRow& row : problem.rows) add_row(problem, row);
+    for (std::size_t unit = 0; unit < problem.units; ++unit) add_unit(problem, unit);
     for (const Edge& edge : problem.edges) {
       const auto apart = [&](std::size_t k) { return Form{{2 * edge.from + k, 1}, {2 * edge.to + k, -1}}; };
       if (problem.separable) {
@@ -104,38 +111,122 @@ class PlainObjective {
         });
   }
 
-  void add_row(const PlainProblem& problem, const PlainRow& row) {
-    std::vector<Form> forms{{{2 * row.unit, 1}}, {{2 * row.unit + 1, 1}}};
-    if (problem.is_regression()) {
-      forms = {{{2 * row.unit, row.x[0]}, {2 * row.unit + 1, row.x[1]}}};
-      for (std::size_t j = 0; j < row.z.size(); ++j) forms[0].emplace_back(2 * problem.units + j, row.z[j]);
-    }
+  /// A function of one form, with its value and derivatives there.
+  template <class Function>
+  void add_term(const Form& form, Function function) {
+    const std::array<Real, 3> at = function(evaluate({form})[0]);
+    value_ += at[0];
+    add_derivatives(
+        {form}, [&](std::size_t /*a*/) { return at[1]; },
+        [&](std::size_t /*a*/, std::size_t /*b*/) { return at[2]; });
+  }
+
+  void add_square(const Form& form, Real y) {
+    add_term(form, [&](Real eta) { return std::array<Real, 3>{(y - eta) * (y - eta) / 2, eta - y, 1}; });
+  }
+
+  /// Minus the log-likelihood of these counts, when outcomes are chosen in proportion to exp(form).
+  void add_choices(const std::vector<Form>& forms, const std::vector<double>& counts) {
     const Vector eta = evaluate(forms);
-    const bool is_squares = problem.model == "means" || problem.model == "gaussian";
-    Vector means = eta;
-    Real trials = 0;
-    if (is_squares) {
-      for (std::size_t a = 0; a < eta.size(); ++a) value_ += (row.y[a] - eta[a]) * (row.y[a] - eta[a]) / 2;
-    } else if (problem.model == "poisson") {
-      means[0] = std::exp(eta[0]);
-      value_ += means[0] - row.y[0] * eta[0];
-    } else {
-      const Real top = std::max(*std::ranges::max_element(eta), Real{0});
-      Real sum = std::exp(-top);
-      for (const double count : row.y) trials += count;
-      for (std::size_t a = 0; a < eta.size(); ++a) {
-        sum += means[a] = std::exp(eta[a] - top);
-        value_ -= row.y[a] * eta[a];
-      }
-      value_ += trials * (top + std::log(sum));
-      for (Real& mean : means) mean *= trials / sum;
+    const Real top = *std::ranges::max_element(eta);
+    const Real trials = std::reduce(counts.begin(), counts.end());
+    Real sum = 0;
+    for (const Real value : eta) sum += std::exp(value - top);
+    Vector shares(eta.size());
+    for (std::size_t a = 0; a < eta.size(); ++a) {
+      shares[a] = std::exp(eta[a] - top) / sum;
+      value_ += counts[a] * (top - eta[a] + std::log(sum));
     }
     add_derivatives(
-        forms, [&](std::size_t a) { return means[a] - row.y[a]; },
-        [&](std::size_t a, std::size_t b) -> Real {
-          if (is_squares) return a == b;
-          return (a == b) * means[a] - (trials > 0 ? means[a] * means[b] / trials : 0);
-        });
+        forms, [&](std::size_t a) { return trials * shares[a] - counts[a]; },
+        [&](std::size_t a, std::size_t b) { return trials * shares[a] * ((a == b) - shares[b]); });
+  }
+
+  static Form predictor(const PlainProblem& problem, const PlainRow& row) {
+    Form form{{2 * row.unit, row.x[0]}, {2 * row.unit + 1, row.x[1]}};
+    for (std::size_t j = 0; j < row.z.size(); ++j) form.emplace_back(2 * problem.units + j, row.z[j]);
+    return form;
+  }
+
+  /// The sum of a unit's predictors, each times its factor.
+  static Form combined(const std::vector<Form>& forms, const Vector& factors) {
+    Form sum = forms[0];
+    for (std::size_t k = 0; k < sum.size(); ++k) {
+      sum[k].second = 0;
+      for (std::size_t row = 0; row < forms.size(); ++row) sum[k].second += factors[row] * forms[row][k].second;
+    }
+    return sum;
+  }
+
+  void add_unit(const PlainProblem& problem, std::size_t unit) {
+    std::vector<PlainRow> rows;
+    std::ranges::copy_if(problem.rows, std::back_inserter(rows), [&](const auto& row) { return row.unit == unit; });
+    if (problem.has_intercept()) {
+      for (const PlainRow& row : rows) add_row(problem, row);
+      return;
+    }
+    std::ranges::sort(rows, {}, [](const PlainRow& row) { return -row.y[0]; });
+    std::vector<Form> forms;
+    std::vector<double> y;
+    for (const PlainRow& row : rows) {
+      forms.push_back(predictor(problem, row));
+      y.push_back(row.y[0]);
+      if (problem.model != "cox" || !row.is_event) continue;
+      // Of those who have lasted as long, this row is chosen.
+      std::vector<double> chosen(forms.size());
+      chosen.back() = 1;
+      add_choices(forms, chosen);
+    }
+    if (problem.model == "poisson") add_choices(forms, y);
+    if (problem.model == "binomial") add_choice_of_events(forms, y);
+    if (problem.model == "gaussian") add_deviations(forms, y);
+  }
+
+  /// Of all sets of as many binary rows as have events, the first rows are chosen.
+  void add_choice_of_events(const std::vector<Form>& forms, const std::vector<double>& y) {
+    Vector set(y.begin(), y.end());
+    std::vector<Form> sets;
+    do {
+      sets.push_back(combined(forms, set));
+    } while (std::ranges::prev_permutation(set).found);
+    std::vector<double> chosen(sets.size());
+    chosen.front() = 1;
+    add_choices(sets, chosen);
+  }
+
+  void add_deviations(const std::vector<Form>& forms, const std::vector<double>& y) {
+    for (std::size_t row = 0; row < y.size(); ++row) {
+      Vector factors(y.size(), Real{-1} / y.size());
+      ++factors[row];
+      add_square(combined(forms, factors), y[row] - std::reduce(y.begin(), y.end(), Real{0}) / y.size());
+    }
+  }
+
+  void add_row(const PlainProblem& problem, const PlainRow& row) {
+    const std::vector<Form> own{{{2 * row.unit, 1}}, {{2 * row.unit + 1, 1}}, {}};
+    if (problem.model == "multinomial") return add_choices(own, row.y);
+    if (problem.model == "means") {
+      for (const std::size_t k : {0, 1}) add_square(own[k], row.y[k]);
+      return;
+    }
+    const Form form = predictor(problem, row);
+    const Real y = row.y[0];
+    const Real parameter = problem.parameter;
+    if (problem.model == "gaussian") return add_square(form, y);
+    if (problem.model == "binomial") return add_choices({form, {}}, row.y);
+    add_term(form, [&](Real eta) -> std::array<Real, 3> {
+      if (problem.model == "huber") {
+        const Real r = (eta - y) / parameter;
+        const Real pull = std::clamp<Real>(r, -1.345L, 1.345L);
+        // A little curvature beyond the bend only shortens the steps.
+        return {pull * (r - pull / 2), pull / parameter, (pull == r ? 1 : 1e-3L * pull / r) / (parameter * parameter)};
+      }
+      const Real mean = std::exp(eta);
+      if (parameter == 0) return {mean - y * eta, mean - y, mean};
+      const Real inflation = 1 + parameter * mean;
+      return {(y + 1 / parameter) * std::log1p(parameter * mean) - y * eta, (mean - y) / inflation,
+              mean * (1 + parameter * y) / (inflation * inflation)};
+    });
   }
 
   Vector at_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "solver/quadratic/cycle.hpp"
-#include "solver/quadratic/forest_step.hpp"
 
 namespace pairfuse {
 namespace {
@@ -65,14 +65,8 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
   constexpr std::int64_t kLongestRound = 32;
   constexpr std::int64_t kFirstDamping = 200;
   polished_.reset();
-  is_solved_ = is_forest_step_due() && take_forest_step();
-  if (is_solved_) {
-    // It counts as a sweep. Real ones would only add rounding to the duals.
-    ++sweeps_;
-    if (after_sweep) after_sweep(true);
-    residuals_ = level_.set_steps(kappa_);
-    return;
-  }
+  is_solved_ = false;
+  if (try_exact_step(after_sweep)) return;
   const bool cycles = is_cycle_due();
   if (cycles) {
     averaged_ = 0;
@@ -122,37 +116,26 @@ bool Descent<Real>::is_cycle_due() const {
 }
 
 template <class Real>
-bool Descent<Real>::is_forest_step_due() const {
-  // The step costs about as much as this many sweeps per coefficient, so at worst it doubles the work.
-  constexpr std::int64_t kSweepsPerCoefficient = 150;
-  // Every rank holds the whole forest, with some ten blocks of coefficients per node.
-  constexpr double kMostEntries = 1 << 23;
-  const LocalGraph& graph = level_.graph;
-  const Shape& shape = level_.quadratic.shape;
-  const double entries =
-      static_cast<double>(graph.nodes().total()) * static_cast<double>(shape.p * (shape.p + shape.q));
-  if (graph.total_edges() >= graph.nodes().total() || entries * graph.comm().size() > kMostEntries ||
-      level_.scales.fixed_step > 0)
+bool Descent<Real>::try_exact_step(const AfterSweep& after_sweep) {
+  const auto sweeps = static_cast<double>(sweeps_);
+  if (!exact_steps_.is_due(level_, sweeps)) return false;
+  if (!solve_exactly(level_, std::min(residuals_.scale(), level_.scales.largest_scale))) {
+    exact_steps_.failed(sweeps);
     return false;
-  const std::int64_t cost = kSweepsPerCoefficient * static_cast<std::int64_t>(shape.p);
-  if (last_forest_step_) return sweeps_ >= 2 * *last_forest_step_ + cost;
-  return level_.scales.is_singular || sweeps_ >= cost;
-}
-
-template <class Real>
-bool Descent<Real>::take_forest_step() {
-  last_forest_step_ = sweeps_;
-  const double scale = residuals_.scale();
-  if (level_.graph.comm().size() == 1) {
-    if (!solve_forest(level_, scale)) return false;
-  } else {
-    Replica<Real> replica(level_);
-    if (!level_.graph.comm().all(solve_forest(replica.whole(), scale))) return false;
-    replica.copy_back();
   }
+  is_solved_ = true;
   averaged_ = 0;
-  last_cycle_ = std::max<std::int64_t>(sweeps_, last_cycle_);
+  last_cycle_ = sweeps_;
   level_.restart(0);
+  residuals_ = level_.set_steps(kappa_);
+  const double exact_gap = residuals_.gap();
+  // It counts as a sweep. Real ones would only add rounding to the duals.
+  ++sweeps_;
+  if (after_sweep) {
+    after_sweep(true);
+    residuals_ = level_.set_steps(kappa_);
+  }
+  exact_steps_.taken(sweeps, exact_gap, residuals_.gap());
   return true;
 }
 
@@ -260,7 +243,7 @@ Piecewise Descent<Real>::polish(double budget, double target, bool strict) {
   };
   const auto total = static_cast<double>(level_.graph.total_edges());
   const double removable = residuals_.edges.slack_edges + std::max(total - residuals_.edges.live_edges, 0.0);
-  if (residuals_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();
+  if (is_solved_ || residuals_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();
   Aggregates clusters = aggregate_whole(level_.graph, level_.states.data());
   if (level_.graph.comm().count(clusters.count) == level_.graph.nodes().total()) return as_it_is();
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "solver/quadratic/coarsening.hpp"
+#include "solver/quadratic/exact_schedule.hpp"
 
 namespace pairfuse {
 
@@ -56,9 +57,8 @@ class Descent {
 
  private:
   [[nodiscard]] bool is_cycle_due() const;
-  [[nodiscard]] bool is_forest_step_due() const;
-  /// Collective. False if the level is no forest.
-  bool take_forest_step();
+  /// Takes an exact step in place of a round, if one is due and succeeds.
+  bool try_exact_step(const AfterSweep& after_sweep);
   [[nodiscard]] double most_smoothing_sweeps() const;
   void adapt_kappa();
   void try_average();
@@ -71,7 +71,7 @@ class Descent {
   double cycle_gain_ = 0;  // The factor by which the last round with a cycle cut the gap.
   bool is_solved_ = false;
   bool has_wide_clusters_ = false;
-  std::optional<std::int64_t> last_forest_step_;
+  ExactSchedule exact_steps_;
   Residuals residuals_;
   std::optional<Coarsening<Real>> polished_;
   // The mean of the iterates at the ends of the last `averaged_` rounds.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "graph/local_graph.hpp"
@@ -22,6 +23,7 @@ struct Scales {
   bool separable = false;
   double least_curvature = 0;
   double spread = 0;  ///< A typical distance between units' coefficients.
+  double largest_scale = std::numeric_limits<double>::infinity();  ///< A bound on F − F₀ at the optimum.
   double least_kappa = 0;
   /// A node's edges get the steps that at least this much curvature would give them.
   double least_step_curvature = 0;
