@@ -11,6 +11,13 @@
 namespace pairfuse {
 namespace {
 
+/// The relative rounding of a sum over many rows.
+constexpr double kDigitsOfSum = 1e-13;
+/// Keeps a relative gap finite where all data are equal.
+constexpr double kLeastScale = 1e-290;
+/// In row weights: a difference in log-likelihood that no inference could notice.
+constexpr double kLeastLikelihood = 1e-4;
+
 struct Moments {
   double curvature = 0;  // Σ h
   double squares = 0;    // Σ h ‖β‖²
@@ -101,7 +108,8 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
       weights(edge_weights),
       model(loss),
       penalty(edge_penalty),
-      connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })) {
+      connected(components(graph, [&](std::size_t edge) { return weights[edge] > 0; })),
+      exact_model_(model.with_exact_curvature()) {
   const Shape& shape = model.shape();
   if (!model.is_quadratic() || shape.curvature == Curvature::dense) {
     // A coefficient can be infinite only for a whole component, so this start is already far out along it.
@@ -120,9 +128,22 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   loss_constant = comm().sum(model.sums().loss_constant);
   own_objective = comm().sum(model.objective(own_fit));
 
+  measure_scales(first);
+
+  bool singular_here = false;
+  for (std::size_t unit = 0; unit < model.units(); ++unit) singular_here |= model.is_singular(unit);
+  is_singular = comm().any(singular_here) || absorbs_shared(comm(), expansion);
+  runs_off.resize(model.units());
+  for (std::size_t unit = 0; unit < model.units() && !model.is_quadratic(); ++unit)
+    runs_off[unit] = model.is_unbounded(unit, own_fit.beta[unit], own_fit.shared.data());
+  has_closed_form_ = model.shape().curvature == Curvature::isotropic && !model.has_ridge();
+  if (!has_closed_form_) own_ = std::move(own_fit);
+}
+
+void Fusion::measure_scales(const Point& first) {
+  const Shape& shape = model.shape();
   const Moments moments = moments_of(comm(), expansion, first);
   flat_curvature = mean_curvature = moments.curvature / static_cast<double>(graph.nodes().total());
-  constexpr double kLastDigits = 16 * std::numeric_limits<double>::epsilon();
   rounding = kLastDigits * kLastDigits * moments.squares;
   // Dense blocks are inverted with a damping, which costs a few more digits of the distance from the centre.
   constexpr double kDampedDigits = 100 * kDamping;
@@ -131,8 +152,8 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
   comm().sum_fields(sums);
   // F − F₀ is a difference of sums, and a loss that is not quadratic only approaches its infimum.
   const double span = shape.curvature == Curvature::dense ? fused_objective - own_objective : moments.scatter;
-  least_scale = std::max(1e-13 * span + 1e3 * rounding, 1e-290);
-  if (!model.is_quadratic()) least_scale += 1e-4 * sums.mean_weight() + 1e-13 * sums.trials;
+  least_scale = std::max(kDigitsOfSum * span + least_noticed(), kLeastScale);
+  if (!model.is_quadratic()) least_scale += kLeastLikelihood * sums.mean_weight() + kDigitsOfSum * sums.trials;
   radius = spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
   centre = Point(1, shape);
   copy_row(centre.beta[0], moments.mean.data(), shape.p);
@@ -145,15 +166,6 @@ Fusion::Fusion(const LocalGraph& local_graph, const Buffer<double>& edge_weights
         std::hypot(mean_step(comm(), expansion, total, pooled()), std::sqrt(least_scale / moments.curvature));
     centre = *pooled_;
   }
-
-  bool singular_here = false;
-  for (std::size_t unit = 0; unit < model.units(); ++unit) singular_here |= model.is_singular(unit);
-  is_singular = comm().any(singular_here) || absorbs_shared(comm(), expansion);
-  runs_off.resize(model.units());
-  for (std::size_t unit = 0; unit < model.units() && !model.is_quadratic(); ++unit)
-    runs_off[unit] = model.is_unbounded(unit, own_fit.beta[unit], own_fit.shared.data());
-  has_closed_form_ = model.shape().curvature == Curvature::isotropic && !model.has_ridge();
-  if (!has_closed_form_) own_ = std::move(own_fit);
 }
 
 void Fusion::keep_pooled(const Point& fit) const {

@@ -7,6 +7,9 @@
 
 namespace pairfuse {
 
+/// The relative error of a number that a few operations have rounded.
+inline constexpr double kLastDigits = 16 * std::numeric_limits<double>::epsilon();
+
 /// The problem of docs/method.md on one rank's nodes, all but λ. It refers to its parts, which must outlive
 /// it.
 struct Fusion {
@@ -30,7 +33,11 @@ struct Fusion {
   /// Collective the first time. The own fits drawn a little toward the pooled fit, and so always finite.
   [[nodiscard]] const Point& shrunken() const;
   /// Stands in for the curvature of a node that has next to none.
-  [[nodiscard]] double least_curvature() const { return 1e-5 * mean_curvature; }
+  [[nodiscard]] double least_curvature() const { return kLeastCurvatureShare * mean_curvature; }
+  /// A change in F that stands out from `rounding`.
+  [[nodiscard]] double least_noticed() const { return kRoundingMargin * rounding; }
+  /// The model, with the loss's own curvature even where the steps use more.
+  [[nodiscard]] const Model& exact_model() const { return exact_model_ ? *exact_model_ : model; }
 
   const LocalGraph& graph;
   const Buffer<double>& weights;
@@ -63,9 +70,15 @@ struct Fusion {
   std::vector<bool> runs_off;
 
  private:
+  static constexpr double kLeastCurvatureShare = 1e-5;
+  static constexpr double kRoundingMargin = 1e3;
+
   void keep_pooled(const Point& fit) const;
+  /// Sets all from `least_scale` to `centre`. `first` is where the expansion holds.
+  void measure_scales(const Point& first);
 
   bool has_closed_form_ = false;  // The own fits are then found again when needed, rather than kept.
+  std::unique_ptr<Model> exact_model_;
   Point own_;
   Point pooled_by_component_;
   mutable std::optional<Point> pooled_;  // One row of it.

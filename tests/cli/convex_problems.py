@@ -147,10 +147,38 @@ class BrokenLine:
         return cp.sum_squares(residuals) / 2 + self.strength * cp.sum(jumps)
 
 
+class RawYears:
+    """Trends in the calendar year on a ring with chords. The curvatures within a unit differ by a factor of 1e12."""
+
+    strength = 1000
+    shapes = (40, 2), 1
+
+    def __init__(self, penalty):
+        random = np.random.RandomState(2)
+        unit, time = np.divmod(np.arange(40 * 6), 6)
+        z = random.normal(size=unit.size)
+        y = 2 * (unit // 10) + z + random.normal(size=unit.size)
+        self.penalty, self.table = penalty, pd.DataFrame({"unit": unit, "x": 1990.0 + time, "y": y, "z": z})
+        self.edges = pd.DataFrame([(i, (i + k) % 40) for i in range(40) for k in (1, 2, 7)], columns=["from", "to"])
+
+    def options(self, folder):
+        self.edges.to_csv(folder / "edges.csv", index=False)
+        words = "--model gaussian --unit unit --response y --varying x --shared z --no-standardize --select none"
+        return f"{words} --penalty {self.penalty} --lambda {self.strength} --graph", folder / "edges.csv"
+
+    def objective(self, beta, shared, cp=NUMPY):
+        own = beta[self.table.unit.to_numpy()]
+        x, y, z = self.table[["x", "y", "z"]].to_numpy().T
+        residuals = y - own[:, 0] - cp.multiply(x, own[:, 1]) - shared[0] * z
+        jumps = beta[self.edges["from"].to_numpy()] - beta[self.edges["to"].to_numpy()]
+        return cp.sum_squares(residuals) / 2 + self.strength * cp.sum(cp.norm(jumps, int(self.penalty[1]), axis=1))
+
+
 def all_problems():
     problems = {"binomial l2 standardized": make_problem("binomial", "l2", standardize=True)}
     for penalty in ("l1", "l2"):
         problems[f"broken-line {penalty}"] = BrokenLine(penalty)
+        problems[f"raw-years {penalty}"] = RawYears(penalty)
         for model in MODELS:
             problems[f"{model} {penalty}"] = make_problem(model, penalty)
             problems[f"{model} {penalty} complete"] = make_problem(model, penalty, complete=True)

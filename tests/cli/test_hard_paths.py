@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from convex_problems import solved
 from scipy import optimize, special
 
 
@@ -77,3 +78,14 @@ def test_a_concave_path_over_hubs_without_counts_converges(fit, simulated):
     data = simulated("counts", "--units", 2000, "--rows", 4, "--seed", 37)
     options = "--model multinomial --penalty mcp --graph knn:5 --select none --max-iterations 4000"
     assert fit(data, options).summary["status"] == "converged"
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_raw_years_reach_the_optimum_on_a_graph_with_cycles(fit, tmp_path, penalty, ranks):
+    problem, reference, _ = solved(f"raw-years {penalty}")
+    result = fit(problem.table, *problem.options(tmp_path), "--max-iterations 3000", ranks=ranks)
+    (found,) = result.fits
+    scale = reference - result.summary["unpenalised_objective"]
+    assert abs(problem.objective(found.beta, found.shared) - reference) <= 1e-5 * scale
+    assert 1 < len(found.coefficients) < 40

@@ -41,9 +41,18 @@ def test_the_path_stays_long_where_one_of_its_fits_is_the_answer(fit, options):
     assert clusters[0] > 3000
 
 
-def test_the_default_path_leaves_out_values_at_which_units_only_drift(fit, shared_data):
+@pytest.mark.parametrize("options", ["", "--path 5"])
+def test_rounding_does_not_choose_the_values_for_exact_duplicates(fit, options):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(9, 2))[random.integers(9, size=10000)], columns=["a", "b"])
+    assert set(column(fit(table, "--no-refine", options), "clusters")) == {9}
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_year_and_its_square_are_solved_from_the_lightest_value_on(fit, shared_data, ranks):
     table = pd.read_csv(shared_data / "binary" / "Males.csv").eval("square = year ** 2")
-    result = fit(table, "--model binomial --unit nr --response union --varying year,square", ranks=2)
-    assert max(column(result, "gap")) <= 1e-5
-    assert max(column(result, "iterations")) < 3100
-    assert len(result.summary["fits"]) > 10
+    options = "--model binomial --unit nr --response union --varying year,square --max-iterations 3000"
+    result = fit(table, options, ranks=ranks)
+    assert column(result, "lambda")[0] < 0.2
+    assert column(result, "clusters")[0] > 200
+    assert column(result, "clusters")[-1] == result.summary["components"]

@@ -84,8 +84,7 @@ def test_london_wards_converge(fit, shared_data):
 def test_a_panel_fits_with_default_settings(fit, shared_data, name):
     result = fit(shared_data / name, "--model", shlex.split(PANELS[name]))
     assert_converged_and_finite(result)
-    # The default path may leave out a far outlier.
-    assert result.summary["fits"][-1]["clusters"] - result.summary["components"] in (0, 1)
+    assert result.summary["fits"][-1]["clusters"] == result.summary["components"]
 
 
 def test_the_automatic_path_starts_with_hardly_any_fusion(fit, shared_data):

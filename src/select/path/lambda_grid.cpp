@@ -169,8 +169,10 @@ LambdaGrid::Bounds LambdaGrid::bounds(const Partition& clusters) const {
     largest = std::max(largest, bound);
   }
   fusion_.comm().sum(weighted);
-  return {weighted[1] > 0 ? std::exp(weighted[0] / weighted[1]) : 0, fusion_.comm().max(largest),
-          fusion_.comm().any(has_edges)};
+  has_edges = fusion_.comm().any(has_edges);
+  // Where each component is made of duplicates, the gradients are rounding and say nothing about λ.
+  if (!(weighted[1] > fusion_.least_noticed())) return {0, 0, has_edges};
+  return {std::exp(weighted[0] / weighted[1]), fusion_.comm().max(largest), has_edges};
 }
 
 double LambdaGrid::next(const std::vector<PathFit>& fits, int left) {

@@ -59,7 +59,6 @@ std::optional<double> dual_share(const Fusion& fusion, const Quadratic& expansio
 double kkt_share(const Fusion& fusion, const Quadratic& expansion, const Point& at, Point& step) {
   // With more damping, n would also take a part of the residual in the directions that have curvature.
   constexpr double kLongestStep = 10;
-  constexpr double kLastDigits = 16 * std::numeric_limits<double>::epsilon();
   const Model& model = fusion.model;
   const std::size_t p = expansion.shape.p;
   const bool seeks_infimum =
@@ -114,13 +113,14 @@ Candidate certify(const Fusion& fusion, const Quadratic& expansion, double lambd
   double slack = 0;
   const double objective = sum_over_edges(fusion, lambda, point, dual, force, slack);
   Quadratic fresh;
-  if (!fusion.model.is_quadratic()) fusion.model.expand(point, fresh);
+  if (!fusion.model.is_quadratic()) fusion.exact_model().expand(point, fresh);
   const auto [imbalance, kind] =
       stationarity_gap(fusion, fusion.model.is_quadratic() ? expansion : fresh, point, std::move(force));
   const double gap = std::max(slack + imbalance - fusion.rounding, 0.0);
-  // F − F₀ at the optimum is at least the scale less the gap.
+  // F − F₀ at the optimum is at least the scale less the gap. Far from it, the ratio only has to stay finite.
+  constexpr double kLeastShareOfScale = 1e-3;
   const double scale = fusion.error_scale(objective);
-  const double relative = gap / std::max(fusion.error_scale(objective - gap), 1e-3 * scale);
+  const double relative = gap / std::max(fusion.error_scale(objective - gap), kLeastShareOfScale * scale);
   return {std::move(piecewise), objective, relative, kind};
 }
 
