@@ -153,7 +153,8 @@ void Fusion::measure_scales(const Point& first) {
   // F − F₀ is a difference of sums, and a loss that is not quadratic only approaches its infimum.
   const double span = shape.curvature == Curvature::dense ? fused_objective - own_objective : moments.scatter;
   least_scale = std::max(kDigitsOfSum * span + least_noticed(), kLeastScale);
-  if (!model.is_quadratic()) least_scale += kLeastLikelihood * sums.mean_weight() + kDigitsOfSum * sums.trials;
+  if (!model.is_quadratic())
+    least_scale += kLeastLikelihood * sums.mean_weight() + kDigitsOfSum * sums.trials;
   radius = spread = std::sqrt((moments.scatter + least_scale) / moments.curvature);
   centre = Point(1, shape);
   copy_row(centre.beta[0], moments.mean.data(), shape.p);

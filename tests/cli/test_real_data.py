@@ -30,6 +30,8 @@ PANELS = {
     " --coordinates latitude,longitude",
     "panels/sleepstudy.csv": "gaussian --unit Subject --time Days --response Reaction --varying Days",
 }
+# Their edges weigh less than a millionth of the mean, so the default path ends without them (docs/path.md).
+FAR_OUTLIERS = {"panels/gapminder.csv": ["Kuwait"], "panels/london_ward_month.csv": ["E05000644", "E05000649"]}
 
 
 def assert_converged_and_finite(result):
@@ -84,7 +86,10 @@ def test_london_wards_converge(fit, shared_data):
 def test_a_panel_fits_with_default_settings(fit, shared_data, name):
     result = fit(shared_data / name, "--model", shlex.split(PANELS[name]))
     assert_converged_and_finite(result)
-    assert result.summary["fits"][-1]["clusters"] == result.summary["components"]
+    outliers, labels = FAR_OUTLIERS.get(name, []), result.fits[-1].labels
+    assert result.summary["fits"][-1]["clusters"] == result.summary["components"] + bool(outliers)
+    if outliers:
+        assert sorted(np.array(result.dataset("units"))[labels == np.bincount(labels).argmin()]) == outliers
 
 
 def test_the_automatic_path_starts_with_hardly_any_fusion(fit, shared_data):

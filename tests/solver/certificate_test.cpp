@@ -69,7 +69,8 @@ void draw_row(Random& random, Trouble trouble, double level, double per_unit, Pl
 /// A `kind` is a model, with "_within" after it for unit intercepts.
 PlainProblem draw(Random& random, const std::string& kind, Trouble trouble) {
   const std::string model = kind.substr(0, kind.find('_'));
-  PlainProblem problem{.model = model, .has_unit_intercepts = model != kind, .separable = random.below(4) == 0};
+  PlainProblem problem{
+      .model = model, .has_unit_intercepts = model != kind, .separable = random.below(4) == 0};
   // Without an intercept, a unit's first row says nothing.
   const std::size_t few_rows = problem.has_intercept() ? 1 : 2;
   const std::size_t rows = kind == "binomial_within" ? 6 : 8;
@@ -83,7 +84,8 @@ PlainProblem draw(Random& random, const std::string& kind, Trouble trouble) {
         problem.edges.push_back({other, unit, 0.2 + random.uniform()});
     }
   }
-  const bool is_huge = trouble == kHugeCounts && (model == "multinomial" || model == "poisson" || kind == "binomial");
+  const bool is_huge =
+      trouble == kHugeCounts && (model == "multinomial" || model == "poisson" || kind == "binomial");
   problem.lambda = std::pow(10.0, (is_huge ? 9 : 3) * random.uniform() - 2);
   return problem;
 }
@@ -150,7 +152,9 @@ TEST_P(Certificate, ConvergedIsNeverSaidOfAnErrorAboveTheTolerance) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Models, Certificate,
-                         testing::Values("means", "multinomial", "gaussian", "binomial", "poisson", "negbin", "huber", "cox", "gaussian_within", "binomial_within", "poisson_within"),
+                         testing::Values("means", "multinomial", "gaussian", "binomial", "poisson", "negbin",
+                                         "huber", "cox", "gaussian_within", "binomial_within",
+                                         "poisson_within"),
                          [](const auto& model) { return model.param; });
 
 }  // namespace

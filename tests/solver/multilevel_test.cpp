@@ -249,7 +249,8 @@ TEST(Chains, UnderTheL1PenaltyEachCoefficientIsAChain) {
 TEST(ExactStep, MeetsAnIndependentDualBoundOnForestsAndDenseGraphs) {
   const Communicator alone = Communicator::alone();
   constexpr Local kUnits = 30;
-  for (const auto& [p, density] : {std::pair<std::size_t, double>{1, 0}, {2, 0}, {5, 0}, {1, 0.1}, {3, 0.1}, {5, 1}}) {
+  for (const auto& [p, density] :
+       {std::pair<std::size_t, double>{1, 0}, {2, 0}, {5, 0}, {1, 0.1}, {3, 0.1}, {5, 1}}) {
     Random random(18, p);
     Whole whole = random_points(random, kUnits, p, density);
     for (Edge& edge : whole.edges) edge.weight *= 0.08 / density;

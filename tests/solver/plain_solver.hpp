@@ -153,14 +153,16 @@ class PlainObjective {
     Form sum = forms[0];
     for (std::size_t k = 0; k < sum.size(); ++k) {
       sum[k].second = 0;
-      for (std::size_t row = 0; row < forms.size(); ++row) sum[k].second += factors[row] * forms[row][k].second;
+      for (std::size_t row = 0; row < forms.size(); ++row)
+        sum[k].second += factors[row] * forms[row][k].second;
     }
     return sum;
   }
 
   void add_unit(const PlainProblem& problem, std::size_t unit) {
     std::vector<PlainRow> rows;
-    std::ranges::copy_if(problem.rows, std::back_inserter(rows), [&](const auto& row) { return row.unit == unit; });
+    std::ranges::copy_if(problem.rows, std::back_inserter(rows),
+                         [&](const auto& row) { return row.unit == unit; });
     if (problem.has_intercept()) {
       for (const PlainRow& row : rows) add_row(problem, row);
       return;
@@ -219,7 +221,8 @@ class PlainObjective {
         const Real r = (eta - y) / parameter;
         const Real pull = std::clamp<Real>(r, -1.345L, 1.345L);
         // A little curvature beyond the bend only shortens the steps.
-        return {pull * (r - pull / 2), pull / parameter, (pull == r ? 1 : 1e-3L * pull / r) / (parameter * parameter)};
+        return {pull * (r - pull / 2), pull / parameter,
+                (pull == r ? 1 : 1e-3L * pull / r) / (parameter * parameter)};
       }
       const Real mean = std::exp(eta);
       if (parameter == 0) return {mean - y * eta, mean - y, mean};

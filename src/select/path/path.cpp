@@ -70,7 +70,9 @@ class PathSolver {
   /// Goes on from a checkpoint, which may be that of a long path.
   void follow(const std::vector<double>& lambdas, const LambdaGrid& grid) {
     const auto after = [&](double lambda) { return std::ranges::upper_bound(lambdas, lambda); };
-    const auto add_next = [&](double lambda) { add(lambda, fits_.size() + 1 + (lambdas.end() - after(lambda))); };
+    const auto add_next = [&](double lambda) {
+      add(lambda, fits_.size() + 1 + (lambdas.end() - after(lambda)));
+    };
     if (path_.lambda || fits_.empty()) add_next(path_.lambda.value_or(lambdas.front()));
     while (last().summary.lambda < lambdas.back() && has_time() && !grid.is_end(last().estimate.clusters))
       add_next(*after(last().summary.lambda));
@@ -110,7 +112,8 @@ class PathSolver {
     path_.clock = {};
     monitor_.begin_fit(fits_.size(), count, lambda, std::exchange(path_.iterations, 0));
     Solution solution = solve(lambda);
-    if (correlated_ != nullptr) try_exact_equations(fusion_, solver_, monitor_, *correlated_, lambda, solution);
+    if (correlated_ != nullptr)
+      try_exact_equations(fusion_, solver_, monitor_, *correlated_, lambda, solution);
     path_.lambda.reset();
     Candidate& candidate = solution.candidate;
     Fit summary;

@@ -243,7 +243,8 @@ Piecewise Descent<Real>::polish(double budget, double target, bool strict) {
   };
   const auto total = static_cast<double>(level_.graph.total_edges());
   const double removable = residuals_.edges.slack_edges + std::max(total - residuals_.edges.live_edges, 0.0);
-  if (is_solved_ || residuals_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total) return as_it_is();
+  if (is_solved_ || residuals_.edges.slack_edges == 0 || removable < kLeastRemovedShare * total)
+    return as_it_is();
   Aggregates clusters = aggregate_whole(level_.graph, level_.states.data());
   if (level_.graph.comm().count(clusters.count) == level_.graph.nodes().total()) return as_it_is();
 

@@ -9,8 +9,9 @@
 
 namespace pairfuse {
 
-/// Says when a descent takes an exact step: once its sweeps have cost as much as the step will. A problem that
-/// sweeps solve soon never pays for one, and any other takes at most twice the work of the better method.
+/// Says when a descent takes an exact step: once its sweeps have cost as much as the step will. A problem
+/// that sweeps solve soon never pays for one, and any other takes at most twice the work of the better
+/// method.
 class ExactSchedule {
  public:
   /// Collective.
@@ -18,8 +19,8 @@ class ExactSchedule {
   bool is_due(Level<Real>& level, double sweeps) {
     if (level.scales.fixed_step > 0) return false;
     if (cost_) return repeats_ || sweeps >= next_;
-    // Counting the products costs as much as hundreds of sweeps, so a low guess comes first: none on a forest,
-    // and otherwise fewer than in any mesh of the plane.
+    // Counting the products costs as much as hundreds of sweeps, so a low guess comes first: none on a
+    // forest, and otherwise fewer than in any mesh of the plane.
     const auto nodes = static_cast<double>(level.graph.nodes().total());
     const bool may_be_forest = level.graph.total_edges() < level.graph.nodes().total();
     const double guess = cost_in_sweeps(level, may_be_forest ? 0 : 2 * std::pow(nodes, 1.5));
@@ -37,13 +38,14 @@ class ExactSchedule {
     repeats_ = false;
   }
 
-  /// After a step that left the first gap, and the second once the outer layers had changed the problem. While
-  /// those changes shrink, as the steps of Newton's method do, another exact step follows at once.
+  /// After a step that left the first gap, and the second once the outer layers had changed the problem.
+  /// While those changes shrink, as the steps of Newton's method do, another exact step follows at once.
   void taken(double sweeps, double exact_gap, double changed_gap) {
     constexpr double kLeastChange = 2;
     constexpr double kProgress = 0.7;
     next_ = std::max(next_, sweeps) + cost_.value_or(0);
-    repeats_ = changed_gap > kLeastChange * std::abs(exact_gap) && (!repeats_ || changed_gap < kProgress * last_gap_);
+    repeats_ = changed_gap > kLeastChange * std::abs(exact_gap) &&
+               (!repeats_ || changed_gap < kProgress * last_gap_);
     last_gap_ = changed_gap;
   }
 

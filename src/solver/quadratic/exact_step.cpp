@@ -63,8 +63,10 @@ std::vector<Edge> live_edges(const Level<Real>& level, const Elimination& plan) 
   std::vector<Edge> edges;
   for (Local edge = 0; edge < graph.edges(); ++edge) {
     if (level.capacity[edge] == 0) continue;
-    const auto [earlier, later] = std::minmax(plan.place_of[graph.from()[edge]], plan.place_of[graph.to()[edge]]);
-    edges.push_back({edge, earlier, plan.link(earlier, later), std::min<double>(level.capacity[edge], largest)});
+    const auto [earlier, later] =
+        std::minmax(plan.place_of[graph.from()[edge]], plan.place_of[graph.to()[edge]]);
+    edges.push_back(
+        {edge, earlier, plan.link(earlier, later), std::min<double>(level.capacity[edge], largest)});
   }
   return edges;
 }
@@ -272,8 +274,8 @@ class InteriorPoint {
   Snapshot earlier_;  // When the gap was at least kLeastFall times as large.
 };
 
-/// Calls `work(whole, plan)` on a copy of the level that each rank holds whole, and keeps the copy's iterate if
-/// that returns true. Nothing is called if memory would not suffice.
+/// Calls `work(whole, plan)` on a copy of the level that each rank holds whole, and keeps the copy's iterate
+/// if that returns true. Nothing is called if memory would not suffice.
 template <class Real, class Work>
 bool with_plan(Level<Real>& level, Work work) {
   const Communicator& comm = level.graph.comm();

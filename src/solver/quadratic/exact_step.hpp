@@ -9,9 +9,9 @@ namespace pairfuse {
 template <class Real>
 double products_of_exact_step(Level<Real>& level);
 
-/// Replaces the level's iterate by its optimum, and returns whether it did. A primal-dual interior-point method
-/// finds it in some tens of steps, however badly the units' curvatures are conditioned, and each is a sparse
-/// elimination. `scale` is about F − F₀.
+/// Replaces the level's iterate by its optimum, and returns whether it did. A primal-dual interior-point
+/// method finds it in some tens of steps, however badly the units' curvatures are conditioned, and each is a
+/// sparse elimination. `scale` is about F − F₀.
 template <class Real>
 bool solve_exactly(Level<Real>& level, double scale);
 
