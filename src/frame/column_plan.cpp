@@ -8,6 +8,7 @@
 #include "base/names.hpp"
 #include "frame/encoder.hpp"
 #include "pairfuse/error.hpp"
+#include "pairfuse/option_table.hpp"
 
 namespace pairfuse {
 namespace {
@@ -86,6 +87,7 @@ ColumnPlan::ColumnPlan(const Header& header, const ColumnRoles& roles, const Mod
       for (const WrittenCovariate& part : term) {
         ColumnNeed& need = needs_[part.column];
         (part.form == WrittenCovariate::Form::factor ? need.texts : need.either) = true;
+        need.is_term = true;
       }
     }
   }
@@ -160,14 +162,19 @@ void ColumnPlan::find_needs(std::size_t columns, const ModelInfo& model, const s
   has_only_values_ = model.outcome == Outcome::values && numbers.empty() && texts.empty() && !time;
 }
 
-std::vector<std::string> ColumnPlan::names_in(const ColumnRoles& roles) {
-  std::vector<std::string> names{roles.time,   roles.category, roles.count,  roles.response,
-                                 roles.offset, roles.exposure, roles.trials, roles.weights,
-                                 roles.groups, roles.truth,    roles.total,  roles.status};
+std::vector<std::string> ColumnPlan::names_in(ColumnRoles roles) {
+  using Names = std::vector<std::string>;
+  // The event is a label, not a column.
+  roles.event.clear();
+  Options options;
+  Names names{roles.total};
+  for (const Option& option : option_table(options, roles)) {
+    if (option.group != "Columns") continue;
+    if (const auto* name = std::get_if<std::string*>(&option.value)) names.push_back(**name);
+    if (const auto* list = std::get_if<Names*>(&option.value))
+      std::ranges::copy(**list, std::back_inserter(names));
+  }
   std::erase(names, "");
-  for (const auto* list :
-       {&roles.unit, &roles.columns, &roles.varying, &roles.shared, &roles.coordinates, &roles.membership})
-    names.insert(names.end(), list->begin(), list->end());
   return names;
 }
 

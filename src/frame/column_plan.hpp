@@ -16,7 +16,8 @@ struct ColumnNeed {
 
   bool numbers = false;
   bool texts = false;
-  bool either = false;  ///< Numbers if it has them, and otherwise texts.
+  bool either = false;   ///< Numbers if it has them, and otherwise texts.
+  bool is_term = false;  ///< It is a covariate, which `factor` would make texts.
 };
 
 /// The columns of a table that have each role.
@@ -30,7 +31,7 @@ struct ColumnPlan {
   ColumnPlan(const Header& header, const Encoder& encoder);
 
   /// Every column name or term that the roles mention, and that the table must have.
-  static std::vector<std::string> names_in(const ColumnRoles& roles);
+  static std::vector<std::string> names_in(ColumnRoles roles);
 
   /// For each column of the table.
   [[nodiscard]] const std::vector<ColumnNeed>& needs() const { return needs_; }

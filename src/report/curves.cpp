@@ -16,6 +16,9 @@ namespace {
 constexpr std::size_t kMostPlots = 4;
 constexpr std::size_t kMostDots = 1500;
 constexpr std::size_t kMostMeans = 12;
+constexpr std::size_t kLongestLevel = 12;
+/// A ratio of events in fewer rows is mostly noise.
+constexpr std::size_t kLeastRowsPerHazard = 20;
 
 bool has_few_values(const std::vector<double>& values) {
   std::set<double> distinct;
@@ -44,14 +47,17 @@ bool follows_from(const std::vector<double>& times, const std::vector<double>& v
 Abscissa levels_of(const Digest& digest, std::size_t first, const std::string& prefix) {
   const Matrix& x = digest.result.sample.rows.x;
   const std::vector<std::string>& terms = digest.result.terms;
-  Cells levels{"(base)"};
+  const std::vector<std::string>& bases = digest.facts.base_levels;
+  const auto base =
+      std::ranges::find_if(bases, [&](const std::string& name) { return name.starts_with(prefix); });
+  Cells levels{base == bases.end() ? "(base)" : label(base->substr(prefix.size()), kLongestLevel)};
   std::vector<std::size_t> dummies;
   std::vector<double> values(x.rows());
   for (std::size_t term = first; term < terms.size() && terms[term].starts_with(prefix); ++term) {
     for (std::size_t row = 0; row < x.rows(); ++row)
       values[row] += std::round(x[row][term]) * static_cast<double>(levels.size());
     dummies.push_back(term);
-    levels.push_back(label(terms[term].substr(prefix.size()), 12));
+    levels.push_back(label(terms[term].substr(prefix.size()), kLongestLevel));
   }
   return {Axis::slots(label(prefix.substr(0, prefix.size() - 1)), levels), values, dummies};
 }
@@ -138,7 +144,9 @@ std::vector<Spot> line_along(const Curve& curve, const std::vector<std::size_t>&
 std::vector<Spot> binned_means(const FittedRows& rows, const Curve& curve,
                                const std::vector<std::size_t>& members, const std::vector<double>& x) {
   const std::size_t least =
-      has_few_values(take_rows(x, members)) ? 1 : std::max<std::size_t>(members.size() / kMostMeans, 1);
+      has_few_values(take_rows(x, members))
+          ? 1
+          : std::max(members.size() / kMostMeans, rows.are_hazards ? kLeastRowsPerHazard : 1);
   std::vector<Spot> means;
   for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
     end = members.size() - first < 2 * least ? members.size() : first + least;

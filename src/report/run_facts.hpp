@@ -26,7 +26,8 @@ struct RunFacts {
   std::string response;
   std::string time;
   std::vector<std::string> coordinates;
-  bool on_sphere = false;  ///< The coordinates are longitude and latitude.
+  bool on_sphere = false;                ///< The coordinates are longitude and latitude.
+  std::vector<std::string> base_levels;  ///< column=level, for each level without a dummy.
   UnitName unit_name;
   /// A time as the data spell it. Unset for plain numbers.
   std::function<std::string(double)> time_text;

@@ -163,7 +163,7 @@ std::vector<std::string> Verdict::reasons() const {
   if (std::string text = origin(*this); !text.empty()) sentences.push_back(std::move(text));
   if (evidence.has_continuum && is_series) {
     sentences.emplace_back(
-        "Between breaks, the series varies by more than independent noise, and the model allows for that.");
+        "The model also allows for variation beyond independent noise, such as a correlation of neighbours.");
   } else if (evidence.has_continuum && clusters.count > 1) {
     sentences.emplace_back("Units also differ by degrees within their clusters.");
   }

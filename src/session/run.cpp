@@ -72,6 +72,7 @@ void describe_input(const Request& request, Share& share) {
   facts.time = roles.time;
   facts.time_text = input.time_text;
   facts.coordinates = roles.coordinates;
+  facts.base_levels = input.encoder.base_levels();
   facts.on_sphere = input.encoder.on_sphere;
   facts.unit_name = [&names = input.names](std::size_t unit) { return names.name(unit); };
 }

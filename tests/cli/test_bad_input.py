@@ -103,7 +103,7 @@ def test_bad_table_on_any_rank(refusal, save, case, ranks):
         "word in a covariate": (
             "id,x,y\na,1,1\na,?,2\na,3,4\n",
             f"{REGRESSION} --varying x",
-            "line 3, column 'x': '?' is not a number",
+            "line 3, column 'x': '?' is not a number; if the cells are labels, write the term as 'factor(x)'",
         ),
         "brackets": ("x,y\n(1.5),1\n(2),2\n3,3\n", "", "line 2, column 'x': '(1.5)' is not a number"),
         "not UTF-8": ("id,x\nKöln,1\n".encode("cp1252"), "", "line 2: this is not UTF-8 text; name the file's"),

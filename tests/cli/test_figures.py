@@ -182,3 +182,9 @@ def test_hazard_ratios_are_drawn_over_the_events(fit, ranks):
     for group, slope in enumerate(slopes):
         np.testing.assert_allclose(in_units(lines[group]), fitted[group], atol=0.02)
         np.testing.assert_allclose(in_units(dots[group])[:, 1], slope * (np.arange(4) - 1.5), atol=0.08)
+
+
+def test_a_factors_base_level_is_named_on_its_axis(fit, make_panel):
+    table = make_panel("gaussian").assign(arm=lambda rows: np.where(rows.x > 0, "placebo", "treated"))
+    page = Page(fit(table, "--model gaussian --unit unit --response y --varying arm --groups group"))
+    assert re.search(r"placebo\s*treated", page.text("curves"))

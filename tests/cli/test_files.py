@@ -299,9 +299,9 @@ def test_a_first_line_of_0_and_1_that_may_be_an_edge_is_one(fit, save, delimiter
 
 
 def test_a_weight_by_another_name_is_pointed_out(fit, save):
-    result = fit(save("id,x\na,1\nb,2\n"), GIVEN, save("from,to,km\na,b,7\n", "edges.csv"))
+    result = fit(save("id,x\na,1\nb,2\n"), GIVEN, save("from,to,flow\na,b,7\n", "edges.csv"))
     assert edges_of(result) == {(0, 1): 7}
-    assert "weights are the column 'km'" in result.stdout
+    assert "weights are the column 'flow'" in result.stdout
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

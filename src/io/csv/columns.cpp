@@ -63,7 +63,8 @@ char find_decimal_mark(const Table& table, const std::vector<std::size_t>& colum
   return '.';
 }
 
-double number_at(const Table& table, std::size_t row, std::size_t column, char decimal_mark) {
+double number_at(const Table& table, std::size_t row, std::size_t column, char decimal_mark,
+                 const ColumnNeed& need) {
   const std::string_view cell = table.cells(column)[row];
   if (is_missing(cell)) return std::nan("");
   const std::optional<double> value = shown_number(cell, decimal_mark);
@@ -73,7 +74,9 @@ double number_at(const Table& table, std::size_t row, std::size_t column, char d
         fmt::format("{} is not a number{}", in_quotes(cell),
                     looks_numeric(cell)
                         ? fmt::format(" with the decimal mark '{}' that the other cells have", decimal_mark)
-                        : ""));
+                    : need.is_term ? fmt::format("; if the cells are labels, write the term as {}",
+                                                 in_quotes("factor(" + table.names()[column] + ")"))
+                                   : ""));
   }
   if (std::isinf(*value)) table.refuse(row, column, fmt::format("{} is infinite", in_quotes(cell)));
   return *value;
@@ -123,7 +126,7 @@ bool is_numeric(const Table& table, std::size_t column) {
 
 /// A column of numbers each, with NaN for a missing cell.
 std::vector<std::vector<double>> read_numbers(Table& table, const std::vector<std::size_t>& columns,
-                                              char decimal_mark) {
+                                              char decimal_mark, const std::vector<ColumnNeed>& needs) {
   std::vector<std::vector<double>> numbers(columns.size());
   for (std::size_t k = 0; k < columns.size(); ++k) numbers[k] = table.take_plain_numbers(columns[k]);
   const auto is_read = [&](double plain) { return decimal_mark == '.' && std::isfinite(plain); };
@@ -135,7 +138,8 @@ std::vector<std::vector<double>> read_numbers(Table& table, const std::vector<st
   table.comm().together([&] {
     for (std::size_t row = 0; row < table.rows(); ++row) {
       for (const std::size_t k : unread) {
-        if (!is_read(numbers[k][row])) numbers[k][row] = number_at(table, row, columns[k], decimal_mark);
+        if (!is_read(numbers[k][row]))
+          numbers[k][row] = number_at(table, row, columns[k], decimal_mark, needs[columns[k]]);
       }
     }
   });
@@ -165,8 +169,8 @@ Frame typed_columns(Table& table, const std::vector<ColumnNeed>& needs) {
     if (has_numbers || needs[column].numbers) numeric.push_back(column);
   }
   const char given_mark = table.format().decimal_mark;
-  std::vector<std::vector<double>> numbers =
-      read_numbers(table, numeric, given_mark != 0 ? given_mark : find_decimal_mark(table, showing_the_mark));
+  std::vector<std::vector<double>> numbers = read_numbers(
+      table, numeric, given_mark != 0 ? given_mark : find_decimal_mark(table, showing_the_mark), needs);
   std::vector<Column> columns(needs.size());
   for (std::size_t k = 0; k < numeric.size(); ++k) columns[numeric[k]].numbers = std::move(numbers[k]);
   for (std::size_t k = 0; k < needs.size(); ++k) {
