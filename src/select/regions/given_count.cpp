@@ -8,6 +8,14 @@
 namespace pairfuse {
 namespace {
 
+/// No fit makes up for this share of a floor.
+constexpr double kLeastShortfall = 0.01;
+/// Changes below this share of the whole deviance are rounding error.
+constexpr double kRounding = 1e-11;
+/// The work, in visits to blocks: enough for a small map to settle, and a few passes over a large one.
+constexpr std::size_t kLeastVisits = 3'000'000;
+constexpr std::size_t kVisitsPerBlock = 30;
+
 /// Moves single blocks across borders while that helps. To leave a local optimum it merges two neighbouring
 /// regions and splits one along a random spanning tree, and undoes that if the moves do not make it pay.
 class LocalSearch {
@@ -21,15 +29,13 @@ class LocalSearch {
         marks_(blocks.size()),
         is_queued_(blocks.size()),
         scratch_(form_.width()),
-        // No fit makes up for a hundredth of a floor.
-        per_shortfall_(100 * blocks.squares + 1),
-        tolerance_(1e-11 * blocks.squares) {
+        per_shortfall_(blocks.squares / kLeastShortfall + 1),
+        tolerance_(kRounding * blocks.squares) {
     for (std::size_t region = 0; region < start.count; ++region) costs_.push_back(cost(regions_[region]));
   }
 
   std::optional<Labels> run() && {
-    // In visits to blocks: enough for a small map to settle, and a few passes over a large one.
-    const std::size_t budget = 3'000'000 + 30 * blocks_.size();
+    const std::size_t budget = kLeastVisits + kVisitsPerBlock * blocks_.size();
     // Uphill steps start at about this share of a block's deviance, and fall to nothing.
     constexpr double kFirstUphill = 0.5;
     for (Local block = 0; block < blocks_.size(); ++block) enqueue(block);

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "select/regions/log_bins.hpp"
+#include "base/log_bins.hpp"
 
 namespace pairfuse {
 namespace {

@@ -3,9 +3,9 @@
 #include <Eigen/Cholesky>
 #include <cmath>
 
+#include "base/log_bins.hpp"
 #include "base/rows.hpp"
 #include "base/vectors.hpp"
-#include "select/regions/log_bins.hpp"
 #include "select/regions/noise_terms.hpp"
 #include "select/regions/trend.hpp"
 

@@ -53,6 +53,23 @@ void RecordForm::eliminate(const double* h, const double* vector, double* scores
   }
 }
 
+// By Sherman and Morrison's formula. Where H is singular b lies in its range, and the correction vanishes.
+double RecordForm::rank_one_gain(const double* record) const {
+  const std::size_t p = shape_.p;
+  const double* diagonal = record + p;
+  const double* v = diagonal + p;
+  double bb = 0;
+  double bv = 0;
+  double rest = v[p];
+  for (std::size_t k = 0; k < p; ++k) {
+    const double inverse = diagonal[k] > 0 ? 1 / diagonal[k] : 0;
+    bb += record[k] * record[k] * inverse;
+    bv += record[k] * v[k] * inverse;
+    rest -= v[k] * v[k] * inverse;
+  }
+  return bb + (rest > kLeastPivot * v[p] ? bv * bv / rest : 0);
+}
+
 double RecordForm::deviance(const double* record, const double* departure) const {
   const std::size_t p = shape_.p;
   const double* h = record + p;

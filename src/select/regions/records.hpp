@@ -26,6 +26,7 @@ class RecordForm {
     const std::size_t p = shape_.p;
     if (shape_.curvature == Curvature::isotropic)
       return record[p] > 0 ? dot(record, record, p) / record[p] : 0;
+    if (shape_.curvature == Curvature::rank_one) return rank_one_gain(record);
     standardise(record + p, record, scores_.data(), pivots_.data());
     return dot(scores_.data(), scores_.data(), p);
   }
@@ -54,6 +55,7 @@ class RecordForm {
   [[nodiscard]] const double* factor(std::size_t k) const { return &factors_[k * shape_.p]; }
 
  private:
+  double rank_one_gain(const double* record) const;
   void eliminate(const double* h, const double* vector, double* scores, double* pivots) const;
 
   Shape shape_;

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/log_bins.hpp"
 #include "base/random.hpp"
 #include "model/forms.hpp"
-#include "select/regions/log_bins.hpp"
 #include "select/regions/records.hpp"
 #include "solver/estimates.hpp"
 #include "solver/solver.hpp"

@@ -5,8 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/buckets.hpp"
-#include "base/random.hpp"
+#include "base/log_bins.hpp"
 #include "base/vectors.hpp"
 #include "parallel/stop.hpp"
 #include "select/shapes/covariances.hpp"
@@ -18,6 +17,12 @@ namespace {
 /// A round of EM lists each point's likely clusters and chooses the model once, and then takes a few steps.
 constexpr int kStepsPerRound = 4;
 constexpr int kMostRounds = 15;
+/// EM ends when a round gains less than this, in all and for each point,
+constexpr double kLeastGain = 0.5;
+constexpr double kLeastGainPerPoint = 5e-4;
+/// or when so many rounds like the last would not reach the fit to beat, for it slows down.
+constexpr double kRoundsInHand = 4;
+/// A membership below this is dropped for a round.
 constexpr double kNegligible = 1e-3;
 /// The background's share when it is first tried.
 constexpr double kTrialBackground = 0.02;
@@ -59,11 +64,11 @@ class Em {
         if (step == 0 || (step == 2 && round == 0)) choose_tails();
       }
       score();
-      // EM slows down, so that the rounds left gain less than a few like the last.
       const double gain = last - bic_;
       last = bic_;
       if (has_changed) continue;
-      if (gain < 0.5 + 5e-4 * static_cast<double>(cloud_.size()) || fit_.criterion - 4 * gain > to_beat)
+      if (gain < kLeastGain + kLeastGainPerPoint * static_cast<double>(cloud_.size()) ||
+          fit_.criterion - kRoundsInHand * gain > to_beat)
         break;
     }
     return std::move(*this).finish();
@@ -100,6 +105,8 @@ class Em {
     Scatters scatters{std::vector<double>(mixture.size()), Matrix(mixture.size(), p_ * p_), cloud_.floors};
     // Sums are of the distances from the old centres, which keeps their digits.
     Matrix moves(mixture.size(), p_ + 1);
+    // Otherwise only the diagonals of the products are read.
+    const bool is_full = choose_form || fit_.form.structure == CovarianceForm::Structure::full;
     double background = 0;
     with_size(p_, [&](auto p) {
       std::array<double, Embedding::kMostDimensions> away{};
@@ -117,7 +124,9 @@ class Em {
           for (std::size_t k = 0; k < p; ++k) {
             away[k] = cloud_.points[point][k] - mixture.centres[cluster][k];
             moves[cluster][k] += weight * away[k];
-            add_scaled(scatters.products[cluster] + k * p, weight * away[k], away.data(), k + 1);
+            double* products = scatters.products[cluster] + k * p;
+            if (is_full) add_scaled(products, weight * away[k], away.data(), k);
+            products[k] += weight * away[k] * away[k];
           }
         }
       }
@@ -147,23 +156,21 @@ class Em {
 
   /// The degrees of freedom, with a common factor on the scales, that suit the points' distances best.
   void choose_tails() {
-    // Distances are counted in bins, eight to a doubling.
-    constexpr std::size_t kBins = 400;
-    std::array<std::pair<double, double>, kBins> bins{};
+    using Bins = LogBins<3, 32>;
+    std::array<std::pair<double, double>, Bins::kCount> bins{};
     for (std::size_t point = 0; point < cloud_.size(); ++point) {
       for (const Membership& member : members_of(point)) {
-        const double place = std::clamp(8 * std::log2(member.squared_distance) + 80, 0.0, kBins - 1.0);
-        auto& [count, sum] = bins[static_cast<std::size_t>(place)];
+        auto& [count, sum] = bins[Bins::of(member.squared_distance)];
         count += member.probability * (1 - backgrounds_[point]);
         sum += member.probability * (1 - backgrounds_[point]) * member.squared_distance;
       }
     }
     const auto p = static_cast<double>(p_);
     const auto deviance = [&](double freedom, double factor) {
-      const double height = log_student_height(freedom, p) - p / 2 * std::log(factor);
+      const double height = log_student_constant(freedom, p) - p / 2 * std::log(factor);
       double total = freedom == Ellipses::kNormal ? 0 : cloud_.parameter_cost;
       for (const auto& [count, sum] : bins)
-        total -= count > 0 ? 2 * count * (height + log_student_fall(freedom, p, sum / count / factor)) : 0;
+        total -= count > 0 ? 2 * count * (height + log_student_kernel(freedom, p, sum / count / factor)) : 0;
       return total;
     };
     // The factor keeps a point at the typical distance as far out.
@@ -184,12 +191,15 @@ class Em {
     Ellipses& mixture = fit_.mixture;
     const double was = mixture.background_density * volume_;
     if (was == 0 && (has_tried_background_ || cloud_.size() < kFewestForBackground)) return false;
+    // These keep the terms finite.
+    constexpr double kLeastShare = 1e-30;
+    constexpr double kLargestExponent = 600;
     double gain = 0;
     for (std::size_t point = 0; point < cloud_.size(); ++point) {
-      gain += was > 0
-                  ? std::log((1 - was) / std::max(1 - backgrounds_[point], 1e-30))
-                  : std::log(1 - kTrialBackground +
-                             kTrialBackground / volume_ * std::exp(std::min(-log_densities_[point], 600.0)));
+      gain += was > 0 ? std::log((1 - was) / std::max(1 - backgrounds_[point], kLeastShare))
+                      : std::log(1 - kTrialBackground +
+                                 kTrialBackground / volume_ *
+                                     std::exp(std::min(-log_densities_[point], kLargestExponent)));
     }
     if (was > 0 ? 2 * gain > cloud_.parameter_cost : gain <= 0 && mixture.freedom == Ellipses::kNormal)
       return false;
@@ -258,34 +268,6 @@ class Em {
 std::optional<EllipseFit> fit_ellipses(const Cloud& cloud, const std::vector<Local>& labels,
                                        std::size_t count, double to_beat) {
   return Em(cloud, labels, count).run(to_beat);
-}
-
-double cross_validated(const Cloud& cloud, const EllipseFit& fit) {
-  constexpr std::size_t kFolds = 5;
-  const std::size_t p = cloud.points.columns();
-  double deviance = -2 * cloud.log_jacobian;
-  for (std::size_t fold = 0; fold < kFolds; ++fold) {
-    std::vector<Local> kept;
-    std::vector<Local> held_out;
-    for (Local point = 0; point < cloud.size(); ++point)
-      (scramble(point) % kFolds == fold ? held_out : kept).push_back(point);
-    Cloud training = cloud;
-    training.points = Matrix(kept.size(), p, take_rows(cloud.points.values(), kept, p));
-    training.inflations = take_rows(cloud.inflations, kept);
-    const std::optional<EllipseFit> trained =
-        kept.empty() ? std::nullopt
-                     : fit_ellipses(training, take_rows(fit.labels, kept), fit.mixture.size(),
-                                    std::numeric_limits<double>::infinity());
-    if (!trained) return std::numeric_limits<double>::infinity();
-    for (const Local point : held_out) {
-      std::vector<Membership> members;
-      trained->mixture.list_nearby(cloud.points[point], members);
-      deviance -=
-          2 * trained->mixture.evaluate(cloud.points[point], cloud.inflations[point], members).log_density;
-    }
-  }
-  // The folds start from labels that saw all points, which flatters large mixtures by about AIC's charge.
-  return fit.criterion + deviance - fit.deviance + 2 * fit.parameters - cloud.cost_of(fit.parameters);
 }
 
 }  // namespace pairfuse

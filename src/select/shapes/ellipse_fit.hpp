@@ -50,7 +50,4 @@ struct EllipseFit {
 std::optional<EllipseFit> fit_ellipses(const Cloud& cloud, const std::vector<Local>& labels,
                                        std::size_t count, double to_beat);
 
-/// The fit's criterion, with the deviance of five held-out folds in place of its BIC.
-double cross_validated(const Cloud& cloud, const EllipseFit& fit);
-
 }  // namespace pairfuse

@@ -36,12 +36,15 @@ Split split_along(const Matrix& points, const std::vector<Local>& members,
   std::size_t cut = 0;
   double sum = 0;
   // A few points at one end are a tail, which the mixture has another account of.
-  const std::size_t margin = std::max<std::size_t>(places.size() / 10, 1);
+  constexpr std::size_t kPointsPerTailPoint = 10;
+  // Keeps the logarithm finite where the two sides are two values.
+  constexpr double kLeastWithin = 1e-12;
+  const std::size_t margin = std::max<std::size_t>(places.size() / kPointsPerTailPoint, 1);
   for (std::size_t left = 1; left + margin <= places.size() && squares > 0; ++left) {
     sum += places[left - 1].first;
     if (left < margin) continue;
     const double share = static_cast<double>(left) / count;
-    const double within = std::max(1 - sum * sum / (count * share * (1 - share) * squares), 1e-12);
+    const double within = std::max(1 - sum * sum / (count * share * (1 - share) * squares), kLeastWithin);
     const double gain =
         count * (share * std::log(share) + (1 - share) * std::log(1 - share) - std::log(within) / 2);
     if (gain > best.gain) best.gain = gain, cut = left;
@@ -93,7 +96,7 @@ bool EllipseSearch::offer(const std::vector<Local>& labels) {
   const double to_beat =
       known == fits_.end() ? std::numeric_limits<double>::infinity() : known->second.criterion - 1;
   std::optional<EllipseFit> fit = fit_ellipses(cloud_, start, count, to_beat);
-  if (fit) fit->criterion += price_(fit->labels);
+  if (fit) fit->criterion += penalty_(fit->labels);
   if (!fit || fit->criterion >= to_beat) return false;
   std::vector<std::size_t> sizes(count);
   for (const Local label : fit->labels) ++sizes[label];
@@ -158,16 +161,17 @@ void EllipseSearch::offer_splits(std::size_t count) {
   }
   std::ranges::stable_sort(splits, std::greater<>(), &Split::gain);
   // All splits that pay by themselves are also made at once.
-  const double price = cloud_.parameter_cost * static_cast<double>(cloud_.points.columns() + 1) / 2;
+  const double penalty = cloud_.parameter_cost * static_cast<double>(cloud_.points.columns() + 1) / 2;
   std::vector<Local> all = fit.labels;
   for (std::size_t k = 0; k < splits.size(); ++k) {
-    for (const Local point : splits[k].leaving) all[point] = splits[k].gain > price ? count + k : all[point];
+    for (const Local point : splits[k].leaving)
+      all[point] = splits[k].gain > penalty ? count + k : all[point];
     if (k >= kMovesTried) continue;
     std::vector<Local> labels = fit.labels;
     for (const Local point : splits[k].leaving) labels[point] = static_cast<Local>(count);
     offer(labels);
   }
-  if (splits.size() > 1 && splits[1].gain > price) offer(all);
+  if (splits.size() > 1 && splits[1].gain > penalty) offer(all);
 }
 
 void EllipseSearch::offer_merges(std::size_t count) {
@@ -188,7 +192,7 @@ void EllipseSearch::offer_merges(std::size_t count) {
   offer_moved(static_cast<Local>(std::ranges::min_element(heights) - heights.begin()), kNoLocal);
 }
 
-void EllipseSearch::climb() {
+void EllipseSearch::split_and_merge() {
   for (double last = std::numeric_limits<double>::infinity();
        best() != nullptr && best()->criterion < last;) {
     last = best()->criterion;

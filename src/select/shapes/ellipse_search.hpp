@@ -13,18 +13,18 @@ namespace pairfuse {
 class EllipseSearch {
  public:
   /// What a partition adds to the criterion; never negative.
-  using Price = std::function<double(const std::vector<Local>&)>;
+  using Penalty = std::function<double(const std::vector<Local>&)>;
 
   /// A mixture with a cluster of fewer than `least_size` points is not kept.
-  EllipseSearch(Cloud cloud, std::size_t least_size, Price price)
-      : cloud_(std::move(cloud)), least_size_(least_size), price_(std::move(price)) {}
+  EllipseSearch(Cloud cloud, std::size_t least_size, Penalty penalty)
+      : cloud_(std::move(cloud)), least_size_(least_size), penalty_(std::move(penalty)) {}
 
   /// Fits a mixture from these labels, which count from 0. True if it is the best of its size so far.
   bool offer(const std::vector<Local>& labels);
   /// Offers the partition of k-means, from centres that are spread as k-means++ spreads them.
   void offer_k_means(std::size_t count, std::uint64_t seed);
   /// Splits and merges the clusters of the best mixture for as long as that improves it.
-  void climb();
+  void split_and_merge();
   /// The same for the mixture of this size, with a merge for every split.
   void exchange(std::size_t count);
 
@@ -39,7 +39,7 @@ class EllipseSearch {
 
   Cloud cloud_;
   std::size_t least_size_;
-  Price price_;
+  Penalty penalty_;
   std::map<std::size_t, EllipseFit> fits_;
   std::set<std::uint64_t> tried_;  // Hashes of the labels offered.
 };

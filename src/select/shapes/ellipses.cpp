@@ -14,31 +14,36 @@
 namespace pairfuse {
 namespace {
 
+/// A point is compared with so many of the nearest clusters, which keeps the work linear in their number.
 constexpr std::size_t kMostNearby = 16;
+/// A term whose logarithm is so far below the largest does not change their sum.
+constexpr double kLogRounding = 40;
 
 }  // namespace
 
 double CovarianceForm::parameters(std::size_t clusters, std::size_t dimensions) const {
   const auto count = static_cast<double>(clusters);
   const auto p = static_cast<double>(dimensions);
-  const double each = outline == Outline::round ? 1 : outline == Outline::diagonal ? p : p * (p + 1) / 2;
+  const double each = structure == Structure::round      ? 1
+                      : structure == Structure::diagonal ? p
+                                                         : p * (p + 1) / 2;
   return sharing == Sharing::common ? each : sharing == Sharing::own_size ? each + count - 1 : each * count;
 }
 
 std::string CovarianceForm::name() const {
-  constexpr std::array kOutlines{"round", "diagonal", "full"};
+  constexpr std::array kStructures{"round", "diagonal", "full"};
   constexpr std::array kSharings{"one covariance", "proportional covariances", "own covariances"};
   return std::string(kSharings.at(static_cast<std::size_t>(sharing))) + " (" +
-         kOutlines.at(static_cast<std::size_t>(outline)) + ")";
+         kStructures.at(static_cast<std::size_t>(structure)) + ")";
 }
 
-double log_student_height(double freedom, double dimensions) {
+double log_student_constant(double freedom, double dimensions) {
   if (freedom == Ellipses::kNormal) return -dimensions / 2 * std::log(2 * std::numbers::pi);
   return log_gamma((freedom + dimensions) / 2) - log_gamma(freedom / 2) -
          dimensions / 2 * std::log(freedom * std::numbers::pi);
 }
 
-double log_student_fall(double freedom, double dimensions, double squared_distance) {
+double log_student_kernel(double freedom, double dimensions, double squared_distance) {
   return freedom == Ellipses::kNormal
              ? -squared_distance / 2
              : -(freedom + dimensions) / 2 * std::log(1 + squared_distance / freedom);
@@ -49,10 +54,15 @@ void Ellipses::prepare() {
   std::iota(ids.begin(), ids.end(), 0);
   index = size() > kMostNearby ? NeighbourIndex::build(centres, ids, kMostNearby) : nullptr;
   const std::size_t p = dimensions();
-  log_heights.assign(size(), log_student_height(freedom, static_cast<double>(p)));
+  log_heights.assign(size(), log_student_constant(freedom, static_cast<double>(p)));
+  is_diagonal = true;
   for (std::size_t cluster = 0; cluster < size(); ++cluster) {
     log_heights[cluster] += std::log(shares[cluster]);
-    for (std::size_t k = 0; k < p; ++k) log_heights[cluster] += std::log(whiteners[cluster][k * p + k]);
+    for (std::size_t k = 0; k < p; ++k) {
+      const double* row = whiteners[cluster] + k * p;
+      log_heights[cluster] += std::log(row[k]);
+      is_diagonal = is_diagonal && dot(row, row, k) == 0;
+    }
   }
 }
 
@@ -74,19 +84,20 @@ Ellipses::Density Ellipses::evaluate(const double* point, double inflation,
       double squares = 0;
       for (std::size_t k = 0; k < p; ++k) {
         away[k] = point[k] - centres[member.cluster][k];
-        const double whitened = dot(whiteners[member.cluster] + k * p, away.data(), k + 1);
+        const double* row = whiteners[member.cluster] + k * p;
+        const double whitened = is_diagonal ? row[k] * away[k] : dot(row, away.data(), k + 1);
         squares += whitened * whitened;
       }
       member.squared_distance = squares / inflation;
       member.probability =
-          log_heights[member.cluster] + log_student_fall(freedom, count, squares / inflation);
+          log_heights[member.cluster] + log_student_kernel(freedom, count, squares / inflation);
       top = std::max(top, member.probability);
     }
   });
   double sum = 0;
   for (Membership& member : memberships) {
     const double below = top - member.probability;
-    sum += member.probability = below == 0 ? 1 : below > 40 ? 0 : std::exp(-below);
+    sum += member.probability = below == 0 ? 1 : below > kLogRounding ? 0 : std::exp(-below);
   }
   for (Membership& member : memberships) member.probability /= sum;
   const double log_density =

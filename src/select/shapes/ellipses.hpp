@@ -12,13 +12,13 @@ namespace pairfuse {
 
 /// Which covariances a mixture allows.
 struct CovarianceForm {
-  enum class Outline { round, diagonal, full };
+  enum class Structure { round, diagonal, full };
   enum class Sharing { common, own_size, own };
 
   [[nodiscard]] double parameters(std::size_t clusters, std::size_t dimensions) const;
   [[nodiscard]] std::string name() const;
 
-  Outline outline = Outline::round;
+  Structure structure = Structure::round;
   Sharing sharing = Sharing::common;
 };
 
@@ -51,21 +51,22 @@ struct Ellipses {
   Density evaluate(const double* point, double inflation, std::span<Membership> memberships) const;
 
   Matrix centres;
-  Matrix
-      whiteners;  ///< Per cluster, the lower triangular W for which W'W is the inverse of its scale matrix.
+  /// Per cluster, the lower triangular W for which W'W is the inverse of its scale matrix.
+  Matrix whiteners;
   std::vector<double> shares;
   double freedom = kNormal;
   double background_density = 0;  ///< The background's share over its volume.
-  double least_density =
-      0;  ///< That of a single point spread over this volume. Below it, a point is an outlier.
+  /// That of a single point spread over this volume. Below it, a point is an outlier.
+  double least_density = 0;
 
   std::vector<double> log_heights = {};                   ///< Of each cluster at its centre, by `prepare`.
+  bool is_diagonal = false;                               ///< All whiteners are, by `prepare`.
   std::shared_ptr<const NeighbourIndex> index = nullptr;  ///< Of the centres if they are many, by `prepare`.
 };
 
-/// The logarithm of a standard Student's density in this many dimensions: at its centre, and its fall from
-/// there.
-double log_student_height(double freedom, double dimensions);
-double log_student_fall(double freedom, double dimensions, double squared_distance);
+/// The logarithm of a standard Student's density in this many dimensions: that at its centre, and what a
+/// distance adds to it.
+double log_student_constant(double freedom, double dimensions);
+double log_student_kernel(double freedom, double dimensions, double squared_distance);
 
 }  // namespace pairfuse

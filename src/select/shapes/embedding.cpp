@@ -13,6 +13,9 @@
 namespace pairfuse {
 namespace {
 
+/// A length or a variance below this share of the largest is rounding error.
+constexpr double kRounding = 1e-12;
+
 std::pair<double, double> mean_and_variance(const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
@@ -27,7 +30,8 @@ std::pair<double, double> centre_and_spread(std::vector<double> values) {
   std::ranges::sort(values);
   if (values.empty()) return {0, 0};
   if (values.front() == values.back()) return {values.front(), 0};
-  const std::size_t tail = values.size() / 50;
+  constexpr std::size_t kValuesPerTailValue = 50;
+  const std::size_t tail = values.size() / kValuesPerTailValue;
   const double low = values[tail];
   const double high = values[values.size() - 1 - tail];
   for (double& value : values) value = high > low ? std::clamp(value, 2 * low - high, 2 * high - low) : value;
@@ -47,7 +51,7 @@ std::vector<double> orthonormalise(Matrix& rows) {
     for (std::size_t earlier = 0; earlier < row; ++earlier)
       add_scaled(rows[row], -dot(rows[row], rows[earlier], p), rows[earlier], p);
     lengths[row] = std::sqrt(dot(rows[row], rows[row], p));
-    const double factor = lengths[row] > 1e-12 * lengths[0] ? 1 / lengths[row] : 0;
+    const double factor = lengths[row] > kRounding * lengths[0] ? 1 / lengths[row] : 0;
     for (std::size_t k = 0; k < p; ++k) rows[row][k] *= factor;
   }
   return lengths;
@@ -76,7 +80,7 @@ Matrix principal_axes(const Matrix& points, std::size_t varying) {
       std::pow(1 + std::sqrt(static_cast<double>(varying) / static_cast<double>(points.rows())), 2);
   double left = dot(points[0], points[0], points.values().size());
   std::size_t kept = 2;
-  for (std::size_t axis = 0; axis < axes.rows() && squares[axis] > 1e-12 * squares[0]; ++axis) {
+  for (std::size_t axis = 0; axis < axes.rows() && squares[axis] > kRounding * squares[0]; ++axis) {
     if (squares[axis] <= edge * left / static_cast<double>(varying - axis)) break;
     kept = std::max(kept, axis + 1);
     left -= squares[axis];
@@ -85,32 +89,41 @@ Matrix principal_axes(const Matrix& points, std::size_t varying) {
   return {kept, p, std::move(axes.values())};
 }
 
+/// The sums of products of these columns about their means.
+std::vector<double> centred_products(std::vector<std::vector<double>> columns) {
+  for (std::vector<double>& column : columns) {
+    const double mean = mean_and_variance(column).first;
+    for (double& value : column) value -= mean;
+  }
+  std::vector<double> products;
+  for (const std::vector<double>& column : columns) {
+    for (const std::vector<double>& other : columns)
+      products.push_back(dot(column.data(), other.data(), column.size()));
+  }
+  return products;
+}
+
 /// Gives the factor 0 to each column that is a combination of earlier ones, as the last of some shares is.
 void drop_dependent(const Matrix& points, Matrix& scales) {
   std::vector<std::size_t> varying;
-  std::vector<std::vector<double>> centred;
+  std::vector<std::vector<double>> scaled;
   for (std::size_t k = 0; k < points.columns(); ++k) {
     if (scales[1][k] == 0) continue;
     varying.push_back(k);
-    std::vector<double>& values = centred.emplace_back(observed_column(points, k));
+    std::vector<double>& values = scaled.emplace_back(observed_column(points, k));
     for (double& value : values) value = (value - scales[0][k]) * scales[1][k];
-    const double mean = mean_and_variance(values).first;
-    for (double& value : values) value -= mean;
   }
-  std::vector<double> gram;
-  std::vector<double> lengths;
-  for (const std::vector<double>& column : centred) {
-    for (const std::vector<double>& other : centred)
-      gram.push_back(dot(column.data(), other.data(), column.size()));
-    // Not the column's own length, which a wild row would set.
-    lengths.push_back(
-        std::min(dot(column.data(), column.data(), column.size()), static_cast<double>(column.size())));
-  }
+  const std::vector<double> gram = centred_products(std::move(scaled));
+  // Not each column's own length, which a wild row would set.
+  std::vector<double> lengths(varying.size());
+  for (std::size_t k = 0; k < lengths.size(); ++k)
+    lengths[k] = std::min(gram[k * lengths.size() + k], static_cast<double>(points.rows()));
   for (const std::size_t k : dependent_columns(gram, lengths)) scales[1][varying[k]] = 0;
 }
 
-/// Returns the logarithm of the slope.
-double bend(double& value, double curvature, double least) {
+/// Sets x to log(1 + c x) / c, continued by its tangent where 1 + c x < `least`. Returns the logarithm of the
+/// slope.
+double shifted_log(double& value, double curvature, double least) {
   if (curvature == 0) return 0;
   const double argument = 1 + curvature * value;
   const double held = std::max(argument, least);
@@ -119,10 +132,10 @@ double bend(double& value, double curvature, double least) {
   return -logarithm;
 }
 
-/// The deviance of a normal distribution for the bent values, but for a constant.
-double bent_deviance(std::vector<double> values, double curvature) {
+/// The deviance of a normal distribution for the logged values, but for a constant.
+double logged_deviance(std::vector<double> values, double curvature) {
   double log_jacobian = 0;
-  for (double& value : values) log_jacobian += bend(value, curvature, 0);
+  for (double& value : values) log_jacobian += shifted_log(value, curvature, 0);
   return static_cast<double>(values.size()) * std::log(mean_and_variance(values).second) - 2 * log_jacobian;
 }
 
@@ -166,26 +179,57 @@ Embedding Embedding::fit(const Matrix& points, bool standardise) {
   return embedding;
 }
 
+std::optional<Embedding> Embedding::sphered(const Matrix& embedded) const {
+  // The variance inflation factor at which regressors are usually called collinear.
+  constexpr double kCollinear = 10;
+  const std::size_t p = dimensions();
+  if (is_projection() || embedded.rows() <= 2 * p) return std::nullopt;
+  std::vector<std::vector<double>> coordinates;
+  for (std::size_t k = 0; k < p; ++k) coordinates.push_back(observed_column(embedded, k));
+  std::vector<double> covariance = centred_products(std::move(coordinates));
+  for (double& entry : covariance) entry /= static_cast<double>(embedded.rows());
+  const std::vector<double> whitener = inverse_cholesky(covariance, p);
+  Embedding found{columns, Matrix(p, columns.columns()), {}};
+  double inflation = 0;
+  for (std::size_t k = 0; k < p; ++k) {
+    double precision = 0;
+    for (std::size_t row = k; row < p; ++row) {
+      const double entry = whitener[row * p + k];
+      precision += entry * entry;
+      if (axes.rows() > 0) {
+        add_scaled(found.axes[row], entry, axes[k], axes.columns());
+      } else {
+        found.axes[row][k] = entry;
+      }
+    }
+    inflation = std::max(inflation, precision * covariance[k * p + k]);
+    found.log_determinant += std::log(whitener[k * p + k]);
+  }
+  if (!(inflation > kCollinear && std::isfinite(found.log_determinant))) return std::nullopt;
+  return found;
+}
+
 Embedding Embedding::with_logarithms(const Matrix& embedded) const {
-  Embedding bent = *this;
-  bent.bends = Matrix(2, dimensions());
+  Embedding logged = *this;
+  logged.bends = Matrix(2, dimensions());
   for (std::size_t k = 0; k < dimensions(); ++k) {
     const std::vector<double> values = observed_column(embedded, k);
     const auto [low, high] = std::ranges::minmax(values);
     if (!(low < 0 && high > 0)) continue;
-    double least = bent_deviance(values, 0) - std::log(static_cast<double>(values.size()));
+    double least = logged_deviance(values, 0) - std::log(static_cast<double>(values.size()));
     for (const double end : {low, high}) {
+      // The values of 1 + c x that are tried at the end of the short tail.
       for (const double at_end : {0.8, 0.6, 0.4, 0.25, 0.15, 0.08, 0.04, 0.02, 0.01}) {
         const double curvature = (at_end - 1) / end;
-        const double deviance = bent_deviance(values, curvature);
+        const double deviance = logged_deviance(values, curvature);
         if (deviance >= least) continue;
         least = deviance;
-        bent.bends[0][k] = curvature;
-        bent.bends[1][k] = at_end;
+        logged.bends[0][k] = curvature;
+        logged.bends[1][k] = at_end;
       }
     }
   }
-  return bent;
+  return logged;
 }
 
 std::size_t Embedding::logarithms() const {
@@ -222,7 +266,7 @@ double Embedding::apply(const double* point, double* embedded) const {
   }
   double log_jacobian = 0;
   for (std::size_t k = 0; k < bends.columns(); ++k)
-    log_jacobian += bend(embedded[k], bends[0][k], bends[1][k]);
+    log_jacobian += shifted_log(embedded[k], bends[0][k], bends[1][k]);
   return log_jacobian;
 }
 
@@ -231,6 +275,7 @@ Matrix Embedding::apply(const Matrix& points, double& log_jacobian) const {
   for (std::size_t row = 0; row < points.rows(); ++row) log_jacobian += apply(points[row], embedded[row]);
   for (std::size_t k = 0; k < columns.columns() && !is_projection(); ++k)
     log_jacobian += columns[1][k] > 0 ? static_cast<double>(points.rows()) * std::log(columns[1][k]) : 0;
+  log_jacobian += static_cast<double>(points.rows()) * log_determinant;
   return embedded;
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "select/shapes/ellipse_search.hpp"
 #include "select/shapes/point_sample.hpp"
-#include "select/shapes/view.hpp"
+#include "select/shapes/scaling.hpp"
 
 namespace pairfuse {
 
@@ -16,7 +17,7 @@ struct MixtureFamily {
     double parameter_cost;
     double overlap_cost;
     std::size_t least_size;
-    EllipseSearch::Price price;
+    EllipseSearch::Penalty penalty;
   };
 
   [[nodiscard]] std::string name_of(const EllipseFit& fit) const;
@@ -26,9 +27,9 @@ struct MixtureFamily {
   EllipseSearch search;
 };
 
-/// The plain family first, and then those with logarithms or weights, if the sample's continuous `values` are
-/// skewed or its weights differ.
-std::vector<MixtureFamily> families_of(const PointSample& sample, const Matrix& values, const View& view,
-                                       const MixtureFamily::Terms& terms);
+/// The plain family on the first scaling, and then those with logarithms or weights, if the sample's
+/// continuous `values` are skewed or its weights differ.
+std::vector<MixtureFamily> families_of(const PointSample& sample, const Matrix& values,
+                                       std::span<const Scaling> scalings, const MixtureFamily::Terms& terms);
 
 }  // namespace pairfuse

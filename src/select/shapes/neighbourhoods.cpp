@@ -72,9 +72,11 @@ double Neighbourhoods::deviance() const {
   std::vector<double> terms(length_);
   double least = std::numeric_limits<double>::infinity();
   // The kernels' variance, as a multiple of s² / p, falls until the likelihood does.
+  constexpr double kShrinkage = 0.7;
+  constexpr int kMostSteps = 12;
   for (int step = 0;; ++step) {
     heed_stop();
-    const double variance = 2 * std::pow(0.7, step) / p;
+    const double variance = 2 * std::pow(kShrinkage, step) / p;
     double deviance = 0;
     for (std::size_t point = 0; point < size(); ++point) {
       std::ranges::transform(of(point), terms.begin(), [&](const Link& link) {
@@ -89,12 +91,12 @@ double Neighbourhoods::deviance() const {
       deviance += p * std::log(2 * std::numbers::pi * variance) -
                   2 * (top + std::log(sum / static_cast<double>(size() - 1)));
     }
-    if (!(deviance < least) || step == 12) return std::min(least, deviance);
+    if (!(deviance < least) || step == kMostSteps) return std::min(least, deviance);
     least = deviance;
   }
 }
 
-double Neighbourhoods::leak(const std::vector<Local>& labels) const {
+double Neighbourhoods::cut_share(const std::vector<Local>& labels) const {
   std::vector<std::size_t> sizes(std::ranges::max(labels) + 1);
   for (const Local label : labels) ++sizes[label];
   double cut = 0;
@@ -109,7 +111,7 @@ double Neighbourhoods::leak(const std::vector<Local>& labels) const {
   return volume > 0 ? cut / volume : 0;
 }
 
-double Neighbourhoods::mean_leak(const std::vector<Local>& labels) const {
+double Neighbourhoods::normalised_cut(const std::vector<Local>& labels) const {
   std::vector<double> cuts(std::ranges::max(labels) + 1);
   std::vector<double> volumes(cuts.size());
   for (std::size_t point = 0; point < size(); ++point) {

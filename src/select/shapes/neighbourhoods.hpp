@@ -38,9 +38,9 @@ class Neighbourhoods {
   /// −2 log L of a kernel density estimate, each point under the kernels of the others.
   [[nodiscard]] double deviance() const;
   /// The share of the links' weight that joins different clusters.
-  [[nodiscard]] double leak(const std::vector<Local>& labels) const;
+  [[nodiscard]] double cut_share(const std::vector<Local>& labels) const;
   /// The mean over the clusters of that share among their own links: the normalised cut, per cluster.
-  [[nodiscard]] double mean_leak(const std::vector<Local>& labels) const;
+  [[nodiscard]] double normalised_cut(const std::vector<Local>& labels) const;
   /// Labels for the groups that stand far apart for their own smallest distances, however few their points.
   [[nodiscard]] std::vector<Local> islands() const;
   /// Moves points to the cluster that has most of their links' weight. No cluster is emptied.

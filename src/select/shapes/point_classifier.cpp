@@ -15,6 +15,8 @@ constexpr std::size_t kCompletions = 8;
 /// Where points lie this much farther apart than is usual in their cluster, background is as likely as not.
 /// In the plane, that is a ninth of the density.
 constexpr double kBackgroundSpacing = 3;
+/// The odds of background rise with this power of the spacing, from 1 in 700 at the usual one.
+constexpr double kBackgroundPower = 6;
 constexpr double kNegligible = 1e-12;
 
 void add_to(Placement& placement, Local cluster, double probability) {
@@ -77,7 +79,7 @@ void PointClassifier::add_by_neighbours(std::span<const Neighbour> nearest, doub
     add_to(placement, shapes.labels[nearest[k].id], share * votes[k] / total);
     usual += votes[k] / total * median_spacings_[shapes.labels[nearest[k].id]];
   }
-  placement.background += share / (1 + std::pow(kBackgroundSpacing * usual / spacing, 6));
+  placement.background += share / (1 + std::pow(kBackgroundSpacing * usual / spacing, kBackgroundPower));
 }
 
 std::vector<Placement> PointClassifier::classify(const Matrix& points,
@@ -85,8 +87,8 @@ std::vector<Placement> PointClassifier::classify(const Matrix& points,
   const Donors donors(model_.donors, donor_scales_[1]);
   const std::size_t p = model_.embedding.dimensions();
   std::vector<double> embedded;
-  std::vector<std::pair<std::size_t, double>>
-      origins;  // Of each embedded row: its point, and its share of it.
+  // Of each embedded row: its point, and its share of it.
+  std::vector<std::pair<std::size_t, double>> origins;
   const auto embed = [&](const double* values, std::size_t point, std::size_t count) {
     embedded.resize(embedded.size() + p);
     model_.embedding.apply(values, &embedded[embedded.size() - p]);

@@ -23,7 +23,8 @@ void spread_ties(Matrix& values, std::size_t column, double spread, Random rando
   double step = std::numeric_limits<double>::infinity();
   for (std::size_t k = 1; k < sorted.size(); ++k) {
     // Means of equal values may differ in their last digits.
-    if (sorted[k].first - sorted[k - 1].first <= 1e-14 * std::abs(sorted[k].first)) continue;
+    constexpr double kRounding = 1e-14;
+    if (sorted[k].first - sorted[k - 1].first <= kRounding * std::abs(sorted[k].first)) continue;
     step = std::min(step, sorted[k].first - sorted[k - 1].first);
     starts.push_back(k);
   }
@@ -75,7 +76,8 @@ Matrix Donors::complete(const double* point, std::size_t count, std::size_t firs
   }
   count = std::min(count, nearest.size());
   // Of so many, one will have the cell, unless its column is nearly empty.
-  const std::size_t sorted = std::min(count + 30, nearest.size());
+  constexpr std::size_t kSpareDonors = 30;
+  const std::size_t sorted = std::min(count + kSpareDonors, nearest.size());
   std::ranges::partial_sort(nearest, nearest.begin() + static_cast<std::ptrdiff_t>(sorted));
   Matrix completions(count, p);
   for (std::size_t row = 0; row < count; ++row) {

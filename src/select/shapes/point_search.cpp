@@ -7,8 +7,9 @@
 
 #include "base/buckets.hpp"
 #include "select/selection_problem.hpp"
+#include "select/shapes/cross_validation.hpp"
 #include "select/shapes/families.hpp"
-#include "select/shapes/view.hpp"
+#include "select/shapes/scaling.hpp"
 #include "select/tree/tree.hpp"
 
 namespace pairfuse {
@@ -16,22 +17,25 @@ namespace {
 
 using Rule = PointRequest::Rule;
 
-// Prices are in deviance per point.
+// Penalties are in deviance per point.
 /// What shapes pay for their freedom: about what a kernel estimate gains over a normal distribution on an
 /// even disc, whose form is no reason to give up a mixture.
-constexpr double kShapePrice = 0.3;
-/// What shapes with valleys gain over a mixture of which no border has any dip, and which has only tiled
-/// them.
-constexpr double kTilingPrice = 0.8;
+constexpr double kShapePenalty = 0.3;
+/// What shapes with valleys gain over a mixture of which no border has any dip in density.
+constexpr double kNoDipCredit = 0.8;
 /// For the square of the share of links that leave a mixture's clusters, beyond those that any split must
 /// cut. It keeps the fine structure of real classes from passing for clusters.
-constexpr double kLeakPrice = 50;
-/// With the number of clusters given, for log(1 + leak / kSlightLeak): halving a leak is worth about as much
-/// as kShapePrice.
-constexpr double kCutPrice = 0.5;
-constexpr double kSlightLeak = 0.002;
+constexpr double kCutSharePenalty = 50;
+/// With the number of clusters given, for log(1 + normalised cut / kSlightCut): halving the cut is worth
+/// about as much as kShapePenalty.
+constexpr double kNormalisedCutPenalty = 0.5;
+constexpr double kSlightCut = 0.002;
 /// k-means finds a few clusters from random centres; more are left to the tree.
 constexpr std::size_t kMostRandomCentres = 30;
+
+/// Mixtures with up to this many clusters are tried in every family, since one skewed cloud can pass for
+/// them.
+constexpr std::size_t kFewClusters = 3;
 
 struct Candidate {
   ScoredModel scored;
@@ -45,6 +49,11 @@ std::vector<Local> without_small(std::vector<Local> labels, std::size_t least_si
   return labels;
 }
 
+std::string name_of_shapes(const Embedding& embedding) {
+  if (embedding.is_sphered()) return "shapes, sphered columns";
+  return embedding.is_isotropic() ? "shapes" : "shapes, standardised columns";
+}
+
 class PointSearch {
  public:
   PointSearch(const PointSample& sample, const PointRequest& request)
@@ -52,7 +61,7 @@ class PointSearch {
         request_(request),
         count_(static_cast<double>(sample.size())),
         values_(continuous_values(sample.values, request.seed)),
-        views_(views_of(values_, request.standardise, request.least_size, request.parameter_cost)) {}
+        scalings_(scalings_of(values_, request.standardise, request.least_size, request.parameter_cost)) {}
 
   PointFinding run() {
     search_freely();
@@ -69,7 +78,7 @@ class PointSearch {
   }
 
  private:
-  [[nodiscard]] const View& view() const { return views_.front(); }
+  [[nodiscard]] const Scaling& scaling() const { return scalings_.front(); }
   Candidate& best() {
     return *std::ranges::min_element(candidates_, {},
                                      [](const Candidate& one) { return one.scored.criterion; });
@@ -80,86 +89,89 @@ class PointSearch {
     return std::max<std::size_t>(
         request_.least_size, default_least_size(std::ssize(sample_.weights), static_cast<Global>(clusters)));
   }
-  [[nodiscard]] std::vector<Local> start_from(const View& from, std::size_t clusters) const {
+  [[nodiscard]] std::vector<Local> start_from(const Scaling& from, std::size_t clusters) const {
     return from.tree.cut(clusters, least_for(clusters));
   }
 
   /// `bic` and `mbic` are a mixture's plain criteria. Shapes then only stand in if no mixture can be fitted.
-  [[nodiscard]] bool is_priced() const { return request_.rule != Rule::bic; }
+  [[nodiscard]] bool is_penalised() const { return request_.rule != Rule::bic; }
 
   void search_freely() {
-    const double least_leak = view().graph.leak(start_from(view(), 2));
-    const auto price = [&](const std::vector<Local>& labels) {
-      return is_priced()
-                 ? kLeakPrice * count_ * std::pow(std::max(view().graph.leak(labels) - least_leak, 0.0), 2)
-                 : 0;
+    const double least_cut = scaling().graph.cut_share(start_from(scaling(), 2));
+    const auto penalty = [&](const std::vector<Local>& labels) {
+      return is_penalised() ? kCutSharePenalty * count_ *
+                                  std::pow(std::max(scaling().graph.cut_share(labels) - least_cut, 0.0), 2)
+                            : 0;
     };
     std::vector<MixtureFamily> families =
-        families_of(sample_, values_, view(),
-                    {request_.parameter_cost, is_priced() ? 1.0 : 0.0, request_.least_size, price});
+        families_of(sample_, values_, scalings_,
+                    {request_.parameter_cost, is_penalised() ? 1.0 : 0.0, request_.least_size, penalty});
     EllipseSearch& plain = families.front().search;
     explore(plain);
     for (MixtureFamily& other : std::span(families).subspan(1)) {
       for (const auto& [size, fit] : plain.by_size()) {
-        if (size <= 3 || &fit == plain.best()) other.search.offer(fit.labels);
+        if (size <= kFewClusters || &fit == plain.best()) other.search.offer(fit.labels);
       }
       // Where it cannot gain on the same clusters, it will not on others.
       if (other.search.best() != nullptr && other.search.best()->criterion < plain.best()->criterion)
-        other.search.climb();
+        other.search.split_and_merge();
     }
     add_mixtures(families, std::nullopt);
-    if (is_priced() || candidates_.empty()) add_valley_cuts(plain.cloud());
+    if (is_penalised() || candidates_.empty()) add_valley_cuts(plain.cloud());
   }
 
   void explore(EllipseSearch& search) const {
-    for (const std::size_t clusters : std::set<std::size_t>{1, 2, 3, 4, 6, 9, view().tree.clusters()}) {
+    for (const std::size_t clusters : std::set<std::size_t>{1, 2, 3, 4, 6, 9, scaling().tree.clusters()}) {
       if (!search.cloud().has_room_for(clusters)) break;
-      search.offer(start_from(view(), clusters));
+      search.offer(start_from(scaling(), clusters));
       if (clusters > 1 && clusters <= kMostRandomCentres) search.offer_k_means(clusters, request_.seed);
     }
-    search.offer(without_small(view().graph.islands(), search.cloud().least_size()));
-    search.climb();
+    search.offer(without_small(scaling().graph.islands(), search.cloud().least_size()));
+    search.split_and_merge();
     // Splits one at a time can stall among many clusters that touch.
     const std::size_t found = search.best() == nullptr ? 0 : search.best()->mixture.size();
     for (const std::size_t more : {found / 10, found / 4, found / 2}) {
       if (more > 0 && search.cloud().has_room_for(found + more))
-        search.offer(start_from(view(), found + more));
+        search.offer(start_from(scaling(), found + more));
     }
-    search.climb();
+    search.split_and_merge();
   }
 
   /// The cut at the valleys, and for comparison one cluster, one fewer and one more.
   void add_valley_cuts(const Cloud& cloud) {
-    const ValleyTree& tree = view().tree;
+    const DensityTree& tree = scaling().tree;
     const std::size_t valleys = tree.clusters();
     const auto [flat, spanned] = mixtures_faults();
-    const double mixed = std::max(static_cast<double>(leader_.mixture.size()), 1.0);
-    const double credit = valleys > 1 ? kTilingPrice * count_ * flat / mixed + spanned : 0;
+    const double mixed = std::max(static_cast<double>(best_mixture_.mixture.size()), 1.0);
+    const double credit = valleys > 1 ? kNoDipCredit * count_ * flat / mixed + spanned : 0;
     const std::size_t paid_for = std::max(valleys, static_cast<std::size_t>(mixed - flat));
-    const double base = shapes_criterion(view(), paid_for, cloud) - credit + tree.evidence(valleys, 1);
+    const double base = shapes_criterion(scaling(), paid_for, cloud) - credit + tree.evidence(valleys, 1);
     for (const std::size_t clusters :
          std::set<std::size_t>{1, std::max<std::size_t>(valleys - 1, 1), valleys, valleys + 1}) {
       const std::size_t least = clusters > valleys ? least_for(clusters) : 1;
       if (clusters <= valleys || 2 * clusters * least <= sample_.size())
-        add_shapes(view(), smoothed_cut(view(), clusters, least), base - tree.evidence(clusters, least));
+        add_shapes(scaling(), smoothed_cut(scaling(), clusters, least),
+                   base - tree.evidence(clusters, least));
     }
   }
 
   void search_for(std::size_t clusters) {
     constexpr std::uint64_t kRandomStarts = 3;
-    const auto price_in = [&](const View& in, const std::vector<Local>& labels) {
-      return is_priced() ? kCutPrice * count_ * std::log1p(in.graph.mean_leak(labels) / kSlightLeak) : 0;
+    const auto penalty_in = [&](const Scaling& in, const std::vector<Local>& labels) {
+      return is_penalised()
+                 ? kNormalisedCutPenalty * count_ * std::log1p(in.graph.normalised_cut(labels) / kSlightCut)
+                 : 0;
     };
     std::vector<MixtureFamily> families =
-        families_of(sample_, values_, view(),
+        families_of(sample_, values_, scalings_,
                     {request_.parameter_cost, 0, request_.least_size_given,
-                     [&](const auto& labels) { return price_in(view(), labels); }});
+                     [&](const auto& labels) { return penalty_in(scaling(), labels); }});
     EllipseSearch& plain = families.front().search;
     for (MixtureFamily& family : families) {
       if (!plain.cloud().has_room_for(clusters)) break;
       if (plain.by_size().contains(clusters)) family.search.offer(plain.by_size().at(clusters).labels);
-      for (const View& from : views_) family.search.offer(start_from(from, clusters));
-      if (const std::vector<Local> islands = view().graph.islands();
+      for (const Scaling& from : scalings_) family.search.offer(start_from(from, clusters));
+      if (const std::vector<Local> islands = scaling().graph.islands();
           std::ranges::max(islands) + 1 == clusters)
         family.search.offer(islands);
       for (std::uint64_t start = 0; start < kRandomStarts && clusters <= kMostRandomCentres; ++start)
@@ -167,12 +179,12 @@ class PointSearch {
       family.search.exchange(clusters);
     }
     add_mixtures(families, clusters);
-    if (!is_priced() && !candidates_.empty()) return;
-    for (const View& from : views_) {
-      if (&from != &view() && from.embedding.is_projection()) break;
+    if (!is_penalised() && !candidates_.empty()) return;
+    for (const Scaling& from : scalings_) {
+      if (&from != &scaling() && from.embedding.is_projection()) break;
       const std::vector<Local> labels = smoothed_cut(from, clusters, request_.least_size_given);
       if (!candidates_.empty() && without_small(labels, request_.least_size) != labels) continue;
-      add_shapes(from, labels, shapes_criterion(from, clusters, plain.cloud()) + price_in(from, labels));
+      add_shapes(from, labels, shapes_criterion(from, clusters, plain.cloud()) + penalty_in(from, labels));
     }
   }
 
@@ -187,57 +199,58 @@ class PointSearch {
         candidates_.push_back(
             {{static_cast<std::int64_t>(size), family.name_of(fit), criterion},
              {fit.mixture.shares, family.embedding, fit.mixture, {}, family.typical_weight, {}}});
-        if (criterion < least) least = criterion, leader_ = fit;
+        if (criterion < least) least = criterion, best_mixture_ = fit;
       }
     }
   }
 
-  /// How many of the best mixture's borders have no dip, as when it tiles a shape; and the evidence of the
+  /// How many of the best mixture's borders have no dip, as when it cuts up a shape; and the evidence of the
   /// valleys within its clusters.
   [[nodiscard]] std::pair<double, double> mixtures_faults() const {
-    if (leader_.labels.empty()) return {0, 0};
-    const ValleyTree tree(view().points, view().graph, request_.least_size, leader_.labels);
+    if (best_mixture_.labels.empty()) return {0, 0};
+    const DensityTree tree(scaling().points, scaling().graph, request_.least_size, best_mixture_.labels);
     double flat = 0;
     double spanned = 0;
-    for (const ValleyTree::Merge& merge : tree.merges()) {
-      if (leader_.labels[merge.first] == leader_.labels[merge.second]) {
+    for (const DensityTree::Merge& merge : tree.merges()) {
+      if (best_mixture_.labels[merge.first] == best_mixture_.labels[merge.second]) {
         spanned += std::max(merge.evidence, 0.0);
       } else {
-        flat += std::max(1 - merge.depth / ValleyTree::kChanceDepth, 0.0);
+        flat += std::max(1 - merge.depth / DensityTree::kChanceDepth, 0.0);
       }
     }
-    return {std::min(flat, static_cast<double>(leader_.mixture.size() - 1)), spanned};
+    return {std::min(flat, static_cast<double>(best_mixture_.mixture.size() - 1)), spanned};
   }
 
   /// Shapes pay for as many parameters as the best mixture would with their number of clusters.
-  [[nodiscard]] double shapes_criterion(const View& in, std::size_t clusters, const Cloud& cloud) const {
+  [[nodiscard]] double shapes_criterion(const Scaling& in, std::size_t clusters, const Cloud& cloud) const {
     const std::size_t p = in.points.columns();
     const double parameters =
         static_cast<double>(clusters * (p + 1) - 1) +
-        CovarianceForm{leader_.form.outline,
-                       std::min(leader_.form.sharing, CovarianceForm::Sharing::own_size)}
+        CovarianceForm{best_mixture_.form.structure,
+                       std::min(best_mixture_.form.sharing, CovarianceForm::Sharing::own_size)}
             .parameters(clusters, p);
-    return in.deviance + kShapePrice * count_ + cloud.cost_of(parameters);
+    return in.deviance + kShapePenalty * count_ + cloud.cost_of(parameters);
   }
 
-  static std::vector<Local> smoothed_cut(const View& in, std::size_t clusters, std::size_t least_size) {
+  static std::vector<Local> smoothed_cut(const Scaling& in, std::size_t clusters, std::size_t least_size) {
     std::vector<Local> labels = in.tree.cut(clusters, least_size);
     in.graph.smooth(labels);
     return labels;
   }
 
-  void add_shapes(const View& in, const std::vector<Local>& labels, double criterion) {
+  void add_shapes(const Scaling& in, const std::vector<Local>& labels, double criterion) {
     std::vector<double> shares(std::ranges::max(labels) + 1);
     for (const Local label : labels) shares[label] += 1 / count_;
     candidates_.push_back(
-        {{std::ssize(shares), in.embedding.is_isotropic() ? "shapes" : "shapes, standardised columns",
-          criterion},
+        {{std::ssize(shares), name_of_shapes(in.embedding), criterion},
          {shares, in.embedding, std::nullopt, {in.points, labels, in.graph.spacings()}, 0, {}}});
   }
 
   /// Enough points, evenly through the sample, that each cluster has some.
   [[nodiscard]] Matrix donors(std::size_t clusters) const {
-    const std::size_t wanted = std::min(std::max<std::size_t>(500, 20 * clusters), sample_.size());
+    constexpr std::size_t kFewest = 500;
+    constexpr std::size_t kPerCluster = 20;
+    const std::size_t wanted = std::min(std::max(kFewest, kPerCluster * clusters), sample_.size());
     std::vector<std::size_t> rows(wanted);
     for (std::size_t k = 0; k < wanted; ++k) rows[k] = k * sample_.size() / wanted;
     return {wanted, values_.columns(), take_rows(values_.values(), rows, values_.columns())};
@@ -247,9 +260,9 @@ class PointSearch {
   const PointRequest& request_;
   double count_;
   Matrix values_;
-  std::vector<View> views_;
+  std::vector<Scaling> scalings_;
   std::vector<Candidate> candidates_;
-  EllipseFit leader_;  // The best mixture.
+  EllipseFit best_mixture_;
 };
 
 }  // namespace

@@ -28,10 +28,12 @@ PointRequest request_for(const SelectionProblem& problem, std::size_t sampled) {
     return static_cast<std::size_t>(std::max(1.0, least * size / problem.units()));
   };
   using Rule = PointRequest::Rule;
+  // From here on a parameter costs at least 2, as in AIC.
+  constexpr double kLeastSize = 8;
   return {options.select == "auto" ? Rule::automatic
           : options.select == "cv" ? Rule::cv
                                    : Rule::bic,
-          problem.parameter_cost(std::max(size, 8.0)),
+          problem.parameter_cost(std::max(size, kLeastSize)),
           options.clusters,
           in_sample(static_cast<double>(options.min_cluster_size.value_or(1))),
           in_sample(problem.least_size()),

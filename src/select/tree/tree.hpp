@@ -21,7 +21,8 @@ std::string too_few_clusters(Global clusters, Global components);
 
 /// The size below which a branch counts as outliers rather than as one of this many clusters.
 inline Global default_least_size(Global units, Global clusters) {
-  return std::max<Global>(1, units / (20 * clusters));
+  constexpr Global kTimesBelowMean = 20;
+  return std::max<Global>(1, units / (kTimesBelowMean * clusters));
 }
 
 /// `cut_linkage` for a tree that one rank has whole, with clusters numbered by their first units.

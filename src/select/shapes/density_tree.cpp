@@ -1,4 +1,4 @@
-#include "select/shapes/valley_tree.hpp"
+#include "select/shapes/density_tree.hpp"
 
 #include <algorithm>
 #include <array>
@@ -68,9 +68,10 @@ struct Offer {
   }
 };
 
-class Fuser {
+class AverageLinkage {
  public:
-  Fuser(Matrix points, const Neighbourhoods& graph, std::size_t least_size, const std::vector<Local>& pieces)
+  AverageLinkage(Matrix points, const Neighbourhoods& graph, std::size_t least_size,
+                 const std::vector<Local>& pieces)
       : sums_(std::move(points)),
         least_size_(least_size),
         pieces_(pieces),
@@ -91,7 +92,7 @@ class Fuser {
     }
   }
 
-  std::vector<ValleyTree::Merge> run() && {
+  std::vector<DensityTree::Merge> run() && {
     for (Local point = 0; point < clusters_.size(); ++point) offer_best(point);
     while (!queue_.empty()) {
       const Offer offer = queue_.top();
@@ -108,8 +109,8 @@ class Fuser {
  private:
   /// Compares a border with the widest section of the narrower side, for a neck, and with that of the sparser
   /// side, for a dip in density.
-  [[nodiscard]] ValleyTree::Merge judge(const Cluster& a, const Cluster& b, const Section& border) const {
-    ValleyTree::Merge merge{a.core, b.core, std::min(a.size, b.size), 0, -ValleyTree::kChanceDepth};
+  [[nodiscard]] DensityTree::Merge assess(const Cluster& a, const Cluster& b, const Section& border) const {
+    DensityTree::Merge merge{a.core, b.core, std::min(a.size, b.size), 0, -DensityTree::kChanceDepth};
     const Section narrow = std::ranges::min(a.widest, b.widest, {}, &Section::flux);
     if (narrow.flux == 0) return merge;
     // Wide sections vary less than their weight alone would have it.
@@ -162,7 +163,7 @@ class Fuser {
                   merges_.size(),
                   section};
       if (best && offer < *best) continue;
-      offer.is_valley = judge(own, clusters_[other], section).evidence > 0;
+      offer.is_valley = assess(own, clusters_[other], section).evidence > 0;
       if (!best || *best < offer) best = offer;
     }
     if (best) queue_.push(*best);
@@ -172,7 +173,7 @@ class Fuser {
     const auto [kept, gone] = std::minmax(first, second);
     Cluster& into = clusters_[kept];
     Cluster& from = clusters_[gone];
-    merges_.push_back(judge(into, from, section));
+    merges_.push_back(assess(into, from, section));
     sets_.unite(kept, gone);
     add_scaled(sums_[kept], 1, sums_[gone], sums_.columns());
     if (from.size > into.size) into.core = from.core;
@@ -229,18 +230,18 @@ class Fuser {
   UnionFind sets_;
   std::vector<Local> places_;  // Of each neighbour in the list that is being updated.
   std::priority_queue<Offer> queue_;
-  std::vector<ValleyTree::Merge> merges_;
+  std::vector<DensityTree::Merge> merges_;
 };
 
 }  // namespace
 
-ValleyTree::ValleyTree(const Matrix& points, const Neighbourhoods& graph, std::size_t least_size,
-                       const std::vector<Local>& pieces)
-    : merges_(Fuser(points, graph, least_size, pieces).run()) {
+DensityTree::DensityTree(const Matrix& points, const Neighbourhoods& graph, std::size_t least_size,
+                         const std::vector<Local>& pieces)
+    : merges_(AverageLinkage(points, graph, least_size, pieces).run()) {
   clusters_ += std::ranges::count_if(merges_, [](const Merge& merge) { return merge.evidence > 0; });
 }
 
-std::vector<bool> ValleyTree::undone(std::size_t count, std::size_t least_size) const {
+std::vector<bool> DensityTree::undone(std::size_t count, std::size_t least_size) const {
   std::vector<bool> marks(merges_.size());
   for (std::size_t left = count - 1; left > 0; least_size /= 2) {
     for (const bool valleys_only : {true, false}) {
@@ -255,7 +256,7 @@ std::vector<bool> ValleyTree::undone(std::size_t count, std::size_t least_size) 
   return marks;
 }
 
-std::vector<Local> ValleyTree::cut(std::size_t count, std::size_t least_size) const {
+std::vector<Local> DensityTree::cut(std::size_t count, std::size_t least_size) const {
   const std::vector<bool> marks = undone(count, least_size);
   UnionFind sets(merges_.size() + 1);
   for (std::size_t k = 0; k < merges_.size(); ++k) {
@@ -266,7 +267,7 @@ std::vector<Local> ValleyTree::cut(std::size_t count, std::size_t least_size) co
   return {labels.begin(), labels.end()};
 }
 
-double ValleyTree::evidence(std::size_t count, std::size_t least_size) const {
+double DensityTree::evidence(std::size_t count, std::size_t least_size) const {
   const std::vector<bool> marks = undone(count, least_size);
   double sum = 0;
   for (std::size_t k = 0; k < merges_.size(); ++k) sum += marks[k] ? merges_[k].evidence : 0;

@@ -8,7 +8,7 @@ namespace pairfuse {
 
 /// Fuses points along their links: the most strongly joined clusters first, and those with a valley in
 /// density between them last (docs/points.md).
-class ValleyTree {
+class DensityTree {
  public:
   struct Merge {
     Local first, second;  ///< A point of each side, reached by always taking the larger branch.
@@ -22,8 +22,8 @@ class ValleyTree {
 
   /// A valley has `least_size` points or more on either side. If there are `pieces`, a label for each point,
   /// all links within them are fused before any between them.
-  ValleyTree(const Matrix& points, const Neighbourhoods& graph, std::size_t least_size,
-             const std::vector<Local>& pieces = {});
+  DensityTree(const Matrix& points, const Neighbourhoods& graph, std::size_t least_size,
+              const std::vector<Local>& pieces = {});
 
   [[nodiscard]] const std::vector<Merge>& merges() const { return merges_; }
   /// The number of clusters that valleys set apart.
