@@ -23,7 +23,7 @@ def moons(size=800, seed=0):
     return datasets.make_moons(size, noise=0.07, random_state=seed)
 
 
-def assert_finds(result, truth, least=0.95):
+def assert_finds(result, truth, least=0.98):
     labels = result.table("units").cluster
     assert labels.nunique() == len(set(truth))
     assert adjusted_rand_score(truth, labels[: len(truth)]) >= least
@@ -66,6 +66,8 @@ CLOUDS = {
     "even": lambda z, random: random.random(z.shape),
     "heavy": lambda z, random: z / np.sqrt(random.chisquare(4, (len(z), 1)) / 4),
     "skewed": lambda z, _: np.exp(0.6 * z),
+    "skewed and collinear": lambda z, _: np.exp(0.5 * z[:, :1] + 0.05 * z),
+    "even and collinear": lambda z, random: random.uniform(10, 30, (len(z), 1)) + 0.3 * z,
     "ratings": lambda z, _: np.clip(np.round(3 + z), 1, 5),
     "shares": lambda z, random: random.dirichlet([2, 3, 4], len(z)),
     "ring": lambda z, _: z[:, :2] / np.linalg.norm(z[:, :2], axis=1, keepdims=True) * (1 + 0.05 * z[:, 2:]),
@@ -76,6 +78,26 @@ CLOUDS = {
 def test_a_cloud_without_groups_is_one_cluster(fit, cloud):
     random = np.random.default_rng(4)
     assert fit(frame(CLOUDS[cloud](random.normal(size=(600, 3)), random))).summary["selected"]["clusters"] == 1
+
+
+def test_groups_in_two_of_many_columns_in_other_units(fit):
+    values, truth = blobs(centres=2 * CENTRES)
+    noise = np.random.default_rng(1).normal(0, np.geomspace(1, 1e3, 50), (len(truth), 50))
+    assert_finds(fit(frame(np.c_[values, noise]), "--path 3"), truth, 1)
+
+
+def measurements(random, shapes):
+    """Five lengths that all grow with an animal's size, and differ a little with its shape."""
+    size = random.uniform(10, 30, (len(shapes), 1))
+    return frame(size * [1, 0.8, 2, 2.3, 0.9] + shapes + 0.3 * random.normal(size=shapes.shape))
+
+
+def test_groups_that_size_hides_are_found_and_predicted(fit, predict):
+    random, truth = np.random.default_rng(8), np.arange(200) % 2
+    shapes = np.outer(truth, [1.2, 0, 0, -1.5, 1])
+    result = fit(measurements(random, shapes), ranks=2)
+    assert_finds(result, truth)
+    assert adjusted_rand_score(truth, predict(result, measurements(random, shapes)).cluster) > 0.95
 
 
 def test_hundreds_of_groups(fit):

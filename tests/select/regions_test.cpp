@@ -52,6 +52,12 @@ TEST(Regions, TheGainOfARecordIsThatOfItsMatrix) {
   }
 }
 
+TEST(Regions, ACategoryThatIsNeverSeenLeavesTheGainFinite) {
+  // H = diag(v) − v v' / 7 for v = (2, 5, 0) is singular, and b = H (1, 0, 0).
+  const std::vector<double> record{10.0 / 7, -10.0 / 7, 0, 2, 5, 0, 2, 5, 0, 7};
+  EXPECT_NEAR(RecordForm({3, 0, Curvature::rank_one}).gain(record.data()), 10.0 / 7, 1e-12);
+}
+
 TEST(Regions, OneRowGainsItsSquaredResidual) {
   // The row x = (1, 0.3) with the residual 2.
   const std::vector<double> record{2, 0.6, 1, 0.3, 0.3, 0.09};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/names.hpp"
 #include "frame/directions.hpp"
@@ -30,13 +31,7 @@ bool is_blank(const std::string& path, const Encoding& encoding) {
          file.read(file.size()).find_first_not_of(" \t\r\n") == std::string::npos;
 }
 
-struct EdgeColumns {
-  std::size_t from = 0;
-  std::size_t to = 1;
-  std::optional<std::size_t> weight;
-};
-
-std::optional<std::size_t> column_named(const std::vector<std::string>& header,
+std::optional<std::size_t> column_named(std::span<const std::string> header,
                                         std::initializer_list<std::string_view> names) {
   for (std::size_t column = 0; column < header.size(); ++column) {
     if (std::ranges::count(names, folded(header[column])) > 0) return column;
@@ -44,38 +39,24 @@ std::optional<std::size_t> column_named(const std::vector<std::string>& header,
   return std::nullopt;
 }
 
-/// By name where the header has the usual ones, and otherwise by position, after any row names.
+bool names_a_distance(const std::string& name) {
+  constexpr std::array<std::string_view, 6> kWords{"dist", "length", "km", "mile", "metre", "meter"};
+  const std::string lower = folded(name);
+  return std::ranges::any_of(
+             kWords,
+             [&](std::string_view word) { return lower.starts_with(word) || lower.ends_with(word); }) ||
+         lower.ends_with("distance");
+}
+
+/// The columns after any row names.
 EdgeColumns find_columns(const Table& table, std::vector<std::string>& notes) {
-  const std::vector<std::string>& header = table.names();
   const std::size_t first = table.header().has_row_names() ? 1 : 0;
-  const std::optional<std::size_t> weight = column_named(header, {"weight", "weights"});
-  std::vector<std::size_t> ends;
-  for (std::size_t column = first; column < header.size(); ++column) {
-    if (column != weight) ends.push_back(column);
-  }
-  if (ends.size() < 2) {
-    throw InputError(fmt::format(
-        "{}: an edge file needs two columns of unit ids, and may have a third of weights", table.path()));
-  }
-  EdgeColumns columns{ends[0], ends[1], weight};
-  const std::optional<std::size_t> from = column_named(header, {"from", "source"});
-  const std::optional<std::size_t> to = column_named(header, {"to", "target"});
-  if (from && to) columns = {*from, *to, columns.weight};
-  std::vector<std::size_t> others;
-  for (std::size_t column = first; column < header.size(); ++column) {
-    if (column != columns.from && column != columns.to && !header[column].empty()) others.push_back(column);
-  }
-  if (columns.weight || others.empty()) return columns;
-  // A column before the ends more likely numbers the edges.
-  if (others.size() > 1 || others[0] < std::max(columns.from, columns.to)) {
-    throw InputError(
-        fmt::format("{}: it is unclear which of its {} columns are the ends and the weight; name them from, "
-                    "to and weight in a header, or keep only those",
-                    table.path(), header.size()));
-  }
-  columns.weight = others[0];
-  if (table.dialect().has_header)
-    notes.push_back(fmt::format("The edges' weights are the column {}.", in_quotes(header[others[0]])));
+  std::vector<std::string> unwanted;
+  EdgeColumns columns = edge_columns(std::span(table.names()).subspan(first), table.path(),
+                                     table.dialect().has_header ? notes : unwanted);
+  columns.from += first;
+  columns.to += first;
+  if (columns.weight) *columns.weight += first;
   return columns;
 }
 
@@ -117,6 +98,46 @@ std::string_view weight_among_attributes(std::string_view cell) {
 }
 
 }  // namespace
+
+EdgeColumns edge_columns(std::span<const std::string> header, std::string_view source,
+                         std::vector<std::string>& notes) {
+  const std::optional<std::size_t> weight = column_named(header, {"weight", "weights"});
+  std::vector<std::size_t> others;
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    if (column != weight) others.push_back(column);
+  }
+  if (others.size() < 2) {
+    throw InputError(fmt::format(
+        "{}: an edge file needs two columns of unit ids, and may have a third of weights", source));
+  }
+  const std::optional<std::size_t> from = column_named(header, {"from", "source"});
+  const std::optional<std::size_t> to = column_named(header, {"to", "target"});
+  EdgeColumns columns =
+      from && to ? EdgeColumns{*from, *to, weight} : EdgeColumns{others[0], others[1], weight};
+  std::erase_if(others, [&](std::size_t column) {
+    return column == columns.from || column == columns.to || header[column].empty();
+  });
+  if (weight || others.empty()) return columns;
+  // A column before the ends more likely numbers the edges.
+  if (others.size() > 1 || others[0] < std::max(columns.from, columns.to)) {
+    throw InputError(
+        fmt::format("{}: it is unclear which of its {} columns are the ends and the weight; name them from, "
+                    "to and weight in a header, or keep only those",
+                    source, header.size()));
+  }
+  const std::string& name = header[others[0]];
+  // As a weight, a distance would tie the farthest pairs hardest.
+  if (names_a_distance(name)) {
+    notes.push_back(
+        fmt::format("The edges' column {} is taken for distances, not weights: each pair has the weight 1. "
+                    "To use it, name it weight.",
+                    in_quotes(name)));
+  } else {
+    columns.weight = others[0];
+    notes.push_back(fmt::format("The edges' weights are the column {}.", in_quotes(name)));
+  }
+  return columns;
+}
 
 std::vector<double> read_edge_weights(Table& table, std::size_t column) {
   if (table.comm().any(table.rows() > 0 && table.cells(column)[0].ends_with('}')))

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "io/csv/table.hpp"
 #include "io/input.hpp"
 
@@ -8,7 +10,18 @@ namespace pairfuse {
 /// Collective. Reads `files.edges` into the input's problem.
 void read_graph_file(const Communicator& comm, const InputFiles& files, Input& input);
 
-/// How that file is written.
+struct EdgeColumns {
+  std::size_t from = 0;
+  std::size_t to = 1;
+  std::optional<std::size_t> weight;
+};
+
+/// The roles of a list of edges' columns: by name where the header has the usual ones, and otherwise by
+/// position. Errors begin with `source`.
+EdgeColumns edge_columns(std::span<const std::string> header, std::string_view source,
+                         std::vector<std::string>& notes);
+
+/// How the graph's file is written.
 TextFormat edge_format(const InputFiles& files);
 
 /// Collective. Takes a loaded column of weights.

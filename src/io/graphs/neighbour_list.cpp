@@ -45,7 +45,8 @@ Table load_words(const Communicator& comm, const std::string& path, const TextFo
 
 std::optional<Global> whole_number(std::string_view word) {
   const double number = plain_number(word).value_or(-1);
-  if (number < 0 || number > 0x1p53 || number != std::floor(number)) return std::nullopt;
+  constexpr double kLargestExact = 0x1p53;
+  if (number < 0 || number > kLargestExact || number != std::floor(number)) return std::nullopt;
   return static_cast<Global>(number);
 }
 

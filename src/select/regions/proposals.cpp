@@ -23,6 +23,10 @@ std::vector<double> levels_to_try(const Blocks& blocks, const MergeTree& tree, d
       levels.push_back(level);
   }
   levels.push_back(1);
+  const auto cuts = [&](double level) {
+    return std::pair(tree.count_at(level), blocks.is_chain ? 0 : tree.count_at(level / 2));
+  };
+  levels.erase(std::ranges::unique(levels, {}, cuts).begin(), levels.end());
   return levels;
 }
 

@@ -10,7 +10,7 @@ inline constexpr double kFloorsOnly = -1;
 
 /// The levels to try: 1, and halving from above the last merge. Those are left out at which the residual
 /// variance, or the least that it can be, is over twice the level, for even independent noise would then make
-/// regions.
+/// regions. So are those that cut the tree as the one before does.
 std::vector<double> levels_to_try(const Blocks& blocks, const MergeTree& tree, double least_variance);
 
 /// A good partition for deviance + level · cost.

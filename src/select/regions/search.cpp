@@ -14,6 +14,23 @@ namespace {
 /// The searches that are repeated while they improve rarely need more than two rounds.
 constexpr int kMostRounds = 4;
 
+/// Collective. The proposal at each level. They are independent, so each rank makes only some.
+std::vector<Labels> propose_in_shares(const Communicator& comm, const Blocks& blocks, const MergeTree& tree,
+                                      const std::vector<double>& levels) {
+  const auto maker = [&](std::size_t k) { return static_cast<int>(k) % comm.size(); };
+  std::vector<Labels> proposals(levels.size());
+  stoppable(comm, [&] {
+    for (std::size_t k = 0; k < levels.size(); ++k) {
+      if (maker(k) == comm.rank()) proposals[k] = propose_at(blocks, tree, levels[k]);
+    }
+  });
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    proposals[k] = {comm.broadcast(std::move(proposals[k].of_block), maker(k)),
+                    static_cast<std::size_t>(comm.count(proposals[k].count))};
+  }
+  return proposals;
+}
+
 }  // namespace
 
 RegionSearch::RegionSearch(const RegionProblem& problem, const Point& pooled,
@@ -65,12 +82,9 @@ void RegionSearch::propose(const RegionFit& fit, Weighting weighting) {
     if (is_better) lowest = {std::move(labels), level, criterion};
     return is_better;
   };
-  std::pair<std::size_t, std::size_t> last_counts;
-  for (const double level : levels_to_try(blocks, tree, criterion_.least_variance(fit.noise))) {
-    const std::pair counts(tree.count_at(level), blocks.is_chain ? 0 : tree.count_at(level / 2));
-    if (std::exchange(last_counts, counts) != counts)
-      offer(stoppable(problem_.comm(), [&] { return propose_at(blocks, tree, level); }), level);
-  }
+  const std::vector<double> levels = levels_to_try(blocks, tree, criterion_.least_variance(fit.noise));
+  std::vector<Labels> proposals = propose_in_shares(problem_.comm(), blocks, tree, levels);
+  for (std::size_t k = 0; k < levels.size(); ++k) offer(std::move(proposals[k]), levels[k]);
   // A short segment takes two breaks.
   for (bool has_improved = true; std::exchange(has_improved, false);) {
     for (const int step : {-1, 1, -2, 2}) {

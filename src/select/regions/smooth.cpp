@@ -56,7 +56,8 @@ std::vector<bool> flat_nodes(const LocalGraph& graph, const Partition& clusters)
   for (const double size : sizes) ++counts[Bins::of(size)];
   graph.comm().sum(counts);
   std::size_t least = counts.size();
-  for (Global held = 0; 5 * held < graph.nodes().total();) held += counts[--least];
+  constexpr Global kNodesPerFlatNode = 5;
+  for (Global held = 0; kNodesPerFlatNode * held < graph.nodes().total();) held += counts[--least];
   std::vector<bool> is_flat(graph.padded_nodes());
   for (std::size_t node = 0; node < sizes.size(); ++node) is_flat[node] = Bins::of(sizes[node]) >= least;
   const std::vector<Global> names = group_names(graph, clusters);
@@ -93,20 +94,21 @@ double flat_variance(const Fusion& fusion, const Grouped& flat) {
 }
 
 /// Collective. The variance of the noise. Edges and texture would inflate it, so it is taken where the data
-/// are flat, in the first fit whose pull is strong enough to fuse noise of any usual size.
+/// are flat, in the first fit whose λ is large enough to fuse noise of any usual size.
 double noise_variance(const Fusion& fusion, const std::vector<PathFit>& path) {
   constexpr double kDeviations = 4.5;
-  const double pull = 2 * fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
-                      static_cast<double>(fusion.comm().count(fusion.graph.edges())) *
-                      static_cast<double>(fusion.graph.total_edges()) /
-                      static_cast<double>(fusion.graph.nodes().total());
+  const double weighted_degree =
+      2 * fusion.comm().sum(std::reduce(fusion.weights.begin(), fusion.weights.end())) /
+      static_cast<double>(fusion.comm().count(fusion.graph.edges())) *
+      static_cast<double>(fusion.graph.total_edges()) / static_cast<double>(fusion.graph.nodes().total());
   const double overall = flat_variance(fusion, {fusion.connected, fusion.pooled(), fusion.model.shape()});
   const double curvature = fusion.mean_curvature * static_cast<double>(fusion.model.shape().p);
   for (const PathFit& fit : path) {
-    const double reach = std::pow(fit.summary.lambda * pull / kDeviations, 2) / curvature;
+    const double fused_variance = std::pow(fit.summary.lambda * weighted_degree / kDeviations, 2) / curvature;
     // Small clusters hold the units that happen to be alike, and would show hardly any noise.
-    if (fit.estimate.clusters.count * 2 > fusion.graph.nodes().total() && reach < overall) continue;
-    if (const double variance = flat_variance(fusion, fit.estimate); variance > 0 && variance < reach)
+    if (fit.estimate.clusters.count * 2 > fusion.graph.nodes().total() && fused_variance < overall) continue;
+    if (const double variance = flat_variance(fusion, fit.estimate);
+        variance > 0 && variance < fused_variance)
       return variance;
   }
   return overall;
@@ -156,6 +158,7 @@ double vertex(const PathFit* fits, const ScoredModel* scores) {
   const double right = below * (scores[2].criterion - scores[1].criterion);
   const double lambda =
       fits[1].summary.lambda * std::exp((above * left - below * right) / (2 * (left + right)));
+  // To three significant digits.
   const double grain = std::pow(10, std::floor(std::log10(lambda)) - 2);
   return std::round(lambda / grain) * grain;
 }
@@ -208,6 +211,12 @@ Choice choose_smooth(const SelectionProblem& problem, const ModelSettings& setti
   const std::size_t chosen = best();
   Choice choice{path[chosen].estimate, chosen, false};
   choice.is_penalised = true;
+  if (problem.scorer.variance() == 0) {
+    choice.notes.emplace_back(
+        "The noise was taken to be independent, and as large everywhere as in the flattest fifth of the "
+        "data. "
+        "If it is correlated or uneven, this fit keeps some of it: try a larger --lambda.");
+  }
   scores[chosen].chosen = true;
   std::ranges::sort(scores, {},
                     [](const ScoredModel& score) { return std::pair(score.clusters, score.criterion); });

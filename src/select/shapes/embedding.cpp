@@ -5,16 +5,12 @@
 #include <numeric>
 #include <tuple>
 
-#include "base/random.hpp"
 #include "base/vectors.hpp"
 #include "model/dense.hpp"
-#include "parallel/stop.hpp"
+#include "select/shapes/projection.hpp"
 
 namespace pairfuse {
 namespace {
-
-/// A length or a variance below this share of the largest is rounding error.
-constexpr double kRounding = 1e-12;
 
 std::pair<double, double> mean_and_variance(const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
@@ -41,52 +37,6 @@ std::pair<double, double> centre_and_spread(std::vector<double> values) {
   for (double& value : values) value = (value - first) / range;
   const auto [mean, variance] = mean_and_variance(values);
   return {first + mean * range, std::sqrt(variance) * range};
-}
-
-/// Gram and Schmidt's method on the rows. Returns their lengths before they were scaled.
-std::vector<double> orthonormalise(Matrix& rows) {
-  std::vector<double> lengths(rows.rows());
-  const std::size_t p = rows.columns();
-  for (std::size_t row = 0; row < rows.rows(); ++row) {
-    for (std::size_t earlier = 0; earlier < row; ++earlier)
-      add_scaled(rows[row], -dot(rows[row], rows[earlier], p), rows[earlier], p);
-    lengths[row] = std::sqrt(dot(rows[row], rows[row], p));
-    const double factor = lengths[row] > kRounding * lengths[0] ? 1 / lengths[row] : 0;
-    for (std::size_t k = 0; k < p; ++k) rows[row][k] *= factor;
-  }
-  return lengths;
-}
-
-/// By subspace iteration, the leading axes of centred points up to the last whose variance is above
-/// Marchenko and Pastur's bound for noise, and two at least.
-Matrix principal_axes(const Matrix& points, std::size_t varying) {
-  constexpr int kPasses = 12;
-  const std::size_t p = points.columns();
-  Matrix axes(Embedding::kMostDimensions, p);
-  Random random(0, 0);
-  for (double& entry : axes.values()) entry = random.normal();
-  std::vector<double> squares = orthonormalise(axes);
-  for (int pass = 0; pass < kPasses; ++pass) {
-    heed_stop();
-    Matrix next(axes.rows(), p);
-    for (std::size_t row = 0; row < points.rows(); ++row) {
-      for (std::size_t axis = 0; axis < axes.rows(); ++axis)
-        add_scaled(next[axis], dot(points[row], axes[axis], p), points[row], p);
-    }
-    squares = orthonormalise(next);
-    axes = std::move(next);
-  }
-  const double edge =
-      std::pow(1 + std::sqrt(static_cast<double>(varying) / static_cast<double>(points.rows())), 2);
-  double left = dot(points[0], points[0], points.values().size());
-  std::size_t kept = 2;
-  for (std::size_t axis = 0; axis < axes.rows() && squares[axis] > kRounding * squares[0]; ++axis) {
-    if (squares[axis] <= edge * left / static_cast<double>(varying - axis)) break;
-    kept = std::max(kept, axis + 1);
-    left -= squares[axis];
-  }
-  axes.values().resize(kept * p);
-  return {kept, p, std::move(axes.values())};
 }
 
 /// The sums of products of these columns about their means.
@@ -169,7 +119,7 @@ Embedding Embedding::fit(const Matrix& points, bool standardise) {
   const std::size_t varying = embedding.varying_columns();
   if (varying > kMostDimensions) {
     double unused = 0;
-    embedding.axes = principal_axes(embedding.apply(points, unused), varying);
+    embedding.axes = projection_axes(embedding.apply(points, unused), varying, kMostDimensions);
   } else if (varying < p) {
     embedding.axes = Matrix(std::max<std::size_t>(varying, 1), p);
     for (std::size_t k = 0, axis = 0; k < p; ++k) {
