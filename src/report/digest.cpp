@@ -54,7 +54,8 @@ Digest::Digest(const Communicator& comm, const FinishedRun& run)
       places(comm, run, model, profiles),
       ranks(comm.gather_all(
           std::vector<RankUse>{{phase_seconds(result.seconds, facts), communication_seconds(result, facts),
-                                peak_resident_bytes(), result.halo_bytes}})) {
+                                peak_resident_bytes(), result.halo_bytes}})),
+      is_mpi(comm.is_mpi()) {
   for (const Global label : labels) positions.push_back(clusters.position(label));
   if (!is_smooth(options)) branches = outline_tree(comm, result, clusters);
   paths = follow_paths(comm, *this);

@@ -37,6 +37,7 @@ struct Digest : Verdict {
   Paths paths;
   std::vector<Branch> branches;
   std::vector<RankUse> ranks;
+  bool is_mpi;  ///< Otherwise the ranks were threads.
 };
 
 }  // namespace pairfuse::report

@@ -47,6 +47,9 @@ std::vector<double> histogram(const std::vector<double>& distances, double width
 
 std::string pair_distances(const Digest& digest) {
   constexpr double kMostWork = 2e7;
+  constexpr double kMostUnits = 400;
+  // The axis ends here, so that a few far pairs do not squeeze the rest.
+  constexpr double kShareOnTheAxis = 0.995;
   const std::optional<double> share =
       digest.facts.coordinates.empty() ? threshold_share(digest.options) : std::nullopt;
   const bool on_shares = digest.profiles.are_shares();
@@ -54,7 +57,7 @@ std::string pair_distances(const Digest& digest) {
   const std::size_t p = points.columns();
   const std::vector<std::size_t> units =
       spaced(points.rows(),
-             static_cast<std::size_t>(std::min(400.0, std::sqrt(kMostWork / static_cast<double>(p)))));
+             static_cast<std::size_t>(std::min(kMostUnits, std::sqrt(kMostWork / static_cast<double>(p)))));
   if (units.size() < 3) return "";
 
   std::vector<double> all;
@@ -67,7 +70,7 @@ std::string pair_distances(const Digest& digest) {
       if (digest.labels[units[a]] == digest.labels[units[b]]) within.push_back(all.back());
     }
   }
-  const double far = quantile(all, 0.995);
+  const double far = quantile(all, kShareOnTheAxis);
   const double width = (far > 0 ? far : 1) / (kBins - 1);
   const std::vector<double> totals = histogram(all, width);
   const std::vector<double> inside = histogram(within, width);

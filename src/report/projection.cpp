@@ -22,12 +22,14 @@ double squares(const std::vector<double>& values) { return dot(values.data(), va
 
 /// As an intercept and a slope are when the covariate lies far from 0.
 bool are_collinear(Column a, Column b) {
+  // From this correlation on, a scatter plot is a line in which no cluster shows.
+  constexpr double kCollinear = 0.98;
   for (std::vector<double>* values : {&a.values, &b.values}) {
     const double mean = std::reduce(values->begin(), values->end()) / static_cast<double>(values->size());
     for (double& value : *values) value -= mean;
   }
   return std::abs(dot(a.values.data(), b.values.data(), a.values.size())) >
-         0.98 * std::sqrt(squares(a.values)) * std::sqrt(squares(b.values));
+         kCollinear * std::sqrt(squares(a.values)) * std::sqrt(squares(b.values));
 }
 
 /// The scores along the direction of most variance, by power iteration. That direction is taken out of

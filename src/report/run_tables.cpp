@@ -106,8 +106,9 @@ std::string time_by_rank(const Digest& digest) {
 
 std::string command(const Digest& digest) {
   if (digest.facts.command.empty()) return "";
-  std::string line = digest.ranks.size() > 1 ? fmt::format("mpirun -n {} pairfuse fit", digest.ranks.size())
-                                             : "pairfuse fit";
+  std::string line = digest.is_mpi && digest.ranks.size() > 1
+                         ? fmt::format("mpirun -n {} pairfuse fit", digest.ranks.size())
+                         : "pairfuse fit";
   // A span keeps a word from being broken at its dashes.
   for (const std::string& word : digest.facts.command) line += fmt::format(" <span>{}</span>", escaped(word));
   const std::string html =

@@ -70,7 +70,7 @@ std::string about_the_run(const FinishedRun& run, Global rows, int ranks) {
   }
   if (ranks > 1 && result.edges > 0) {
     text += fmt::format(
-        "The partition cuts {:.1f}% of the edges, and the busiest rank has {:.2f} times the mean work.\n",
+        "{:.1f}% of the edges run between ranks, and the busiest rank has {:.2f} times the mean work.\n",
         100.0 * static_cast<double>(result.cut_edges) / static_cast<double>(result.edges), result.imbalance);
   }
   return text;

@@ -147,7 +147,7 @@ def test_an_estimate_without_a_value_is_flagged_everywhere(fit, ranks):
     assert list(units["arm=c"].isna()) == list(units.cluster == 1) and units["arm=b"].notna().all()
     assert result.dataset("selected/estimate_flags").tolist() == [[0, 0, 2], [0, 0, 1]]
     page = Page(result)
-    assert [row[-1] for row in page.rows("clusters")[1:3]] == ["+∞ (unbounded)", "undetermined (no interval)"]
+    assert [row[-1] for row in page.rows("clusters")[1:3]] == ["+∞", "undetermined"]
     for text in (page.text("finding"), result.stdout):
         assert re.search("unbounded.*'arm=c' in cluster 0", text) and re.search(
             "undetermined.*'arm=c' in cluster 1", text
@@ -267,3 +267,7 @@ def test_the_closing_text_has_each_clusters_size_and_estimates(fit, make_panel, 
     rows = [numbers(line) for line in result.stdout.splitlines() if line.startswith("  Cluster ")]
     estimates = clusters[["estimate", "lower", "upper"]].to_numpy().reshape(2, 6)
     np.testing.assert_allclose(rows, np.c_[range(2), sizes, estimates], rtol=0.005)
+
+
+def test_a_run_on_threads_is_not_repeated_under_a_launcher(fit, blobs):
+    assert "mpirun" not in Page(fit(blobs, "--threads 2")).text("command")

@@ -10,6 +10,8 @@ namespace pairfuse {
 namespace {
 
 constexpr std::size_t kBatchValues = 1 << 20;
+/// An edge's ends, weight and place, in the copies that are made of them on their way.
+constexpr std::size_t kValuesPerEdge = 8;
 
 /// Reads the table of edges a batch at a time, and calls `visit(first row, edges)`.
 template <class Visit>
@@ -155,7 +157,7 @@ void LoadingArchive::edges(std::string_view name, Values rows) {
   const std::vector<Global> node_of_unit = layout_.to_units(graph_.nodes().ids());
   const EdgeFinder finder(graph_);
   const auto load = [&]<class Real>(Real* values) {
-    for_saved_edges(comm, file_, layout_.units().total(), kBatchValues / (p + 8),
+    for_saved_edges(comm, file_, layout_.units().total(), kBatchValues / (p + kValuesPerEdge),
                     [&](Global first, const std::vector<Edge>& edges) {
                       std::vector<double> saved = file_.read(name, first, edges.size());
                       std::vector<Global> ends;
@@ -201,9 +203,10 @@ Grouped LoadingArchive::estimate(const std::string& name) {
 std::vector<Edge> saved_edges(const Communicator& comm, const TableReader& file, Global units) {
   std::vector<Edge> edges;
   edges.reserve(file.shares("edges", 3).owned());
-  for_saved_edges(comm, file, units, kBatchValues / 8, [&](Global /*first*/, const std::vector<Edge>& batch) {
-    edges.insert(edges.end(), batch.begin(), batch.end());
-  });
+  for_saved_edges(comm, file, units, kBatchValues / kValuesPerEdge,
+                  [&](Global /*first*/, const std::vector<Edge>& batch) {
+                    edges.insert(edges.end(), batch.begin(), batch.end());
+                  });
   return edges;
 }
 

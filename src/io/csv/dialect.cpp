@@ -194,6 +194,48 @@ std::size_t first_table_line(const Reading& reading, const std::vector<std::stri
   return lines.size() - 1;
 }
 
+/// Unset if neither the caller nor the lines say.
+std::optional<bool> has_header_at(const Reading& reading, std::size_t first,
+                                  const std::vector<std::string>& wanted) {
+  const Line& line = reading.lines[first];
+  if (has_names(line, wanted)) return true;
+  if (line.fields.size() < reading.width)
+    return std::ranges::any_of(line.fields, is_word) ? std::optional(true) : std::nullopt;
+  return is_header(std::span(reading.lines).subspan(first));
+}
+
+/// One name above rows that split in two may be a single column, of numbers with decimal commas or spaces.
+bool is_one_column(const Reading& reading, std::size_t first) {
+  const std::vector<Line>& lines = reading.lines;
+  return first == 1 && lines[0].fields.size() == 1 && !is_comment(lines[0], 0) && reading.width == 2 &&
+         (reading.delimiter == ',' || reading.delimiter == ' ') &&
+         looks_numeric(fmt::format("{}", fmt::join(lines[1].fields, std::string(1, reading.delimiter))));
+}
+
+Dialect dialect_of(Reading reading, std::size_t first, bool has_header) {
+  const Line& line = reading.lines[first];
+  Dialect dialect{reading.delimiter, line.number, {}, has_header, {}};
+  const std::span<Line> rows = std::span(reading.lines).subspan(first + (has_header ? 1 : 0));
+  const bool trailing_delimiter = reading.width > 1 && std::ranges::all_of(rows, [](const Line& row) {
+                                    return row.fields.back().empty();
+                                  });
+  if (has_header) {
+    ++dialect.first_line;
+    dialect.names = line.fields;
+    if (line.fields.size() > reading.width) dialect.names.resize(std::max(reading.width, line.extent()));
+    if (line.fields.size() + 1 == reading.width && !trailing_delimiter)
+      dialect.names.insert(dialect.names.begin(), "");
+  } else {
+    for (std::size_t column = 1; column <= reading.width - (trailing_delimiter ? 1 : 0); ++column)
+      dialect.names.push_back(fmt::format("V{}", column));
+  }
+  constexpr std::size_t kSample = 20;
+  for (Line& row : rows) {
+    if (dialect.first_rows.size() < kSample) dialect.first_rows.push_back(std::move(row.fields));
+  }
+  return dialect;
+}
+
 }  // namespace
 
 Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
@@ -209,55 +251,20 @@ Dialect find_dialect(const std::string& path, std::string_view head, bool whole,
   }
   uncomment_header(reading, wanted);
   std::size_t first = first_table_line(reading, wanted);
-  const auto decide = [&] {
-    const Line& line = reading.lines[first];
-    if (header) return header;
-    if (has_names(line, wanted)) return std::optional(true);
-    if (line.fields.size() < reading.width)
-      return std::ranges::any_of(line.fields, is_word) ? std::optional(true) : std::nullopt;
-    return is_header(std::span(reading.lines).subspan(first));
-  };
-  std::optional<bool> has_header = decide();
-  // One name above rows that have no header of their own is a single column: of decimal commas, or of
-  // phrases.
-  const bool under_one_name =
-      first == 1 && reading.lines[0].fields.size() == 1 && !is_comment(reading.lines[0], 0);
-  if (under_one_name && !header && has_header != true && reading.width == 2 &&
-      (reading.delimiter == ',' || reading.delimiter == ' ') &&
-      looks_numeric(
-          fmt::format("{}", fmt::join(reading.lines[1].fields, std::string(1, reading.delimiter))))) {
+  std::optional<bool> has_header = header ? header : has_header_at(reading, first, wanted);
+  if (!header && has_header != true && is_one_column(reading, first)) {
     reading = read_with(path, head, whole, '\t');
     if (reading.lines.empty()) throw InputError(reading.failure);
     first = 0;
-    has_header = decide();
+    has_header = has_header_at(reading, first, wanted);
   }
-  const Line& line = reading.lines[first];
   if (!has_header) {
     throw InputError(
         fmt::format("{}, line {}: this could be the column names or the first row; say which with --header "
                     "or --no-header",
-                    path, line.number));
+                    path, reading.lines[first].number));
   }
-  Dialect dialect{reading.delimiter, line.number, {}, *has_header, {}};
-  const std::span<Line> rows = std::span(reading.lines).subspan(first + (*has_header ? 1 : 0));
-  const bool trailing_delimiter = reading.width > 1 && std::ranges::all_of(rows, [](const Line& row) {
-                                    return row.fields.back().empty();
-                                  });
-  if (*has_header) {
-    ++dialect.first_line;
-    dialect.names = line.fields;
-    if (line.fields.size() > reading.width) dialect.names.resize(std::max(reading.width, line.extent()));
-    if (line.fields.size() + 1 == reading.width && !trailing_delimiter)
-      dialect.names.insert(dialect.names.begin(), "");
-  } else {
-    for (std::size_t column = 1; column <= reading.width - (trailing_delimiter ? 1 : 0); ++column)
-      dialect.names.push_back(fmt::format("V{}", column));
-  }
-  constexpr std::size_t kSample = 20;
-  for (Line& row : rows) {
-    if (dialect.first_rows.size() < kSample) dialect.first_rows.push_back(std::move(row.fields));
-  }
-  return dialect;
+  return dialect_of(std::move(reading), first, *has_header);
 }
 
 }  // namespace pairfuse
