@@ -124,7 +124,8 @@ std::optional<EdgeList> edge_list(nb::handle edges) {
   EdgeList list{.from = span_of<std::int64_t>(edges.attr("starts")),
                 .to = span_of<std::int64_t>(edges.attr("ends")),
                 .weights = span_of<double>(edges.attr("weights")),
-                .nodes = nb::cast<std::optional<std::int64_t>>(edges.attr("nodes"))};
+                .nodes = nb::cast<std::optional<std::int64_t>>(edges.attr("nodes")),
+                .notes = texts_of(edges.attr("notes")).strings()};
   if (const nb::object names = edges.attr("names"); !names.is_none()) list.names = texts_of(names);
   return list;
 }

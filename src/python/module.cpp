@@ -8,6 +8,7 @@
 #include <mpi.h>
 #endif
 
+#include "io/graphs/edge_input.hpp"
 #include "pairfuse/catalogue.hpp"
 #include "pairfuse/error.hpp"
 #include "pairfuse/fit.hpp"
@@ -45,6 +46,13 @@ nb::list options() {
                               option.group, value_text(option.value), respelt(option.help)));
   }
   return all;
+}
+
+/// The positions of the ends and of any weight, and notes on the choice.
+nb::tuple columns_of_edges(const std::vector<std::string>& names) {
+  std::vector<std::string> notes;
+  const auto [from, to, weight] = edge_columns(names, "--graph", notes);
+  return nb::make_tuple(from, to, weight, notes);
 }
 
 /// From the handle that Fortran would use, which needs none of mpi4py's headers.
@@ -159,6 +167,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("respell", respelt);
   module.def("is_regression",
              [](const std::string& model) { return describe_model(model).outcome == Outcome::response; });
+  module.def("edge_columns", columns_of_edges);
   bind_fitted(module);
   module.def("fit", fit_request, "settings"_a, "data"_a, "edges"_a.none(), "show"_a.none(), "comm"_a.none());
 }

@@ -7,6 +7,7 @@
 #define CPP11_PARTIAL
 #include <cpp11/declarations.hpp>
 
+#include "io/graphs/edge_input.hpp"
 #include "pairfuse/error.hpp"
 #include "session/memory_input.hpp"
 
@@ -30,6 +31,12 @@ cpp11::sexp fit(SEXP options, SEXP words, SEXP table, SEXP graph, SEXP show_prog
   return make_handle(Fitted::fit(std::move(request), &data.data(), edges.edges(), poll));
 }
 
+cpp11::sexp from_one(const ColumnPlan::Columns& columns) {
+  std::vector<Global> positions(columns.begin(), columns.end());
+  for (Global& position : positions) ++position;
+  return to_r(positions);
+}
+
 /// The positions, from 1, of the columns that a fit would read: `all`, those `of_rows` that a regression
 /// drops a row for, and the `candidates` for values that no option names.
 cpp11::sexp columns(SEXP options, SEXP names) {
@@ -41,14 +48,18 @@ cpp11::sexp columns(SEXP options, SEXP names) {
   for (std::size_t column = 0; column < plan.needs().size(); ++column) {
     if (plan.needs()[column].any()) all.push_back(column);
   }
-  const auto from_one = [](const ColumnPlan::Columns& list) {
-    std::vector<Global> positions(list.begin(), list.end());
-    for (Global& position : positions) ++position;
-    return to_r(positions);
-  };
   return named_list({{"all", from_one(all)},
                      {"of_rows", from_one(plan.needed_by_rows())},
                      {"candidates", from_one(plan.candidates.value_or(ColumnPlan::Columns()))}});
+}
+
+/// The positions, from 1, of a frame of edges' `ends` and of any `weight`, and `notes` on the choice.
+cpp11::sexp columns_of_edges(SEXP names) {
+  std::vector<std::string> notes;
+  const auto [from, to, weight] = edge_columns(texts_from(names).strings(), "--graph", notes);
+  return named_list({{"ends", from_one({from, to})},
+                     {"weight", from_one(weight ? ColumnPlan::Columns{*weight} : ColumnPlan::Columns())},
+                     {"notes", to_r(notes)}});
 }
 
 cpp11::sexp load(SEXP folder) { return make_handle(Fitted::load(text_from(folder))); }
@@ -130,13 +141,15 @@ R_CallMethodDef entry(const char* name) {
 }
 
 void register_calls(DllInfo* library) {
-  static const std::array kCalls{
-      entry<fit>("fit"),         entry<load>("load"),       entry<save>("save"),
-      entry<table>("table"),     entry<matrix>("matrix"),   entry<covariance>("covariance"),
-      entry<summary>("summary"), entry<encoder>("encoder"), entry<text>("text"),
-      entry<report>("report"),   entry<predict>("predict"), entry<cut>("cut"),
-      entry<options>("options"), entry<respelt>("respell"), entry<columns>("columns"),
-      R_CallMethodDef{}};
+  static const std::array kCalls{entry<fit>("fit"),         entry<load>("load"),
+                                 entry<save>("save"),       entry<table>("table"),
+                                 entry<matrix>("matrix"),   entry<covariance>("covariance"),
+                                 entry<summary>("summary"), entry<encoder>("encoder"),
+                                 entry<text>("text"),       entry<report>("report"),
+                                 entry<predict>("predict"), entry<cut>("cut"),
+                                 entry<options>("options"), entry<respelt>("respell"),
+                                 entry<columns>("columns"), entry<columns_of_edges>("edge_columns"),
+                                 R_CallMethodDef{}};
   R_registerRoutines(library, nullptr, kCalls.data(), nullptr, nullptr);
   R_useDynamicSymbols(library, FALSE);
 }

@@ -47,6 +47,7 @@ struct EdgeList {
   /// For nodes without names, such as a matrix's: how many there are, which must be the number of units.
   /// Beside names, it says that those only number the nodes, and are ignored if none is a unit's.
   std::optional<std::int64_t> nodes = {};
+  std::vector<std::string> notes = {};  ///< On how it was read, for the result.
 };
 
 }  // namespace pairfuse

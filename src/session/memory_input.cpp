@@ -160,6 +160,7 @@ void add_edges(const Communicator& comm, const EdgeList& list, Holding holding, 
   comm.together([&] { edges = checked_edges(list, part.first, part.second, input.names.units().total()); });
   if (comm.any(list.names.has_value()) != comm.all(list.names.has_value()))
     throw InputError("--graph: its nodes must have names on all ranks, or on none");
+  input.notes.insert(input.notes.end(), list.notes.begin(), list.notes.end());
   const Texts no_names;
   const Texts& names = list.names ? *list.names : no_names;
   if (list.names) {

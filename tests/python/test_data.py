@@ -232,3 +232,10 @@ def test_a_chain_is_shown_by_the_dates_of_its_index() -> None:
 
 def test_the_estimator_keeps_the_names_of_a_frame(points: pd.DataFrame) -> None:
     assert list(pairfuse.ConvexClustering().fit(points).result_.coefficients) == ["width", "height"]
+
+
+def test_distances_are_not_taken_for_weights() -> None:
+    edges = pd.DataFrame({"from": [0], "to": [1], "distance": [3.0]})
+    result = pairfuse.fit([0.0, 10.0], graph=edges, lambda_=1, select="none", tol=1e-10)
+    np.testing.assert_allclose(result.estimates[:, 0], [1, 9], atol=1e-3)
+    assert any("'distance' is taken for distances" in note for note in result.notes)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from . import _core
 from ._data import Table, as_labels, is_a
 from ._errors import InputError
 
@@ -22,6 +23,7 @@ class Edges(NamedTuple):
     weights: NDArray[np.float64] | None
     names: Sequence[object] | None = None
     nodes: int | None = None
+    notes: Sequence[str] = ()
 
 
 def _edges(starts: Any, ends: Any, weights: Any, names: Any = None, nodes: int | None = None) -> Edges:
@@ -44,22 +46,12 @@ def _from_matrix(matrix: Any, names: Any = None) -> Edges:
 
 
 def _from_list(table: Table) -> Edges:
-    names = [name.lower() for name in table.names]
-
-    def find(*usual: str) -> int | None:
-        return next((k for k, name in enumerate(names) if name in usual), None)
-
-    start, end = find("from", "source", "focal"), find("to", "target", "neighbor")
-    weight = find("weight", "weights")
-    if start is None or end is None:
-        if len(names) not in (2, 3) or weight in (0, 1):
-            raise InputError(
-                "`graph`: a list of edges needs two columns of units, and may have a third of weights; "
-                "give a matrix of weights as a SciPy sparse array"
-            )
-        start, end, weight = 0, 1, 2 if len(names) == 3 else None
+    if table.is_array and len(table.names) > 3:
+        raise InputError("`graph`: an array is a list of edges; give a matrix of weights as a SciPy sparse array")
+    start, end, weight, notes = _core.edge_columns(table.names)
     codes, nodes = pd.factorize(np.concatenate([np.asarray(table.values(k)) for k in (start, end)]))
-    return _edges(codes[: table.rows], codes[table.rows :], None if weight is None else table.values(weight), nodes)
+    weights = None if weight is None else table.values(weight)
+    return _edges(codes[: table.rows], codes[table.rows :], weights, nodes)._replace(notes=notes)
 
 
 def as_edges(graph: Any) -> Edges:
@@ -77,7 +69,7 @@ def as_edges(graph: Any) -> Edges:
     if is_a(graph, "libpysal.graph", "Graph"):
         return _from_matrix(graph.sparse, graph.unique_ids)
     if isinstance(graph, list | tuple):
-        graph = pd.DataFrame(list(graph)) if graph else np.empty((0, 2))
+        graph = pd.DataFrame(list(graph)).rename(columns={2: "weight"}) if graph else np.empty((0, 2))
     elif not (hasattr(graph, "columns") or isinstance(graph, np.ndarray)):
         raise InputError(
             "`graph` must be a kind of graph, a file, a list of edges, a SciPy sparse matrix, a networkx graph "

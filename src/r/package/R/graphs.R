@@ -21,12 +21,11 @@ edges_of_matrix <- function(graph) {
   edge_list(ends[, 1], ends[, 2], graph[ends], rownames(graph), nrow(graph))
 }
 
-# The ends are the columns `from` and `to`, or else the first two. A third, or the one named `weight`, has weights.
 edges_of_table <- function(graph, are_rows) {
-  if (ncol(graph) < 2) fail("`graph`: a data frame of edges needs two columns, for their ends")
-  ends <- if (all(c("from", "to") %in% names(graph))) match(c("from", "to"), names(graph)) else 1:2
-  weights <- if (ncol(graph) == 3) graph[[setdiff(1:3, ends)]] else graph[["weight"]]
-  ends <- lapply(ends, function(k) if (is.factor(graph[[k]])) as.character(graph[[k]]) else graph[[k]])
+  columns <- core(C_edge_columns, names(graph))
+  for (note in columns$notes) message(note)
+  weights <- if (length(columns$weight) > 0) graph[[columns$weight]]
+  ends <- lapply(columns$ends, function(k) if (is.factor(graph[[k]])) as.character(graph[[k]]) else graph[[k]])
   if (are_rows && is.numeric(ends[[1]]) && is.numeric(ends[[2]])) {
     return(edge_list(ends[[1]], ends[[2]], weights))
   }

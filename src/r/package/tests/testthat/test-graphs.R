@@ -54,3 +54,9 @@ test_that("a graph that does not fit the data is refused", {
   expect_refusal(pairfuse(~level, regions, graph = -adjacent), "not negative")
   expect_refusal(pairfuse(~level, regions, graph = cbind(1:29, 2:30)), "must be square")
 })
+
+test_that("distances are not taken for weights", {
+  edges <- data.frame(from = 1:29, to = 2:30, distance = 1:29)
+  expect_message(fit <- pairfuse(~level, regions, graph = edges), "is taken for distances")
+  expect_identical(fit$path$objective, pairfuse(~level, regions, graph = edges[1:2])$path$objective)
+})
