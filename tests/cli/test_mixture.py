@@ -64,6 +64,10 @@ def outlying(random, shape):
     return random.standard_t(3, shape)
 
 
+def even(random, shape):
+    return random.uniform(-3, 3, shape)
+
+
 def often_zero(random, shape):
     return random.random(shape) > 0.25
 
@@ -86,6 +90,14 @@ DESIGNS = {
     "skewed noise": ("gaussian", ONE, {"noise": skewed}, "skew"),
     "skewed levels": ("gaussian", ONE, {"levels": skewed}, "skewed units"),
     "outlying levels": ("gaussian", ONE, {"levels": outlying, "units": 300}, "outlying units"),
+    "even levels": ("gaussian", ONE, {"levels": even, "units": 400}, "evenly spread"),
+    "even levels and normal slopes": ("gaussian", ONE, {"levels": even, "slopes": 0.5, "units": 400}, "evenly spread"),
+    "even levels of counts": ("poisson", [(4, 0.1)], {"levels": even, "units": 300}, "evenly spread"),
+    "groups with even levels": ("gaussian", [(0, 0), (0, 2)], {"levels": even, "units": 600}, "evenly spread"),
+    "two groups of levels": ("gaussian", [(0, 0), (4.5, 0)], {"levels": 1, "units": 200}, "unit levels"),
+    "a few exact lines": ("gaussian", ONE, {"levels": 50, "slopes": 10, "units": 30}, "rank 2"),
+    "a few exact rates": ("poisson", [(6, 0)], {"levels": 1, "slopes": 0.3, "units": 20}, "rank 2"),
+    "a few units in groups": ("gaussian", [(0, 0), (0, 2), (30, 1), (30, -1)], {"units": 20}, "plain"),
     "a fan": ("gaussian", ONE, {"fan": 4}, "variance along the covariates"),
     "a curve": ("gaussian", ONE, {"curve": 2, "rows": 5}, "a common curve"),
     "groups on a curve": ("gaussian", THREE, {"curve": 1}, "a common curve"),
@@ -181,6 +193,43 @@ def test_the_criterion_and_the_probabilities_of_groups_are_those_of_plain_em(fit
     assert chosen(result).criterion == pytest.approx(-2 * special.logsumexp(joint, 1).sum() + 6 * np.log(150), abs=0.02)
     np.testing.assert_allclose(result.table("units").probability, memberships.max(1), atol=0.01)
     np.testing.assert_allclose(np.sort(result.table("clusters").estimate), np.sort(np.ravel(lines)), atol=0.003)
+
+
+def test_centres_that_are_known_closely_cost_the_logarithm_of_their_spread(fit):
+    table = panel("gaussian", [(0, 0), (40, 0), (0, 20)], units=30)
+    lines = smf.ols("y ~ 0 + C(group) + C(group):x", table).fit()
+    design = np.c_[np.ones(len(table)), table.x]
+    spread = np.cov(lines.params.to_numpy().reshape(2, 3), bias=True)
+    ratios = np.linalg.eigvals(spread @ design.T @ design / 30 / np.mean(lines.resid**2))
+    plain_bic = -2 * lines.llf + 60 * np.log(3) + 9 * np.log(30)
+    best = chosen(fit(table, PANEL, "gaussian", ranks=2))
+    assert best.criterion == pytest.approx(plain_bic + 3 * np.log(ratios / 3).sum(), abs=0.02)
+
+
+def test_the_criterion_of_counts_given_their_totals_is_a_whole_likelihood(fit):
+    table = panel("poisson", ONE, levels=0.5)
+    rates = smf.poisson("y ~ 0 + C(unit) + x", table).fit(disp=0).predict()
+    totals = table.groupby("unit").y.sum()
+    given = stats.poisson.logpmf(table.y, rates).sum() - stats.poisson.logpmf(totals, totals).sum()
+    best = chosen(fit(table, PANEL, "poisson --intercept unit"))
+    assert best.criterion == pytest.approx(-2 * given + np.log(150), abs=0.02)
+
+
+def test_clusters_beside_unit_effects_of_the_greatest_rank_are_called_in_doubt(fit):
+    random = np.random.default_rng(1)
+    logits = random.normal(size=(90, 3)) @ random.normal(0, 0.2, (3, 60))
+    logits += np.outer(np.arange(90) % 2, random.normal(size=60))
+    counts = pd.DataFrame(random.multinomial(3000, special.softmax(logits, axis=1))).add_prefix("c")
+    assert "in 2 directions, the most" in " ".join(fit(counts, "--model multinomial --path 2").stdout.split())
+
+
+def test_doubt_about_the_labels_widens_the_errors_however_many_the_parameters(fit):
+    table = panel("gaussian", [(0, 0), (0.9, 0)], units=1200, rows=10)
+    covariates = pd.DataFrame(np.random.default_rng(1).normal(size=(len(table), 260)).round(2)).add_prefix("z")
+    options = PANEL.replace("--path 4", "--lambda 1e4"), "gaussian --clusters 2"
+    few = fit(table, *options).table("clusters")
+    many = fit(table.join(covariates), *options, "--shared", ",".join(covariates), ranks=2).table("clusters")
+    np.testing.assert_allclose(np.sort(many.std_error), np.sort(few.std_error), rtol=0.05)
 
 
 def test_nothing_but_the_data_chooses_the_partition(fit):
@@ -321,6 +370,7 @@ def test_the_bootstrap_tells_a_sure_cluster_from_doubtful_ones(fit):
     [
         "groups with levels",
         "groups with variances",
+        "groups with even levels",
         "groups in a fan",
         "groups on a curve",
         "groups with extra zeros",

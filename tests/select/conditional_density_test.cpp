@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numbers>
 #include <numeric>
 
 #include "../model/panels.hpp"
@@ -120,9 +119,7 @@ TEST_P(NormalLevel, IsIntegratedOut) {
     integral += kStep * std::exp(evaluate(*whole, unit, eta).scalars[0].log_density);
     for (double& value : eta) value += kStep;
   }
-  // The density of contrasts leaves out 2π, of which the other has a half for each row.
-  EXPECT_NEAR(found - static_cast<double>(rows.count - 1) * std::log(2 * std::numbers::pi) / 2,
-              std::log(integral), 1e-8);
+  EXPECT_NEAR(found, std::log(integral), 1e-8);
 }
 
 INSTANTIATE_TEST_SUITE_P(Models, NormalLevel,

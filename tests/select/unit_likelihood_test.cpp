@@ -57,6 +57,7 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (std::size_t j = 0; j < terms_.rank; ++j) at_[at_.loading(j) + j] = model_ == "binomial" ? 1.5 : 0.6;
     at_[at_.scalar(kTails)] = 1;
     at_[at_.scalar(kShift)] = 0.4;
+    at_[at_.scalar(kFlatness)] = -1.5;
     density_ = make_density(find_model(model_), rows_,
                             {.variance_index = {0, 0.7, -0.3, 0.1}, .curve_index = {0, 0.7, -0.3, 0.1}});
   }
@@ -148,7 +149,10 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     for (int k = -half; k <= half; ++k) {
       const double u = k * step;
       std::vector<double> moved = beta;
-      if (j < terms_.rank) add_scaled(moved.data(), u, &at_[at_.loading(j)], moved.size());
+      const double normal_share = j < terms_.flat ? logistic(at_[at_.scalar(kFlatness)]) : 1;
+      const double uniform = std::sqrt(12.0) * (std::erfc(-u / std::numbers::sqrt2) - 1) / 2;
+      if (j < terms_.rank)
+        add_scaled(moved.data(), std::lerp(uniform, u, normal_share), &at_[at_.loading(j)], moved.size());
       sum += step *
              std::exp(j == 0 ? log_skewed(u, 1, kEffectTails, kEffectSkew)
                              : -(u * u + std::log(2 * std::numbers::pi)) / 2) *
@@ -208,7 +212,7 @@ TEST_P(UnitLikelihoodTest, HasTheGradientOfFiniteDifferences) {
     down[k] -= kStep;
     // With unit effects, both sides have the error of quadrature.
     EXPECT_NEAR(gradient[k], (total(up) - total(down)) / (2 * kStep),
-                at_.latents() == 0 ? 1e-3 : 0.04 * kUnits)
+                at_.latents() == 0 ? 1e-4 : 0.004 * kUnits + 0.01 * std::abs(gradient[k]))
         << "parameter " << k;
   }
 }
@@ -228,6 +232,11 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"gaussian", {.effects = kFactors, .rank = 1, .skew = true}},
         Case{"gaussian", {.effects = kFactors, .rank = 1, .effect_tails = true, .effect_skew = true}},
         Case{"gaussian", {.effects = kFactors, .rank = 2, .effect_skew = true}},
+        Case{"gaussian", {.effects = kFactors, .rank = 1, .flat = 1}},
+        Case{"gaussian", {.effects = kFactors, .rank = 2, .serial = true, .flat = 1}},
+        Case{"gaussian", {.effects = kFactors, .rank = 2, .scale_per_unit = true, .flat = 2}},
+        Case{"poisson", {.effects = kFactors, .rank = 2, .flat = 2}},
+        Case{"multinomial", {.effects = kFactors, .rank = 2, .flat = 1}},
         Case{"poisson", {.extra_zeros = true, .serial = true}},
         Case{"poisson", {.effects = kFactors, .rank = 1, .overdispersion = true, .extra_zeros = true}},
         Case{"gaussian", {.heavy_tails = true, .variance_trend = true, .serial = true}},

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "select/mixture/density.hpp"
+#include "select/mixture/skewed_student.hpp"
 
 namespace pairfuse::mixture {
 namespace {
@@ -80,7 +81,8 @@ class ConditionalNormalDensity : public RegressionDensity {
     const double contrasts = count > 0 ? static_cast<double>(count - 1) : 0;
     const double squares =
         precision_ * (long_dot(innovations_.data(), innovations_.data(), count) + contrasts * rounding_);
-    out.log_density = log_determinant_ - contrasts * last_dispersion_ - squares / 2;
+    out.log_density =
+        log_determinant_ + contrasts * (SkewedStudent::kNormalPeak - last_dispersion_) - squares / 2;
     out.dispersion_slope = out.shift_slope = squares - contrasts;
     // Halfway between the observed and the expected information, a step is never longer than about 1.
     out.dispersion_information = out.shift_information = squares + contrasts;

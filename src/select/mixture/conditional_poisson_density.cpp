@@ -17,6 +17,11 @@ class ConditionalPoissonDensity : public RegressionDensity {
       : RegressionDensity(rows, scales) {
     traits_.offered = {.overdispersion = true, .dispersion_per_group = true};
     ignore_levels();
+    set_constants([](double y, double, double weight) { return -log_factorial(weight * y); });
+    for (std::size_t unit = 0; unit < rows.units(); ++unit) {
+      const UnitRows own = this->rows(unit);
+      add_to_constant(unit, log_factorial(dot(own.weights, own.y, own.count)));
+    }
   }
 
   void evaluate(const UnitRows& rows, Batch& batch) override {

@@ -100,7 +100,7 @@ Data::Data(Communicator communicator, const ModelType& type, const Options& opti
 
   // Any rank with a unit has the pooled fit. The reference category's logit is 0.
   pooled.assign(dimensions.width, rows.units() > 0 ? 0 : -std::numeric_limits<double>::infinity());
-  if (rows.units() > 0) copy_row(pooled.data(), pooled_fit.beta[0], dimensions.width - (are_shares ? 1 : 0));
+  if (rows.units() > 0) copy_row(pooled.data(), pooled_fit.beta[0], free_width());
   comm.max(pooled);
   pooled.insert(pooled.end(), pooled_fit.shared.begin(), pooled_fit.shared.end());
   precisions.assign(pooled.size(), kWeakPrecision);

@@ -23,6 +23,14 @@ struct Data {
   /// Adds the gradient of the weak priors that keep every optimum finite, and returns their logarithm.
   double add_prior(const Parameters& at, std::vector<double>& gradient) const;
 
+  /// The coefficients of a centre that change the density: a common shift of all logits does not.
+  [[nodiscard]] std::size_t free_width() const {
+    return dimensions.width - (density->traits().are_shares ? 1 : 0);
+  }
+  [[nodiscard]] bool has_dispersion(const Terms& terms) const {
+    return terms.overdispersion || density->traits().has_variance;
+  }
+
   Communicator comm;
   Density::Scales scales;
   std::unique_ptr<Density> density;

@@ -146,6 +146,7 @@ class RegressionDensity : public Density {
  protected:
   /// Sets each unit's constant to the sum of `of_row(y, trials, weight)`.
   void set_constants(double (*of_row)(double y, double trials, double weight));
+  void add_to_constant(std::size_t unit, double value) { constants_[unit] += value; }
   /// Sets that trait, and centres each unit's covariates and offset, and with `has_variance` its response.
   /// Steps and priors are then measured by what changes the density.
   void ignore_levels();

@@ -16,6 +16,8 @@ constexpr double kLongestMove = 3;
 constexpr double kLongestNoiseMove = 1.5;
 /// Even a slow fit gains no more, in all, than this many times its last and its next step.
 constexpr double kPatience = 10;
+/// A fit that loses is found to this share of its loss.
+constexpr double kShareOfLoss = 0.01;
 
 double dot_of(const std::vector<double>& a, const std::vector<double>& b) {
   return dot(a.data(), b.data(), a.size());
@@ -27,9 +29,10 @@ class Maximiser {
       : data_(data),
         objective_(std::move(objective)),
         at_(std::move(start)),
-        penalty_(cost * count_parameters(data, at_)),
+        cost_(cost),
         stopping_(stopping),
-        assignment_(objective_.assign(at_, stopping.holds_common)) {}
+        assignment_(objective_.assign(at_, stopping.holds_common)),
+        penalty_(penalty(data, at_, assignment_.information, cost)) {}
 
   Fitted run() && {
     for (int round = 0; round < stopping_.most_rounds && std::isfinite(objective_.value()); ++round) {
@@ -38,9 +41,9 @@ class Maximiser {
       if (end == End::hopeless) return finished(false);
       if (value_ == before) return finished(true);
       assignment_ = objective_.assign(at_, stopping_.holds_common);
+      penalty_ = penalty(data_, at_, assignment_.information, cost_);
       // The pairs that were left out have not come to matter.
-      const bool is_settled =
-          end == End::converged && 2 * (objective_.value() - value_) < stopping_.tolerance;
+      const bool is_settled = end == End::converged && 2 * (objective_.value() - value_) < tolerance();
       value_ = objective_.value();
       if (is_settled) return finished(true);
     }
@@ -58,13 +61,17 @@ class Maximiser {
     return {std::move(at_), penalty_ - 2 * value_, has_converged, std::move(assignment_)};
   }
 
+  [[nodiscard]] double tolerance() const {
+    return std::max(stopping_.tolerance, kShareOfLoss * (penalty_ - 2 * value_ - stopping_.leader));
+  }
+
   End climb() {
     changes_.clear();
     for (int count = 0; count < kStepsPerRound; ++count) {
       const std::vector<double> gradient = objective_.gradient();
       std::vector<double> step = direction(gradient);
       const double promise = dot_of(gradient, step);
-      if (!(promise + last_gain_ / 4 > stopping_.tolerance)) return End::converged;
+      if (!(promise + last_gain_ / 4 > tolerance())) return End::converged;
       if (++steps_ > 2 && penalty_ - 2 * value_ - kPatience * (promise + last_gain_) > stopping_.bar)
         return End::hopeless;
       shorten(gradient, step);
@@ -133,9 +140,10 @@ class Maximiser {
   const Data& data_;
   Objective objective_;
   Parameters at_;
-  double penalty_;
+  double cost_;
   Stopping stopping_;
   Assignment assignment_;
+  double penalty_;
   double value_ = -std::numeric_limits<double>::infinity();
   double last_gain_ = 0;
   int steps_ = 0;
@@ -143,33 +151,6 @@ class Maximiser {
 };
 
 }  // namespace
-
-double parameter_cost(double units) {
-  // For fewer units, the BIC would charge less than the AIC.
-  constexpr double kFewestUnits = 8;
-  return std::log(std::max(units, kFewestUnits));
-}
-
-double component_parameters(const Data& data, const Terms& terms) {
-  return static_cast<double>(data.dimensions.width + data.dimensions.logits) -
-         (data.density->traits().are_shares ? 1 : 0) + (terms.dispersion_per_group ? 1 : 0);
-}
-
-double count_parameters(const Data& data, const Parameters& parameters) {
-  const Terms& terms = parameters.terms();
-  const auto rank = static_cast<double>(terms.rank);
-  const double width =
-      static_cast<double>(data.dimensions.width) - (data.density->traits().are_shares ? 1 : 0);
-  const bool has_common_dispersion =
-      !terms.dispersion_per_group && (terms.overdispersion || data.density->traits().has_variance);
-  double count = static_cast<double>(parameters.components()) * component_parameters(data, terms) +
-                 static_cast<double>(data.dimensions.shared) - static_cast<double>(data.dimensions.logits);
-  for (std::size_t scalar = 0; scalar < kScalars; ++scalar) count += terms.has(scalar) ? 1 : 0;
-  count += has_common_dispersion ? 1 : 0;
-  // An effect that is not normal cannot be rotated into the others.
-  if (terms.effects == Effects::factors && (terms.effect_tails || terms.effect_skew)) count += rank - 1;
-  return count + (terms.effects == Effects::factors ? rank * width - rank * (rank - 1) / 2 : rank);
-}
 
 void limit_step(const Data& data, const Parameters& at, std::vector<double>& step) {
   const std::size_t width = data.dimensions.width;

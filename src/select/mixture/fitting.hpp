@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "select/mixture/criterion.hpp"
 #include "select/mixture/objective.hpp"
 
 namespace pairfuse::mixture {
@@ -16,22 +17,18 @@ struct Stopping {
   int most_rounds = 25;
   /// Only the components' own parameters move.
   bool holds_common = false;
+  /// The best criterion of any fit. One that stays far above it needs fewer digits.
+  double leader = std::numeric_limits<double>::infinity();
 };
 
 struct Fitted {
   Parameters parameters;
-  /// −2 (log-likelihood + log prior) + parameters × log(units)
+  /// −2 (log-likelihood + log prior) + `penalty`
   double criterion = 0;
   bool has_converged = false;
   /// At the parameters if the fit converged, and otherwise at earlier ones.
   Assignment assignment;
 };
-
-/// What the criterion charges for a parameter.
-double parameter_cost(double units);
-/// The free parameters of a component, and of the whole.
-double component_parameters(const Data& data, const Terms& terms);
-double count_parameters(const Data& data, const Parameters& parameters);
 
 /// Collective. Maximises the objective by L-BFGS, scaled by the information. `cost` is that of a parameter.
 Fitted fit(const Data& data, Objective objective, Parameters start, double cost, const Stopping& stopping);

@@ -211,14 +211,13 @@ double Information::mean_diagonal(std::size_t block, std::size_t a) const {
 std::vector<double> Information::solve(const std::vector<double>& gradient) const {
   std::vector<double> step(gradient.size());
   const Terms& terms = at_.terms();
-  const bool has_dispersion = terms.overdispersion || data_->density->traits().has_variance;
   double dispersion_slope = 0;
   for (std::size_t k = 0; k < all(); ++k) dispersion_slope += gradient[at_.dispersion(k)];
   for (std::size_t k = 0; k < all(); ++k) {
     solve_block(k, &gradient[at_.centre(k)], &step[at_.centre(k)]);
     for (std::size_t a = 0; a < logits_; ++a)
       step[at_.logits(k) + a] = gradient[at_.logits(k) + a] / (records_[k][kLogits + a] + kWeakPrecision);
-    if (!has_dispersion) continue;
+    if (!data_->has_dispersion(terms)) continue;
     step[at_.dispersion(k)] =
         terms.dispersion_per_group
             ? gradient[at_.dispersion(k)] / (records_[k][kDispersion] + kDispersionPrecision)

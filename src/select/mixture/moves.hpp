@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "select/mixture/fitting.hpp"
@@ -34,7 +35,15 @@ Parameters with_merges(const Fitted& fitted, std::span<const Merge> merges);
 
 /// The terms that differ from these in one respect.
 std::vector<Terms> neighbouring_terms(const Data& data, const Parameters& parameters);
+/// The most directions that unit effects may have.
+std::size_t greatest_rank(const Data& data);
+/// Collective. False if these terms add heavy tails or a variance per unit, and a score test finds no sign of
+/// them. A fit would take dozens of steps to shrink such a term to nothing.
+bool may_gain(const Data& data, const Units& units, const Fitted& fitted, const Terms& terms);
 /// Collective. The fit's parameters under other terms, with a first value for each new one.
 Parameters with_terms(const Data& data, const Units& units, const Fitted& fitted, const Terms& terms);
+/// Collective. The fit's parameters with one more flat effect, if the units look evenly spread along any.
+/// Its effects must have no tails or skew.
+std::optional<Parameters> with_flat_effect(const Data& data, const Units& units, const Fitted& fitted);
 
 }  // namespace pairfuse::mixture

@@ -11,10 +11,13 @@ std::string describe(const Terms& terms) {
   std::vector<std::string> words;
   if (terms.effects == Effects::level) words.emplace_back("unit levels");
   if (terms.effects == Effects::root_level) words.emplace_back("unit levels of the root rate");
-  if (terms.effects == Effects::diagonal) words.emplace_back("independent unit effects");
+  if (terms.effects == Effects::diagonal)
+    words.emplace_back(terms.rank == 1 ? "unit slopes" : "independent unit effects");
   if (terms.effects == Effects::factors) words.push_back(fmt::format("unit effects of rank {}", terms.rank));
   if (terms.effect_tails) words.emplace_back("outlying units");
   if (terms.effect_skew) words.emplace_back("skewed units");
+  if (terms.flat == 1) words.emplace_back("evenly spread units");
+  if (terms.flat > 1) words.push_back(fmt::format("evenly spread units in {} directions", terms.flat));
   if (terms.curve) words.emplace_back("a common curve");
   if (terms.overdispersion)
     words.emplace_back(terms.dispersion_per_group ? "overdispersion per group" : "overdispersion");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstddef>
@@ -31,6 +32,7 @@ enum Scalar : std::size_t {
   kEffectTails,
   kEffectSkew,
   kCurve,
+  kFlatness,
   kScalars
 };
 
@@ -48,11 +50,15 @@ struct Terms {
     other.rank = directions;
     other.effect_tails &= directions > 0;
     other.effect_skew &= directions > 0;
+    other.flat = std::min(flat, directions);
     return other;
+  }
+  [[nodiscard]] Terms with_normal_effects() const {
+    return with_effects(effects, 0).with_effects(effects, rank);
   }
   [[nodiscard]] bool has(std::size_t scalar) const {
     return std::array{serial,      heavy_tails,  skew,        variance_trend, extra_zeros,
-                      has_shift(), effect_tails, effect_skew, curve}[scalar];
+                      has_shift(), effect_tails, effect_skew, curve,          flat > 0}[scalar];
   }
 
   Effects effects = Effects::none;
@@ -70,6 +76,8 @@ struct Terms {
   bool effect_skew = false;
   /// All units' η gains a multiple of the square of the pooled fit's.
   bool curve = false;
+  /// So many of the unit effects, from the first on, have a flat top. The first then has no tails or skew.
+  std::size_t flat = 0;
 };
 
 /// In words.

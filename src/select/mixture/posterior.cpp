@@ -11,8 +11,12 @@
 namespace pairfuse::mixture {
 namespace {
 
-/// The information takes a pass over the units for each parameter, and its inverse their cube.
+/// The information takes a pass over the units for each parameter, and its inverse their cube. So among more
+/// than a few, only those count on which the memberships depend, and at most this many.
+constexpr std::size_t kFewParameters = 100;
 constexpr std::size_t kMostParameters = 250;
+/// They are those of whose information the doubt about the labels takes at least this share.
+constexpr double kLeastMissingShare = 1e-3;
 /// This many units of a component give its information to a few percent.
 constexpr double kUnitsPerComponent = 1500;
 /// The step of the differences, in standard errors.
@@ -49,12 +53,22 @@ Posterior::Posterior(std::shared_ptr<const Data> data, Model model, const std::v
     : data_(std::move(data)),
       model_(std::move(model)),
       likelihood_(*data_->density, data_->covariates, model_.parameters) {
-  choose_directions();
-  if (!directions_.empty()) invert_information(lots);
+  list_directions();
+  std::vector<Local> nodes;
+  std::vector<double> weights;
+  for (Local node = 0; node < lots.size(); ++node) {
+    const double weight =
+        std::max(1.0, model_.assignment.sizes[model_.assignment.labels[node]] / kUnitsPerComponent);
+    if (lots[node] * weight < 1) nodes.push_back(node), weights.push_back(weight);
+  }
+  const Units units(data_->comm, std::move(nodes), std::move(weights));
+  Objective objective(*data_, units);
+  const Information information = objective.assign(model_.parameters).information;
+  if (directions_.size() > kFewParameters) keep_telling_directions(units, information);
+  if (!directions_.empty()) invert_information(objective, information);
 }
 
-/// Where there are too many parameters, all but those of `--membership` are taken as known.
-void Posterior::choose_directions() {
+void Posterior::list_directions() {
   const Parameters& at = model_.parameters;
   const Terms& terms = at.terms();
   const auto [width, shared, logits] = at.dimensions();
@@ -62,16 +76,12 @@ void Posterior::choose_directions() {
     for (std::size_t a = 0; a < count; ++a) directions_.push_back({first + a});
   };
   for (std::size_t k = 0; k < at.components(); ++k) add(at.logits(k), logits);
-  if (count_parameters(*data_, at) > kMostParameters) {
-    if (logits == 1) directions_.clear();
-    return;
-  }
   std::vector<std::size_t> dispersions;
   for (std::size_t k = 0; k < at.components(); ++k) {
     add(at.centre(k), width + (terms.dispersion_per_group ? 1 : 0));
     dispersions.push_back(at.dispersion(k));
   }
-  if (!terms.dispersion_per_group && (terms.overdispersion || data_->density->traits().has_variance))
+  if (!terms.dispersion_per_group && data_->has_dispersion(terms))
     directions_.push_back(std::move(dispersions));
   add(at.shared(), shared);
   for (std::size_t scalar = 0; scalar < kScalars; ++scalar) add(at.scalar(scalar), terms.has(scalar) ? 1 : 0);
@@ -87,18 +97,52 @@ void Posterior::project(const std::vector<double>& gradient, double* out) const 
   }
 }
 
-/// The observed information, by differences of the gradient.
-void Posterior::invert_information(const std::vector<double>& lots) {
-  std::vector<Local> nodes;
-  std::vector<double> weights;
-  for (Local node = 0; node < lots.size(); ++node) {
-    const double weight =
-        std::max(1.0, model_.assignment.sizes[model_.assignment.labels[node]] / kUnitsPerComponent);
-    if (lots[node] * weight < 1) nodes.push_back(node), weights.push_back(weight);
+/// A parameter's standard error if the labels were known.
+double Posterior::error_of(const Information& information, std::size_t position) const {
+  std::vector<double> slope(model_.parameters.values.size());
+  slope[position] = 1;
+  return std::sqrt(information.solve(slope)[position]);
+}
+
+/// By Louis's identity, the doubt about a unit's label takes from the information the variance of its score
+/// over the components. The log odds of `--membership` stay, in the first places.
+void Posterior::keep_telling_directions(const Units& units, const Information& information) {
+  const std::size_t count = directions_.size();
+  std::vector<double> missing(count);
+  std::vector<double> mean(count);
+  std::vector<double> own(count);
+  for (std::size_t k = 0; k < units.nodes.size(); ++k) {
+    likelihood_.evaluate(units.nodes[k]);
+    if (likelihood_.pairs()[likelihood_.likeliest()].probability > 1 - kLeastMembership) continue;
+    std::ranges::fill(mean, 0);
+    for (std::size_t pair = 0; pair < likelihood_.pairs().size(); ++pair) {
+      const double probability = likelihood_.pairs()[pair].probability;
+      if (probability < kNegligible) continue;
+      gradient_.assign(model_.parameters.values.size(), 0);
+      likelihood_.add_joint_gradient(pair, 1, gradient_.data());
+      project(gradient_, own.data());
+      add_scaled(mean.data(), probability, own.data(), count);
+      for (std::size_t j = 0; j < count; ++j) missing[j] += units.weights[k] * probability * own[j] * own[j];
+    }
+    for (std::size_t j = 0; j < count; ++j) missing[j] -= units.weights[k] * mean[j] * mean[j];
   }
-  const Units units(data_->comm, std::move(nodes), std::move(weights));
-  Objective objective(*data_, units);
-  const Information information = objective.assign(model_.parameters).information;
+  data_->comm.sum(missing);
+  const std::size_t logits = model_.parameters.dimensions().logits;
+  const std::size_t fixed = logits > 1 ? logits * model_.parameters.components() : 0;
+  std::vector<std::size_t> order;
+  for (std::size_t j = fixed; j < count; ++j) {
+    if (missing[j] > 0) missing[j] *= std::pow(error_of(information, directions_[j][0]), 2);
+    if (missing[j] >= kLeastMissingShare) order.push_back(j);
+  }
+  std::ranges::stable_sort(order, std::greater<>(), [&](std::size_t j) { return missing[j]; });
+  order.resize(std::min(order.size(), kMostParameters));
+  const auto all = directions_;
+  directions_.resize(fixed);
+  for (const std::size_t j : order) directions_.push_back(all[j]);
+}
+
+/// The observed information, by differences of the gradient.
+void Posterior::invert_information(Objective& objective, const Information& information) {
   objective.update(model_.parameters);
   const Eigen::Index count = std::ssize(directions_);
   Eigen::VectorXd base(count);
@@ -106,9 +150,7 @@ void Posterior::invert_information(const std::vector<double>& lots) {
   Eigen::VectorXd errors(count);
   Eigen::MatrixXd observed(count, count);
   for (Eigen::Index j = 0; j < count; ++j) {
-    std::vector<double> unit_slope(model_.parameters.values.size());
-    unit_slope[directions_[j][0]] = 1;
-    errors[j] = std::sqrt(information.solve(unit_slope)[directions_[j][0]]);
+    errors[j] = error_of(information, directions_[j][0]);
     Parameters moved = model_.parameters;
     for (const std::size_t position : directions_[j]) moved[position] += kDifference * errors[j];
     objective.update(moved);

@@ -31,14 +31,16 @@ class Posterior : public SoftLabels {
   [[nodiscard]] std::vector<MembershipEffect> membership_effects(const std::vector<std::string>& names) const;
 
  private:
-  void choose_directions();
-  void invert_information(const std::vector<double>& lots);
+  void list_directions();
+  void keep_telling_directions(const Units& units, const Information& information);
+  [[nodiscard]] double error_of(const Information& information, std::size_t position) const;
+  void invert_information(Objective& objective, const Information& information);
   void project(const std::vector<double>& gradient, double* out) const;
   [[nodiscard]] std::vector<double> log_odds_weights(Local cluster, std::size_t term, double& value) const;
 
   std::shared_ptr<const Data> data_;
   Model model_;
-  /// Each free parameter, as the stored values that it moves.
+  /// Each parameter that is not taken as known, as the stored values that it moves.
   std::vector<std::vector<std::size_t>> directions_;
   Matrix inverse_information_;
   mutable UnitLikelihood likelihood_;

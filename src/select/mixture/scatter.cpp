@@ -9,8 +9,12 @@ namespace {
 
 /// A start needs no more than the rough direction.
 constexpr int kPowerSteps = 8;
-/// Differences below this share are rounding, and must not decide anything.
-constexpr double kRounding = 1e-7;
+
+std::vector<Local> all_places(const Units& units) {
+  std::vector<Local> places(units.nodes.size());
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
 
 }  // namespace
 
@@ -26,6 +30,19 @@ Scatter::Scatter(const Data& data, const Units& units, const Assignment& assignm
   for (double& weight : weights_) weight /= total_;
   const std::vector<double> mean = mean_of(std::vector<double>(listed.size(), 1));
   for (std::size_t k = 0; k < listed.size(); ++k) add_scaled(scores_[k], -1, mean.data(), mean.size());
+}
+
+Scatter::Scatter(const Data& data, const Units& units, const Assignment& assignment)
+    : Scatter(data, units, assignment, all_places(units), assignment.information.all()) {}
+
+Scatter::Moments Scatter::moments(const std::vector<double>& move) const {
+  std::vector<double> along = projections(move);
+  const double variance = mean_square(along);
+  std::vector<double> squares(along.size());
+  std::ranges::transform(along, squares.begin(), [&](double value) { return value * value / variance; });
+  const double fourth = mean_square(squares);
+  for (std::size_t k = 0; k < along.size(); ++k) along[k] *= 4 * (squares[k] - fourth) / variance;
+  return {variance, fourth - 3, mean_of(along)};
 }
 
 std::vector<double> Scatter::mean_of(const std::vector<double>& factors) const {

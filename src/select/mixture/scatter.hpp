@@ -6,6 +6,9 @@
 
 namespace pairfuse::mixture {
 
+/// Differences below this share are rounding, and must not decide anything.
+inline constexpr double kRounding = 1e-7;
+
 /// How the scores of some units scatter about their mean, against the information that they hold. Where they
 /// scatter more than it explains, a split or a unit effect may gain. All calls are collective.
 class Scatter {
@@ -18,6 +21,16 @@ class Scatter {
   /// `listed` are places in `units`, and `block` is the information's for them.
   Scatter(const Data& data, const Units& units, const Assignment& assignment,
           const std::vector<Local>& listed, std::size_t block);
+  /// Of all units.
+  Scatter(const Data& data, const Units& units, const Assignment& assignment);
+
+  /// Of the scores' parts along a move. Along a loading, those are the units' predicted effects.
+  struct Moments {
+    double variance = 0;
+    double kurtosis = 0;                 ///< Less a normal's.
+    std::vector<double> kurtosis_slope;  ///< In the move.
+  };
+  [[nodiscard]] Moments moments(const std::vector<double>& move) const;
 
   [[nodiscard]] Direction widest() const;
   [[nodiscard]] Direction along_coefficient(std::size_t a) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "select/mixture/modes.hpp"
 #include "select/mixture/moves.hpp"
@@ -33,6 +34,10 @@ constexpr std::size_t kSmallRung = 8;
 /// merging.
 constexpr double kNear = 0.125;
 constexpr double kHopeful = 0.5;
+/// What a uniform effect gains on a normal one, per unit that is measured exactly: log(πe / 6).
+constexpr double kFlatGain = 0.353;
+/// No change of terms makes up for a merge that loses more than this for each unit of two average components.
+constexpr double kMostRegained = 0.5;
 
 std::size_t count_gainful(const std::vector<Split>& splits, double cost) {
   return std::ranges::count_if(splits, [&](const Split& split) { return split.gain > cost; });
@@ -54,7 +59,8 @@ Model Search::fit_from(Parameters start, Precision precision, double bar) const 
                             : precision == Precision::tight ? kTight
                                                             : 1;
     const Stopping stopping{multiple * tolerance(start.components()), bar,
-                            precision == Precision::tight ? 2 * kMostRounds : kMostRounds};
+                            precision == Precision::tight ? 2 * kMostRounds : kMostRounds, false,
+                            precision == Precision::fair ? criterion_of(centre_of_search()) : kInfinity};
     Model model{fit(data_, {data_, units_}, std::move(start), cost_, stopping), {}};
     const std::size_t size = model.parameters.components();
     model.clusters.resize(size);
@@ -133,6 +139,7 @@ void Search::try_terms(std::size_t size) {
       if (last.loss > kDecisive * cost_ * component_parameters(data_, terms) &&
           3 * std::max(size, last.size) <= 4 * std::min(size, last.size))
         continue;
+      if (!may_gain(data_, units_, by_size_.at(size), terms)) continue;
       Model model = fit_from(with_terms(data_, units_, by_size_.at(size), terms), Precision::fair, before);
       last = {size, model.criterion - before};
       keep(std::move(model));
@@ -200,10 +207,10 @@ void Search::offer_rung(const Model& rung) {
   const std::size_t size = rung.parameters.components();
   if (is_far_below_goal(size)) return;
   const Model* leader = best();
-  Terms full = (leader != nullptr ? *leader : by_size_.rbegin()->second).parameters.terms();
-  full.dispersion_per_group &= size > 1;
   // Effects that are not normal may have stood in for the groups.
-  full.effect_tails = full.effect_skew = false;
+  Terms full =
+      (leader != nullptr ? *leader : by_size_.rbegin()->second).parameters.terms().with_normal_effects();
+  full.dispersion_per_group &= size > 1;
   const Terms with_level = full.with_effects(Effects::level, 1);
   std::set<Terms> all{full.with_effects(Effects::none, 0)};
   std::size_t largest = kSmallRung;
@@ -235,26 +242,68 @@ void Search::reach(std::size_t size) {
   }
 }
 
-/// Tries every move from the best mixture and from those next to it in size, and smaller ones within a
-/// component's cost of it, until none gains.
-void Search::settle() {
-  while (true) {
-    const std::size_t centre = centre_of_search();
-    std::vector<std::size_t> sizes{centre, centre + 1, centre - 1};
-    // A pilot has already looked beyond a component that hardly gains.
-    if (follows_pilot_ && criterion_of(centre + 1) > hope_for(1, kHopeful)) std::erase(sizes, centre + 1);
-    for (const auto& [other, model] : by_size_) {
-      if (!goal_.clusters && other < centre && model.criterion < hope_for(1, 1)) sizes.push_back(other);
-    }
-    const auto size = std::ranges::find_if(
-        sizes, [&](std::size_t k) { return by_size_.contains(k) && !expanded_.contains(k); });
-    if (size == sizes.end()) return;
-    try_terms(*size);
-    expanded_.insert(*size);
-    try_merges(*size, false);
-    if (*size > kSmallRung && *size == centre_of_search()) try_merges(*size, true);
-    if (*size <= centre_of_search() || criterion_of(*size) < hope_for(1, 1)) try_splits(*size, false);
+/// Units that are spread evenly look like several groups to normal effects. So the smaller mixtures get flat
+/// effects, where those could make up for what they lose. True if one gained.
+bool Search::try_flat_effects() {
+  const Model* leader = best();
+  if (goal_.clusters || leader == nullptr) return false;
+  for (const auto& [size, model] : by_size_) {
+    if (size >= leader->count()) break;
+    const Terms& terms = model.parameters.terms();
+    const double most_gain = kFlatGain * units_.total * static_cast<double>(terms.rank - terms.flat);
+    if (model.criterion - most_gain > leader->criterion ||
+        std::exchange(tried_flat_[size], model.criterion) == model.criterion)
+      continue;
+    // A skewed effect has its centre at its mode, which is no start for a flat one.
+    const Terms normal = terms.with_normal_effects();
+    const std::optional<Parameters> start = with_flat_effect(
+        data_, units_,
+        terms.flat > 0 || terms == normal
+            ? model
+            : fit_from(with_terms(data_, units_, model, normal), Precision::rough, kInfinity));
+    if (start && offer(*start)) return true;
   }
+  return false;
+}
+
+/// Makes the splits of the best mixture that plainly gain, before terms are fitted in vain to stand in for
+/// them. True if there were any.
+bool Search::add_missing_groups() {
+  const std::size_t first = centre_of_search();
+  for (std::size_t size = 1; !goal_.clusters && size < centre_of_search();)
+    try_splits(size = centre_of_search(), true);
+  return centre_of_search() != first;
+}
+
+/// The best mixture, those next to it in size, and smaller ones within a component's cost of it.
+std::optional<std::size_t> Search::next_to_expand() const {
+  const std::size_t centre = centre_of_search();
+  std::vector<std::size_t> sizes{centre};
+  // A pilot has already looked beyond a component that hardly gains.
+  if (!follows_pilot_ || criterion_of(centre + 1) <= hope_for(1, kHopeful)) sizes.push_back(centre + 1);
+  if (goal_.clusters || criterion_of(centre - 1) < hope_for(1, kDecisive) + kMostRegained * 2 * units_.total /
+                                                                                static_cast<double>(centre))
+    sizes.push_back(centre - 1);
+  for (const auto& [other, model] : by_size_) {
+    if (!goal_.clusters && other < centre && model.criterion < hope_for(1, 1)) sizes.push_back(other);
+  }
+  const auto size = std::ranges::find_if(
+      sizes, [&](std::size_t k) { return by_size_.contains(k) && !expanded_.contains(k); });
+  return size == sizes.end() ? std::nullopt : std::optional(*size);
+}
+
+/// Tries every move from the mixtures near the best, until none gains.
+void Search::settle() {
+  do {
+    while (const std::optional<std::size_t> size = next_to_expand()) {
+      if (*size == centre_of_search() && add_missing_groups()) continue;
+      try_terms(*size);
+      expanded_.insert(*size);
+      try_merges(*size, false);
+      if (*size > kSmallRung && *size == centre_of_search()) try_merges(*size, true);
+      if (*size <= centre_of_search() || criterion_of(*size) < hope_for(1, 1)) try_splits(*size, false);
+    }
+  } while (try_flat_effects());
 }
 
 void Search::explore() {
@@ -272,12 +321,15 @@ void Search::explore_after(const Search& pilot) {
   if (lead == nullptr || lead->count() == 1) return explore();
   follows_pilot_ = true;
   verdicts_ = pilot.verdicts_;
-  for (const auto& [size, model] : pilot.by_size_) {
-    if (size > lead->parameters.components()) break;
+  for (const auto& [size, model] : std::views::reverse(pilot.by_size_)) {
+    if (size > lead->parameters.components()) continue;
     offer(model.parameters);
-    if (model.criterion > pilot.hope_for(1, kDecisive)) expanded_.insert(size);
+    if (model.criterion <= pilot.hope_for(1, kDecisive)) continue;
+    expanded_.insert(size);
+    tried_flat_[size] = criterion_of(size);
   }
   if (!by_size_.contains(1)) return explore();
+  add_missing_groups();
   try_terms(centre_of_search());
   climb_ladder(centre_of_search());
   descend();

@@ -71,6 +71,9 @@ class Search {
   void offer_rung(const Model& rung);
   void descend();
   void reach(std::size_t size);
+  bool try_flat_effects();
+  [[nodiscard]] std::optional<std::size_t> next_to_expand() const;
+  bool add_missing_groups();
   void settle();
 
   const Data& data_;
@@ -84,6 +87,7 @@ class Search {
   // What has been tried from the present best of each size.
   std::set<std::pair<std::size_t, Terms>> tried_terms_;
   std::set<std::size_t> expanded_;
+  std::map<std::size_t, double> tried_flat_;  // The criterion from which it was tried.
   /// What a change from some terms to others lost when it was last tried.
   struct Verdict {
     std::size_t size = 0;

@@ -7,6 +7,7 @@
 
 #include "base/random.hpp"
 #include "select/cluster_table.hpp"
+#include "select/mixture/moves.hpp"
 #include "select/mixture/posterior.hpp"
 #include "select/mixture/stages.hpp"
 #include "select/mixture/stored.hpp"
@@ -129,6 +130,13 @@ std::optional<Choice> choose(const SelectionProblem& problem) {
   } else if (problem.membership.columns() > 0) {
     choice.notes.emplace_back("With one cluster, the covariates of membership have nothing to predict.");
   }
+  if (model.count() > 1 && !options.clusters && terms.effects == Effects::factors &&
+      terms.rank == greatest_rank(*data) && terms.rank < data->free_width())
+    choice.notes.push_back(
+        fmt::format("Units differ by degrees in {} directions, the most that is fitted for so many "
+                    "coefficients. The clusters "
+                    "may only divide a spread in further directions, and are no evidence of distinct groups.",
+                    terms.rank));
   plan.challenge = nullptr;
   if (options.bootstrap > 0)
     evidence.bootstrap = bootstrap(*searched, plan, labels, model.count(), problem.unit_of_node, options);

@@ -11,9 +11,9 @@
 namespace pairfuse::mixture {
 namespace {
 
-constexpr std::array<const char*, kScalars> kScalarNames{"serial",         "tails",       "skew",
-                                                         "variance_trend", "extra_zeros", "shift_deviation",
-                                                         "effect_tails",   "effect_skew", "curve"};
+constexpr std::array<const char*, kScalars> kScalarNames{
+    "serial",          "tails",        "skew",        "variance_trend", "extra_zeros",
+    "shift_deviation", "effect_tails", "effect_skew", "curve",          "flatness"};
 
 Matrix number(double value) { return {1, 1, {value}}; }
 
@@ -54,20 +54,24 @@ class Reader {
 Parameters load(const Reader& reader, std::size_t width, std::size_t shared, bool has_variance) {
   const Matrix& centres = reader.matrix("centres", 0, width);
   const Matrix& logits = reader.matrix("logits", centres.rows(), 0);
-  const Terms terms{.effects = reader.has("loadings")                           ? Effects::factors
-                               : !has_variance && reader.has("shift_deviation") ? Effects::root_level
-                                                                                : Effects::none,
-                    .rank = reader.has("loadings") ? reader.matrix("loadings", 0, width).rows() : 0,
-                    .overdispersion = !has_variance && reader.has("log_dispersions"),
-                    .scale_per_unit = has_variance && reader.has("shift_deviation"),
-                    .heavy_tails = reader.has("tails"),
-                    .skew = reader.has("skew"),
-                    .variance_trend = reader.has("variance_trend"),
-                    .extra_zeros = reader.has("extra_zeros"),
-                    .serial = reader.has("serial"),
-                    .effect_tails = reader.has("effect_tails"),
-                    .effect_skew = reader.has("effect_skew"),
-                    .curve = reader.has("curve")};
+  Terms terms{.effects = reader.has("loadings")                           ? Effects::factors
+                         : !has_variance && reader.has("shift_deviation") ? Effects::root_level
+                                                                          : Effects::none,
+              .rank = reader.has("loadings") ? reader.matrix("loadings", 0, width).rows() : 0,
+              .overdispersion = !has_variance && reader.has("log_dispersions"),
+              .scale_per_unit = has_variance && reader.has("shift_deviation"),
+              .heavy_tails = reader.has("tails"),
+              .skew = reader.has("skew"),
+              .variance_trend = reader.has("variance_trend"),
+              .extra_zeros = reader.has("extra_zeros"),
+              .serial = reader.has("serial"),
+              .effect_tails = reader.has("effect_tails"),
+              .effect_skew = reader.has("effect_skew"),
+              .curve = reader.has("curve")};
+  const double flat = reader.number_or("flat_effects", 0);
+  if (flat < 0 || flat > static_cast<double>(terms.rank))
+    throw InputError("the fitted mixture has more flat effects than effects");
+  terms.flat = static_cast<std::size_t>(flat);
   Parameters at({width, shared, logits.columns()}, terms, centres.rows());
   const Matrix dispersions = has_variance || terms.overdispersion
                                  ? reader.matrix("log_dispersions", centres.rows(), 1)
@@ -115,11 +119,12 @@ FittedModel store(const Data& data, const Design& design, const Model& model) {
   add("shared", shared > 0,
       Matrix(1, shared, design.shared_in_data_units({&at[at.shared()], &at[at.scalar(0)]})));
   add("loadings", terms.rank > 0, std::move(loadings));
-  add("log_dispersions", has_variance || terms.overdispersion, std::move(dispersions));
+  add("log_dispersions", data.has_dispersion(terms), std::move(dispersions));
   for (std::size_t k = 0; k < kScalars; ++k) add(kScalarNames[k], terms.has(k), number(at[at.scalar(k)]));
   if (terms.variance_trend)
     add("variance_index", true, index_in_data_units(design, data.scales.variance_index));
   if (terms.curve) add("curve_index", true, index_in_data_units(design, data.scales.curve_index));
+  add("flat_effects", terms.flat > 0, number(static_cast<double>(terms.flat)));
   add("mean_weight", true, number(data.scales.mean_weight));
   add("rounding", has_variance, number(data.scales.rounding));
   return stored;

@@ -14,11 +14,14 @@ namespace {
 /// mode.
 constexpr double kAtMode = 0.02;
 constexpr int kMostModeSteps = 40;
+/// A flat effect levels off, so a longer step in its u could leap from one edge to beyond the other.
+constexpr double kLongestFlatStep = 1;
 /// The prior alone gives more, unless rounding has eaten it.
 constexpr double kLeastPivot = 1e-3;
 
 /// Replaces a positive definite matrix, of which the lower half is read, by the inverse of its Cholesky
-/// factor.
+/// factor. It runs at each step of each pair, where `inverse_cholesky` would allocate, and it bounds the
+/// pivots.
 void invert_factor(double* matrix, std::size_t size) {
   for (std::size_t i = 0; i < size; ++i) {
     double* row = matrix + i * size;
@@ -42,21 +45,24 @@ UnitLikelihood::UnitLikelihood(Density& density, const Matrix& covariates, const
       parameters_(parameters),
       width_(parameters.dimensions().width),
       rank_(parameters.terms().rank),
+      flat_(parameters.terms().flat),
       latents_(parameters.latents()),
       score_size_(width_ + 1 + parameters.common_size()),
-      has_normal_effects_(!parameters.terms().effect_tails && !parameters.terms().effect_skew),
+      has_normal_effects_(!parameters.terms().effect_tails && !parameters.terms().effect_skew && flat_ == 0),
       is_quadratic_(density.traits().has_variance && has_normal_effects_ && !parameters.terms().heavy_tails &&
                     !parameters.terms().skew),
       is_log_concave_(is_quadratic_ ? latents_ == rank_
-                                    : !density.traits().has_variance && latents_ == rank_ &&
+                                    : !density.traits().has_variance && latents_ == rank_ && flat_ == 0 &&
                                           !parameters.terms().extra_zeros),
       first_law_(parameters.value_of(kEffectTails), parameters.value_of(kEffectSkew)),
+      flat_law_(parameters.value_of(kFlatness).value_or(0)),
       shift_deviation_(parameters.value_of(kShift).value_or(0)),
       all_(parameters.components()),
       log_priors_(parameters.components()),
       common_factors_(&parameters[parameters.shared()], &parameters[parameters.scalar(0)]) {
   if (parameters.terms().curve) common_factors_.push_back(parameters[parameters.scalar(kCurve)]);
   density.prepare(parameters);
+  means_.latent = means_.effects = means_.imbalance = std::vector<double>(latents_);
   std::iota(all_.begin(), all_.end(), 0);
   if (const double one = 1; parameters.dimensions().logits == 1) find_priors(&one);
 }
@@ -95,7 +101,7 @@ double UnitLikelihood::evaluate(Local unit, std::span<const Local> components, d
     find_modes(modes);
     integrate(modes);
   } else {
-    for (std::size_t pair = 0; pair < pairs_.size(); ++pair) set_scalars(pair, modes, pair);
+    for (std::size_t pair = 0; pair < pairs_.size(); ++pair) set_latents(pair, modes, pair);
     density_.evaluate(rows_, batch_);
     for (Pair& pair : pairs_)
       pair.log_joint = log_priors_[pair.component] + batch_.scalars[pair.evaluation].log_density;
@@ -126,15 +132,23 @@ double UnitLikelihood::normalise() {
   return sum > 0 ? best + std::log(sum) : std::nan("");
 }
 
-void UnitLikelihood::place(std::size_t pair, const double* effects, std::size_t evaluation,
-                           std::size_t count) {
-  combine_rows(effects, count, {directions_.data(), rank_, rows_.count}, &centres_[pair * rows_.count],
-               &batch_.eta[evaluation * rows_.count]);
+void UnitLikelihood::resize_batch(std::size_t evaluations) {
+  batch_.resize(evaluations, rows_.count);
+  grow(node_effects_, evaluations * rank_);
+  if (flat_values_.size() < evaluations * flat_) flat_values_.resize(evaluations * flat_);
 }
 
-void UnitLikelihood::set_scalars(std::size_t pair, const double* latent, std::size_t evaluation) {
+void UnitLikelihood::set_latents(std::size_t pair, const double* latent, std::size_t evaluation) {
+  for (std::size_t j = 0; j < rank_; ++j)
+    node_effects_[evaluation * rank_ + j] =
+        j < flat_ ? (flat_values_[evaluation * flat_ + j] = flat_law_.at(latent[j])).effect : latent[j];
   batch_.scalars[evaluation].dispersion = parameters_[parameters_.dispersion(pairs_[pair].component)];
   batch_.scalars[evaluation].shift = latents_ > rank_ ? shift_deviation_ * latent[rank_] : 0;
+}
+
+void UnitLikelihood::place(std::size_t pair, std::size_t evaluation, std::size_t count) {
+  combine_rows(&node_effects_[evaluation * rank_], count, {directions_.data(), rank_, rows_.count},
+               &centres_[pair * rows_.count], &batch_.eta[evaluation * rows_.count]);
 }
 
 void UnitLikelihood::find_modes(double* modes) {
@@ -143,15 +157,15 @@ void UnitLikelihood::find_modes(double* modes) {
     rows_.predict(&parameters_[parameters_.loading(j)], width_, &directions_[j * rows_.count]);
   grow(axes_, pairs_.size() * latents_ * latents_);
   grow(log_volumes_, pairs_.size());
-  grow(work_, (latents_ + 3) * rows_.count + 2 * latents_ + width_);
+  grow(work_, (latents_ + 2) * rows_.count + 3 * latents_);
   active_.resize(pairs_.size());
   std::iota(active_.begin(), active_.end(), 0);
   double floor = -std::numeric_limits<double>::infinity();
   for (int step = 0; step < kMostModeSteps && !active_.empty(); ++step) {
-    batch_.resize(active_.size(), rows_.count);
+    resize_batch(active_.size());
     for (std::size_t k = 0; k < active_.size(); ++k) {
-      place(active_[k], modes + active_[k] * latents_, k, 1);
-      set_scalars(active_[k], modes + active_[k] * latents_, k);
+      set_latents(active_[k], modes + active_[k] * latents_, k);
+      place(active_[k], k, 1);
     }
     density_.evaluate(rows_, batch_);
     std::size_t left = 0;
@@ -162,53 +176,78 @@ void UnitLikelihood::find_modes(double* modes) {
   }
 }
 
-/// Takes a Newton step, and sets the pair's axes and Laplace's approximation. True if that reached the mode,
-/// or if the pair will stay far below `floor`, the most that any has reached.
-bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, double* mode, double& floor) {
+/// Sets the log posterior's slope in u, and the pair's axes from its curvature.
+void UnitLikelihood::find_axes(std::size_t pair, std::size_t evaluation, const double* mode,
+                               const SkewedStudent::Value& first, double* slope) {
   const std::size_t count = rows_.count;
-  const Batch::Scalars& scalars = batch_.scalars[evaluation];
-  double* slope = work_.data();
-  double* step = slope + latents_;
-  double* move = step + latents_;
+  const auto gain = [&](std::size_t j) { return j < flat_ ? flat_at(evaluation, j).slope : 1; };
+  double* weighted = &work_[2 * latents_];
   double* factor = &axes_[pair * latents_ * latents_];
   for (std::size_t j = 0; j < rank_; ++j) {
-    slope[j] = long_dot(direction(j), &batch_.slopes[evaluation * count], count) - mode[j];
-    batch_.weigh(evaluation, direction(j), move);
+    slope[j] = gain(j) * long_dot(direction(j), &batch_.slopes[evaluation * count], count) - mode[j];
+    batch_.weigh(evaluation, direction(j), weighted);
     for (std::size_t l = 0; l <= j; ++l)
-      factor[j * latents_ + l] = long_dot(direction(l), move, count) + (l == j ? 1 : 0);
+      factor[j * latents_ + l] = gain(j) * gain(l) * long_dot(direction(l), weighted, count);
+    factor[j * latents_ + j] += 1 + (j < flat_ ? flat_at(evaluation, j).curvature : 0);
   }
   if (latents_ > rank_) {
+    const Batch::Scalars& scalars = batch_.scalars[evaluation];
     slope[rank_] = shift_deviation_ * scalars.shift_slope - mode[rank_];
     std::fill_n(factor + rank_ * latents_, rank_, 0);
     factor[rank_ * latents_ + rank_] = 1 + shift_deviation_ * shift_deviation_ * scalars.shift_information;
   }
-  const SkewedStudent::Value first = first_law_.at(mode[0]);
   slope[0] += mode[0] - first.pull;
   factor[0] += first.curvature - 1;
   invert_factor(factor, latents_);
-  double decrement = 0;
   double volume = 1;
-  std::fill_n(step, latents_, 0);
+  for (std::size_t j = 0; j < latents_; ++j) volume *= axis(pair, j)[j];
+  log_volumes_[pair] = std::log(volume);
+}
+
+double UnitLikelihood::solve_for_latents(std::size_t pair, const double* slope, double* step) const {
+  double decrement = 0;
   for (std::size_t j = 0; j < latents_; ++j) {
     const double along = dot(axis(pair, j), slope, j + 1);
+    step[j] = 0;
     add_scaled(step, along, axis(pair, j), j + 1);
     decrement += along * along;
-    volume *= axis(pair, j)[j];
   }
-  log_volumes_[pair] = std::log(volume);
-  const double here =
-      log_priors_[pairs_[pair].component] + scalars.log_density + log_volumes_[pair] + log_prior(mode, first);
+  return decrement;
+}
+
+/// The share of a Newton step in u over which the curvature can be trusted.
+double UnitLikelihood::safe_share_of(const double* step, std::size_t evaluation) {
+  double* effects = &work_[2 * latents_];
+  double* move = effects + latents_;
+  double share = 1;
+  copy_row(effects, step, rank_);
+  for (std::size_t j = 0; j < flat_; ++j) {
+    share = std::min(share, kLongestFlatStep / std::abs(step[j]));
+    effects[j] *= flat_at(evaluation, j).slope;
+  }
+  const double steepness = density_.traits().steepness;
+  if (steepness == 0) return share;
+  combine_rows(effects, 1, {directions_.data(), rank_, rows_.count}, nullptr, move);
+  double reach = latents_ > rank_ ? std::abs(shift_deviation_ * step[rank_]) : 0;
+  for (std::size_t row = 0; row < rows_.count; ++row) reach = std::max(reach, std::abs(move[row]));
+  return std::min(share, safe_share(steepness * reach));
+}
+
+/// Takes a Newton step, and sets the pair's axes and Laplace's approximation. True if that reached the mode,
+/// or if the pair will stay far below `floor`, the most that any has reached.
+bool UnitLikelihood::step_to_mode(std::size_t pair, std::size_t evaluation, double* mode, double& floor) {
+  double* slope = work_.data();
+  double* step = slope + latents_;
+  const SkewedStudent::Value first = first_law_.at(mode[0]);
+  find_axes(pair, evaluation, mode, first, slope);
+  const double decrement = solve_for_latents(pair, slope, step);
+  const double here = log_priors_[pairs_[pair].component] + batch_.scalars[evaluation].log_density +
+                      log_volumes_[pair] + log_prior(mode, first);
   floor = std::max(floor, here);
   // Newton's method promises half the decrement. A log-concave density gives at most about twice that.
   const bool is_far = is_log_concave_ && here + 2 * decrement < floor - 2 * kFar;
   const bool is_done = !(decrement > kAtMode) || (is_quadratic_ && latents_ == rank_);
-  double share = 1;
-  if (const double steepness = density_.traits().steepness; !is_done && steepness > 0) {
-    combine_rows(step, 1, {directions_.data(), rank_, count}, nullptr, move);
-    double reach = latents_ > rank_ ? std::abs(shift_deviation_ * step[rank_]) : 0;
-    for (std::size_t row = 0; row < count; ++row) reach = std::max(reach, std::abs(move[row]));
-    share = safe_share(steepness * reach);
-  }
+  const double share = is_done ? 1 : safe_share_of(step, evaluation);
   pairs_[pair].log_joint = here + share * decrement / 2;
   add_scaled(mode, share, step, latents_);
   return is_done || is_far;

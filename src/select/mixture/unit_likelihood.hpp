@@ -5,6 +5,7 @@
 
 #include "base/buffer.hpp"
 #include "select/mixture/density.hpp"
+#include "select/mixture/flat_effect.hpp"
 #include "select/mixture/gauss_hermite.hpp"
 #include "select/mixture/skewed_student.hpp"
 
@@ -19,7 +20,8 @@ inline constexpr double kFar = 12;
 /// One unit's likelihood under a mixture, with its gradient.
 ///
 /// The unit's latent variables u are standard normal, though the first may have heavy tails or skew. Its
-/// coefficients are the centre plus the loadings times u, and the last u may give its shift. They are
+/// coefficients are the centre plus the loadings times its effects, which are u or a `FlatEffect` of u, and
+/// the last u may give its shift. They are
 /// integrated out by Laplace's method at their mode, corrected by Gauss–Hermite quadrature along the axes of
 /// their posterior: jointly for up to three axes along which it is not normal, and one at a time for the
 /// others.
@@ -72,12 +74,27 @@ class UnitLikelihood {
     const Rule* rule = nullptr;
   };
 
+  /// Posterior means, for the pair whose score is being found.
+  struct Means {
+    std::vector<double> latent, effects;
+    /// Of the log posterior's slope in u, which an exact integral would make zero.
+    std::vector<double> imbalance;
+    /// The density's slopes in η, and then their covariance with each effect.
+    std::vector<double> slopes;
+    Batch::Scalars scalars;
+    SkewedStudent::Value prior;
+    double shift_covariance = 0;
+    double by_flatness = 0;
+  };
+
   [[nodiscard]] std::span<const Block> blocks_of(std::size_t pair) const {
     return {blocks_.data() + block_starts_[pair], blocks_.data() + block_starts_[pair + 1]};
   }
   void find_move(std::size_t pair, std::size_t j, double* move) const;
   [[nodiscard]] double spread_of(std::size_t pair, std::size_t j);
-  void add_laplace_terms(std::size_t pair, double* slopes, Batch::Scalars& scalars, double* covariances);
+  [[nodiscard]] const FlatEffect::Value& flat_at(std::size_t evaluation, std::size_t j) const {
+    return flat_values_[evaluation * flat_ + j];
+  }
   /// Scratch arrays only grow, and are never empty.
   static void grow(std::vector<double>& values, std::size_t size) {
     if (values.size() <= size) values.resize(size + 1);
@@ -91,9 +108,16 @@ class UnitLikelihood {
     return {rows_.column(width_), common_factors_.size(), rows_.count};
   }
   void find_priors(const double* covariates);
-  /// Sets η in `count` evaluations from this one on, which have a row of `effects` each.
-  void place(std::size_t pair, const double* effects, std::size_t evaluation, std::size_t count);
-  void set_scalars(std::size_t pair, const double* latent, std::size_t evaluation);
+  void resize_batch(std::size_t evaluations);
+  /// Sets an evaluation's effects and scalars.
+  void set_latents(std::size_t pair, const double* latent, std::size_t evaluation);
+  /// Sets η in `count` evaluations from this one on, from their effects.
+  void place(std::size_t pair, std::size_t evaluation, std::size_t count);
+  /// step = S slope, for the posterior covariance S of u. Returns slope · step.
+  double solve_for_latents(std::size_t pair, const double* slope, double* step) const;
+  void find_axes(std::size_t pair, std::size_t evaluation, const double* mode,
+                 const SkewedStudent::Value& first, double* slope);
+  [[nodiscard]] double safe_share_of(const double* step, std::size_t evaluation);
   void find_modes(double* modes);
   bool step_to_mode(std::size_t pair, std::size_t evaluation, double* mode, double& floor);
   void integrate(const double* modes);
@@ -102,17 +126,22 @@ class UnitLikelihood {
   void place_nodes(std::size_t pair, const double* mode);
   void weigh_nodes();
   void set_score(std::size_t pair, const double* slopes, const Batch::Scalars& scalars);
+  void find_means(std::size_t pair, const double* mode);
+  void add_node_to_means(std::size_t node, std::size_t middle);
+  void add_laplace_terms(std::size_t pair);
+  void balance_means(std::size_t pair);
   void set_integrated_score(std::size_t pair, const double* mode);
   double normalise();
 
   Density& density_;
   const Matrix& covariates_;
   const Parameters& parameters_;
-  std::size_t width_, rank_, latents_, score_size_;
+  std::size_t width_, rank_, flat_, latents_, score_size_;
   bool has_normal_effects_;
   bool is_quadratic_;    // In the effects, given the shift.
   bool is_log_concave_;  // In all latent variables.
   SkewedStudent first_law_;
+  FlatEffect flat_law_;
   double shift_deviation_;
   std::vector<Local> all_;
   std::vector<double> priors_, log_priors_;
@@ -128,7 +157,9 @@ class UnitLikelihood {
   std::vector<SkewedStudent::Value> node_priors_;  // Of each node's first latent variable.
   std::vector<double> log_volumes_;                // Per pair: log det of its axes.
   std::vector<double> common_, centres_, directions_, axes_, scores_, node_weights_, own_modes_, work_,
-      spreads_, squares_, node_factors_;
+      spreads_, node_effects_, node_factors_;
+  std::vector<FlatEffect::Value> flat_values_;
+  Means means_;
 };
 
 }  // namespace pairfuse::mixture
