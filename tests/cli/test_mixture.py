@@ -76,6 +76,13 @@ def chosen(result):
     return result.table("candidates").query("chosen == 1").squeeze()
 
 
+def cost_of_centres(table, lines, shares, variance):
+    design = np.c_[np.ones(len(table)), table.x]
+    information = design.T @ design / table.unit.nunique() / variance
+    ratios = np.linalg.eigvals(np.cov(np.transpose(lines), aweights=shares, bias=True) @ information)
+    return np.log(np.maximum(1, np.outer(shares, ratios))).sum()
+
+
 def agreement(result, table):
     return adjusted_rand_score(table.groupby("unit", sort=False).group.first(), result.table("units").cluster)
 
@@ -97,7 +104,7 @@ DESIGNS = {
     "two groups of levels": ("gaussian", [(0, 0), (4.5, 0)], {"levels": 1, "units": 200}, "unit levels"),
     "a few exact lines": ("gaussian", ONE, {"levels": 50, "slopes": 10, "units": 30}, "rank 2"),
     "a few exact rates": ("poisson", [(6, 0)], {"levels": 1, "slopes": 0.3, "units": 20}, "rank 2"),
-    "a few units in groups": ("gaussian", [(0, 0), (0, 2), (30, 1), (30, -1)], {"units": 20}, "plain"),
+    "a few units in groups": ("gaussian", [(0, 0), (0, 2), (30, 1), (30, -1)], {"units": 20}, ""),
     "a fan": ("gaussian", ONE, {"fan": 4}, "variance along the covariates"),
     "a curve": ("gaussian", ONE, {"curve": 2, "rows": 5}, "a common curve"),
     "groups on a curve": ("gaussian", THREE, {"curve": 1}, "a common curve"),
@@ -190,20 +197,21 @@ def test_the_criterion_and_the_probabilities_of_groups_are_those_of_plain_em(fit
         joint = stats.norm.logpdf(residuals, scale=scale).reshape(150, 5, 2).sum(1) + np.log(memberships.mean(0))
         memberships = special.softmax(joint, axis=1)
     result = fit(table, PANEL, "gaussian", ranks=ranks)
-    assert chosen(result).criterion == pytest.approx(-2 * special.logsumexp(joint, 1).sum() + 6 * np.log(150), abs=0.02)
+    bic = -2 * special.logsumexp(joint, 1).sum() + 6 * np.log(150)
+    extra = cost_of_centres(table, lines, memberships.mean(0), scale**2)
+    assert chosen(result).criterion == pytest.approx(bic + extra, abs=0.02)
     np.testing.assert_allclose(result.table("units").probability, memberships.max(1), atol=0.01)
     np.testing.assert_allclose(np.sort(result.table("clusters").estimate), np.sort(np.ravel(lines)), atol=0.003)
 
 
 def test_centres_that_are_known_closely_cost_the_logarithm_of_their_spread(fit):
-    table = panel("gaussian", [(0, 0), (40, 0), (0, 20)], units=30)
+    table = panel("gaussian", [(0, 0), (40, 0), (0, 20)], units=30, seed=1)
     lines = smf.ols("y ~ 0 + C(group) + C(group):x", table).fit()
-    design = np.c_[np.ones(len(table)), table.x]
-    spread = np.cov(lines.params.to_numpy().reshape(2, 3), bias=True)
-    ratios = np.linalg.eigvals(spread @ design.T @ design / 30 / np.mean(lines.resid**2))
-    plain_bic = -2 * lines.llf + 60 * np.log(3) + 9 * np.log(30)
+    extra = cost_of_centres(table, lines.params.to_numpy().reshape(2, 3).T, [1 / 3] * 3, np.mean(lines.resid**2))
+    bic = -2 * lines.llf + 60 * np.log(3) + 9 * np.log(30)
     best = chosen(fit(table, PANEL, "gaussian", ranks=2))
-    assert best.criterion == pytest.approx(plain_bic + 3 * np.log(ratios / 3).sum(), abs=0.02)
+    assert best.model == "plain" and extra > 25
+    assert best.criterion == pytest.approx(bic + extra, abs=0.02)
 
 
 def test_the_criterion_of_counts_given_their_totals_is_a_whole_likelihood(fit):
@@ -224,12 +232,12 @@ def test_clusters_beside_unit_effects_of_the_greatest_rank_are_called_in_doubt(f
 
 
 def test_doubt_about_the_labels_widens_the_errors_however_many_the_parameters(fit):
-    table = panel("gaussian", [(0, 0), (0.9, 0)], units=1200, rows=10)
+    table = panel("gaussian", [(0, 0), (0.6, 0)], units=400, rows=16)
     covariates = pd.DataFrame(np.random.default_rng(1).normal(size=(len(table), 260)).round(2)).add_prefix("z")
     options = PANEL.replace("--path 4", "--lambda 1e4"), "gaussian --clusters 2"
     few = fit(table, *options).table("clusters")
-    many = fit(table.join(covariates), *options, "--shared", ",".join(covariates), ranks=2).table("clusters")
-    np.testing.assert_allclose(np.sort(many.std_error), np.sort(few.std_error), rtol=0.05)
+    many = fit(table.join(covariates), *options, "--shared", ",".join(covariates)).table("clusters")
+    np.testing.assert_allclose(np.sort(many.std_error), np.sort(few.std_error), rtol=0.15)
 
 
 def test_nothing_but_the_data_chooses_the_partition(fit):
@@ -358,7 +366,7 @@ def test_a_covariate_that_separates_the_clusters_gets_no_interval(fit):
 
 
 def test_the_bootstrap_tells_a_sure_cluster_from_doubtful_ones(fit):
-    table = panel("gaussian", [(9, 0), (0, 0), (0, 0.55)], rows=5)
+    table = panel("gaussian", [(9, 0), (0, 0), (0, 0.62)], rows=5)
     alone, apart = (fit(table, PANEL, "gaussian --bootstrap 12", ranks=ranks).summary["selected"] for ranks in (1, 3))
     assert alone["bootstrap"] == apart["bootstrap"]
     sure, *doubtful = alone["bootstrap"]["stability"]

@@ -77,7 +77,7 @@ def test_too_few_clusters_for_a_users_graph_are_refused(fit, tmp_path):
     (tmp_path / "edges.csv").write_text("from,to\n0,1\n2,3\n4,5\n")
     table = pd.DataFrame({"a": [0.0, 1, 2, 3, 4, 5]})
     result = fit(table, "--clusters 2 --graph", tmp_path / "edges.csv", ranks=2, status=2)
-    assert "3 components" in result.stderr
+    assert "has 3 separate components" in result.stderr
     assert not result.out.exists()
 
 

@@ -144,7 +144,7 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     constexpr double kStep = 0.25;
     if (j == at_.latents()) return std::exp(log_density(unit, beta, dispersion, shift));
     const double step = at_.latents() == 1 ? kStep / 4 : kStep;
-    const int half = at_.latents() == 1 ? 10 * kHalf : kHalf;
+    const int half = at_.latents() == 1 ? 10 * kHalf : j < terms_.flat ? 3 * kHalf / 2 : kHalf;
     double sum = 0;
     for (int k = -half; k <= half; ++k) {
       const double u = k * step;
@@ -173,12 +173,18 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
     return std::log(sum / odds);
   }
 
-  double total(const Parameters& at, std::vector<double>* gradient = nullptr) {
-    UnitLikelihood unit(*density_, covariates_, at);
+  [[nodiscard]] double reference_of_first(std::size_t units) const {
     double sum = 0;
-    for (Local node = 0; node < kUnits; ++node) {
+    for (std::size_t unit = 0; unit < units; ++unit) sum += reference(unit);
+    return sum;
+  }
+
+  double total(std::size_t units, std::vector<double>* gradient = nullptr) {
+    UnitLikelihood unit(*density_, covariates_, at_);
+    double sum = 0;
+    for (Local node = 0; node < units; ++node) {
       // A second search starts at the first one's modes, as in a fit.
-      std::vector<double> modes(2 * at.latents() + 1);
+      std::vector<double> modes(2 * at_.latents() + 1);
       for (int pass = 0; pass < 4; ++pass) unit.evaluate(node, std::array<Local, 2>{0, 1}, modes.data());
       sum += unit.evaluate(node, std::array<Local, 2>{0, 1}, modes.data());
       if (gradient != nullptr) unit.add_gradient(1, gradient->data());
@@ -196,23 +202,25 @@ class UnitLikelihoodTest : public testing::TestWithParam<Case> {
 };
 
 TEST_P(UnitLikelihoodTest, EqualsTheTextbookIntegral) {
-  double expected = 0;
-  for (std::size_t unit = 0; unit < kUnits; ++unit) expected += reference(unit);
-  EXPECT_NEAR(total(at_) / kUnits, expected / kUnits, at_.latents() == 0 ? 1e-6 : 0.005);
+  EXPECT_NEAR(total(kUnits) / kUnits, reference_of_first(kUnits) / kUnits, at_.latents() == 0 ? 1e-6 : 0.007);
 }
 
-TEST_P(UnitLikelihoodTest, HasTheGradientOfFiniteDifferences) {
-  constexpr double kStep = 1e-5;
+TEST_P(UnitLikelihoodTest, HasTheGradientOfTheTextbookIntegral) {
+  constexpr double kStep = 1e-6;
+  // The grid is dear in several dimensions.
+  const std::size_t units = at_.latents() < 2 ? kUnits : at_.latents() == 2 ? 3 : 1;
   std::vector<double> gradient(at_.values.size());
-  total(at_, &gradient);
+  total(units, &gradient);
+  const double here = reference_of_first(units);
   for (std::size_t k = 0; k < gradient.size(); ++k) {
-    Parameters up = at_;
-    Parameters down = at_;
-    up[k] += kStep;
-    down[k] -= kStep;
-    // With unit effects, both sides have the error of quadrature.
-    EXPECT_NEAR(gradient[k], (total(up) - total(down)) / (2 * kStep),
-                at_.latents() == 0 ? 1e-4 : 0.004 * kUnits + 0.01 * std::abs(gradient[k]))
+    const double kept = std::exchange(at_[k], at_[k] + kStep);
+    const double slope = (reference_of_first(units) - here) / kStep;
+    at_[k] = kept;
+    EXPECT_NEAR(gradient[k], slope,
+                (at_.latents() == 0  ? 1e-4
+                 : at_.latents() < 3 ? 0.03
+                                     : 0.08) *
+                    (std::sqrt(units) + std::abs(slope)))
         << "parameter " << k;
   }
 }

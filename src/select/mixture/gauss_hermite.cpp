@@ -8,6 +8,7 @@ namespace pairfuse::mixture {
 namespace {
 
 constexpr double kLeastCornerWeight = 2e-5;
+constexpr double kWideStretch = 1.6;
 
 /// Places and weights, by Golub and Welsch's method.
 std::vector<std::pair<double, double>> axis_rule(std::size_t level) {
@@ -25,13 +26,16 @@ std::vector<std::pair<double, double>> axis_rule(std::size_t level) {
 
 Rule make_rule(const Levels& levels) {
   Rule rule;
+  const auto stretch = [&](std::size_t axis) { return levels[axis] == kWideLevel ? kWideStretch : 1; };
+  const double volume = stretch(0) * stretch(1) * stretch(2);
   for (const auto& [x, x_weight] : axis_rule(levels[0])) {
     for (const auto& [y, y_weight] : axis_rule(levels[1])) {
       for (const auto& [z, z_weight] : axis_rule(levels[2])) {
-        const Node node{{x, y, z}, std::log(x_weight * y_weight * z_weight) + (x * x + y * y + z * z) / 2};
+        const Node node{{stretch(0) * x, stretch(1) * y, stretch(2) * z},
+                        std::log(volume * x_weight * y_weight * z_weight) + (x * x + y * y + z * z) / 2};
         const auto zeros = std::ranges::count(node.place, 0);
         if (zeros == kJointAxes) {
-          rule.middle_weight = x_weight * y_weight * z_weight;
+          rule.middle_weight = volume * x_weight * y_weight * z_weight;
         } else if (zeros == kJointAxes - 1 || x_weight * y_weight * z_weight >= kLeastCornerWeight) {
           rule.outer.push_back(node);
         }

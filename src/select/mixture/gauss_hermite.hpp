@@ -10,7 +10,9 @@ namespace pairfuse::mixture {
 inline constexpr std::size_t kJointAxes = 3;
 
 /// The nodes along one axis, by level. Level 0 leaves the axis out.
-inline constexpr std::array<std::size_t, 5> kNodesOfLevel{1, 3, 5, 9, 15};
+inline constexpr std::array<std::size_t, 6> kNodesOfLevel{1, 3, 5, 9, 15, 11};
+/// This level's nodes lie further apart, for a function with longer tails than its curvature says.
+inline constexpr std::size_t kWideLevel = 5;
 using Levels = std::array<std::size_t, kJointAxes>;
 
 struct Node {

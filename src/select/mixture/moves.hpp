@@ -20,6 +20,7 @@ struct Split {
 /// splits that plainly cannot pay for a component are not tried.
 std::vector<Split> find_splits(const Data& data, const Units& units, const Fitted& fitted,
                                bool gainful_only = false);
+std::size_t count_gainful(const std::vector<Split>& splits, double cost);
 Parameters with_splits(const Parameters& parameters, std::span<const Split> splits);
 
 struct Merge {

@@ -55,7 +55,15 @@ class Search {
  private:
   enum class Precision { rough, fair, tight };
 
-  [[nodiscard]] double tolerance(std::size_t size) const;
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  /// A loss of this many components' cost is clear. Such a change of terms is not tried again within a third
+  /// of that size, nor such a size after a pilot.
+  static constexpr double kDecisive = 3;
+
+  [[nodiscard]] double component_cost(const Terms& terms) const {
+    return cost_ * component_parameters(data_, terms);
+  }
+  [[nodiscard]] double tolerance(std::size_t size, Precision precision = Precision::fair) const;
   [[nodiscard]] Model fit_from(Parameters start, Precision precision, double bar) const;
   bool keep(Model model);
   bool offer(Parameters start);
@@ -66,9 +74,9 @@ class Search {
   void try_terms(std::size_t size);
   void try_splits(std::size_t size, bool gainful_only);
   void try_merges(std::size_t size, bool many);
-  void climb_ladder(std::size_t first);
+  void split_without_effects(std::size_t first);
   [[nodiscard]] bool is_far_below_goal(std::size_t size) const;
-  void offer_rung(const Model& rung);
+  void offer_with_best_terms(const Model& simple);
   void descend();
   void reach(std::size_t size);
   bool try_flat_effects();

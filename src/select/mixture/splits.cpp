@@ -82,6 +82,10 @@ std::vector<Split> find_splits(const Data& data, const Units& units, const Fitte
   return splits;
 }
 
+std::size_t count_gainful(const std::vector<Split>& splits, double cost) {
+  return std::ranges::count_if(splits, [&](const Split& split) { return split.gain > cost; });
+}
+
 Parameters with_splits(const Parameters& parameters, std::span<const Split> splits) {
   std::vector<std::size_t> listed(parameters.components());
   std::iota(listed.begin(), listed.end(), 0);

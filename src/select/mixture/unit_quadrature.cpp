@@ -17,8 +17,6 @@ constexpr double kLaplaceSpread = 0.2;
 /// The level for a posterior that is normal, and for Student's rows, a scale or a loss of no steepness.
 constexpr std::size_t kNormalLevel = 1;
 constexpr std::size_t kSmoothLevel = 2;
-/// For a flat effect among others.
-constexpr std::size_t kFlatLevel = 3;
 /// For a lone effect, where its law or that of the rows is far from normal.
 constexpr std::size_t kSkewedLevel = 4;
 
@@ -52,8 +50,8 @@ void UnitLikelihood::plan_blocks(std::size_t pair) {
     return;
   }
   const auto level_of = [&](std::size_t j) -> std::size_t {
+    if (j < flat_) return kWideLevel;
     if (j == 0 && rank_ == 1 && (!has_normal_effects_ || parameters_.terms().skew)) return kSkewedLevel;
-    if (j < flat_) return kFlatLevel;
     if (steepness == 0 || j == rank_)
       return is_quadratic_ && j < rank_ && (latents_ == rank_ || rank_ > 1) ? kNormalLevel : kSmoothLevel;
     return std::max<std::size_t>(
@@ -67,7 +65,7 @@ void UnitLikelihood::plan_blocks(std::size_t pair) {
     const std::size_t j = has_scale ? (k + rank_) % latents_ : k;
     const std::size_t level = level_of(j);
     if ((level > kNormalLevel || has_scale) && joint.size < kJointAxes) {
-      levels[joint.size] = joint.size + 1 < kJointAxes ? level : std::min(level, kSmoothLevel);
+      levels[joint.size] = joint.size + 1 < kJointAxes || j < flat_ ? level : std::min(level, kSmoothLevel);
       joint.axes[joint.size++] = j;
     } else {
       blocks_.push_back({1, {j}, &gauss_hermite({level})});
