@@ -86,6 +86,14 @@ def test_a_break_is_sure_only_where_the_series_jumps(fit):
     assert "drifts rather than jumps at 1 of" in result.stdout
 
 
+def test_steps_in_dependent_noise_are_not_called_drift(fit):
+    truth = np.arange(12000) // 400
+    series = 4 * (truth % 2) + serial(np.random.default_rng(23), 12000, 0.5) / np.sqrt(0.75)
+    result = fit(pd.DataFrame({"y": series}), "--graph chain --path 2")
+    assert_finds(result, truth, 0.98)
+    assert "drifts" not in result.stdout
+
+
 def test_a_change_across_correlated_columns_is_found(fit):
     random, truth = np.random.default_rng(2), np.arange(400) // 200
     values = random.normal(size=(400, 1)) + 0.2 * random.normal(size=(400, 4)) + np.outer(truth, [0.3, 0, 0, 0])

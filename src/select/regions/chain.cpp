@@ -104,19 +104,26 @@ std::optional<Labels> shortest_segments(const Blocks& blocks, std::size_t count)
   return labels_of(kept);
 }
 
-/// True if the blocks on either side of a break differ by at least half the step between two segments, whose
-/// coefficients are `before` and `after`.
-bool is_jump(const Blocks& blocks, Local first, const double* before, const double* after) {
+/// True if the blocks on either side of a break differ by less than half the step between the segments, and
+/// by less than noise could make of that step. `before` and `after` are the segments' coefficients.
+bool drifts(const Blocks& blocks, Local first, const double* before, const double* after) {
+  // Three standard deviations of the difference of two residuals, whose variance is at most 2.
+  constexpr double kSignificant = 3 * 3 * 2;
   const RecordForm& form = blocks.form;
   std::vector<double> middle(form.shape().p);
   for (std::size_t k = 0; k < middle.size(); ++k) middle[k] = (before[k] + after[k]) / 2;
-  // The block's own estimate along the step, which runs from −1/2 to 1/2. NaN if the block has no data.
-  const auto position = [&](const double* record) {
+  // The squared step over a block's variance, and the block's own estimate along it, from −1/2 to 1/2.
+  const auto measure = [&](const double* record) {
     const double from = form.deviance(record, before);
     const double to = form.deviance(record, after);
-    return (from - to) / (4 * (from + to - 2 * form.deviance(record, middle.data())));
+    const double step = 2 * (from + to - 2 * form.deviance(record, middle.data()));
+    return std::pair(step, (from - to) / (2 * step));
   };
-  return !(position(blocks.records[first]) - position(blocks.records[first - 1]) < 0.5);
+  const auto [left_step, left] = measure(blocks.records[first - 1]);
+  const auto [right_step, right] = measure(blocks.records[first]);
+  const double missing = 1 - (right - left);
+  // Student's weights discount the block after a step that is not in the data, so the other one counts.
+  return missing > 0.5 && missing * missing * std::max(left_step, right_step) > kSignificant;
 }
 
 }  // namespace
@@ -181,7 +188,7 @@ std::vector<BreakPlace> break_places(const Blocks& blocks, const Labels& labels,
     const Local base = starts[k - 1] + 1;
     std::vector<double> odds = split_gains(blocks, starts[k - 1], starts[k + 1]);
     const double own = odds[starts[k] - base];
-    const bool is_gradual = correlation > 0 && !is_jump(blocks, starts[k], departures[k - 1], departures[k]);
+    const bool is_gradual = correlation > 0 && drifts(blocks, starts[k], departures[k - 1], departures[k]);
     for (Local block = base; block < starts[k + 1]; ++block) {
       // Under AR(1) noise, a break that is m units off costs m (1 − ρ)² squared steps, and 2ρ more for
       // missing the jump, if there is one.

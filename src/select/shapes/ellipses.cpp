@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/products.hpp"
 #include "base/special.hpp"
 #include "base/vectors.hpp"
 #include "select/shapes/embedding.hpp"
@@ -18,6 +19,21 @@ namespace {
 constexpr std::size_t kMostNearby = 16;
 /// A term whose logarithm is so far below the largest does not change their sum.
 constexpr double kLogRounding = 40;
+
+template <class Size>
+double squared_mahalanobis(const double* point, const double* centre, const double* whitener, Size p) {
+  // Shorter rows do not repay a call to the vector code.
+  constexpr std::size_t kLongRow = 8;
+  std::array<double, Embedding::kMostDimensions> away;      // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<double, Embedding::kMostDimensions> whitened;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for (std::size_t k = 0; k < p; ++k) away[k] = point[k] - centre[k];
+  if (p >= kLongRow) {
+    multiply_rows({whitener, p, p}, away.data(), whitened.data());
+  } else {
+    for (std::size_t k = 0; k < p; ++k) whitened[k] = dot(whitener + k * p, away.data(), k + 1);
+  }
+  return dot(whitened.data(), whitened.data(), p);
+}
 
 }  // namespace
 
@@ -55,14 +71,9 @@ void Ellipses::prepare() {
   index = size() > kMostNearby ? NeighbourIndex::build(centres, ids, kMostNearby) : nullptr;
   const std::size_t p = dimensions();
   log_heights.assign(size(), log_student_constant(freedom, static_cast<double>(p)));
-  is_diagonal = true;
   for (std::size_t cluster = 0; cluster < size(); ++cluster) {
     log_heights[cluster] += std::log(shares[cluster]);
-    for (std::size_t k = 0; k < p; ++k) {
-      const double* row = whiteners[cluster] + k * p;
-      log_heights[cluster] += std::log(row[k]);
-      is_diagonal = is_diagonal && dot(row, row, k) == 0;
-    }
+    for (std::size_t k = 0; k < p; ++k) log_heights[cluster] += std::log(whiteners[cluster][k * p + k]);
   }
 }
 
@@ -79,15 +90,9 @@ Ellipses::Density Ellipses::evaluate(const double* point, double inflation,
   const auto count = static_cast<double>(dimensions());
   double top = -std::numeric_limits<double>::infinity();
   with_size(dimensions(), [&](auto p) {
-    std::array<double, Embedding::kMostDimensions> away;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (Membership& member : memberships) {
-      double squares = 0;
-      for (std::size_t k = 0; k < p; ++k) {
-        away[k] = point[k] - centres[member.cluster][k];
-        const double* row = whiteners[member.cluster] + k * p;
-        const double whitened = is_diagonal ? row[k] * away[k] : dot(row, away.data(), k + 1);
-        squares += whitened * whitened;
-      }
+      const double squares =
+          squared_mahalanobis(point, centres[member.cluster], whiteners[member.cluster], p);
       member.squared_distance = squares / inflation;
       member.probability =
           log_heights[member.cluster] + log_student_kernel(freedom, count, squares / inflation);

@@ -60,7 +60,6 @@ struct Ellipses {
   double least_density = 0;
 
   std::vector<double> log_heights = {};                   ///< Of each cluster at its centre, by `prepare`.
-  bool is_diagonal = false;                               ///< All whiteners are, by `prepare`.
   std::shared_ptr<const NeighbourIndex> index = nullptr;  ///< Of the centres if they are many, by `prepare`.
 };
 
