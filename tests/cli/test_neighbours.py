@@ -37,7 +37,7 @@ GOOD = {
     "that column, without --unit": ("w.gwt", "0 4 map.shp POLY\n30 10 812.5\n10 30 812.5\n10 20 3\n", ""),
     "a column that the data lack": ("w.gwt", "0 4 Unknown Unknown\n1 2 7\n2 3 9\n", "--unit name"),
     "no header": ("w.gwt", "0 1 1\n1 2 1\n", ""),
-    "distances in a list of edges": ("e.csv", "from,to,Distance\nd,c,812.5\nc,b,3\n", "--unit name"),
+    "distances in a list of edges": ("e.csv", "Distance,from,to\n812.5,d,c\n3,c,b\n", "--unit name"),
     "distances with their unit": ("e.csv", "a1,a2,road_km\nd,c,812.5\nc,b,3\n", "--unit name"),
     "pattern": ("w.mtx", "%%MatrixMarket matrix coordinate pattern symmetric\n% A path\n4 4 2\n2 1\n3 2\n", ""),
     "a stored zero": ("w.mtx.gz", gzip.compress(f"{BANNER}4 4 3\n1 2 1\n2 3 1\n3 4 0\n".encode()), "--unit POLY"),

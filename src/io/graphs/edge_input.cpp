@@ -117,7 +117,17 @@ EdgeColumns edge_columns(std::span<const std::string> header, std::string_view s
   std::erase_if(others, [&](std::size_t column) {
     return column == columns.from || column == columns.to || header[column].empty();
   });
-  if (weight || others.empty()) return columns;
+  if (weight) return columns;
+  // As a weight, a distance would tie the farthest pairs hardest.
+  const auto is_distance = [&](std::size_t column) { return names_a_distance(header[column]); };
+  if (!others.empty() && std::ranges::all_of(others, is_distance)) {
+    notes.push_back(
+        fmt::format("The edges' column {} is taken for distances, not weights: each pair has the weight 1. "
+                    "To use it, name it weight.",
+                    in_quotes(header[others[0]])));
+    return columns;
+  }
+  if (others.empty()) return columns;
   // A column before the ends more likely numbers the edges.
   if (others.size() > 1 || others[0] < std::max(columns.from, columns.to)) {
     throw InputError(
@@ -125,17 +135,8 @@ EdgeColumns edge_columns(std::span<const std::string> header, std::string_view s
                     "to and weight in a header, or keep only those",
                     source, header.size()));
   }
-  const std::string& name = header[others[0]];
-  // As a weight, a distance would tie the farthest pairs hardest.
-  if (names_a_distance(name)) {
-    notes.push_back(
-        fmt::format("The edges' column {} is taken for distances, not weights: each pair has the weight 1. "
-                    "To use it, name it weight.",
-                    in_quotes(name)));
-  } else {
-    columns.weight = others[0];
-    notes.push_back(fmt::format("The edges' weights are the column {}.", in_quotes(name)));
-  }
+  columns.weight = others[0];
+  notes.push_back(fmt::format("The edges' weights are the column {}.", in_quotes(header[others[0]])));
   return columns;
 }
 
