@@ -2,7 +2,7 @@
 
 #include "model/exponential.hpp"
 #include "select/mixture/density.hpp"
-#include "select/mixture/skewed_student.hpp"
+#include "select/mixture/normal_kernel.hpp"
 
 namespace pairfuse::mixture {
 namespace {
@@ -49,13 +49,7 @@ class NormalDensity : public RegressionDensity {
       if (const double dispersion = batch.scalars[j].dispersion + batch.scalars[j].shift;
           dispersion != last_dispersion_)
         precision_ = std::exp(-2 * (last_dispersion_ = dispersion));
-      if (terms_.serial) {
-        terms_.heavy_tails ? evaluate_one<true, true>(rows, j, batch)
-                           : evaluate_one<true, false>(rows, j, batch);
-      } else {
-        terms_.heavy_tails ? evaluate_one<false, true>(rows, j, batch)
-                           : evaluate_one<false, false>(rows, j, batch);
-      }
+      evaluate_one(rows, j, batch);
       if (terms_.variance_trend) add_trend_terms(rows, j, batch);
     }
   }
@@ -80,53 +74,48 @@ class NormalDensity : public RegressionDensity {
     }
   }
 
-  template <bool kIsSerial, bool kStudent>
-  void evaluate_one(const UnitRows& rows, std::size_t j, Batch& batch) const {
-    constexpr double kLargeProduct = 1e100;
+  /// Under AR(1), the innovations mix neighbouring rows. Also sets the slope in the serial correlation.
+  InnovationSums evaluate_serial(const UnitRows& rows, std::size_t j, Batch& batch, double& serial_slope) {
     const std::size_t count = rows.count;
+    if (count == 0) return {};
     const double* eta = &batch.eta[j * count];
     double* slopes = &batch.slopes[j * count];
     double* weights = &batch.weights[j * count];
-    const double freedom = law_.freedom;
-    double squares = 0;
-    double signed_squares = 0;
-    double product = 1;  // One logarithm serves many rows.
-    double logs = 0;
-    double serial_slope = 0;
-    double before = 0;
+    if (factors_.size() < count) residuals_.resize(count), expected_.resize(count), factors_.resize(count, 1);
+    for (std::size_t row = 0; row < count; ++row) residuals_[row] = roots_[row] * (rows.y[row] - eta[row]);
+    for (std::size_t row = 1; row < count; ++row) expected_[row] = correlation_ * residuals_[row - 1];
+    factors_[0] = first_share_;
+    const InnovationSums sums = evaluate_innovations(
+        {law_, precision_, rounding_, count, residuals_.data(), expected_.data(), factors_.data()}, slopes,
+        weights);
+    serial_slope = correlation_ * (slopes[0] * residuals_[0] - 1) +
+                   first_share_ * first_share_ * long_dot(slopes + 1, residuals_.data(), count - 1);
     for (std::size_t row = 0; row < count; ++row) {
-      const double residual = roots_[row] * (rows.y[row] - eta[row]);
-      const double share = kIsSerial && row == 0 ? first_share_ : 1;
-      const double innovation = kIsSerial ? share * residual - correlation_ * before : residual;
-      const double side = law_.precision(innovation);
-      const double square = (side * innovation * innovation + rounding_) * precision_;
-      const double weight = kStudent ? (freedom + 1) / (freedom + square) : 1;
-      const double pull = weight * side * precision_ * innovation;
-      squares += weight * square;
-      signed_squares += pull * std::abs(innovation);
-      slopes[row] = roots_[row] * share * pull;
-      weights[row] = roots_[row] * roots_[row] * share * share * precision_ * law_.curvature(side, weight);
-      if (kStudent && (product *= 1 + square / freedom) > kLargeProduct)
-        logs += std::log(std::exchange(product, 1));
-      if constexpr (kIsSerial) {
-        if (row > 0) {
-          slopes[row - 1] -= correlation_ * roots_[row - 1] * pull;
-          batch.carries[j * count + row] = -correlation_ * roots_[row - 1] / roots_[row];
-        }
-        serial_slope +=
-            row > 0 ? pull * before * first_share_ * first_share_ : correlation_ * (pull * innovation - 1);
-        before = residual;
-      }
+      slopes[row] = roots_[row] * (slopes[row] - (row + 1 < count ? correlation_ * slopes[row + 1] : 0));
+      weights[row] *= roots_[row] * roots_[row];
     }
-    if (kStudent) logs += std::log(product);
+    for (std::size_t row = 1; row < count; ++row)
+      batch.carries[j * count + row] = -correlation_ * roots_[row - 1] / roots_[row];
+    return sums;
+  }
+
+  void evaluate_one(const UnitRows& rows, std::size_t j, Batch& batch) {
+    const std::size_t count = rows.count;
+    const double freedom = law_.freedom;
+    double serial_slope = 0;
+    const auto [squares, signed_squares, logs] =
+        terms_.serial ? evaluate_serial(rows, j, batch, serial_slope)
+                      : evaluate_innovations({law_, precision_, rounding_, count, rows.y,
+                                              &batch.eta[j * count], roots_.data()},
+                                             &batch.slopes[j * count], &batch.weights[j * count]);
     const auto n = static_cast<double>(count);
     Batch::Scalars& out = batch.scalars[j];
     out.log_density = n * (law_.log_peak - last_dispersion_) + (count > 0 ? log_first_share_ : 0) -
-                      (kStudent ? (freedom + 1) * logs : squares) / 2;
+                      (terms_.heavy_tails ? (freedom + 1) * logs : squares) / 2;
     out.dispersion_slope = out.shift_slope = squares - n;
     // Halfway between the observed and the expected information, a step is never longer than about 1.
     out.dispersion_information = out.shift_information =
-        (squares + n) * (kStudent ? freedom / (freedom + 3) : 1);
+        (squares + n) * (terms_.heavy_tails ? freedom / (freedom + 3) : 1);
     out.scalar_slopes = {serial_slope, law_.by_tails(n, squares, logs), law_.by_skew(n, signed_squares)};
   }
 
@@ -136,6 +125,9 @@ class NormalDensity : public RegressionDensity {
   double trend_ = 0;
   std::vector<double> places_;  // Of a unit's rows on the index.
   std::vector<double> roots_;   // Of their weights, the trend included.
+  // For AR(1): the residuals times those roots, what the row before predicts of each, and its innovation's
+  // factor.
+  std::vector<double> residuals_, expected_, factors_;
   double correlation_ = 0;
   double first_share_ = 1;  // Scales the first residual down to an innovation.
   double log_first_share_ = 0;
