@@ -73,7 +73,7 @@ enum class ErrorKind : std::uint8_t {
 /// Bits of `Inference::flags`.
 enum EstimateFlag : std::uint8_t {
   kUndetermined = 1,  ///< The data say nothing about it, so its value is arbitrary.
-  kUnbounded = 2,     ///< The data push it to infinity, so only its sign means anything.
+  kUnbounded = 2,     ///< The data push it to infinity, so its value is only where the fit stopped.
 };
 
 /// What the data say about one estimate. A number that they do not determine is NaN.
@@ -82,6 +82,8 @@ struct Inference {
   double upper = std::numeric_limits<double>::quiet_NaN();
   double p_value = std::numeric_limits<double>::quiet_NaN();  ///< Two-sided, against zero.
   std::uint8_t flags = 0;
+  /// The degrees of freedom of the Student's distribution behind the interval and the p-value.
+  double freedom = std::numeric_limits<double>::quiet_NaN();
 };
 
 /// A term's coefficient in the first cluster, less that in the second.

@@ -127,8 +127,7 @@ void order_rows(Rows& rows, const Ownership& units, bool drop_weightless, std::s
   std::vector<std::size_t> starts{0};
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     for (auto row = static_cast<Local>(rows.first(unit)); row < rows.first(unit + 1); ++row) {
-      if (!drop_weightless || value_or(rows.weights, row, 1) * value_or(rows.trials, row, 1) > 0)
-        order.push_back(row);
+      if (!drop_weightless || has_weight(rows, row)) order.push_back(row);
     }
     const std::span<Local> mine = std::span(order).subspan(starts.back());
     starts.push_back(order.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "pairfuse/matrix.hpp"
@@ -16,5 +17,11 @@ struct ColumnSummary {
 
 /// Collective.
 ColumnSummary summarise(const Communicator& comm, const Matrix& matrix);
+
+/// Collective. Among the columns of these matrices side by side, each less its centre, the first that is a
+/// combination of those before it.
+std::optional<std::size_t> first_collinear(const Communicator& comm,
+                                           std::initializer_list<const Matrix*> matrices,
+                                           const std::vector<double>& centres);
 
 }  // namespace pairfuse

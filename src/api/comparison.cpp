@@ -6,6 +6,27 @@
 #include "solver/estimates.hpp"
 
 namespace pairfuse {
+namespace {
+
+/// Units with equal data must be exact duplicates, in whatever order their rows were added up.
+void round_distances(const Communicator& comm, Matrix& points) {
+  // About those of a float, which is far above the rounding of the sums.
+  constexpr int kBinaryDigits = 22;
+  constexpr double kLeastRange = 1e-300;
+  // Only distances count, so an offset must not coarsen the rounding.
+  std::vector<double> greatest(points.columns(), -std::numeric_limits<double>::infinity());
+  for (std::size_t k = 0; k < points.values().size(); ++k)
+    greatest[k % greatest.size()] = std::max(greatest[k % greatest.size()], points.values()[k]);
+  comm.max(greatest);
+  for (std::size_t unit = 0; unit < points.rows(); ++unit)
+    add_scaled(points[unit], -1, greatest.data(), greatest.size());
+  double range = kLeastRange;
+  for (const double value : points.values()) range = std::max(range, std::abs(value));
+  const double grain = std::ldexp(1, std::ilogb(comm.max(range)) - kBinaryDigits);
+  for (double& value : points.values()) value = std::round(value / grain) * grain;
+}
+
+}  // namespace
 
 Matrix shares_against_reference(const Rows& rows) {
   const std::size_t p = rows.y.columns() - 1;
@@ -35,18 +56,7 @@ UnitPoints unit_points(const Communicator& comm, const Ownership& units, const M
   for (std::size_t unit = 0; unit < points.rows(); ++unit)
     copy_row(points[unit], fits.shrunken.beta[unit], points.columns());
   if (type.outcome == Outcome::values) return {std::move(points)};
-  // Units with equal data must be exact duplicates, in whatever order their rows were added up.
-  // Only distances count, so an offset must not coarsen the rounding.
-  std::vector<double> greatest(points.columns(), -std::numeric_limits<double>::infinity());
-  for (std::size_t k = 0; k < points.values().size(); ++k)
-    greatest[k % greatest.size()] = std::max(greatest[k % greatest.size()], points.values()[k]);
-  comm.max(greatest);
-  for (std::size_t unit = 0; unit < points.rows(); ++unit)
-    add_scaled(points[unit], -1, greatest.data(), greatest.size());
-  double largest = 1e-300;
-  for (const double value : points.values()) largest = std::max(largest, std::abs(value));
-  const double grain = std::ldexp(1, std::ilogb(comm.max(largest)) - 22);
-  for (double& value : points.values()) value = std::round(value / grain) * grain;
+  round_distances(comm, points);
   if (model->is_quadratic()) return {std::move(points)};
   return {std::move(points), Metric::euclidean, std::move(fits)};
 }

@@ -45,7 +45,7 @@ inline constexpr std::array<FlagName, 6> kUnitFlags{
 
 inline constexpr std::array<FlagName, 2> kEstimateFlags{
     {{kUndetermined, "undetermined", "the data say nothing about it"},
-     {kUnbounded, "unbounded", "the data push it to infinity, so only its sign means anything"}}};
+     {kUnbounded, "unbounded", "the data push it to infinity, so its value is only where the fit stopped"}}};
 
 /// The names of the bits that are set, with spaces between them.
 std::string unit_flag_names(std::uint8_t flags);

@@ -124,8 +124,9 @@ void Reporter::report_scores(const SelectionProblem& problem, const Grouped& est
   const double freedom = model.is_quadratic() ? sums.values - sums.spare_values
                                               : problem.units() * static_cast<double>(problem.shape().p);
   const double objective = problem.comm().sum(model.objective(estimate.on_nodes(problem.shape())));
+  constexpr double kLeastScatter = 1e-200;  // `predict` divides by it.
   selected.scatter =
-      std::max({2 * (objective - fusion_.own_objective) / freedom, problem.scorer.variance(), 1e-200});
+      std::max({2 * (objective - fusion_.own_objective) / freedom, problem.scorer.variance(), kLeastScatter});
 }
 
 void Reporter::report_errors(const Publisher& publisher, Errors errors) {

@@ -71,8 +71,7 @@ void draw_rows(const SelectionProblem& problem, Sample& sample) {
   for (std::size_t node = 0; node < rows.units(); ++node) {
     Random lots(~problem.options.seed, problem.unit_of_node[node]);
     for (std::size_t row = rows.first(node); row < rows.first(node + 1); ++row) {
-      if (lots.uniform() >= share || value_or(rows.weights, row, 1) * value_or(rows.trials, row, 1) == 0)
-        continue;
+      if (lots.uniform() >= share || !has_weight(rows, row)) continue;
       drawn.push_back(row);
       units.push_back(problem.unit_of_node[node]);
     }

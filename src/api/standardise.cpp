@@ -9,7 +9,6 @@
 #include "api/prepare_values.hpp"
 #include "base/names.hpp"
 #include "base/vectors.hpp"
-#include "model/dense.hpp"
 #include "pairfuse/error.hpp"
 #include "select/inference/correlation_estimate.hpp"
 
@@ -61,7 +60,6 @@ void refuse_collinear(const Communicator& comm, const Problem& problem, bool has
   const Rows& rows = problem.rows;
   std::vector<std::string> names = problem.x_names;
   names.insert(names.end(), problem.z_names.begin(), problem.z_names.end());
-  const std::size_t width = names.size();
   std::vector<double> means;
   for (const Matrix* matrix : {&rows.x, &rows.z}) {
     const ColumnSummary summary = summarise(comm, *matrix);
@@ -74,20 +72,9 @@ void refuse_collinear(const Communicator& comm, const Problem& problem, bool has
       means.push_back(has_intercept ? summary.means[k] : 0);
     }
   }
-  std::vector<double> gram(width * width);
-  std::vector<double> centred(width);
-  for (std::size_t row = 0; row < rows.y.rows(); ++row) {
-    copy_row(centred.data(), rows.x[row], rows.x.columns());
-    copy_row(centred.data() + rows.x.columns(), rows.z[row], rows.z.columns());
-    add_scaled(centred.data(), -1, means.data(), width);
-    for (std::size_t k = 0; k < width; ++k) add_scaled(&gram[k * width], centred[k], centred.data(), width);
-  }
-  comm.sum(gram);
-  std::vector<double> diagonal(width);
-  for (std::size_t k = 0; k < width; ++k) diagonal[k] = gram[k * width + k];
-  if (const std::vector<std::size_t> dependent = dependent_columns(gram, diagonal); !dependent.empty()) {
+  if (const auto dependent = first_collinear(comm, {&rows.x, &rows.z}, means)) {
     throw InputError(fmt::format("covariate {} is collinear with {}the covariates before it; leave it out",
-                                 in_quotes(names[dependent[0]]), has_intercept ? "the intercept and " : ""));
+                                 in_quotes(names[*dependent]), has_intercept ? "the intercept and " : ""));
   }
 }
 
@@ -117,12 +104,10 @@ void prepare_regression(const Communicator& comm, const ModelType& model, const 
 
 Prepared prepare_rows(const Communicator& comm, const ModelType& model, const Options& options,
                       Problem& problem) {
-  const std::vector<double>& weights = problem.rows.weights;
-  const std::vector<double>& trials = problem.rows.trials;
-  bool has_weight = false;
-  for (std::size_t row = 0; row < problem.rows.y.rows() && !has_weight; ++row)
-    has_weight = value_or(weights, row, 1) * value_or(trials, row, 1) > 0;
-  if (!comm.any(has_weight)) throw InputError("every row has a weight of zero, or no trials");
+  bool counts = false;
+  for (std::size_t row = 0; row < problem.rows.y.rows() && !counts; ++row)
+    counts = has_weight(problem.rows, row);
+  if (!comm.any(counts)) throw InputError("every row has a weight of zero, or no trials");
 
   Prepared prepared;
   prepared.settings.ridge.weight = options.ridge;

@@ -5,21 +5,16 @@
 #include <cmath>
 #include <numeric>
 
+#include "api/column_summary.hpp"
 #include "base/names.hpp"
-#include "base/vectors.hpp"
-#include "graph/builder.hpp"
-#include "model/dense.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
 namespace {
 
-/// Whether the graph says where units lie, rather than how alike their estimates are.
 bool has_users_graph(const Options& options, const Problem& problem) {
-  using Kind = GraphSpec::Kind;
-  const Kind kind = GraphSpec::parse(options.graph, options.graph_weights, problem.edges.has_value()).kind;
-  if (kind == Kind::knn || kind == Kind::threshold) return problem.coordinates.columns() > 0;
-  return kind != Kind::complete;
+  return is_users_graph(GraphSpec::parse(options.graph, options.graph_weights, problem.edges.has_value()),
+                        problem);
 }
 
 /// Only the default search for units with rows of their own fits a mixture.
@@ -47,33 +42,17 @@ void require_within(const Matrix& values, const std::vector<std::string>& names,
   }
 }
 
-void refuse_collinear(const Communicator& comm, const Ownership& units, const Problem& problem) {
-  const Matrix& values = problem.membership;
-  const std::size_t width = values.columns();
-  std::vector<double> means(width);
-  for (std::size_t unit = 0; unit < values.rows(); ++unit)
-    add_scaled(means.data(), 1 / static_cast<double>(units.total()), values[unit], width);
-  comm.sum(means);
-  std::vector<double> gram(width * width);
-  std::vector<double> centred(width);
-  for (std::size_t unit = 0; unit < values.rows(); ++unit) {
-    copy_row(centred.data(), values[unit], width);
-    add_scaled(centred.data(), -1, means.data(), width);
-    for (std::size_t k = 0; k < width; ++k) add_scaled(&gram[k * width], centred[k], centred.data(), width);
-  }
-  comm.sum(gram);
-  constexpr double kRoundingOfMean = 1e-11;
-  std::vector<double> diagonal(width);
-  for (std::size_t k = 0; k < width; ++k) {
-    diagonal[k] = gram[k * width + k];
-    if (std::sqrt(diagonal[k] / static_cast<double>(units.total())) > kRoundingOfMean * std::abs(means[k]))
-      continue;
+void refuse_collinear(const Communicator& comm, const Problem& problem) {
+  const std::vector<std::string>& names = problem.membership_names;
+  const ColumnSummary summary = summarise(comm, problem.membership);
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (summary.deviations[k] > 0) continue;
     throw InputError(fmt::format("--membership: {} is the same for every unit, so it predicts nothing",
-                                 in_quotes(problem.membership_names[k])));
+                                 in_quotes(names[k])));
   }
-  if (const std::vector<std::size_t> dependent = dependent_columns(gram, diagonal); !dependent.empty()) {
+  if (const auto dependent = first_collinear(comm, {&problem.membership}, summary.means)) {
     throw InputError(fmt::format("--membership: {} is collinear with the covariates before it; leave it out",
-                                 in_quotes(problem.membership_names[dependent[0]])));
+                                 in_quotes(names[*dependent])));
   }
 }
 
@@ -104,6 +83,12 @@ void check_degrees(const Communicator& comm, const Matrix& coordinates) {
 
 }  // namespace
 
+bool is_users_graph(const GraphSpec& graph, const Problem& problem) {
+  using Kind = GraphSpec::Kind;
+  if (graph.kind == Kind::knn || graph.kind == Kind::threshold) return problem.coordinates.columns() > 0;
+  return graph.kind != Kind::complete;
+}
+
 void check_unit_data(const Communicator& comm, const Ownership& units, const ModelInfo& model,
                      const Options& options, const Problem& problem) {
   if (problem.on_sphere) check_degrees(comm, problem.coordinates);
@@ -114,7 +99,7 @@ void check_unit_data(const Communicator& comm, const Ownership& units, const Mod
       throw InputError(fmt::format("--membership is over the limit of {} terms", kMostRegressionTerms));
     comm.together(
         [&] { require_within(problem.membership, problem.membership_names, units, -kLargestValue); });
-    refuse_collinear(comm, units, problem);
+    refuse_collinear(comm, problem);
   }
   if (options.min_total) check_totals(comm, units, options, problem);
 }

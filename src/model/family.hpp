@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -47,6 +46,8 @@ struct UnitValues {
 struct FittedResponses {
   std::vector<double> y, eta, weights;
   double mean_weight = 1;  ///< Of a whole row. A unit that is in several clusters has its rows in parts.
+  /// The fit's coefficients per row, for an estimate that allows for them. With 0, η is taken as known.
+  double leverage = 0;
   /// Replaces each number by its sum over all ranks, which must all call it alike.
   std::function<void(std::span<double>)> sum;
 };
@@ -90,11 +91,7 @@ class Family {
   /// With `has_unit_intercepts`: the intercept that suits η best. It may be
   /// infinite, and is NaN for a unit without weight.
   [[nodiscard]] virtual double intercept(const FamilyRows& /*unit*/) const { return 0; }
-  /// With `FlatTails::lower`: the η beyond which the curvature falls again.
-  [[nodiscard]] virtual double peak(const double* /*parameters*/) const {
-    return std::numeric_limits<double>::infinity();
-  }
-  /// Replaces the values of `parameters()` by their estimates, with η taken as known.
+  /// Replaces the values of `parameters()` by their estimates.
   virtual void estimate_parameters(const FittedResponses& /*rows*/, std::span<double> /*values*/) const {}
 
   [[nodiscard]] const LossTraits& traits() const { return traits_; }

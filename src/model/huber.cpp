@@ -115,7 +115,7 @@ class Huber : public Family {
     const double scale = std::max(median(rows, sizes, total) / kNormalMedian,
                                   kShareOfDecile * quantile(rows, sizes, 0.9 * total));
     constexpr double kLeastScale = 1e-100;
-    if (scale > kLeastScale) values[0] = scale;
+    if (scale > kLeastScale) values[0] = scale / std::sqrt(1 - rows.leverage);
   }
 };
 

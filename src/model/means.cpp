@@ -14,7 +14,8 @@ class Means : public Model {
   Means(const Rows& rows, const ModelSettings& settings)
       : Model(rows.units(),
               {rows.y.columns(), 0, settings.has_missing ? Curvature::rank_one : Curvature::isotropic},
-              settings.ridge, {.is_quadratic = true, .has_dual = true}),
+              settings.ridge, {.is_quadratic = true, .has_dual = true, .has_scale_per_term = true}),
+        rows_(rows),
         by_cell_(settings.has_missing),
         means_(&rows.y),
         weights_(units(), by_cell_ ? shape().p : 1) {
@@ -40,7 +41,7 @@ class Means : public Model {
                                                                [](double weight) { return weight > 0; }));
       set_rank(unit, rank, !has_ridge() && rank < static_cast<double>(shape().p));
     }
-    if (by_cell_ || !rows.starts.empty()) average(rows);
+    if (by_cell_ || !rows.starts.empty()) average();
   }
 
   [[nodiscard]] std::optional<Point> closed_form() const override {
@@ -70,27 +71,39 @@ class Means : public Model {
     return table;
   }
 
+  PearsonSums pearson_sums(std::size_t unit, const double* beta, const double* /*shared*/) const override {
+    PearsonSums sums;
+    for_each_cell(unit, [&](std::size_t k, double y, double weight) {
+      sums.squares += weight * (y - beta[k]) * (y - beta[k]);
+      sums.expected = ++sums.values;
+    });
+    return sums;
+  }
+
  private:
+  /// Calls `visit(k, y, weight)` for each of the unit's values.
+  template <class Visit>
+  void for_each_cell(std::size_t unit, Visit visit) const {
+    for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
+      const double weight = value_or(rows_.weights, row, 1);
+      for (std::size_t k = 0; weight > 0 && k < shape().p; ++k) {
+        if (!std::isnan(rows_.y[row][k])) visit(k, rows_.y[row][k], weight);
+      }
+    }
+  }
+
   [[nodiscard]] double weight_of(std::size_t unit, std::size_t k) const {
     return weights_[unit][by_cell_ ? k : 0];
   }
 
-  void average(const Rows& rows) {
+  void average() {
     averages_ = Matrix(units(), shape().p);
     means_ = &averages_;
     for (std::size_t unit = 0; unit < units(); ++unit) {
-      const auto for_each_cell = [&](auto visit) {
-        for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-          const double weight = value_or(rows.weights, row, 1);
-          for (std::size_t k = 0; weight > 0 && k < shape().p; ++k) {
-            if (!std::isnan(rows.y[row][k])) visit(k, rows.y[row][k], weight);
-          }
-        }
-      };
       double* mean = averages_[unit];
       for_each_cell(
-          [&](std::size_t k, double y, double weight) { mean[k] += weight / weight_of(unit, k) * y; });
-      for_each_cell([&](std::size_t k, double y, double weight) {
+          unit, [&](std::size_t k, double y, double weight) { mean[k] += weight / weight_of(unit, k) * y; });
+      for_each_cell(unit, [&](std::size_t k, double y, double weight) {
         sums_.loss_constant += weight * (y - mean[k]) * (y - mean[k]) / 2;
       });
     }
@@ -124,6 +137,7 @@ class Means : public Model {
     });
   }
 
+  const Rows& rows_;
   bool by_cell_;
   const Matrix* means_;  // The rows themselves, where each is a whole unit.
   Matrix averages_;

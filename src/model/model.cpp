@@ -59,6 +59,8 @@ void Model::expand(const Point& at, Quadratic& expansion) const {
 
 void Model::expand_again(std::span<const Local> moved, const Point& from, const Point& to,
                          Quadratic& expansion) const {
+  // With shared terms, a moved unit is expanded twice.
+  if (shape_.q > 0 && 2 * moved.size() > units_) return expand(to, expansion);
   // The units' old share of the sums for γ is not stored, so it is found again.
   Quadratic old(1, shape_);
   for (const Local unit : moved) {
@@ -75,24 +77,6 @@ void Model::expand_again(std::span<const Local> moved, const Point& from, const 
   }
 }
 
-void Model::find_products(std::size_t unit, const double* beta, const double* shared,
-                          double* products) const {
-  // Only a regression has shared terms, and it has its own way.
-  const std::size_t p = shape_.p;
-  Quadratic one(1, shape_);
-  add_unit(unit, beta, shared, 0, one);
-  with_form(shape_, [&](const auto& form) {
-    std::vector<double> axis(p);
-    for (std::size_t k = 0; k < p; ++k) {
-      double* row = products + k * (p + 1);
-      axis[k] = 1;
-      form.multiply(one.curvature(0), axis.data(), row);
-      axis[k] = 0;
-      row[p] = one.linear(0)[k] - dot(row, beta, p);
-    }
-  });
-}
-
 void Model::add_ridge(std::size_t unit, Quadratic& expansion) const {
   add_to_diagonal(shape_, expansion.curvature(unit), ridge_.weight, ridge_.first);
 }
@@ -103,16 +87,25 @@ std::optional<double> Model::dual_gap(const Point& at, const Point& step) const 
   return *gap + ridge_term(step);
 }
 
+double safe_share(double reach) {
+  // The losses are generalised self-concordant, for which this length always gives descent.
+  constexpr double kFullStep = 1.25;
+  return reach <= kFullStep ? 1 : std::log1p(2 * reach) / reach;
+}
+
 std::optional<double> count_divergence(double b, double change) {
   // A dual count of exactly zero comes out of the Newton solve only to within rounding.
   constexpr double kRounding = 1e-9;
+  constexpr double kNegligibleCount = 1e-14;
+  // Below this, the two terms cancel, and the series is exact to rounding.
+  constexpr double kSeriesRatio = 1e-4;
   if (b + change <= 0) {
-    if (b + change >= -kRounding * b - 1e-14) return b;
+    if (b + change >= -kRounding * b - kNegligibleCount) return b;
     return std::nullopt;
   }
   if (b <= 0) return std::nullopt;
   const double ratio = change / b;
-  if (std::abs(ratio) < 1e-4) return b * ratio * ratio * (0.5 - ratio / 6 + ratio * ratio / 12);
+  if (std::abs(ratio) < kSeriesRatio) return b * ratio * ratio * (0.5 - ratio / 6 + ratio * ratio / 12);
   return (b + change) * std::log1p(ratio) - change;
 }
 

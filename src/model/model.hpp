@@ -45,10 +45,17 @@ struct UnitRun {
   const double* shared;
 };
 
+/// Pearson's estimate of a dispersion is squares / expected · values / (values − parameters).
+struct PearsonSums {
+  double squares = 0;
+  double expected = 0;  ///< What `squares` is on average, at the true coefficients and a dispersion of 1.
+  double values = 0;    ///< The numbers observed that are free to vary.
+};
+
 class Regression;
 
-/// The losses of one rank's units. Nothing here communicates. A new kind of model gives `sum_losses` and
-/// `add_expansions`; a new loss for a regression is only a `Family`.
+/// The losses of one rank's units. Nothing here communicates. A new kind of model gives `sum_losses`,
+/// `add_expansions` and `pearson_sums`; a new loss for a regression is only a `Family`.
 class Model {
  public:
   Model(const Model&) = delete;
@@ -104,10 +111,8 @@ class Model {
   /// Turns the expansion at `from` into that at `to`, which differs in the listed units' β only.
   void expand_again(std::span<const Local> moved, const Point& from, const Point& to,
                     Quadratic& expansion) const;
-  /// Sets a row of p + q + 1 numbers per term of (β, γ): that row of the unit's information, and then its
-  /// score, which is minus the gradient of its loss, or its estimating function. The ridge is left out.
-  virtual void find_products(std::size_t unit, const double* beta, const double* shared,
-                             double* products) const;
+  /// The unit's terms of Pearson's statistic.
+  virtual PearsonSums pearson_sums(std::size_t unit, const double* beta, const double* shared) const = 0;
 
   /// The Fenchel gap of the loss between `at` and the dual point that the Newton step `step` makes
   /// stationary. Unset if that point is outside the dual's domain, or if there is no dual.
@@ -170,6 +175,9 @@ class Model {
 
 /// A fitted probability or rate below this counts as vanished.
 inline constexpr double kVanished = 1e-9;
+
+/// The share of a step to take, so that it lowers a loss whose curvature can grow by e^reach along it.
+double safe_share(double reach);
 
 /// a log(a / b) − a + b, with a = b + change: the divergence between two expected counts. Unset if a < 0.
 std::optional<double> count_divergence(double b, double change);

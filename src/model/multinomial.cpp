@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
+#include "base/random.hpp"
 #include "base/vectors.hpp"
 #include "model/exponential.hpp"
 #include "model/registry.hpp"
@@ -9,17 +12,22 @@
 namespace pairfuse {
 namespace {
 
+/// Room for the shares of some hundreds of clusters, which stays in the cache.
+constexpr std::size_t kKnownNumbers = 8192;
+
 /// n log(1 + Σ e^β) − y'β on a unit's summed counts. The reference category is the last, with β = 0.
 class Multinomial : public Model {
  public:
   Multinomial(const Rows& rows, const ModelSettings& settings)
       : Model(rows.units(), {rows.y.columns() - 1, 0, Curvature::rank_one}, settings.ridge,
               {.has_dual = true}),
+        rows_(rows),
         p_(shape().p),
         counts_(units(), p_ + 1),
         totals_(units()),
         saturated_(units()),
-        shares_(p_ + 1) {
+        known_(std::max<std::size_t>(kKnownNumbers / (2 * p_ + 2), 1), 2 * p_ + 2) {
+    std::ranges::fill(known_.values(), std::numeric_limits<double>::quiet_NaN());
     for (std::size_t unit = 0; unit < units(); ++unit) {
       for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
         add_row(unit, rows.y[row], value_or(rows.weights, row, 1));
@@ -51,8 +59,10 @@ class Multinomial : public Model {
 
   double reach(std::size_t /*unit*/, const double* /*beta*/, const double* /*shared*/, const double* step,
                const double* /*shared_step*/) const override {
-    const auto [least, most] = std::minmax_element(step, step + p_);
-    return std::max(*most, 0.0) - std::min(*least, 0.0);
+    double least = 0;
+    double most = 0;
+    for (std::size_t k = 0; k < p_; ++k) least = std::min(least, step[k]), most = std::max(most, step[k]);
+    return most - least;
   }
 
   bool is_unbounded(std::size_t unit, const double* beta, const double* /*shared*/) const override {
@@ -74,6 +84,22 @@ class Multinomial : public Model {
     return point;
   }
 
+  PearsonSums pearson_sums(std::size_t unit, const double* beta, const double* /*shared*/) const override {
+    find_shares(beta);
+    PearsonSums sums;
+    for (std::size_t row = rows_.first(unit); row < rows_.first(unit + 1); ++row) {
+      const double total = std::reduce(rows_.y[row], rows_.y[row + 1]);
+      const double weight = value_or(rows_.weights, row, 1);
+      if (weight * total == 0) continue;
+      for (std::size_t k = 0; k <= p_; ++k) {
+        const double residual = rows_.y[row][k] - total * shares_[k];
+        sums.squares += weight * residual * residual / (total * (shares_[k] + kLeastCurvature));
+      }
+      sums.expected = sums.values += static_cast<double>(p_);
+    }
+    return sums;
+  }
+
  private:
   void add_row(std::size_t unit, const double* counts, double weight) {
     const double total = std::accumulate(counts, counts + p_ + 1, 0.0);
@@ -89,9 +115,14 @@ class Multinomial : public Model {
 
   /// Leaves the probabilities in `shares_` and returns log(1 + Σ e^β).
   double find_shares(const double* beta) const {
+    const std::uint64_t hash = scramble(std::bit_cast<std::uint64_t>(beta[0] + beta[p_ - 1]));
+    double* known = known_[((hash >> 32U) * known_.rows()) >> 32U];
+    shares_ = {known + p_ + 1, p_ + 1};
+    if (std::equal(beta, beta + p_, known)) return known[p_];
+    copy_row(known, beta, p_);
     copy_row(shares_.data(), beta, p_);
     shares_[p_] = 0;
-    return log_sum_exp(shares_);
+    return known[p_] = log_sum_exp(shares_);
   }
 
   void expand_counts(const double* counts, double total, const double* beta, double* linear,
@@ -142,11 +173,15 @@ class Multinomial : public Model {
     return gap;
   }
 
+  const Rows& rows_;
   std::size_t p_;
   Matrix counts_;
   std::vector<double> totals_;
   std::vector<double> saturated_;  // The infimum of each unit's loss.
-  mutable std::vector<double> shares_;
+  // The units of a cluster have the same β. So a row here, which a hash of β picks, keeps the last β that
+  // came to it, its normaliser and its shares.
+  mutable Matrix known_;
+  mutable std::span<double> shares_;
 };
 
 }  // namespace

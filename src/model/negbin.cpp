@@ -40,8 +40,10 @@ class DispersionScore {
     for (std::size_t row = 0; row < means_.size(); ++row) logs_[row] = dispersion * means_[row];
     log_one_plus(logs_.data(), logs_.size());
     double sum = 0;
+    // Cox and Reid's adjustment, −½ log det X'WX, adds ½ leverage · α μ / (1 + α μ) to each row's slope.
+    const double kept = 1 - rows_.leverage * dispersion / 2;
     for (std::size_t row = 0; row < means_.size(); ++row)
-      sum += rows_.weights[row] * (logs_[row] + (rows_.y[row] - means_[row]) / (size + means_[row]));
+      sum += rows_.weights[row] * (logs_[row] + (rows_.y[row] - kept * means_[row]) / (size + means_[row]));
     for (const auto& [y, weight] : counts_) sum -= weight * (digamma(y + size) - digamma(size));
     rows_.sum({&sum, 1});
     return size * sum;
@@ -88,6 +90,7 @@ class NegativeBinomial : public Family {
   NegativeBinomial()
       : Family({.has_dual = true,
                 .flat_tails = FlatTails::lower,
+                .curvature_peak = [](const double* parameters) { return -std::log(parameters[0]); },
                 .has_pearson_residuals = false,
                 .law = RowLaw::poisson},
                {{"dispersion", 0.1}}) {}
@@ -141,8 +144,6 @@ class NegativeBinomial : public Family {
       return first && second ? std::optional(*first + *second) : std::nullopt;
     });
   }
-
-  [[nodiscard]] double peak(const double* parameters) const override { return -std::log(parameters[0]); }
 
   /// By maximum likelihood.
   void estimate_parameters(const FittedResponses& rows, std::span<double> values) const override {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kBlockRows = 512;
 
-/// Adds the expansion at (β, γ) that has these products of `Model::find_products` to a node.
+/// Adds the expansion at (β, γ) that has these products of `Regression::sum_products` to a node.
 void add_products(const double* products, const double* beta, const double* shared, std::size_t node,
                   Quadratic& expansion) {
   const auto [p, q, form] = expansion.shape;
@@ -208,13 +208,20 @@ double Regression::intercept(std::size_t unit, const double* beta, const double*
   return family_->intercept(find_eta({unit, unit + 1, beta, shared}));
 }
 
-std::array<double, 2> Regression::score_squares(std::size_t unit, const double* beta,
-                                                const double* shared) const {
-  const FamilyRows rows = find_moments({unit, unit + 1, beta, shared});
+PearsonSums Regression::pearson_sums(std::size_t unit, const double* beta, const double* shared) const {
+  const double values = values_of(unit);
+  if (traits().has_pearson_residuals) {
+    const std::span<const double> residuals = pearson_residuals(unit, beta, shared);
+    return {dot(residuals.data(), residuals.data(), residuals.size()), values, values};
+  }
+  // The squared scores match the true curvature only in sum.
+  FamilyRows rows = find_eta({unit, unit + 1, beta, shared});
+  rows.wants_exact_curvature = true;
+  family_->moments(rows, residual_.data(), variance_.data());
   double squares = 0;
   for (std::size_t row = 0; row < rows.count; ++row)
     squares += std::pow(rows.weights[row] * residual_[row], 2);
-  return {squares, dot(rows.weights, variance_.data(), rows.count)};
+  return {squares, dot(rows.weights, variance_.data(), rows.count), values};
 }
 
 void Regression::add_fitted(std::size_t unit, double weight, const double* beta, const double* shared,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 #include <span>
@@ -18,8 +17,7 @@ class Regression final : public Model {
 
   [[nodiscard]] Matrix loss_table(const std::vector<Local>& listed, const Matrix& centres,
                                   const std::vector<double>& shared) const override;
-  void find_products(std::size_t unit, const double* beta, const double* shared,
-                     double* products) const override;
+  PearsonSums pearson_sums(std::size_t unit, const double* beta, const double* shared) const override;
   double reach(std::size_t unit, const double* beta, const double* shared, const double* step,
                const double* shared_step) const override;
   bool is_unbounded(std::size_t unit, const double* beta, const double* shared) const override;
@@ -37,9 +35,6 @@ class Regression final : public Model {
 
   /// As `Family::intercept`.
   [[nodiscard]] double intercept(std::size_t unit, const double* beta, const double* shared) const;
-  /// The sums over the unit's rows of the square of the loss's slope in η, and of its curvature.
-  [[nodiscard]] std::array<double, 2> score_squares(std::size_t unit, const double* beta,
-                                                    const double* shared) const;
   /// The unit's Pearson residuals, valid until the next call on this model.
   std::span<const double> pearson_residuals(std::size_t unit, const double* beta, const double* shared) const;
   [[nodiscard]] std::span<const double> times(std::size_t unit) const {
@@ -74,7 +69,8 @@ class Regression final : public Model {
   FamilyRows prepare_products(const UnitRun& block) const {
     return traits().couples_rows ? find_eta(block) : find_moments(block);
   }
-  /// `find_products` for a unit of a prepared block, from this place in the scratch arrays on.
+  /// For a unit of a prepared block, whose rows begin at this place in the scratch arrays. Sets a row of
+  /// p + q + 1 numbers per term of (β, γ): that row of the unit's information, and then its score.
   void sum_products(std::size_t unit, std::size_t place, double* products) const;
   void sum_correlated_products(std::size_t unit, std::size_t place, double* products) const;
   void sum_coupled_products(std::size_t unit, std::size_t place, double* products) const;

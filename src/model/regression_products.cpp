@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "model/dense.hpp"
 #include "model/regression.hpp"
@@ -7,12 +8,6 @@
 
 // The part of Regression that finds a unit's information and score.
 namespace pairfuse {
-
-void Regression::find_products(std::size_t unit, const double* beta, const double* shared,
-                               double* products) const {
-  prepare_products({unit, unit + 1, beta, shared});
-  sum_products(unit, 0, products);
-}
 
 void Regression::sum_products(std::size_t unit, std::size_t place, double* products) const {
   if (traits().couples_rows) return sum_coupled_products(unit, place, products);
@@ -48,6 +43,12 @@ void Regression::sum_correlated_products(std::size_t unit, std::size_t place, do
     const auto [least, most] = std::minmax_element(&variance_[place], &variance_[place] + count);
     trust =
         std::min(1.0, traits().widest_safe_ratio * (*least + kLeastCurvature) / (*most + kLeastCurvature));
+    // Nor need they have one far from the data, where the residuals sum to many times the variances.
+    constexpr double kLargestSafeResidual = 30;
+    const double excess = std::abs(std::reduce(&residual_[place], &residual_[place] + count));
+    const double safe =
+        kLargestSafeResidual * std::reduce(&variance_[place], &variance_[place] + count, kLeastCurvature);
+    if (!is_quadratic() && excess > safe) trust = std::min(trust, safe / excess);
   }
   correlation_.sum_products(times(unit), trust, standardised_.data(), p + q, products);
 }
@@ -84,10 +85,10 @@ void Regression::sum_coupled_products(std::size_t unit, std::size_t place, doubl
   }
   for (std::size_t a = 0; a < terms; ++a, curved += count) {
     for (std::size_t row = 0; row < count; ++row) curved[row] += variance_[row] * columns[a * count + row];
-    for (std::size_t b = 0; b <= a; ++b)
-      products[a * (terms + 1) + b] = products[b * (terms + 1) + a] =
-          long_dot(columns + b * count, curved, count);
-    products[a * (terms + 1) + terms] = long_dot(columns + a * count, residual_.data(), count);
+    double* own = products + a * (terms + 1);
+    multiply_rows({columns, a + 1, count}, curved, own);
+    for (std::size_t b = 0; b < a; ++b) products[b * (terms + 1) + a] = own[b];
+    own[terms] = long_dot(columns + a * count, residual_.data(), count);
   }
 }
 

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "base/vectors.hpp"
 #include "model/regression.hpp"
@@ -50,7 +52,8 @@ double Regression::reach(std::size_t unit, const double* beta, const double* sha
   const std::size_t count = find_eta({unit, unit + 1, beta, shared}).count;
   predict({unit, unit + 1, step, shared_step}, move_);
   if (traits().couples_rows) return coupled_reach(unit);
-  const double peak = family_->peak(parameters().data());
+  const double peak = traits().curvature_peak != nullptr ? traits().curvature_peak(parameters().data())
+                                                         : std::numeric_limits<double>::infinity();
   double most = 0;
   for (std::size_t row = 0; row < count; ++row) {
     const double size = std::abs(move_[row]);
@@ -66,6 +69,8 @@ double Regression::reach(std::size_t unit, const double* beta, const double* sha
 double Regression::coupled_reach(std::size_t unit) const {
   // A step whose loss exceeds its tangent by less than this share of move' H move is as safe as a short one.
   constexpr double kSafeExcess = 0.7;
+  // One that fails that test is tried again, as if its reach were this many times greater.
+  constexpr double kBacktracking = 32;
   constexpr double kRounding = 1e-13;
   const FamilyRows rows = responses_.of_units(unit, unit + 1, eta_.data());
   const std::span<double> move(move_.data(), rows.count);
@@ -78,16 +83,22 @@ double Regression::coupled_reach(std::size_t unit) const {
   double* curved = standardised_.data();
   family_->evaluate(rows,
                     {.loss = losses, .residual = residual_.data(), .directions = move, .products = curved});
-  double excess = 0;
+  const double before = dot(rows.weights, losses, rows.count);
+  double slope = 0;
   double rounding = 0;
   for (std::size_t row = 0; row < rows.count; ++row) {
-    excess += rows.weights[row] * (residual_[row] * move[row] - losses[row]);
+    slope -= rows.weights[row] * residual_[row] * move[row];
     rounding += kRounding * rows.weights[row] * (std::abs(rows.saturated[row]) + 1);
-    eta_[row] += move[row];
   }
-  family_->evaluate(rows, {losses});
-  excess += dot(rows.weights, losses, rows.count);
-  return excess <= kSafeExcess * dot(move.data(), curved, rows.count) + rounding ? 1 : bound;
+  const double allowed = slope + kSafeExcess * dot(move.data(), curved, rows.count);
+  double taken = 0;
+  for (double reach = 1; reach < bound; reach *= kBacktracking) {
+    const double share = safe_share(reach);
+    add_scaled(eta_.data(), share - std::exchange(taken, share), move.data(), rows.count);
+    family_->evaluate(rows, {losses});
+    if (dot(rows.weights, losses, rows.count) <= before + share * allowed + rounding) return reach;
+  }
+  return bound;
 }
 
 bool Regression::is_unbounded(std::size_t unit, const double* beta, const double* shared) const {

@@ -1,6 +1,7 @@
 #include "model/responses.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/rows.hpp"
 #include "base/vectors.hpp"

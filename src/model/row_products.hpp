@@ -8,14 +8,11 @@
 
 namespace pairfuse {
 
-/// `dot` with four sums, which do not wait for each other.
+/// `dot` over a unit's rows, in vector code.
 inline double long_dot(const double* a, const double* b, std::size_t size) {
-  std::array<double, 4> sums{};
-  std::size_t k = 0;
-  for (; k + sums.size() <= size; k += sums.size()) {
-    for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += a[k + lane] * b[k + lane];
-  }
-  return (sums[0] + sums[2]) + (sums[1] + sums[3]) + dot(a + k, b + k, size - k);
+  double sum = 0;
+  multiply_rows({a, 1, size}, b, &sum);
+  return sum;
 }
 
 /// What a row counts for in the products of its terms with each other, and in their scores.
@@ -30,7 +27,8 @@ inline constexpr std::size_t kManyTerms = 8;
 /// `sum_row_products` as products of matrices, each over as many rows as stay in the cache.
 template <class Read>
 void sum_wide_row_products(std::size_t rows, std::size_t terms, Read read, double* products) {
-  const std::size_t most = std::min<std::size_t>(rows, 64);
+  constexpr std::size_t kCachedRows = 64;
+  const std::size_t most = std::min(rows, kCachedRows);
   // A row's weighted values, and then its weight in the scores.
   std::vector<double> weighted(most * (terms + 1));
   std::vector<double> columns(terms * most);

@@ -23,6 +23,10 @@ inline constexpr double kLeastCurvature = 1e-18;
 /// What the solver and the selection need to know of a loss, besides its values and derivatives. The defaults
 /// are safe for any smooth convex loss whose steepness is at most 1.
 struct LossTraits {
+  /// The loss is one of the residuals y − η, which have a scale of their own. No fitted probability or rate
+  /// can vanish, so every estimate is finite.
+  [[nodiscard]] bool is_on_residuals() const { return is_quadratic || steepness == 0; }
+
   /// The expansion is the loss itself, the same at every point. Such a model has a variance.
   bool is_quadratic = false;
   /// The expansion has the loss's own derivatives, and the Fenchel gap is known. Otherwise a fit is certified
@@ -38,6 +42,8 @@ struct LossTraits {
   /// coupled rows, with the range of their moves.
   double steepness = 1;
   FlatTails flat_tails = FlatTails::unknown;
+  /// With `FlatTails::lower`: the η beyond which the curvature falls again, for the loss's parameters.
+  double (*curvature_peak)(const double* parameters) = nullptr;
   /// In a unit whose rows' variances differ by more than this factor, a working correlation fades out.
   double widest_safe_ratio = 200;
   /// Added to each row's curvature. A loss whose curvature has the response's unit of measurement has none.
@@ -45,6 +51,8 @@ struct LossTraits {
   /// A row's curvature is the variance of its residual, whatever its response. Otherwise that holds only in
   /// sum.
   bool has_pearson_residuals = true;
+  /// Each coefficient is the mean of a column, which may have a unit of measurement of its own.
+  bool has_scale_per_term = false;
   RowLaw law = RowLaw::loss;
 };
 

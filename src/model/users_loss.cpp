@@ -42,7 +42,8 @@ std::string_view fault(const Loss& loss, double y, double low, double high) {
     return "it is not finite";
   if (curvature < 0) return "its curvature is negative";
   if (step_curvature <= 0) return "its step_curvature is not positive";
-  const double rounding = 1e-10 * (std::abs(before) + std::abs(after) + 1);
+  constexpr double kRounding = 1e-10;
+  const double rounding = kRounding * (std::abs(before) + std::abs(after) + 1);
   if (after - before < least_rise - rounding || after - before > most_rise + rounding)
     return "it is not convex, or its slope is not its derivative";
   return {};
@@ -67,11 +68,12 @@ ModelType choose_model(const Options& options) {
 
 void check_loss(const Loss& loss, const Rows& rows) {
   constexpr std::size_t kRowsTried = 100;
+  constexpr double kStep = 0.01;
   if (!(loss.steepness() >= 0 && std::isfinite(loss.steepness())))
     throw InputError("the loss's steepness must be finite and not negative");
   for (std::size_t row = 0; row < rows.y.rows(); row += 1 + rows.y.rows() / kRowsTried) {
     for (const double eta : {-1.0, 0.0, 1.0}) {
-      const std::string_view cause = fault(loss, rows.y[row][0], eta, eta + 0.01);
+      const std::string_view cause = fault(loss, rows.y[row][0], eta, eta + kStep);
       if (!cause.empty())
         throw InputError(fmt::format("the loss at y = {} and η = {}: {}", rows.y[row][0], eta, cause));
     }

@@ -10,6 +10,21 @@
 namespace pairfuse {
 namespace {
 
+/// The baseline's effort, which falls as the units grow in number so that it never outweighs the fit.
+struct Effort {
+  std::size_t most_clusters;
+  std::size_t every_count_to;  ///< Beyond this, the number of clusters grows by a third at a time.
+  std::uint64_t attempts;
+  int most_steps;
+};
+
+Effort effort_for(double units) {
+  constexpr double kSmall = 1000;
+  constexpr double kMedium = 10000;
+  if (units <= kSmall) return {.most_clusters = 1000, .every_count_to = 30, .attempts = 3, .most_steps = 50};
+  return {.most_clusters = 64, .every_count_to = 10, .attempts = 1, .most_steps = units <= kMedium ? 50 : 10};
+}
+
 class KMeans {
  public:
   explicit KMeans(const SelectionProblem& problem)
@@ -46,11 +61,10 @@ class KMeans {
   }
 
   /// Lloyd's algorithm.
-  [[nodiscard]] Grouped cluster(std::size_t k) const {
+  [[nodiscard]] Grouped cluster(std::size_t k, int most_steps) const {
     k = std::min(k, seeds_.size() / p_);
     Matrix centres(k, p_, {seeds_.data(), seeds_.data() + k * p_});
     std::vector<Global> labels(count_, -1);
-    const int most_steps = problem_.units() > 10000 ? 10 : 50;
     for (int step = 0; step < most_steps; ++step) {
       heed_stop(problem_.comm());
       Matrix sums(k, p_ + 1);
@@ -98,16 +112,17 @@ class KMeans {
 }  // namespace
 
 Grouped kmle(const SelectionProblem& problem) {
-  const bool is_small = problem.units() <= 1000;
-  const auto most = static_cast<std::size_t>(std::clamp(problem.units() - 1, 1.0, is_small ? 1000.0 : 64.0));
+  const Effort effort = effort_for(problem.units());
+  const std::size_t most =
+      std::clamp<std::size_t>(std::llround(problem.units()) - 1, 1, effort.most_clusters);
   KMeans means(problem);
   std::optional<Grouped> best;
   double least = 0;
-  for (std::uint64_t attempt = 0; attempt < (is_small ? 3 : 1); ++attempt) {
+  for (std::uint64_t attempt = 0; attempt < effort.attempts; ++attempt) {
     means.draw_seeds(most, attempt);
     for (std::size_t k = std::min<std::size_t>(2, most); k <= most;
-         k += k < (is_small ? 30 : 10) ? 1 : k / 3) {
-      Grouped candidate = means.cluster(k);
+         k += k < effort.every_count_to ? 1 : k / 3) {
+      Grouped candidate = means.cluster(k, effort.most_steps);
       const Global free_values = candidate.clusters.count * static_cast<Global>(problem.shape().p);
       const double bic =
           problem.scorer.score(candidate, free_values).bic.value_or(std::numeric_limits<double>::infinity());

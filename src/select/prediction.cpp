@@ -22,7 +22,17 @@ namespace {
 using Source = Prediction::Source;
 using Votes = std::map<Global, double>;
 
+/// A cluster with a smaller probability is not listed.
 constexpr double kNegligible = 1e-12;
+/// As many as the default graph joins a unit to.
+constexpr std::size_t kVoters = 10;
+/// A common covariance of p columns is estimated from this many units times p + 2, and for at most so many
+/// columns.
+constexpr std::size_t kUnitsPerColumn = 5;
+constexpr std::size_t kMostCovariedColumns = 100;
+/// Its diagonal gains these shares of itself and of the scatter, so that collinear columns leave it regular.
+constexpr double kOwnRidge = 1e-3;
+constexpr double kCommonRidge = 1e-9;
 
 Prediction from_votes(Source source, const Votes& votes) {
   Prediction prediction{source, {}};
@@ -33,9 +43,9 @@ Prediction from_votes(Source source, const Votes& votes) {
   return prediction;
 }
 
-/// The nearest fitted units vote, the nearer the louder.
+/// The nearest fitted units vote, with weights that fall as 1/2, 1/3 and so on.
 std::vector<Votes> votes_of_nearest(const FittedClusters& fitted, const Matrix& points) {
-  const std::size_t length = std::min<std::size_t>(10, fitted.places.rows());
+  const std::size_t length = std::min(kVoters, fitted.places.rows());
   std::vector<Global> ids(fitted.places.rows());
   std::iota(ids.begin(), ids.end(), 0);
   std::vector<Neighbour> nearest(points.rows() * length);
@@ -79,8 +89,8 @@ class OwnEvidence {
       means.values()[k] = expansion.linear(unit)[k % means.columns()] /
                           expansion.curvature(unit)[has_missing ? k % means.columns() : 0];
     }
-    if (!fitted.has_coordinates && fitted.places.rows() >= 5 * (centres_.columns() + 2) &&
-        centres_.columns() <= 100)
+    if (!fitted.has_coordinates && fitted.places.rows() >= kUnitsPerColumn * (centres_.columns() + 2) &&
+        centres_.columns() <= kMostCovariedColumns)
       whiten_by_common_covariance();
   }
 
@@ -120,7 +130,7 @@ class OwnEvidence {
         add_scaled(&covariance[a * p], away[a] / static_cast<double>(places.rows()), away.data(), p);
     }
     for (std::size_t a = 0; a < p; ++a)
-      covariance[a * p + a] = covariance[a * p + a] * 1.001 + 1e-9 * fitted_.scatter;
+      covariance[a * p + a] = covariance[a * p + a] * (1 + kOwnRidge) + kCommonRidge * fitted_.scatter;
     whitener_ = inverse_cholesky(covariance, p);
     for (std::size_t cluster = 0; cluster < centres_.rows(); ++cluster)
       multiply(whitener_.data(), p, p, fitted_.clustering.coefficients[cluster], centres_[cluster]);

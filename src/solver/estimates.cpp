@@ -16,7 +16,15 @@ Point own_fits(const Communicator& comm, const Ownership& nodes, const Model& mo
   std::optional<Point> point = model.has_ridge() ? std::nullopt : model.closed_form();
   if (point) return std::move(*point);
   Point fits = known != nullptr ? known->pooled : pooled_fit(comm, nodes, model);
-  minimise(comm, model, nullptr, fits);
+  for (std::size_t unit = 0; known != nullptr && unit < model.units(); ++unit) {
+    if (!model.is_singular(unit)) copy_row(fits.beta[unit], known->shrunken.beta[unit], model.shape().p);
+  }
+  // Each unit that runs off to infinity leaves some rounding in the decrement.
+  constexpr double kRoundingPerUnit = 1e-13;
+  DataSums sums = model.sums();
+  comm.sum_fields(sums);
+  const double rounding = kRoundingPerUnit * sums.mean_weight() * static_cast<double>(nodes.total());
+  minimise(comm, model, nullptr, fits, model.is_quadratic() ? 0 : rounding);
   return fits;
 }
 
@@ -25,19 +33,23 @@ Point shrunken_fits(const Communicator& comm, const Model& model, const Point& p
   Quadratic quadratic;
   model.expand(pooled, quadratic);
   // The prior's curvature is the pooled curvature per observation. Where that is a row of many trials, it is
-  // held to a fifth of a unit.
+  // held to this share of a unit's.
+  constexpr double kGreatestUnitShare = 0.2;
   DataSums sums = model.sums();
   comm.sum_fields(sums);
   const double share = std::min(
-      1 / sums.observations,
-      std::max(sums.mean_weight() / sums.trials, 0.2 / static_cast<double>(comm.count(model.units()))));
+      1 / sums.observations, std::max(sums.mean_weight() / sums.trials,
+                                      kGreatestUnitShare / static_cast<double>(comm.count(model.units()))));
   std::vector<double> prior(shape.curvature_size());
   for (std::size_t unit = 0; unit < model.units(); ++unit)
     add_scaled(prior.data(), share, quadratic.curvature(unit), prior.size());
   comm.sum(prior);
 
   constexpr int kMostSteps = 50;
-  const double settled = 1e-10 * sums.mean_weight() * static_cast<double>(comm.count(model.units()));
+  // Of the Newton decrement, which the step that is still taken squares.
+  constexpr double kSettledPerUnit = 1e-10;
+  const double settled =
+      kSettledPerUnit * sums.mean_weight() * static_cast<double>(comm.count(model.units()));
   Point fits = pooled;
   for (int count = 0; count < kMostSteps; ++count) {
     // γ keeps its pooled value, and the prior's slope enters as a force.

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "model/forms.hpp"
@@ -10,10 +11,25 @@ namespace {
 
 /// A decrement this small, over all ranks, is as near as rounding lets a loss come to its infimum.
 double settled_decrement(const Communicator& comm, const Model& model) {
+  constexpr double kPerWeight = 1e-11;
+  constexpr double kPerTrial = 1e-16;
   if (model.is_quadratic()) return 0;
   DataSums sums = model.sums();
   comm.sum_fields(sums);
-  return 1e-11 * sums.mean_weight() + 1e-16 * sums.trials;
+  return kPerWeight * sums.mean_weight() + kPerTrial * sums.trials;
+}
+
+/// In a direction that a unit's rows leave open, only the damping opposes the rounding of its gradient. Steps
+/// that chased that would lengthen β, and so its rounding, without end.
+double decrement_of_rounding(const Communicator& comm, const Model& model, const Quadratic& quadratic,
+                             const Point& at) {
+  if (model.is_quadratic()) return 0;
+  double squares = 0;  // About Σ β'Hβ.
+  for (std::size_t unit = 0; unit < model.units(); ++unit) {
+    if (model.is_singular(unit))
+      squares += std::abs(dot(quadratic.linear(unit), at.beta[unit], model.shape().p));
+  }
+  return std::pow(std::numeric_limits<double>::epsilon(), 2) / kDamping * comm.sum(squares);
 }
 
 /// Newton steps, with γ held, for a shift of each group that is still moving.
@@ -97,12 +113,39 @@ class GroupShifts {
   std::vector<Local> nodes_;  // Of the groups that are still moving.
 };
 
+/// Adds `factor` · H⁻¹C'Δγ to each row's step. Minus that is the part by which its β follows γ.
+void add_following(const Quadratic& quadratic, double factor, Point& step) {
+  const std::size_t q = quadratic.shape.q;
+  if (q == 0) return;
+  with_form(quadratic.shape, [&](auto form) {
+    auto force = scratch_row(form.p);
+    auto move = scratch_row(form.p);
+    for (std::size_t row = 0; row < quadratic.nodes(); ++row) {
+      std::ranges::fill(force, 0);
+      for (std::size_t j = 0; j < q; ++j)
+        add_scaled(force.data(), step.shared[j], quadratic.coupling(row) + j * form.p, form.p);
+      form.factor(quadratic.curvature(row), 0);
+      form.solve(force.data(), move.data());
+      add_scaled(step.beta[row], factor, move.data(), form.p);
+    }
+  });
+}
+
+/// γ takes its whole step, so β must follow it in full, or nearly collinear terms would no longer cancel.
+void damp_own_moves(const Quadratic& quadratic, SwingDamper& damper, Point& step) {
+  add_following(quadratic, 1, step);
+  damper.damp(step, step.beta.rows());
+  add_following(quadratic, -1, step);
+}
+
 }  // namespace
 
 bool until_settled(const Communicator& comm, const Model& model, const std::function<double()>& take_step,
                    double enough) {
+  // Far more than any fit that settles takes.
+  constexpr int kMostSteps = 300;
   // A second step on a quadratic takes out what damping and rounding left.
-  const int most_steps = !model.is_quadratic()                             ? 300
+  const int most_steps = !model.is_quadratic()                             ? kMostSteps
                          : model.shape().curvature == Curvature::isotropic ? 1
                                                                            : 2;
   const double settled = settled_decrement(comm, model);
@@ -152,22 +195,31 @@ bool minimise(const Communicator& comm, const Model& model, const Partition* gro
   const Point origin(groups != nullptr ? groups->parts : 0, model.shape());
   Quadratic quadratic;
   SwingDamper damper;
-  // By then, most groups are near their optima. An estimating equation needs the damper at every step.
+  // By then, most groups are near their optima.
   constexpr int kStepsTogether = 4;
+  // A group on its way to infinity keeps 1/e of its decrement at each step, and Newton's method far less.
+  constexpr double kSlowFall = 0.1;
   int count = 0;
+  double last = std::numeric_limits<double>::infinity();
+  bool has_slow_groups = false;
   const auto take_step = [&] {
     model.expand(at, quadratic);
-    if (++count > kStepsTogether && model.has_dual()) {
-      const Point last = at;
-      model.expand_again(settle_slow_groups(comm, model, quadratic, groups, at), last, at, quadratic);
+    if (has_slow_groups) {
+      const Point before = at;
+      model.expand_again(settle_slow_groups(comm, model, quadratic, groups, at, enough), before, at,
+                         quadratic);
     }
-    Point step(groups != nullptr ? groups->parts : model.units(), model.shape());
-    const double decrement =
-        groups != nullptr ? newton_step(comm, quadratic_of_shifts(quadratic, at, *groups), origin, {}, step)
-                          : newton_step(comm, quadratic, at, {}, step);
-    if (!model.has_dual()) damper.damp(step, step.beta.rows());
+    const Quadratic of_groups = groups != nullptr ? quadratic_of_shifts(quadratic, at, *groups) : Quadratic();
+    const Quadratic& system = groups != nullptr ? of_groups : quadratic;
+    Point step(system.nodes(), model.shape());
+    const double decrement = newton_step(comm, system, groups != nullptr ? origin : at, {}, step);
+    const double noise = groups != nullptr ? 0 : decrement_of_rounding(comm, model, quadratic, at);
+    if (!model.has_dual()) damp_own_moves(system, damper, step);
     move_safely(comm, model, groups, step, at);
-    return decrement;
+    // An estimating equation needs the damper at every step.
+    has_slow_groups |= ++count >= kStepsTogether && decrement > kSlowFall * last && !solves_equations(model);
+    last = decrement;
+    return decrement - noise;
   };
   return until_settled(comm, model, take_step, enough);
 }

@@ -97,12 +97,6 @@ double newton_step(const Communicator& comm, const Quadratic& quadratic, const P
   return q == 0 ? decrement : decrement + step_shared(comm, quadratic.shape, system, follow, step);
 }
 
-double safe_share(double reach) {
-  // The losses are generalised self-concordant, for which this length always gives descent.
-  constexpr double kFullStep = 1.25;
-  return reach <= kFullStep ? 1 : std::log1p(2 * reach) / reach;
-}
-
 double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step,
                    Point& at) {
   const auto part_of = [&](std::size_t node) { return together != nullptr ? together->part_of[node] : node; };

@@ -34,9 +34,6 @@ Quadratic pooled_quadratic(const Communicator& comm, const Quadratic& quadratic)
 /// This rank's part of the quadratic's gradient in γ.
 std::vector<double> shared_gradient(const Quadratic& quadratic, const Point& at);
 
-/// The share of a step to take, so that it lowers a loss whose curvature can grow by e^reach along it.
-double safe_share(double reach);
-
 /// Moves `at` along `step` as far as is safe. The nodes of a group of `together`, if given, move alike.
 /// Returns the longest reach of the whole step on this rank.
 double move_safely(const Communicator& comm, const Model& model, const Partition* together, const Point& step,

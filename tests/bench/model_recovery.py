@@ -1,16 +1,16 @@
 """How often default settings find the true groups under unit intercepts, negbin, huber and cox.
 
-Prints a Markdown table. Seed s has 1 + s % 3 groups.
+Prints a Markdown table. Seed s has 1 + s % 3 groups. A run has only two to six intervals, so the coverage comes with
+its standard error over the runs.
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 
 import h5py
 import pandas as pd
-from program import PROGRAM
+from program import fit, simulate
 from recovery import covered
 from sklearn.metrics import adjusted_rand_score
 
@@ -32,10 +32,8 @@ def trial(design: str, rows: int, seed: int, folder: Path) -> dict[str, float]:
     model, options = DESIGNS[design]
     groups, data, out = 1 + seed % 3, folder / "data.h5", folder / "out"
     settings = {"units": UNITS_BY_ROWS[rows], "rows": rows, "groups": groups, "seed": seed}
-    common = [*options, "--force", "--quiet", "--out"]
-    words = [f"--{name}={value}" for name, value in settings.items()]
-    subprocess.run([PROGRAM, "simulate", design, *words, *common, data], check=True)
-    subprocess.run([PROGRAM, "fit", data, "--model", model, *common, out], check=True)
+    simulate(design, data, *options, *(f"--{name}={value}" for name, value in settings.items()))
+    fit(data, out, "--model", model, *options)
     labels = pd.read_csv(out / "units.csv").cluster.to_numpy()
     with h5py.File(data) as file:
         truth = file["truth"][:]
@@ -49,7 +47,7 @@ def trial(design: str, rows: int, seed: int, folder: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=60)
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
     parser.add_argument("--rows", nargs="+", type=int, choices=UNITS_BY_ROWS, default=list(UNITS_BY_ROWS))
     arguments = parser.parse_args()
@@ -59,9 +57,8 @@ def main() -> None:
             for rows in arguments.rows:
                 runs = pd.DataFrame(trial(design, rows, seed, Path(folder)) for seed in range(arguments.seeds))
                 right = ", ".join(f"{share:.0%}" for share in runs.groupby("groups").right.mean())
-                print(
-                    f"| {design} | {rows} | {right} | {runs.ari.mean():.2f} | {runs.coverage.mean():.0%} |", flush=True
-                )
+                coverage = f"{runs.coverage.mean():.0%} ± {100 * runs.coverage.sem():.0f}"
+                print(f"| {design} | {rows} | {right} | {runs.ari.mean():.2f} | {coverage} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def test_small_clusters_allow_for_what_a_units_rows_share(fit, model, size):
         "error_kind == 'model'"
     )
     assert len(clusters) == 300
-    assert 0.88 <= ((clusters.lower < truth) & (truth < clusters.upper)).mean() < 1
+    assert 0.9 <= ((clusters.lower < truth) & (truth < clusters.upper)).mean() < 0.995
 
 
 def test_each_column_of_values_has_its_own_dispersion(fit):
@@ -127,10 +127,23 @@ def test_clusters_with_fewer_rows_than_terms_leave_the_dispersion_its_freedom(fi
 
 def test_terms_that_single_units_decide_get_no_tight_interval(fit, make_panel):
     table = make_panel("gaussian", units=12).assign(group=0, site=lambda rows: "s" + rows.unit.astype(str))
-    found = estimates(fit(table, ROLES, "--model gaussian --shared site"))
-    usual = sm.OLS.from_formula("y ~ site", table).fit().conf_int()
-    assert (found.std_error < 1e-6).all()
-    np.testing.assert_allclose(half_widths(found), (usual[1] - usual[0]) / 2, 1e-3)
+    result = fit(table, ROLES, "--model gaussian --shared site")
+    found, usual = estimates(result), sm.OLS.from_formula("y ~ site", table).fit()
+    np.testing.assert_allclose(found.std_error, usual.bse, 1e-6)
+    np.testing.assert_allclose(found[["lower", "upper"]], usual.conf_int(), atol=1e-6)
+    np.testing.assert_allclose(np.diag(result.dataset("selected/covariance")), usual.bse**2, 1e-6)
+
+
+def test_an_error_that_one_large_unit_decides_is_that_of_its_interval(fit, make_panel):
+    """Units 0 and 1 have nearly all the information on their clusters' slopes, and leave the sandwich no residual."""
+    table = make_panel("gaussian", units=12, rows=20, centres=((0, 1), (0, 1)))
+    table[["x", "y"]] += table.x.to_numpy()[:, None] * 100 * (table[["unit"]].to_numpy() < 2)
+    result = fit(table, ROLES, "--model gaussian --varying x --shared z", ranks=2)
+    slopes, usual = read(result, "clusters").query("term == 'x'"), sm.OLS(table.y, design_of(table)).fit()
+    assert slopes.std_error.to_numpy() / usual.bse.to_numpy()[[1, 3]] == pytest.approx(1.5, abs=0.501)
+    assert (half_widths(slopes) < 3 * slopes.std_error).all()
+    covariance, difference = result.dataset("selected/covariance"), np.array([0, 1, 0, -1, 0])
+    assert read(result, "contrasts").std_error[1] ** 2 == pytest.approx(difference @ covariance @ difference, 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -204,7 +217,8 @@ def test_many_clusters_get_the_same_intervals_without_a_covariance(fit, make_pan
     columns = ["std_error", "p_value"]
     # A term that few units decide takes its dispersion from all clusters.
     same = np.isclose(read(many, "clusters")[columns][:40], read(few, "clusters")[columns])
-    assert same[:, 0].all() and same[:, 1].mean() > 0.6
+    np.testing.assert_array_equal(same[:, 0], same[:, 1])
+    assert same[::2].all() and same[1::2].mean() > 0.5
     assert len(read(few, "contrasts")) == 380 and not (many.out / "contrasts.csv").exists()
 
 

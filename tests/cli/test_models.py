@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from conftest import ROOT
-from scipy import optimize, special
+from scipy import special
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.discrete.conditional_models import ConditionalLogit
+from statsmodels.tools import numdiff
 from test_refit import FAMILIES, estimates
 
 ROLES = "--unit unit --response y --varying x --shared z"
@@ -128,6 +129,35 @@ def test_known_groups_match_the_robust_linear_model(fit, unit_of_measurement):
     assert result.summary["selected"]["scale"] / unit_of_measurement == pytest.approx(robust.scale, 1e-5)
 
 
+def test_hubers_intervals_cover_as_often_as_they_say(fit):
+    """A tenth of the rows have ten times the noise. 500 like clusters give the coverage to within 0.7 points."""
+    random = np.random.default_rng(3)
+    unit = np.repeat(np.arange(500 * 12), 10)
+    x, noise = random.normal(size=(2, unit.size))
+    y = 1 + x + noise * np.where(random.random(unit.size) < 0.1, 10, 1)
+    table = pd.DataFrame({"unit": unit, "group": unit // 12, "x": x, "y": y})
+    clusters = fit(table, "--model huber --unit unit --response y --varying x --groups group").table("clusters")
+    assert ((clusters.lower < 1) & (clusters.upper > 1)).mean() == pytest.approx(0.95, abs=0.02)
+
+
+@pytest.mark.parametrize("rows", [8, 16])
+@pytest.mark.parametrize(("model", "name"), [("negbin", "dispersion"), ("huber", "scale")])
+def test_the_paths_parameter_is_near_that_of_the_true_groups(fit, model, name, rows):
+    table = panel(model, units=6000 // rows, rows=rows)
+    found = fit(table, ROLES, MODELS[model], "--select none --lambda 1e4", ranks=2).summary[f"path_{name}"]
+    assert found == pytest.approx(known(fit, table, model).summary["selected"][name], rel=0.1)
+
+
+@pytest.mark.parametrize("model", ["binomial", "cox"])
+def test_a_covariate_that_orders_the_outcomes_has_no_finite_slope(fit, model):
+    table = panel(model, rows=8)
+    ordered = table.group == 1
+    table.loc[ordered, "y"] = (np.exp(-table.x) if model == "cox" else 1 * (table.x > 0))[ordered]
+    result = known(fit, table, model)
+    assert list(result.table("clusters")["flags"] == "unbounded") == [False, True]
+    np.testing.assert_allclose(estimates(result)[[0, 2], 0], estimates(known(fit, table[~ordered], model))[:, 0], 1e-3)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_known_groups_match_coxph(fit, weighted):
     folder = ROOT / "tests" / "cli" / "survival"
@@ -137,7 +167,7 @@ def test_known_groups_match_coxph(fit, weighted):
 
 
 def unit_loss(model, rows, eta, summary):
-    """As docs/regression.md defines it."""
+    """As docs/models.md defines it."""
     y = rows.y.to_numpy(float)
     if model == "gaussian":
         return len(y) * np.var(y - eta) / 2
@@ -168,7 +198,7 @@ def test_a_convex_fit_is_the_optimum(fit, model, penalty, ranks):
     if model == "cox":
         table["y"] = np.ceil(3 * table.y)
     options = "--unit unit --response y --varying x,v --shared z --no-standardize --graph chain --select none"
-    result = fit(table, options, MODELS[model], "--lambda 0.4 --tol 1e-7 --penalty", penalty, ranks=ranks)
+    result = fit(table, options, MODELS[model], "--lambda 0.4 --tol 1e-10 --penalty", penalty, ranks=ranks)
     found, order = result.fits[0], int(penalty[1])
     loss, slopes = 0, []
     for unit, rows in table.groupby("unit"):
@@ -179,7 +209,7 @@ def test_a_convex_fit_is_the_optimum(fit, model, penalty, ranks):
 
         at = np.append(found.beta[unit], found.shared)
         loss += own(at)
-        slopes.append(optimize.approx_fprime(at, own, 1e-6))
+        slopes.append(numdiff.approx_fprime(at, own, 1e-6, centered=True))
     steps = np.diff(found.beta, axis=0)
     fusion = 0.4 * np.linalg.norm(steps, order, axis=1).sum()
     assert result.table("path").objective[0] == pytest.approx(loss + fusion, abs=1e-6)
@@ -188,9 +218,9 @@ def test_a_convex_fit_is_the_optimum(fit, model, penalty, ranks):
     # lie within lambda in the dual norm, and are aligned with the steps.
     sums = np.cumsum(slopes, axis=0)
     duals = sums[:-1, :-1]
-    np.testing.assert_allclose(sums[-1], 0, atol=5e-3)
-    assert np.linalg.norm(duals, 2 if order == 2 else np.inf, axis=1).max() < 0.405
-    assert fusion > 0.1 and (duals * steps).sum() == pytest.approx(fusion, rel=0.01)
+    np.testing.assert_allclose(sums[-1], 0, atol=1e-4)
+    assert np.linalg.norm(duals, 2 if order == 2 else np.inf, axis=1).max() < 0.4001
+    assert fusion > 0.1 and (duals * steps).sum() == pytest.approx(fusion, rel=2e-4)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -201,7 +231,7 @@ def test_the_default_finds_the_groups_on_any_ranks_and_predicts(fit, run, tmp_pa
     assert one.summary["status"] == "converged" and units.cluster.nunique() == 2
     assert adjusted_rand_score(np.arange(60) % 2, units.cluster) > 0.85
     np.testing.assert_array_equal(units.cluster, three.table("units").cluster)
-    np.testing.assert_allclose(estimates(three), estimates(one), atol=1e-4)
+    np.testing.assert_allclose(estimates(three), estimates(one), atol=1e-6)
     slopes = one.table("clusters").query("term == 'x'")
     np.testing.assert_allclose(slopes.estimate, [1.2, -1.2], atol=0.25)
     assert "nan" not in (one.out / "report.html").read_text().lower().replace("dominant", "")
@@ -262,7 +292,12 @@ def test_time_effects_beside_unit_intercepts(fit):
     ("model", "change", "options", "message"),
     [
         ("cox", lambda rows: rows.assign(y=rows.y - 2), "", "a time cannot be negative"),
-        ("cox", lambda rows: rows.assign(status=rows.status + 1), "", "status"),
+        (
+            "cox",
+            lambda rows: rows.assign(status=rows.status + 1),
+            "",
+            "a status is 1 for an event and 0 for a censored time",
+        ),
         ("cox", lambda rows: rows.assign(status=0), "", "no unit has an event while another"),
         ("cox", lambda rows: rows.assign(x=rows.unit % 3), "", "'x' does not change within any unit"),
         ("gaussian", lambda rows: rows.assign(z=rows.unit / 7), "", "the unit intercepts absorb it"),

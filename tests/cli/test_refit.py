@@ -156,3 +156,13 @@ def test_a_serial_correlation_that_underflows_is_not_taken_for_none(fit, make_pa
     options = "--model gaussian --correlation ar1 --groups group"
     result = fit(table.assign(time=table.time * 1e-4), ROLES, options, ranks=ranks, status=2)
     assert result.stderr.count("give --time in a smaller unit") == 1
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_estimating_equations_settle_when_a_shared_term_nearly_repeats_a_varying_one(fit, make_panel, ranks):
+    for seed in range(4):
+        table = make_panel("poisson", units=60, rows=20, kind="ar1", r=0.5, seed=seed).assign(group=0)
+        table["z"] = table.x + table.z / 10000
+        result = fit(table, ROLES, "--model poisson --shared z --groups group --correlation ar1", ranks=ranks)
+        reference = gee(table, "poisson", FixedCorrelation("ar1", result.summary["selected"]["correlation"]))
+        np.testing.assert_allclose((estimates(result)[:, 0] - reference.params) / reference.bse, 0, atol=1e-4)

@@ -7,7 +7,9 @@
 #include "base/random.hpp"
 #include "model/users_loss.hpp"
 
-/// Small panels for any regression, and the check of its derivatives.
+/// Small panels for any regression, and the check of its derivatives.#include
+/// "select/inference/member_equations.hpp"
+
 namespace pairfuse::test {
 
 struct Panel {
@@ -49,10 +51,21 @@ struct Panel {
   }
 };
 
-/// For (β, γ) in one vector.
+/// At (β, γ) in one vector, a row per term: that row of the unit's information, and then its score.
 inline std::vector<double> products_at(const Model& model, std::size_t unit, const std::vector<double>& at) {
-  std::vector<double> products(at.size() * (at.size() + 1));
-  model.find_products(unit, at.data(), at.data() + model.shape().p, products.data());
+  const std::size_t terms = at.size();
+  const std::size_t p = model.shape().p;
+  MemberEquations equations(model);
+  equations.expand(unit, 1, at.data(), at.data() + p);
+  std::vector<double> score(terms);
+  equations.find_score(at.data(), at.data() + p, score.data());
+  std::vector<double> products(terms * (terms + 1));
+  for (std::size_t term = 0; term < terms; ++term) {
+    std::vector<double> axis(terms);
+    axis[term] = 1;
+    equations.multiply(axis.data(), axis.data() + p, &products[term * (terms + 1)]);
+    products[term * (terms + 1) + terms] = score[term];
+  }
   return products;
 }
 

@@ -180,12 +180,22 @@ class StackedEquations {
     const auto [p, q, form] = model_->shape();
     const Vector weights = labels_.weights(unit, {at.end() - 2, at.end()});
     Vector equations(at.size() - 2);
-    Matrix products(p + q, p + q + 1);
     for (std::size_t k = 0; k < kClusters; ++k) {
-      model_->find_products(unit, &at[k * p], &at[kClusters * p], products[0]);
-      products[1][p + q] -= panel_.settings.ridge.weight * at[k * p + 1];
-      for (std::size_t term = 0; term < p + q; ++term)
-        equations[(term < p ? k : kClusters - 1) * p + term] += weights[k] * products[term][p + q];
+      Quadratic one(1, model_->shape());
+      const double* beta = &at[k * p];
+      const double* shared = &at[kClusters * p];
+      model_->add_unit(unit, beta, shared, 0, one);
+      for (std::size_t a = 0; a < p; ++a) {
+        double score = one.linear(0)[a] - dot(one.curvature(0) + a * p, beta, p);
+        for (std::size_t j = 0; j < q; ++j) score -= one.coupling(0)[j * p + a] * shared[j];
+        if (a == 1) score -= panel_.settings.ridge.weight * beta[a];
+        equations[k * p + a] += weights[k] * score;
+      }
+      for (std::size_t j = 0; j < q; ++j) {
+        equations[kClusters * p + j] +=
+            weights[k] * (one.shared_linear[j] - dot(one.coupling(0) + j * p, beta, p) -
+                          dot(&one.shared_curvature[j * q], shared, q));
+      }
     }
     return equations;
   }

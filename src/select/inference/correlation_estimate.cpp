@@ -16,6 +16,8 @@ namespace {
 
 // An estimate stays this far inside the range in which R can be inverted.
 constexpr double kMargin = 0.99;
+// Near the least exchangeable correlation, the longest unit would take all the weight.
+constexpr double kNegativeMargin = 0.9;
 // Rows come at a regular step if each gap is this near a whole number of steps, as calendar months are.
 constexpr double kStepTolerance = 0.2;
 
@@ -51,7 +53,7 @@ double match_ar1(const Communicator& comm, const WorkingCorrelation& correlation
   WorkingCorrelation trial{correlation.kind, 0, correlation.step / shortest};
   double low = products < 0 && trial.step >= 1 - kStepTolerance ? -kMargin : 0;
   double high = products < 0 ? 0 : kMargin;
-  for (int step = 0; step < 50; ++step) {
+  for (int digit = 0; digit < std::numeric_limits<double>::digits; ++digit) {
     trial.value = (low + high) / 2;
     double expected = 0;
     for (const auto& [gap, weight] : gaps) expected += weight * trial.across(gap / shortest);
@@ -127,7 +129,7 @@ double estimate_correlation(const Communicator& comm, const Regression& model, c
   if (sums.pairs == 0 || sums.squares == 0) return 0;
   const double products = sums.products / (sums.squares / sums.rows);
   if (!is_exchangeable(model)) return match_ar1(comm, model.correlation(), gaps, products);
-  return std::clamp(products / sums.pairs, 0.9 * lower_limit(comm, model), kMargin);
+  return std::clamp(products / sums.pairs, kNegativeMargin * lower_limit(comm, model), kMargin);
 }
 
 double pilot_correlation(const Ownership& nodes, const Communicator& comm, const Regression& model,

@@ -1,11 +1,8 @@
 #include "select/inference/dispersion.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "base/vectors.hpp"
-#include "model/exponential.hpp"
-#include "model/regression.hpp"
 #include "select/inference/interval.hpp"
 
 namespace pairfuse {
@@ -14,64 +11,20 @@ namespace {
 /// A term's sandwich says something about the dispersion if it rests on about two units or more.
 constexpr double kLeastPooledUnits = 1.5;
 
-/// Over the rows of a unit's counts.
-double pearson_of_counts(const Rows& rows, std::size_t unit, const double* beta,
-                         std::vector<double>& shares) {
-  shares.assign(beta, beta + rows.y.columns() - 1);
-  shares.push_back(0);
-  log_sum_exp(shares);
-  double sum = 0;
-  for (std::size_t row = rows.first(unit); row < rows.first(unit + 1); ++row) {
-    const double total = std::reduce(rows.y[row], rows.y[row + 1]);
-    for (std::size_t k = 0; total > 0 && k < shares.size(); ++k) {
-      const double residual = rows.y[row][k] - total * shares[k];
-      sum += value_or(rows.weights, row, 1) * residual * residual / (total * (shares[k] + kLeastCurvature));
-    }
-  }
-  return sum;
-}
-
-bool has_values(const Model& model) { return model.regression() == nullptr && model.is_quadratic(); }
-
-/// For a regression without Pearson residuals: the rows' squared scores over their curvature, both in sum.
-double ratio_of_sums(const Refit& refit) {
-  const std::unique_ptr<Model> exact = refit.model.with_exact_curvature();
-  const Regression& regression = *(exact ? *exact : refit.model).regression();
-  std::array<double, 2> sums{};
-  for (std::size_t member = 0; member < refit.member_count(); ++member) {
-    const auto own = regression.score_squares(refit.members.node(member), refit.beta(member),
-                                              refit.estimate.shared.data());
-    add_scaled(sums.data(), refit.members.weight(member), own.data(), sums.size());
-  }
-  refit.comm.sum(sums);
-  return sums[0] / sums[1];
-}
-
 Dispersion pearson_dispersion(const Refit& refit, double parameters) {
-  const Model& model = refit.model;
-  const Regression* regression = model.regression();
-  const double* shared = refit.estimate.shared.data();
-  const std::size_t per_value = regression != nullptr || has_values(model) ? 1 : refit.shape().p;
-  const double values = refit.comm.sum(model.sums().values) * static_cast<double>(per_value);
-  const double freedom = values - parameters;
-  if (freedom < 1) return {};
-  if (!model.traits().has_pearson_residuals) return {ratio_of_sums(refit) * values / freedom, freedom};
-  double sum = has_values(model) ? 2 * model.sums().loss_constant : 0;
-  std::vector<double> shares;
+  PearsonSums sums;
   for (std::size_t member = 0; member < refit.member_count(); ++member) {
-    const std::size_t node = refit.members.node(member);
-    double squares = 0;
-    if (regression != nullptr) {
-      const std::span<const double> residuals =
-          regression->pearson_residuals(node, refit.beta(member), shared);
-      squares = dot(residuals.data(), residuals.data(), residuals.size());
-    } else {
-      squares = has_values(model) ? 2 * model.unit_loss(node, refit.beta(member), shared)
-                                  : pearson_of_counts(refit.rows, node, refit.beta(member), shares);
-    }
-    sum += refit.members.weight(member) * squares;
+    const double weight = refit.members.weight(member);
+    const PearsonSums own = refit.model.pearson_sums(refit.members.node(member), refit.beta(member),
+                                                     refit.estimate.shared.data());
+    sums.squares += weight * own.squares;
+    sums.expected += weight * own.expected;
+    sums.values += weight * own.values;
   }
-  return {refit.comm.sum(sum) / freedom, freedom};
+  refit.comm.sum_fields(sums);
+  const double freedom = std::round(sums.values) - parameters;
+  if (freedom < 1) return {};
+  return {sums.squares / sums.expected * sums.values / freedom, freedom};
 }
 
 /// A cluster has no more free coefficients than its units' rows determine.
@@ -106,7 +59,7 @@ std::vector<Dispersion> unit_dispersions(const Refit& refit, const Information& 
     const VarianceShares& shares = sandwich.shares[k];
     const double units = shares.total * shares.total / shares.squares;
     const double ratio = sandwich.corrected.own[k] / information.own_variance(k);
-    const bool is_forced = refit.model.regression() != nullptr && has_collapsed(ratio, of_rows);
+    const bool is_forced = !refit.model.traits().has_scale_per_term && has_collapsed(ratio, of_rows);
     if (flags[k] != 0 || !(units >= kLeastPooledUnits) || is_forced) continue;
     sums[k % p][0] += part_share[k / p] * (units - 1) * ratio;
     sums[k % p][1] += part_share[k / p] * (units - 1);
@@ -123,8 +76,7 @@ std::vector<Dispersion> unit_dispersions(const Refit& refit, const Information& 
 
 Dispersions row_dispersions(const Refit& refit, double parameters) {
   const Dispersion pearson = pearson_dispersion(refit, parameters);
-  // A loss on residuals has a scale of its own.
-  if (refit.model.is_quadratic() || refit.model.steepness() == 0) return {pearson.value, pearson};
+  if (refit.model.traits().is_on_residuals()) return {pearson.value, pearson};
   const Dispersion least{refit.mean_weight()};
   return {std::fmax(pearson.value, least.value), wider(least, pearson)};
 }
@@ -143,10 +95,9 @@ std::vector<Dispersions> find_dispersions(const Refit& refit, const Information&
   std::vector<Dispersions> dispersions(p + q, of_rows);
   for (std::size_t term = 0; term < p + q; ++term) {
     const bool has_own = term < p && !std::isnan(of_units[term].value);
-    if (!has_values(refit.model)) {
+    if (!refit.model.traits().has_scale_per_term) {
       dispersions[term].of_interval = wider(of_rows.of_interval, has_own ? of_units[term] : greatest);
     } else if (has_own) {
-      // Each column of values may have its own unit of measurement.
       dispersions[term] = {of_units[term].value, of_units[term]};
     }
   }

@@ -29,6 +29,9 @@ std::vector<Dispersions> find_dispersions(const Refit& refit, const Information&
                                           const Sandwich& sandwich, const std::vector<std::uint8_t>& flags);
 
 /// True if a sandwich is so far below the model-based variance that the fit must have forced the scores to 0.
-inline bool has_collapsed(double sandwich, double model_based) { return sandwich < 1e-8 * model_based; }
+inline bool has_collapsed(double sandwich, double model_based) {
+  constexpr double kLeastRatio = 1e-8;
+  return sandwich < kLeastRatio * model_based;
+}
 
 }  // namespace pairfuse

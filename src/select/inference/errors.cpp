@@ -51,7 +51,8 @@ class ErrorFinder {
         dispersions_(find_dispersions(refit, information_, sandwich_, flags_)),
         sizes_(refit.sizes()),
         units_(static_cast<double>(refit.comm.count(refit.model.units()))),
-        rests_on_few_(flags_.size()) {
+        rests_on_few_(flags_.size()),
+        unseen_(flags_.size()) {
     if (has_label_error_) add_label_error(exact.refit, information_, *labels, sandwich_.joint);
   }
 
@@ -114,10 +115,12 @@ class ErrorFinder {
     const Dispersions& dispersions = dispersions_[refit_.term_of(estimate)];
     const VarianceShares& shares = sandwich_.shares[estimate];
     const bool is_small = is_model_based(estimate);
-    errors_.std_errors[estimate] =
-        std::sqrt(is_small ? dispersions.of_error * found.model_based : found.sandwich);
     rests_on_few_[estimate] = is_small || shares.squares * kLeastEffectiveUnits > 1 ||
                               has_collapsed(found.corrected, dispersions.of_error * found.model_based);
+    if (rests_on_few_[estimate] && !is_small)
+      unseen_[estimate] = std::fmax(variance_of_few(found, dispersions.of_interval) - found.sandwich, 0);
+    errors_.std_errors[estimate] =
+        std::sqrt(is_small ? dispersions.of_error * found.model_based : found.sandwich + unseen_[estimate]);
     // Other clusters' units bear on the estimate through γ.
     const double others = 1 - shares.total;
     errors_.inferences[estimate] =
@@ -132,7 +135,8 @@ class ErrorFinder {
     const Variances found = variances(combination);
     const Dispersions& dispersions = dispersions_[contrast.term];
     const bool is_small = is_model_based(plus) || is_model_based(minus);
-    contrast.std_error = std::sqrt(is_small ? dispersions.of_error * found.model_based : found.sandwich);
+    contrast.std_error = std::sqrt(is_small ? dispersions.of_error * found.model_based
+                                            : found.sandwich + unseen_[plus] + unseen_[minus]);
     if (rests_on_few_[plus] || rests_on_few_[minus]) {
       contrast.inference = model_based_inference(contrast.estimate, found, dispersions.of_interval);
       return;
@@ -155,9 +159,12 @@ class ErrorFinder {
   }
 
   /// The few units' own spread can still show that the pooled dispersion is too small for them.
+  static double variance_of_few(const Variances& found, const Dispersion& dispersion) {
+    return std::max(dispersion.value * found.model_based, found.corrected);
+  }
+
   Inference model_based_inference(double value, const Variances& found, const Dispersion& dispersion) {
-    return intervals_(value, std::sqrt(std::max(dispersion.value * found.model_based, found.corrected)),
-                      dispersion.freedom);
+    return intervals_(value, std::sqrt(variance_of_few(found, dispersion)), dispersion.freedom);
   }
 
   /// The products of all e and ψ, with those that are model-based in place of the sandwich's.
@@ -190,13 +197,17 @@ class ErrorFinder {
     const Matrix joint = joint_of_moves();
     Matrix weights(shown_ * p + q, joint.rows());
     std::vector<double> std_errors(weights.rows());
+    std::vector<double> unseen(weights.rows());
     for (std::size_t row = 0; row < weights.rows(); ++row) {
       const std::size_t estimate = row < shown_ * p ? row : refit_.first_shared() + row - shown_ * p;
       if (row < shown_ * p) weights[row][estimate] = 1;
       copy_row(weights[row] + refit_.first_shared(), information_.combination(estimate).shared.data(), q);
       std_errors[row] = errors_.std_errors[estimate];
+      unseen[row] = unseen_[estimate] / inflation_;
     }
-    return with_std_errors(product(weights, transposed(product(weights, joint))), std::move(std_errors));
+    Matrix products = product(weights, transposed(product(weights, joint)));
+    for (std::size_t row = 0; row < products.rows(); ++row) products[row][row] += unseen[row];
+    return with_std_errors(std::move(products), std::move(std_errors));
   }
 
   const Refit& refit_;
@@ -210,6 +221,8 @@ class ErrorFinder {
   std::vector<double> sizes_;
   double units_;
   std::vector<bool> rests_on_few_;
+  // What the sandwich misses of an estimate's variance, where the fit has used up its few units' residuals.
+  std::vector<double> unseen_;
   StudentIntervals intervals_;
   Errors errors_;
 };

@@ -69,7 +69,8 @@ std::vector<std::uint8_t> find_exposed(const Refit& refit) {
 std::vector<std::uint8_t> find_vanished(const Model& model, const Members& members, const Grouped& estimate) {
   const Partition& clusters = estimate.clusters;
   std::vector<std::uint8_t> vanished(clusters.parts);
-  for (std::size_t member = 0; member < clusters.part_of.size() && !model.is_quadratic(); ++member) {
+  for (std::size_t member = 0; member < clusters.part_of.size() && !model.traits().is_on_residuals();
+       ++member) {
     const Local part = clusters.part_of[member];
     if (vanished[part] == 0)
       vanished[part] =
@@ -85,7 +86,7 @@ std::vector<std::uint8_t> find_estimate_flags(const Refit& refit, const Quadrati
   const std::vector<bool> singular = find_singular(sums, variances, find_variances);
   std::vector<std::uint8_t> flags(singular.size());
   for (std::size_t k = 0; k < flags.size(); ++k) flags[k] = singular[k] ? kUndetermined : 0;
-  if (refit.model.is_quadratic() || refit.model.steepness() == 0) return flags;
+  if (refit.model.traits().is_on_residuals()) return flags;
 
   // What the design leaves open is open at any point, and at the origin no probability has vanished.
   std::vector<bool> always_singular(singular.size());

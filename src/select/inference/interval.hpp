@@ -17,11 +17,15 @@ class StudentIntervals {
  public:
   Inference operator()(double estimate, double std_error, double freedom) {
     if (std::isnan(std_error + freedom)) return {};
-    const double rounded = std::round(100 * freedom) / 100;
+    constexpr double kStepsPerDegree = 100;
+    const double rounded = std::round(kStepsPerDegree * freedom) / kStepsPerDegree;
     const auto [known, is_new] = quantiles_.try_emplace(rounded);
     if (is_new) known->second = student_quantile(kIntervalTails, rounded);
     const double half_width = known->second * std_error;
-    return {estimate - half_width, estimate + half_width, student_tails(estimate / std_error, rounded)};
+    return {.lower = estimate - half_width,
+            .upper = estimate + half_width,
+            .p_value = student_tails(estimate / std_error, rounded),
+            .freedom = rounded};
   }
 
  private:

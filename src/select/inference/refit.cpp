@@ -26,6 +26,10 @@ class WeightedModel final : public Model {
     return model_.reach(members_.node(member), beta, shared, step, shared_step);
   }
 
+  PearsonSums pearson_sums(std::size_t member, const double* beta, const double* shared) const override {
+    return model_.pearson_sums(members_.node(member), beta, shared);
+  }
+
  private:
   [[nodiscard]] const double* beta_of(const UnitRun& run, std::size_t member) const {
     return run.beta + (member - run.first) * shape().stride();

@@ -59,8 +59,8 @@ class TiedErrorFinder {
         errors.kinds[k / p_] = ErrorKind::model_based;
     }
     if (!has_covariance(refit_.clusters().parts, refit_.shape())) return errors;
-    errors.contrasts = contrasts(values, errors.inferences);
     errors.covariance = covariance(errors.std_errors);
+    errors.contrasts = contrasts(values, errors.inferences);
     return errors;
   }
 
@@ -107,9 +107,11 @@ class TiedErrorFinder {
     const double model_based = inflation_ * bilinear_form(inverse_, weights, weights);
     const double sandwich = inflation_ * std::max(bilinear_form(sandwich_, weights, weights), 0.0);
     const bool is_small = units < kLeastSandwichUnits;
-    std_error = std::sqrt(is_small ? dispersions_.of_error * model_based : sandwich);
+    const bool lacks_sandwich = is_small || has_collapsed(sandwich, dispersions_.of_error * model_based);
+    has_model_based_error_ |= lacks_sandwich;
+    std_error = std::sqrt(lacks_sandwich ? dispersions_.of_error * model_based : sandwich);
     const Dispersion& dispersion = dispersions_.of_interval;
-    inference = is_small || has_collapsed(sandwich, dispersions_.of_error * model_based)
+    inference = lacks_sandwich
                     ? intervals_(value, std::sqrt(dispersion.value * model_based), dispersion.freedom)
                     : intervals_(value, std::sqrt(sandwich * units / (units - 1)), units - 1);
   }
@@ -133,7 +135,7 @@ class TiedErrorFinder {
 
   /// With an error that is model-based, so are all correlations.
   [[nodiscard]] Matrix covariance(const std::vector<double>& std_errors) const {
-    const Matrix& source = std::ranges::min(units_) < kLeastSandwichUnits ? inverse_ : sandwich_;
+    const Matrix& source = has_model_based_error_ ? inverse_ : sandwich_;
     Matrix covariance(weights_.size(), weights_.size());
     for (std::size_t row = 0; row < weights_.size(); ++row) {
       for (std::size_t column = 0; column <= row; ++column)
@@ -151,6 +153,7 @@ class TiedErrorFinder {
   Dispersions dispersions_{};
   Matrix inverse_;
   Matrix sandwich_;
+  bool has_model_based_error_ = false;
   StudentIntervals intervals_;
 };
 
