@@ -17,25 +17,35 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// How hard to search. A small problem is rugged and cheap, and gets many tries. In a large one, single units
-/// matter little and the local optima are nearly alike. Each count is a budget of arithmetic over the cost
-/// of a pass, so it does not depend on the machine. The upper ends give the published optima of the democracy
-/// panel, and those of tiny problems by enumeration.
+/// How hard to search. A small problem has many local optima but is cheap, and gets many tries. In a large
+/// one, single units matter little and the local optima are nearly alike. Each count is a budget of
+/// arithmetic over the cost of a pass, so it does not depend on the machine. The upper ends give the
+/// published optima of the democracy panel, and those of tiny problems by enumeration.
 struct Effort {
-  explicit Effort(double pass_cost)
-      : starts(static_cast<int>(std::clamp(3e4 / pass_cost, 1.0, 6.0))),
-        patience(static_cast<int>(std::clamp(1e6 / pass_cost, 2.0, 40.0))),
-        single_tries(static_cast<std::size_t>(std::min(3e5 / pass_cost, 60.0))),
-        share(std::min(2e-3, 1e-9 * pass_cost)) {}
+  static constexpr double kStartsBudget = 3e4;
+  static constexpr double kMostStarts = 6;
+  static constexpr double kSwapsBudget = 1e6;
+  static constexpr double kLeastPatience = 2;
+  static constexpr double kMostPatience = 40;
+  static constexpr double kTriesBudget = 3e5;
+  static constexpr double kMostTries = 60;
+  static constexpr double kSharePerCost = 1e-9;
+  static constexpr double kGreatestShare = 2e-3;
 
-  int starts;                ///< Climbs from one cluster.
+  explicit Effort(double pass_cost)
+      : starts(static_cast<int>(std::clamp(kStartsBudget / pass_cost, 1.0, kMostStarts))),
+        patience(static_cast<int>(std::clamp(kSwapsBudget / pass_cost, kLeastPatience, kMostPatience))),
+        single_tries(static_cast<std::size_t>(std::min(kTriesBudget / pass_cost, kMostTries))),
+        share(std::min(kGreatestShare, kSharePerCost * pass_cost)) {}
+
+  int starts;                ///< Runs of splits from one cluster.
   int patience;              ///< Swaps in a row that may fail.
   std::size_t single_tries;  ///< As `move_single_units` takes them. With none, there are no single moves.
   double share;              ///< As `Reassigner::tolerance` takes it.
 };
 
-/// A climb only has to find about the right number of clusters, and a swap must gain more than the passes
-/// that it brings would have. Both take this multiple of the effort's share.
+/// The first splits only have to find about the right number of clusters, and a swap must gain more than the
+/// passes that it brings would have. Both take this multiple of the effort's share.
 constexpr double kRough = 5;
 
 struct Scored {
@@ -59,10 +69,10 @@ class HardSearch {
     const Labelling one = fitter_.one_cluster();
     keep(score(one));
     if (wanted_ != 1 && most_ > 1) {
-      Scored first = climb(one);
+      Scored first = split_upward(one);
       effort_ = Effort(fitter_.pass_cost(first.state.count()));
       keep(swap_clusters(std::move(first)));
-      for (int start = 1; start < effort_.starts; ++start) keep(swap_clusters(climb(one)));
+      for (int start = 1; start < effort_.starts; ++start) keep(swap_clusters(split_upward(one)));
       // The path's fits hold only to the solver's tolerance, so they come last, and count only if they win.
       for (Labelling& start : path_starts()) {
         if (keep(resize(settle(std::move(start), effort_.share), best_.state.count())))
@@ -134,18 +144,19 @@ class HardSearch {
   }
 
   /// Splits from one cluster up to the wanted number, or well past the best.
-  Scored climb(const Labelling& one) {
+  Scored split_upward(const Labelling& one) {
     constexpr std::size_t kLeastOvershoot = 3;
     Scored best = score(one);
-    for (Scored rung = best;;) {
-      const std::size_t count = rung.state.count();
+    for (Scored current = best;;) {
+      const std::size_t count = current.state.count();
       const std::size_t top = wanted_ != 0 ? wanted_ : most_;
       const std::size_t found = best.state.count();
       if (count == top || (wanted_ == 0 && count >= found + std::max(kLeastOvershoot, found / 4)))
         return best;
-      rung = change_count(std::move(rung.state), std::min(top, count + std::max<std::size_t>(count / 3, 1)),
-                          false, kRough * effort_.share);
-      if (beats(rung, best)) best = rung;
+      current =
+          change_count(std::move(current.state), std::min(top, count + std::max<std::size_t>(count / 3, 1)),
+                       false, kRough * effort_.share);
+      if (beats(current, best)) best = current;
     }
   }
 

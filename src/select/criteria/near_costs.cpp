@@ -37,7 +37,9 @@ std::vector<Local> Reassigner::nearest(const Matrix& centres, std::size_t most) 
           distance += (centres[other][k] - centres[own][k]) * (products[other][k] - products[own][k]);
         others[other] = {other == own ? -1 : std::abs(distance), other};
       }
-      std::ranges::partial_sort(others, others.begin() + static_cast<std::ptrdiff_t>(most));
+      const auto end = others.begin() + static_cast<std::ptrdiff_t>(most);
+      std::ranges::nth_element(others, end);
+      std::sort(others.begin(), end);
       for (std::size_t k = 0; k < most; ++k) lists[own * most + k] = others[k].second;
     }
   });

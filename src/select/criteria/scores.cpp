@@ -20,6 +20,10 @@ constexpr double kMostMixedClusters = 100;
 constexpr Local kBatch = 128;
 /// Residuals below this share of the response are rounding.
 constexpr double kRounding = 1e-13;
+/// For a response that is all zero, so that its logarithm is finite.
+constexpr double kLeastVariance = 1e-290;
+/// A variance from fewer spare rows per unit would be too rough to score every unit by.
+constexpr double kLeastSpareRows = 0.1;
 
 }  // namespace
 
@@ -37,11 +41,10 @@ Scorer::Scorer(const Communicator& comm, const Model& model, const Point& own,
     return;
   }
   const double spare = sums_.spare_values - static_cast<double>(model.shape().q);
-  // A variance from a handful of spare rows would be too rough to score every unit by.
-  if (spare >= std::max(1.0, units_ / 10)) variance_ = residual_squares(own) / spare;
+  if (spare >= std::max(1.0, kLeastSpareRows * units_)) variance_ = residual_squares(own) / spare;
   is_hard_ = variance_ > 0 || sums_.observations >= 2 * units_;
   const double squares = residual_squares(Point(model.units(), model.shape()));
-  least_variance_ = std::max(kRounding * kRounding * squares / sums_.values, 1e-290);
+  least_variance_ = std::max(kRounding * kRounding * squares / sums_.values, kLeastVariance);
 }
 
 Global Scorer::most_clusters() const {

@@ -82,6 +82,21 @@ class Refits {
   std::vector<double> gradient_, move_, still_;
 };
 
+/// Sets `listed` to the rise in a unit's cost in each of its `most` cheapest other clusters, in rising order.
+void list_cheapest(const Reassigner::Costs& costs, std::size_t most,
+                   std::vector<std::pair<double, Local>>& listed) {
+  listed.clear();
+  double ceiling = std::numeric_limits<double>::infinity();
+  for (std::size_t k = 0; k < costs.clusters.size(); ++k) {
+    const double rise = costs.values[k] - costs.values[costs.own];
+    if (rise > ceiling || k == costs.own) continue;
+    const std::pair other(rise, costs.clusters[k]);
+    listed.insert(std::ranges::upper_bound(listed, other), other);
+    if (listed.size() > most) listed.pop_back();
+    if (listed.size() == most) ceiling = listed.back().first;
+  }
+}
+
 /// This rank's moves whose estimated cost is below `ceiling`, to each unit's `choices` cheapest clusters.
 std::vector<Relocation> propose(Reassigner& fitter, const Labelling& state, const std::vector<double>& sizes,
                                 double ceiling, std::size_t choices) {
@@ -91,14 +106,9 @@ std::vector<Relocation> propose(Reassigner& fitter, const Labelling& state, cons
     Refits refits(fitter, state, form);
     fitter.for_costs(state, [&](const Reassigner::Costs& costs) {
       if (sizes[state.labels[costs.unit]] <= fitter.problem().least_size()) return;
-      others.clear();
-      for (std::size_t k = 0; k < costs.clusters.size(); ++k) {
-        if (k != costs.own) others.emplace_back(costs.values[k] - costs.values[costs.own], costs.clusters[k]);
-      }
-      const std::size_t kept = std::min(choices, others.size());
-      std::ranges::partial_sort(others, others.begin() + static_cast<std::ptrdiff_t>(kept));
+      list_cheapest(costs, choices, others);
       const double saved = refits.on_leaving(costs.unit);
-      for (const auto& [rise, cluster] : std::span(others).first(kept)) {
+      for (const auto& [rise, cluster] : others) {
         const double cost = rise - saved - refits.on_joining(costs.unit, cluster, rise - saved - ceiling);
         if (cost < ceiling) moves.push_back(fitter.relocation(state, costs.unit, cluster, cost));
       }
