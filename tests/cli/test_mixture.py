@@ -285,6 +285,8 @@ def test_a_flaw_in_the_noise_model_adds_no_component_among_many_units(fit):
     )
     assert result.summary["selected"]["clusters"] == 2
     assert "components" not in chosen(result).model
+    # Had a split gained on all units, the search would have gone on there, and shown their criterion.
+    assert "sampled units" in result.stdout
 
 
 def test_a_rare_group_is_found_beyond_the_sample(fit):

@@ -134,8 +134,7 @@ std::optional<Choice> choose(const SelectionProblem& problem) {
       terms.rank == greatest_rank(*data) && terms.rank < data->free_width())
     choice.notes.push_back(
         fmt::format("Units differ by degrees in {} directions, the most that is fitted for so many "
-                    "coefficients. The clusters "
-                    "may only divide a spread in further directions, and are no evidence of distinct groups.",
+                    "coefficients. Some clusters may only divide a spread in further directions.",
                     terms.rank));
   plan.challenge = nullptr;
   if (options.bootstrap > 0)
