@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "select/mixture/moves.hpp"
 #include "select/mixture/search.hpp"
@@ -174,7 +173,9 @@ void Search::explore_after(const Search& pilot) {
   if (lead == nullptr || lead->count() == 1) return explore();
   follows_pilot_ = true;
   verdicts_ = pilot.verdicts_;
-  for (const auto& [size, model] : std::views::reverse(pilot.by_size_)) {
+  // The best comes first, so that the others need fewer digits.
+  for (auto entry = pilot.by_size_.rbegin(); entry != pilot.by_size_.rend(); ++entry) {
+    const auto& [size, model] = *entry;
     if (size > lead->parameters.components()) continue;
     offer(model.parameters);
     if (model.criterion <= pilot.hope_for(1, kDecisive)) continue;
