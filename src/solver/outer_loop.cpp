@@ -24,7 +24,8 @@ constexpr double kLeastRemainder = 0.01;
 /// Under a concave penalty the sweeps give flat units long steps, which leave waves undamped. A descent that
 /// takes more sweeps than this waits for the drift of those units instead.
 constexpr std::int64_t kDampedSweeps = 1500;
-/// A check's polish may cost this share of the sweeps so far.
+/// A check's polish may cost this many sweeps, and this share of those so far.
+constexpr double kLeastPolish = 2;
 constexpr double kPolishShare = 1.0 / 6;
 /// Taking up a failed check's polish unsettles the duals. It pays if the gap is this many times the estimate,
 /// for then it is not the duals that the gap waits for.
@@ -84,7 +85,7 @@ class OuterLoop : public Solver {
       const bool needs_digits = is_out_of_digits(schedule);
       if (!limit && !needs_digits && !schedule.is_due(inner_.sweeps(), estimate)) continue;
 
-      Candidate candidate = inner_.candidate(2 + kPolishShare * static_cast<double>(iterations_), scale());
+      Candidate candidate = inner_.candidate(kLeastPolish + kPolishShare * static_cast<double>(iterations_), scale());
       if (candidate.gap <= tolerance_) return finish(std::move(candidate), Status::converged);
       if (limit) return finish(std::move(candidate), *limit);
       schedule.failed(inner_.sweeps(), estimate, candidate.gap);
@@ -164,7 +165,8 @@ class OuterLoop : public Solver {
   [[nodiscard]] std::int64_t longest_round() const {
     const std::int64_t left = std::max<std::int64_t>(monitor_.options().max_iterations - iterations_, 1);
     if (iterations_ < kWholeRound) return std::min(left, std::max(first_round_, 2 * iterations_));
-    return std::min(left, reweighting_ ? kReweightedRound : newton_ ? kNewtonRound : left);
+    if (!reweighting_ && !newton_) return left;
+    return std::min(left, round_stretch(fusion_.model.shape()) * (reweighting_ ? kReweightedRound : kNewtonRound));
   }
 
   void take_newton_step() {
@@ -202,8 +204,9 @@ class OuterLoop : public Solver {
 
   Solution finish(Candidate candidate, Status status) {
     // Along a fine path, a λ may need fewer sweeps than a round has.
-    first_round_ = std::clamp<std::int64_t>(
-        iterations_ <= first_round_ ? first_round_ / 2 : iterations_ * 2 / 3, 2, kWholeRound);
+    constexpr std::int64_t kShortestRound = 2;
+    const std::int64_t fewer = iterations_ <= first_round_ ? first_round_ / 2 : iterations_ * 2 / 3;
+    first_round_ = std::clamp(fewer, kShortestRound, kWholeRound);
     return {std::move(candidate), iterations_, status};
   }
 
@@ -218,7 +221,7 @@ class OuterLoop : public Solver {
   std::int64_t iterations_ = 0;
   std::int64_t first_round_ = kWholeRound;
   double model_error_ = 0;   // What the inner residuals leave out.
-  bool renews_all_ = false;  // A failed check casts doubt on the estimates of the model's error.
+  bool renews_all_ = false;  // After a failed check, the model's estimated error is not trusted.
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "solver/proximal_newton.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "model/forms.hpp"
 #include "solver/newton.hpp"
@@ -9,32 +8,15 @@
 namespace pairfuse {
 namespace {
 
-/// A step must gain this share of the fall that its slope promises. An exact model gains a half.
-constexpr double kSufficientDecrease = 0.2;
-constexpr int kMostHalvings = 40;
-/// The damping keeps a step along a flat loss within this many times the coefficients' radius, plus the
-/// way that the unit has come, so that a distant optimum takes few steps.
-constexpr double kTrustRadii = 10;
-/// While the logarithm of the curvature changes by no more than this, the model is as good as the loss.
-constexpr double kShortReach = 1;
-/// After a step of this reach, a unit's model is renewed however little its curvature seems to matter.
-constexpr double kLongReach = 4;
 /// The model's slope is off by about this share of Hd, for each unit of reach. That is half of what its bound
 /// allows.
 constexpr double kMismatchPerReach = 0.25;
 /// The same share for a curvature that is not exact, however short the step.
 constexpr double kScoringMismatch = 0.3;
-/// A cluster whose step is cut to less than this is where the model does not hold, and is drawn back.
-constexpr double kLeastKeptShare = 0.3;
 
 /// A unit with less than this share of the mean curvature is flat, and may need this share of it as damping.
 constexpr double kFlatShare = 1e-6;
 constexpr double kFlatDamping = 0.003;
-
-/// False if the model's curvature is not the derivative of its slope, as in Fisher scoring.
-bool has_exact_curvature(const Model& model) {
-  return !solves_equations(model) && !model.traits().overstates_curvature && model.steepness() > 0;
-}
 
 double mean_diagonal(const double* matrix, std::size_t size) {
   double sum = 0;
@@ -42,162 +24,22 @@ double mean_diagonal(const double* matrix, std::size_t size) {
   return sum / static_cast<double>(size);
 }
 
-std::vector<double> difference(const std::vector<double>& to, const std::vector<double>& from) {
-  std::vector<double> move = to;
-  add_scaled(move.data(), -1, from.data(), move.size());
-  return move;
-}
-
 }  // namespace
-
-/// The search of each cluster along its step d, from `base`. The penalty is convex, so it rises by at most
-/// t·s'd over a share t of the step, where s = −∇q(target) is the edges' force. So F changes by at most
-///
-///     ψ(t) = Σ l_i(base + t d) − l_i(base) + t s_i'd_i,        ψ'(0) = −Σ d_i'(H_i + μ_i I)d_i,
-///
-/// and a share is accepted if ψ(t) ≤ kSufficientDecrease · t ψ'(0). An estimating equation has no l, and
-/// there ψ is the integral of the residual (s − U)'d along the step, by the trapezoidal rule.
-class ProximalNewton::Search {
- public:
-  Search(ProximalNewton& newton, const Point& base, const Point& target, const Partition& clusters,
-         std::vector<Local> nodes)
-      : newton_(newton),
-        model_(newton.fusion_.model),
-        p_(model_.shape().p),
-        base_(base),
-        clusters_(clusters),
-        moves_(model_.units(), model_.shape()),
-        forces_(model_.units(), p_),
-        curvatures_(model_.units()),
-        shares_(clusters.parts, 1),
-        nodes_(std::move(nodes)) {
-    const std::vector<double> lag = newton.conditioning_.compensation(difference(target.shared, base.shared));
-    with_form(model_.shape(), [&](const auto& form) {
-      auto product = scratch_row(form.p);
-      for (const Local node : nodes_) {
-        double* move = moves_.beta[node];
-        for (std::size_t k = 0; k < form.p; ++k) move[k] = target.beta[node][k] - lag[k] - base.beta[node][k];
-        node_gradient(form, newton.model_, node, target.beta[node], target.shared, forces_[node]);
-        for (std::size_t k = 0; k < form.p; ++k) forces_[node][k] *= -1;
-        form.multiply(newton.model_.curvature(node), move, product.data());
-        curvatures_[node] = dot(move, product.data(), form.p);
-      }
-    });
-  }
-
-  /// Leaves the centres at the accepted points, with their models renewed.
-  void run() {
-    const bool by_residual = solves_equations(model_);
-    const std::vector<Local> all = nodes_;
-    const Point last = newton_.centre_;
-    newton_.centre_.shared = base_.shared;
-    by_residual ? start_safely() : find_base_losses();
-    for (int halvings = 0; halvings < kMostHalvings && newton_.fusion_.comm().any(!nodes_.empty());
-         ++halvings) {
-      const Point before = by_residual && halvings > 0 ? newton_.centre_ : Point();
-      for (const Local node : nodes_) place(node, newton_.centre_.beta[node]);
-      if (by_residual) newton_.renew(nodes_, halvings > 0 ? before : last);
-      halve_rejected(by_residual);
-    }
-    if (!by_residual) newton_.renew(all, last);
-    damp(all);
-  }
-
-  [[nodiscard]] double share(Local node) const { return shares_[clusters_.part_of[node]]; }
-
- private:
-  void place(Local node, double* beta) const {
-    for (std::size_t k = 0; k < p_; ++k) beta[k] = base_.beta[node][k] + share(node) * moves_.beta[node][k];
-  }
-
-  [[nodiscard]] double reach(Local node) const {
-    return model_.reach(node, base_.beta[node], base_.shared.data(), moves_.beta[node], moves_.shared.data());
-  }
-
-  /// The residual comes with the renewed model, which must not overflow.
-  void start_safely() {
-    for (const Local node : nodes_) {
-      double& share = shares_[clusters_.part_of[node]];
-      share = std::min(share, kLongReach / reach(node));
-    }
-    clusters_.groups.min(shares_);
-  }
-
-  /// Along a step of little reach the model is as good as the loss, and spares two passes over the rows.
-  void find_base_losses() {
-    base_losses_.assign(model_.units(), std::nullopt);
-    for (const Local node : nodes_) {
-      if (!has_exact_curvature(model_) || reach(node) > kShortReach)
-        base_losses_[node] = model_.unit_objective(node, base_.beta[node], base_.shared.data());
-    }
-  }
-
-  [[nodiscard]] double change_of_objective(Local node) const {
-    const double t = share(node);
-    if (!base_losses_[node]) return (t * t / 2 - t) * curvatures_[node];
-    return model_.unit_objective(node, newton_.centre_.beta[node], base_.shared.data()) -
-           *base_losses_[node] + t * dot(forces_[node], moves_.beta[node], p_);
-  }
-
-  /// Calls `visit(node, ∇l + s)` at the nodes' centres, whose models must be renewed.
-  template <class Visit>
-  void for_residuals(std::span<const Local> nodes, Visit visit) const {
-    const Point& centre = newton_.centre_;
-    with_form(model_.shape(), [&](const auto& form) {
-      auto residual = scratch_row(form.p);
-      for (const Local node : nodes) {
-        node_gradient(form, newton_.model_, node, centre.beta[node], centre.shared, residual.data());
-        add_scaled(residual.data(), 1, forces_[node], form.p);
-        visit(node, residual.data());
-      }
-    });
-  }
-
-  void halve_rejected(bool by_residual) {
-    std::vector<double> shortfalls(clusters_.parts);
-    const auto add = [&](Local node, double change) {
-      shortfalls[clusters_.part_of[node]] += change + kSufficientDecrease * share(node) * curvatures_[node];
-    };
-    if (by_residual) {
-      for_residuals(nodes_, [&](Local node, const double* residual) {
-        add(node, share(node) * (dot(residual, moves_.beta[node], p_) - curvatures_[node]) / 2);
-      });
-    } else {
-      for (const Local node : nodes_) add(node, change_of_objective(node));
-    }
-    clusters_.groups.sum(shortfalls);
-    // A shortfall that no tolerance could notice may be rounding.
-    const double noise = 1e-6 * newton_.fusion_.least_scale;
-    const auto is_accepted = [&](std::size_t part) { return shortfalls[part] <= noise; };
-    std::erase_if(nodes_, [&](Local node) { return is_accepted(clusters_.part_of[node]); });
-    for (std::size_t part = 0; part < shares_.size(); ++part) shares_[part] /= is_accepted(part) ? 1 : 2;
-  }
-
-  /// μ = ‖∇l + s‖ / R keeps the next step within R where the loss is flat, and vanishes at the optimum.
-  void damp(std::span<const Local> nodes) {
-    const Fusion& fusion = newton_.fusion_;
-    for_residuals(nodes, [&](Local node, const double* residual) {
-      const double way = std::sqrt(squared_distance(newton_.centre_.beta[node], fusion.centre.beta[0], p_));
-      newton_.set_damping(node, trust_shift(residual, p_, kTrustRadii * fusion.radius + way));
-    });
-  }
-
-  ProximalNewton& newton_;
-  const Model& model_;
-  std::size_t p_;
-  const Point& base_;
-  const Partition& clusters_;
-  Point moves_;
-  Matrix forces_;
-  std::vector<double> curvatures_;                  // d'(H + μI)d
-  std::vector<std::optional<double>> base_losses_;  // Unset where the model stands in for the loss.
-  std::vector<double> shares_;                      // Per part of a cluster.
-  std::vector<Local> nodes_;                        // Of the clusters that are still searching.
-};
 
 ProximalNewton::ProximalNewton(const Fusion& fusion, const Conditioning& conditioning, Point centre)
     : fusion_(fusion), conditioning_(conditioning), errors_(fusion.model.units()) {
   move_to(std::move(centre));
+}
+
+bool ProximalNewton::has_exact_curvature() const {
+  const Model& model = fusion_.model;
+  return !solves_equations(model) && !model.traits().overstates_curvature && model.steepness() > 0;
+}
+
+std::vector<double> ProximalNewton::shared_move(const Point& to, const Point& from) {
+  std::vector<double> move = to.shared;
+  add_scaled(move.data(), -1, from.shared.data(), move.size());
+  return move;
 }
 
 void ProximalNewton::move_to(Point centre) {
@@ -228,14 +70,14 @@ double ProximalNewton::model_error(const Point& target) {
   // `reach` is asked about a sliver of the step, to which it answers with the rate at which the curvature
   // changes.
   constexpr double kSliver = 1e-9;
-  const double least_mismatch = has_exact_curvature(model) ? 0 : kScoringMismatch;
-  std::vector<double> shared_move = difference(target.shared, centre_.shared);
-  const std::vector<double> common = conditioning_.compensation(shared_move);
+  const double least_mismatch = has_exact_curvature() ? 0 : kScoringMismatch;
+  const std::vector<double> gamma_move = shared_move(target, centre_);
+  const std::vector<double> common = conditioning_.compensation(gamma_move);
   std::vector<double> shared_product(q);
-  multiply(model_.shared_curvature.data(), q, q, shared_move.data(), shared_product.data());
-  double of_shared = dot(shared_move.data(), shared_product.data(), q);
+  multiply(model_.shared_curvature.data(), q, q, gamma_move.data(), shared_product.data());
+  double of_shared = dot(gamma_move.data(), shared_product.data(), q);
   std::vector<double> shared_sliver(q);
-  add_scaled(shared_sliver.data(), kSliver, shared_move.data(), q);
+  add_scaled(shared_sliver.data(), kSliver, gamma_move.data(), q);
   double total = 0;
   with_form(model.shape(), [&](const auto& form) {
     const auto p = form.p;
@@ -244,7 +86,7 @@ double ProximalNewton::model_error(const Point& target) {
     for (std::size_t node = 0; node < model.units() && q > 0; ++node) {
       form.multiply(model_.curvature(node), common.data(), product.data());
       for (std::size_t j = 0; j < q; ++j)
-        add_scaled(product.data(), 2 * shared_move[j], model_.coupling(node) + j * p, p);
+        add_scaled(product.data(), 2 * gamma_move[j], model_.coupling(node) + j * p, p);
       of_shared += dot(common.data(), product.data(), p);
     }
     of_shared =
@@ -257,7 +99,7 @@ double ProximalNewton::model_error(const Point& target) {
       for (std::size_t k = 0; k < p; ++k) move[k] = target.beta[node][k] - centre_.beta[node][k];
       if (growth > 1)
         growth = std::max(1.0, model.reach(node, centre_.beta[node], centre_.shared.data(), move.data(),
-                                           shared_move.data()));
+                                           gamma_move.data()));
       add_scaled(move.data(), -1, common.data(), p);
       form.multiply(model_.curvature(node), move.data(), product.data());
       const double squares = dot(move.data(), product.data(), p) + of_shared;
@@ -269,47 +111,6 @@ double ProximalNewton::model_error(const Point& target) {
     }
   });
   return fusion_.comm().sum(total);
-}
-
-void ProximalNewton::step_shared(const Point& target, Point& base) const {
-  const Model& model = fusion_.model;
-  if (model.shape().q == 0) return;
-  const std::vector<double> move = difference(target.shared, centre_.shared);
-  const std::vector<double> common = conditioning_.compensation(move);
-  double reach = 0;
-  for (std::size_t node = 0; node < model.units(); ++node)
-    reach =
-        std::max(reach, model.reach(node, base.beta[node], base.shared.data(), common.data(), move.data()));
-  const double share = safe_share(fusion_.comm().max(reach));
-  add_scaled(base.shared.data(), share, move.data(), move.size());
-  for (std::size_t node = 0; node < model.units(); ++node)
-    add_scaled(base.beta[node], share, common.data(), common.size());
-}
-
-bool ProximalNewton::step(Point& target, const Partition& clusters, double negligible) {
-  const Communicator& comm = fusion_.comm();
-  const Global total = fusion_.graph.nodes().total();
-  std::vector<Local> nodes;
-  for (Local node = 0; node < errors_.size(); ++node) {
-    if (!(errors_[node] < negligible / static_cast<double>(total))) nodes.push_back(node);
-  }
-  // With shared terms, renewing a unit on its own costs twice as much, and γ cannot move.
-  Point base = centre_;
-  if (comm.count(nodes.size()) > total / (model_.shape.q > 0 ? 4 : 2)) {
-    nodes.resize(errors_.size());
-    std::iota(nodes.begin(), nodes.end(), 0);
-    step_shared(target, base);
-  }
-  Search search(*this, base, target, clusters, nodes);
-  search.run();
-  bool is_shortened = false;
-  const std::vector<double> lag = conditioning_.compensation(difference(target.shared, centre_.shared));
-  for (const Local node : nodes) {
-    if (search.share(node) > kLeastKeptShare) continue;
-    for (std::size_t k = 0; k < lag.size(); ++k) target.beta[node][k] = centre_.beta[node][k] + lag[k];
-    is_shortened = true;
-  }
-  return comm.any(is_shortened);
 }
 
 void ProximalNewton::settle(const Partition& parts, double negligible, Point& iterate) {

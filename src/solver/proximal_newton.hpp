@@ -41,6 +41,12 @@ class ProximalNewton {
  private:
   class Search;
 
+  /// After a step of this reach, a unit's model is renewed however little its curvature seems to matter.
+  static constexpr double kLongReach = 4;
+
+  /// False if the model's curvature is not the derivative of its slope, as in Fisher scoring.
+  [[nodiscard]] bool has_exact_curvature() const;
+  static std::vector<double> shared_move(const Point& to, const Point& from);
   /// Moves γ toward the target's, with the common move of β that goes with it.
   void step_shared(const Point& target, Point& base) const;
   /// Renews the model of these units, whose centres have moved from `last`.

@@ -25,12 +25,12 @@ constexpr double kKappaRaise = 2;
 constexpr double kKappaFall = 0.7;
 /// A descent that takes longer waits for the drifting units, and κ is left to them.
 constexpr std::int64_t kSteeredSweeps = 600;
-/// If fused edges still have this share of F − F₀ as slack after this many sweeps, flat units are flying
-/// apart.
-constexpr double kLooseSlack = 0.03;
-constexpr std::int64_t kLooseSweeps = 300;
-/// After this many, they are held in any case.
-constexpr std::int64_t kUnheldSweeps = 1000;
+/// If fused edges still have this share of F − F₀ as slack after this many sweeps, flat units are moving apart
+/// faster than their duals grow, and `StepScales` raises their steps.
+constexpr double kDivergingSlack = 0.03;
+constexpr std::int64_t kDivergingSweeps = 300;
+/// After this many, it raises them in any case.
+constexpr std::int64_t kMostUnraisedSweeps = 1000;
 /// Closing jumps of this share of what the tolerance allows costs next to nothing, and rounding alone may
 /// have opened them.
 constexpr double kTieShare = 0.01;
@@ -92,8 +92,6 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   // After a step of λ this small, the steps and the forces still hold, unless many such have added up.
   constexpr double kSmallStep = 1.1;
   constexpr double kMostSmallSteps = 2;
-  // From nothing, a long first step takes most duals to their bounds, where most of them belong.
-  constexpr double kColdPush = 4;
   // The share, on a log scale, of the last λ's κ in the next one's.
   constexpr double kKappaMemory = 0.7;
   // Among wide clusters, a longer step of λ merges them and hardly changes the flows within them, so the
@@ -102,20 +100,22 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   const bool resumes = std::exchange(is_loaded_, false) && lambda == lambda_;
   if (suits_single_ && state_.index() == 1 && !resumes && --double_solves_left_ < 0)
     change_precision<double, float>();
-  const bool goes_on = kappa_ > 0 && !capacities && !has_stale_steps_ && lambda < kSmallStep * lambda_ &&
-                       lambda < kMostSmallSteps * stepped_lambda_;
+  const bool keeps_steps = kappa_ > 0 && !capacities && !has_stale_steps_ && lambda < kSmallStep * lambda_ &&
+                           lambda < kMostSmallSteps * stepped_lambda_;
+  const bool keeps_duals = resumes || (quadratic_.shape.curvature == Curvature::isotropic &&
+                                       kappa_ > kWideKappa && lambda > kLongStep * lambda_);
+  const double kappa =
+      keeps_duals ? kappa_ : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
   next_cluster_move_ = 2 * kWholeRound;
   gap_at_cluster_move_ = std::numeric_limits<double>::infinity();
   const double last_lambda = std::exchange(lambda_, lambda);
   with_state([&](auto& state) {
     auto& level = state.level;
-    if (!goes_on && scales_.set_lambda(lambda)) {
+    if (!keeps_steps && scales_.set_lambda(lambda)) {
       level.scales = scales_.scales();
       scales_.apply(level);
     }
-    const bool keeps_clusters =
-        level.is_isotropic() && kappa_ > kWideKappa && lambda > kLongStep * last_lambda;
-    if (!goes_on && !resumes && !keeps_clusters && last_lambda > 0) grow_duals(level, lambda / last_lambda);
+    if (!keeps_steps && !keeps_duals && last_lambda > 0) grow_duals(level, lambda / last_lambda);
     if (capacities) {
       const std::vector<double> values = capacities_at_iterate(level, capacities);
       set_capacities(level, [&](std::size_t edge) { return values[edge]; });
@@ -123,22 +123,24 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
       set_capacities(
           level, [&, weights = fusion_.weights.data()](std::size_t edge) { return lambda * weights[edge]; });
     }
-    const double kappa = resumes || keeps_clusters
-                             ? kappa_
-                             : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
-    if (goes_on) {
-      state.descent.emplace(level, kappa, kappa_, residuals_);
-      return;
-    }
-    level.set_base_steps();
-    stepped_lambda_ = lambda;
-    has_stale_steps_ = false;
-    const double cold_kappa = std::max(kColdKappa, 2 * scales_.cluster_width(level));
+    if (keeps_steps) state.descent.emplace(level, kappa, kappa_, residuals_);
+  });
+  if (!keeps_steps) begin_with_new_steps(kappa);
+}
+
+void QuadraticSolver::begin_with_new_steps(double kappa) {
+  // From nothing, a long first step takes most duals to their bounds, where most of them belong.
+  constexpr double kColdPush = 4;
+  stepped_lambda_ = lambda_;
+  has_stale_steps_ = false;
+  with_state([&](auto& state) {
+    state.level.set_base_steps();
+    const double cold_kappa = std::max(kColdKappa, 2 * scales_.cluster_width(state.level));
     early_kappa_ = quadratic_.shape.curvature == Curvature::dense
                        ? std::max(kEarlyKappaShare * cold_kappa, kColdKappa)
                        : 0;
-    kappa_ == 0 ? state.descent.emplace(level, cold_kappa, kColdPush)
-                : state.descent.emplace(level, std::max(kappa, early_kappa_));
+    kappa_ == 0 ? state.descent.emplace(state.level, cold_kappa, kColdPush)
+                : state.descent.emplace(state.level, std::max(kappa, early_kappa_));
     residuals_ = state.descent->residuals();
   });
 }
@@ -168,9 +170,8 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
     gap_ = state.descent->attainable_gap();
     // After an exact step, what the measures show is rounding along flat directions.
     if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
-    if (sweeps() > kLooseSweeps && residuals_.edges.fused_slack > kLooseSlack * scale)
-      scales_.hold_flat_nodes();
-    if (sweeps() > kUnheldSweeps) scales_.hold_flat_nodes();
+    const bool diverges = sweeps() > kDivergingSweeps && residuals_.edges.fused_slack > kDivergingSlack * scale;
+    if (diverges || sweeps() > kMostUnraisedSweeps) scales_.raise_flat_steps();
     const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
     state.level.scales.tie = kTieShare * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * nodes));
   });
@@ -322,7 +323,8 @@ void QuadraticSolver::transfer(StateArchive& archive, double lambda) {
   if (archive.is_loading()) {
     if (state_.index() == 0 && numbers[1] == 0) change_precision<float, double>();
     set_iterate(std::move(point));
-    kappa_ = std::clamp(numbers[0], 1e-6, 1e9);
+    constexpr double kMostKappa = 1e9;  // Only a damaged file has more.
+    kappa_ = std::clamp(numbers[0], kLeastKappa, kMostKappa);
     lambda_ = lambda;
     is_loaded_ = true;
   }

@@ -84,6 +84,7 @@ class QuadraticSolver {
   decltype(auto) with_state(Work&& work) const;
   template <class From, class To>
   void change_precision();
+  void begin_with_new_steps(double kappa);
   [[nodiscard]] double least_kappa() const;
   [[nodiscard]] const Quadratic& conditioned() const {
     return conditioning_.is_identity() ? quadratic_ : conditioned_;

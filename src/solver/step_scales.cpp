@@ -21,9 +21,8 @@ StepScales::StepScales(const Fusion& fusion, const Options& options)
   scales_.largest_scale = fusion.error_scale(fusion.fused_objective);
   scales_.is_traced = options.trace;
   scales_.is_singular = fusion.is_singular && fusion.model.is_quadratic() && !fusion.penalty.type->concave;
-  // A direction of little curvature may want a tiny κ. But where a regression's loss flattens out, a few
+  // Where a regression's loss flattens out, a few
   // units drift on at any κ, and would draw it down until all other duals stand still.
-  constexpr double kLeastKappa = 1e-6;
   constexpr double kLeastDriftingKappa = 0.05;
   const bool drifts = fusion.model.regression() != nullptr && !fusion.model.is_quadratic();
   const bool is_isotropic = fusion.model.shape().curvature == Curvature::isotropic;
@@ -59,7 +58,8 @@ bool StepScales::set_lambda(double lambda) {
 
 bool StepScales::suit_single_precision() const {
   constexpr double kWorstCondition = 1e3;
-  const auto in_range = [](double scale) { return scale > 1e-7 && scale < 1e7; };
+  constexpr double kWidestRange = 1e7;  // Fourth powers must not leave single precision's range.
+  const auto in_range = [](double scale) { return scale > 1 / kWidestRange && scale < kWidestRange; };
   // Along an open direction the gap grows as the duals' rounding does, not as its square.
   const bool is_singular_forest =
       scales_.is_singular && fusion_.graph.total_edges() < fusion_.graph.nodes().total();
@@ -75,7 +75,7 @@ void StepScales::apply(Level<Real>& level) const {
   // The geometric mean of a node's mean and its flattest curvature serves both equally well. A direction that
   // has none counts with this share of the mean.
   constexpr double kLeastShare = 1e-4;
-  // A node that is held counts with a share of its edges' pull per distance, up to a share of the mean
+  // A node whose steps are raised counts with a share of its edges' pull per distance, up to a share of the mean
   // curvature.
   constexpr double kShareOfPull = 0.03;
   constexpr double kMostRaised = 0.01;
@@ -88,7 +88,7 @@ void StepScales::apply(Level<Real>& level) const {
       form.factor(level.quadratic.curvature(node), kLeastShare * mean);
       const Real* beta = &level.beta[node * level.stride];
       const double way = fusion_.radius + std::sqrt(dot(beta, beta, p));
-      const double pull = holds_flat_nodes_ ? lambda_ * node_weights_[node] / way : 0;
+      const double pull = raises_flat_steps_ ? lambda_ * node_weights_[node] / way : 0;
       level.curvature[node] =
           static_cast<Real>(std::max(std::sqrt(mean / form.mean(form.factors())),
                                      std::min(kShareOfPull * pull, kMostRaised * curvature_)));

@@ -6,6 +6,9 @@
 
 namespace pairfuse {
 
+/// A direction of little curvature may want a κ as small as this.
+inline constexpr double kLeastKappa = 1e-6;
+
 /// The curvature and the distance by which the sweeps size their steps. A sweep's step is the same in all
 /// directions, so where covariates are nearly collinear it must suit those that λ acts on: far flatter ones
 /// have fused already, and far steeper ones hardly feel the penalty.
@@ -19,10 +22,9 @@ class StepScales {
 
   /// From the next `apply` on, a flat node's steps let its duals reach their bounds before it has moved far.
   /// That is not the rule, since steps beyond a node's curvature leave the waves in its cluster undamped.
-  void hold_flat_nodes() { holds_flat_nodes_ = true; }
+  void raise_flat_steps() { raises_flat_steps_ = true; }
 
   [[nodiscard]] const Scales& scales() const { return scales_; }
-  [[nodiscard]] double curvature() const { return curvature_; }
   [[nodiscard]] bool suit_single_precision() const;
 
   /// To be called when the level's quadratic, or these scales, have changed.
@@ -40,7 +42,7 @@ class StepScales {
   std::vector<double> node_weights_;  // The sum over each node's edges, in a regression.
   double weight_per_node_ = 0;
   double lambda_ = 0;
-  bool holds_flat_nodes_ = false;
+  bool raises_flat_steps_ = false;
   double curvature_ = 0;
   Scales scales_;
 };

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from program import PROGRAM
 from scipy import special
 
 Generator = np.random.Generator
-PROGRAM = Path(__file__).resolve().parents[2] / "build" / "bin" / "pairfuse"
 
 
 def draw_covariates(random: Generator, unit: np.ndarray, time: np.ndarray, count: int) -> list[np.ndarray]:

@@ -20,6 +20,8 @@ constexpr double kLeastFirstShare = 1e-5;
 constexpr double kLeastFirstShareWithDrift = 0.05;
 /// A concave penalty starts this far below the λ at which it spans the data.
 constexpr double kConcaveRange = 30;
+/// A unit counts with at least this share of the mean curvature, or a flat one would seem to move without limit.
+constexpr double kLeastCurvatureShare = 0.1;
 /// Units closer than this share of the spread are duplicates.
 constexpr double kDuplicate = 1e-7;
 /// The bound on the last λ grows as a power of the clusters' size: about the first in a sparse graph of a few
@@ -50,6 +52,13 @@ double rounded(double value, int digits) {
       .value_or(value);
 }
 
+/// Enough that rounding takes only a part of a step by this ratio.
+int digits_for(double ratio) {
+  constexpr double kCoarseRatio = 1.2;
+  constexpr double kFineRatio = 1.02;
+  return ratio > kCoarseRatio ? 2 : ratio > kFineRatio ? 3 : 6;
+}
+
 }  // namespace
 
 LambdaGrid::LambdaGrid(const Fusion& fusion, bool waits_for_all)
@@ -70,7 +79,7 @@ LambdaGrid::LambdaGrid(const Fusion& fusion, bool waits_for_all)
   if (!waits_for_all && fusion.comm().any(std::ranges::any_of(fusion.weights, is_negligible)))
     least_weight_ = kNegligibleWeight * weight;
   // Such a penalty reaches only as far as a λ w, which must span the data.
-  if (fusion.penalty.type->concave && fusion.penalty.type->default_concavity)
+  if (fusion.penalty.type->concave && can_fuse_all())
     concave_end_ = fusion.spread / (fusion.penalty.concavity * weight);
 }
 
@@ -86,6 +95,11 @@ std::vector<double> LambdaGrid::short_path() const {
   for (int k = 0; k < kShortFits; ++k)
     lambdas[k] = rounded(first * std::pow(span, k / (kShortFits - 1.0)), 2);
   return lambdas;
+}
+
+bool LambdaGrid::can_fuse_all() const {
+  const PenaltyType& penalty = *fusion_.penalty.type;
+  return !penalty.concave || penalty.default_concavity.has_value();
 }
 
 bool LambdaGrid::is_end(const Partition& clusters) const {
@@ -104,7 +118,7 @@ double LambdaGrid::first() const {
     reach[graph.to()[edge]] += fusion_.weights[edge];
   }
   for (std::size_t node = 0; node < graph.owned(); ++node)
-    reach[node] /= std::max(loads_[node][shape.p], fusion_.mean_curvature / 10);
+    reach[node] /= std::max(loads_[node][shape.p], kLeastCurvatureShare * fusion_.mean_curvature);
   graph.halo().update(reach.data());
   // The typical edge's ends could meet at the ratio of these sums.
   std::array<double, 2> sums{};
@@ -200,7 +214,7 @@ double LambdaGrid::next(const std::vector<PathFit>& fits, int left) {
 
   const double ratio = std::clamp(std::pow(end / lambda, 1.0 / (left - 1)), least_ratio,
                                   std::pow(kLargestSpan.first, 1.0 / std::min(left, kLargestSpan.second)));
-  return rounded(lambda * ratio, ratio > 1.2 ? 2 : ratio > 1.02 ? 3 : 6);
+  return rounded(lambda * ratio, digits_for(ratio));
 }
 
 double LambdaGrid::last(const PathFit& fit) const {

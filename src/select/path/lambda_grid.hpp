@@ -20,6 +20,8 @@ class LambdaGrid {
   /// A few values over the range in which large clusters form. Below it, clusters are small and follow the
   /// noise.
   [[nodiscard]] std::vector<double> short_path() const;
+  /// False for a penalty whose concavity is a distance in the data, beyond which no λ fuses.
+  [[nodiscard]] bool can_fuse_all() const;
   /// True if these clusters have nothing left to fuse.
   [[nodiscard]] bool is_end(const Partition& clusters) const;
   /// The λ after these fits, with `left` values still to come, this one included.

@@ -86,8 +86,8 @@ class PathSolver {
       if (!options.path && grid.is_end(last().estimate.clusters)) return;
       add(grid.next(fits_, count - static_cast<int>(fits_.size())), count);
     }
-    // The last λ rests on a lower bound, so it is raised until it holds. Beyond its reach, tlp fuses nothing.
-    if (count == 1 || (fusion_.penalty.type->concave && !fusion_.penalty.type->default_concavity)) return;
+    // The last λ rests on a lower bound, so it is raised until it holds.
+    if (count == 1 || !grid.can_fuse_all()) return;
     while (path_.attempts < kMostAttempts && last().summary.status == Status::converged &&
            !grid.is_end(last().estimate.clusters)) {
       const double lambda = grid.last(last());

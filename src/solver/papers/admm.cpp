@@ -20,7 +20,7 @@ class Admm : public Solver {
         shape_(fusion.model.shape()),
         nodes_(fusion.graph.owned()),
         m_(static_cast<double>(fusion.graph.nodes().total())),
-        state_(fusion, monitor.options(), 10 * fusion.mean_curvature / m_),
+        state_(fusion, monitor.options(), m_),
         multipliers_(fusion.graph.padded_edges() * shape_.stride(), 0),
         v_sums_(laplacian_product()),
         y_sums_(v_sums_.size()) {
@@ -161,8 +161,7 @@ std::unique_ptr<Solver> make_admm(const Fusion& fusion, Monitor& monitor) {
   if (fusion.graph.total_edges() != m * (m - 1) / 2) {
     throw InputError(
         fmt::format("--method admm rests on the algebra of the complete graph, but this graph has {} of the "
-                    "{} pairs; give "
-                    "--graph complete, or use another method",
+                    "{} pairs; give --graph complete, or use another method",
                     fusion.graph.total_edges(), m * (m - 1) / 2));
   }
   return std::make_unique<Admm>(fusion, monitor);

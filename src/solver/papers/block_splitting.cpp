@@ -8,11 +8,8 @@
 namespace pairfuse {
 namespace {
 
-/// About the best fixed ρ on small graphs: a node's edges together are ten times as stiff as its loss.
-double automatic_rho(const Fusion& fusion) {
-  const double degree =
-      2 * static_cast<double>(fusion.graph.total_edges()) / static_cast<double>(fusion.graph.nodes().total());
-  return 10 * fusion.mean_curvature / std::max(degree, 1.0);
+double mean_degree(const LocalGraph& graph) {
+  return 2 * static_cast<double>(graph.total_edges()) / static_cast<double>(graph.nodes().total());
 }
 
 /// The block splitting iteration of Yen (2019), in the compact form of docs/method.md.
@@ -22,7 +19,7 @@ class BlockSplitting : public Solver {
       : fusion_(fusion),
         graph_(fusion.graph),
         monitor_(monitor),
-        state_(fusion, monitor.options(), automatic_rho(fusion)),
+        state_(fusion, monitor.options(), mean_degree(graph_)),
         stride_(state_.at.beta.columns()),
         stiffness_(graph_.padded_nodes()),
         u_(state_.at.beta.values()),

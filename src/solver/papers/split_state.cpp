@@ -6,10 +6,22 @@
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
+namespace {
 
-SplitState::SplitState(const Fusion& problem, const Options& options, double automatic_rho)
+double automatic_rho(const Fusion& fusion, double degree) {
+  // About the best on small graphs: a node's edges together are this many times as stiff as its loss.
+  constexpr double kStiffnessRatio = 10;
+  // Near its least ρ, a concave penalty's proximal step is almost a jump.
+  constexpr double kConcaveMargin = 1.5;
+  return std::max(kStiffnessRatio * fusion.mean_curvature / std::max(degree, 1.0),
+                  kConcaveMargin * fusion.penalty.least_rho());
+}
+
+}  // namespace
+
+SplitState::SplitState(const Fusion& problem, const Options& options, double degree)
     : fusion(problem),
-      rho(options.rho.value_or(std::max(automatic_rho, 1.5 * fusion.penalty.least_rho()))),
+      rho(options.rho.value_or(automatic_rho(fusion, degree))),
       at(fusion.graph.padded_nodes(), fusion.model.shape()),
       pull(at),
       expansion(fusion.expansion),

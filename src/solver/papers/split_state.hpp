@@ -9,8 +9,8 @@ namespace pairfuse {
 /// result that is certified only once the residuals have stopped the run. All calls are collective.
 class SplitState {
  public:
-  /// ρ is the user's, or else `automatic_rho` raised to what the penalty needs.
-  SplitState(const Fusion& problem, const Options& options, double automatic_rho);
+  /// ρ is the user's, or else one that suits nodes of this degree.
+  SplitState(const Fusion& problem, const Options& options, double degree);
 
   [[nodiscard]] SplitEdges edges(double lambda);
   /// `dual` is overwritten where a cut edge's copies differ.

@@ -76,8 +76,9 @@ void Descent<Real>::round(std::int64_t most_sweeps, const AfterSweep& after_swee
     last_cycle_ = sweeps_;
   }
   const auto relaxation = static_cast<Real>(cycles ? kMildRelaxation : kFullRelaxation);
+  const std::int64_t stretch = round_stretch(level_.quadratic.shape);
   const std::int64_t count =
-      std::min({most_sweeps, kWholeRound + sweeps_ * kRoundPercent / 100, kLongestRound});
+      std::min({most_sweeps, stretch * kWholeRound + sweeps_ * kRoundPercent / 100, stretch * kLongestRound});
   if (!level_.scales.is_traced) level_.sweeps(std::max<std::int64_t>(count, 0), relaxation);
   for (std::int64_t left = count; left > 0; --left) {
     if (level_.scales.is_traced) level_.sweep(left > 1 ? relaxation : 1);
@@ -141,11 +142,11 @@ bool Descent<Real>::try_exact_step(const AfterSweep& after_sweep) {
 
 template <class Real>
 double Descent<Real>::most_smoothing_sweeps() const {
-  constexpr double kLeastKappa = 40;  // Below it the sweeps smooth the duals by themselves.
+  constexpr double kSmoothKappa = 40;  // Below it the sweeps smooth the duals by themselves.
   constexpr double kShareOfSweeps = 0.4;
   constexpr double kFewest = 12;
   constexpr double kMost = 200;
-  if (kappa_ < kLeastKappa || !(level_.is_isotropic() || has_wide_clusters_) || level_.scales.fixed_step > 0)
+  if (kappa_ < kSmoothKappa || !(level_.is_isotropic() || has_wide_clusters_) || level_.scales.fixed_step > 0)
     return 0;
   return std::clamp(kShareOfSweeps * static_cast<double>(sweeps_), kFewest, kMost);
 }

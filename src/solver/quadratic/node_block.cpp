@@ -1,5 +1,7 @@
 #include "solver/quadratic/node_block.hpp"
 
+#include <Eigen/Cholesky>
+
 #include "graph/local_graph.hpp"
 #include "model/forms.hpp"
 #include "solver/kernels/sweep.hpp"
@@ -20,6 +22,22 @@ void interleave(const double* rows, std::size_t count, Size p, std::size_t at, R
     for (std::size_t row = 0; row < count; ++row)
       copy_row(first + row * kBlock, rows + row * p + k, std::min<std::size_t>(p - k, kBlock));
   }
+}
+
+/// r'(H + shift·I)⁻¹r. For a large block, the factor alone costs a small part of the inverse. `step` is scratch.
+template <class Form>
+double decrement(Form& form, const double* hessian, double shift, const double* residual, double* step) {
+  if constexpr (std::is_same_v<Form, DenseForm<std::size_t>>) {
+    const auto p = static_cast<Eigen::Index>(form.p);
+    Eigen::MatrixXd shifted = Eigen::Map<const Eigen::MatrixXd>(hessian, p, p);
+    for (double& entry : shifted.diagonal()) entry = damped(entry, kDamping, shift);
+    const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> factor(shifted);
+    if (factor.info() == Eigen::Success)
+      return factor.matrixL().solve(Eigen::Map<const Eigen::VectorXd>(residual, p)).squaredNorm();
+  }
+  form.factor(hessian, shift);
+  form.solve(residual, step);
+  return dot(residual, step, form.p);
 }
 
 }  // namespace
@@ -133,15 +151,14 @@ BalanceSums NodeBlock<Real>::balance(const Quadratic& quadratic, Real* beta, Rea
   with_form(shape_, [&](auto form) {
     auto at = scratch_row(form.p);
     auto residual = scratch_row(form.p);
-    auto product = scratch_row(form.p);
+    auto step = scratch_row(form.p);
     for (std::size_t node = 0; node < count_; ++node) {
       const Real* pull = force + node * stride;
       copy_row(at.data(), beta + node * stride, form.p);
       node_gradient(form, quadratic, node, at.data(), shared, residual.data());
       add_scaled(residual.data(), 1, pull, form.p);
-      form.factor(quadratic.curvature(node), trust_shift(residual.data(), form.p, reach));
-      form.solve(residual.data(), product.data());
-      sums.imbalance += dot(residual.data(), product.data(), form.p) / 2;
+      const double shift = trust_shift(residual.data(), form.p, reach);
+      sums.imbalance += decrement(form, quadratic.curvature(node), shift, residual.data(), step.data()) / 2;
       sums.force += dot(pull, pull, form.p) / (2 * curvature[node]);
     }
   });
