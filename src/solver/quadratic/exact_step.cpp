@@ -8,6 +8,8 @@ namespace {
 
 /// The most entries in blocks of nodes or of links, on all ranks together.
 constexpr double kMostEntries = 1 << 23;
+/// But each rank may have this many in links, or more ranks would deny the step to a small problem.
+constexpr std::size_t kEntriesOfAnyRank = 1 << 21;
 
 /// Calls `work(whole, plan)` on a copy of the level that each rank holds whole, and keeps the copy's iterate
 /// if that returns true. Nothing is called if memory would not suffice.
@@ -24,8 +26,9 @@ bool with_plan(Level<Real>& level, Work work) {
   for (std::size_t edge = 0; edge < whole.graph.edges(); ++edge) {
     if (whole.capacity[edge] > 0) edges.emplace_back(whole.graph.from()[edge], whole.graph.to()[edge]);
   }
+  const std::size_t own_blocks = kEntriesOfAnyRank / (shape.p * shape.p);
   const std::optional<Elimination> plan =
-      plan_elimination(whole.graph.owned(), edges, static_cast<std::size_t>(most_blocks));
+      plan_elimination(whole.graph.owned(), edges, std::max(static_cast<std::size_t>(most_blocks), own_blocks));
   if (!comm.all(plan && work(whole, *plan))) return false;
   if (replica) replica->copy_back();
   return true;
