@@ -24,6 +24,9 @@ constexpr double kLeastRemainder = 0.01;
 /// Under a concave penalty the sweeps give flat units long steps, which leave waves undamped. A descent that
 /// takes more sweeps than this waits for the drift of those units instead.
 constexpr std::int64_t kDampedSweeps = 1500;
+/// A parabola above the loss, such as Huber's, makes every step safe, but converges only linearly. After this
+/// many sweeps the iterate is near enough for the loss's true curvature.
+constexpr std::int64_t kMajorisedSweeps = 60;
 /// A check's polish may cost this many sweeps, and this share of those so far.
 constexpr double kLeastPolish = 2;
 constexpr double kPolishShare = 1.0 / 6;
@@ -176,6 +179,7 @@ class OuterLoop : public Solver {
     const Residuals& last = inner_.residuals();
     const double gap = last.edges.open_slack + (model_error_ == 0 ? kLastingShare : 1) * last.nodes.imbalance;
     newton_->damp_flat_units(reweighting_ && inner_.sweeps() < kDampedSweeps);
+    newton_->use_true_curvature(iterations_ >= kMajorisedSweeps);
     Point target = inner_.iterate();
     model_error_ = newton_->model_error(target);
     if (!std::isfinite(model_error_) || (!renews_all && model_error_ < kStepShare * gap)) return;

@@ -44,13 +44,15 @@ std::vector<double> ProximalNewton::shared_move(const Point& to, const Point& fr
 
 void ProximalNewton::move_to(Point centre) {
   centre_ = std::move(centre);
+  has_true_curvature_ = false;
   fusion_.model.expand(centre_, model_);
   damping_.resize(fusion_.model.units());
   for (std::size_t node = 0; node < damping_.size(); ++node) set_damping(node, 0);
 }
 
 void ProximalNewton::renew(std::span<const Local> nodes, const Point& last) {
-  const Model& model = fusion_.model;
+  if (nodes.size() == fusion_.model.units()) has_true_curvature_ = wants_true_curvature_;
+  const Model& model = has_true_curvature_ ? fusion_.exact_model() : fusion_.model;
   nodes.size() == model.units() ? model.expand(centre_, model_)
                                 : model.expand_again(nodes, last, centre_, model_);
 }
@@ -115,22 +117,8 @@ double ProximalNewton::model_error(const Point& target) {
 
 void ProximalNewton::settle(const Partition& parts, double negligible, Point& iterate) {
   const Point last = centre_;
-  const Model& model = fusion_.model;
-  std::vector<Local> moved = settle_slow_groups(fusion_.comm(), model, model_, &parts, centre_, negligible);
-  if (solves_equations(model)) {
-    // Scoring can also lead a part outward where its loss rises. Only a falling loss shows separation.
-    std::vector<double> rises(parts.parts);
-    for (const Local node : moved) {
-      rises[parts.part_of[node]] += model.unit_objective(node, centre_.beta[node], last.shared.data()) -
-                                    model.unit_objective(node, last.beta[node], last.shared.data());
-    }
-    parts.groups.sum(rises);
-    const auto has_risen = [&](Local node) { return !(rises[parts.part_of[node]] <= 0); };
-    for (const Local node : moved) {
-      if (has_risen(node)) copy_row(centre_.beta[node], last.beta[node], model_.shape.p);
-    }
-    std::erase_if(moved, has_risen);
-  }
+  const std::vector<Local> moved =
+      settle_slow_groups(fusion_.comm(), fusion_.model, model_, &parts, centre_, negligible);
   renew(moved, last);
   for (const Local node : moved) {
     set_damping(node, 0);

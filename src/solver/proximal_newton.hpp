@@ -30,6 +30,9 @@ class ProximalNewton {
   /// From their next renewal on, units with no curvature left keep a little damping, or not. It calms the
   /// waves in their clusters, but slows their drift.
   void damp_flat_units(bool damps) { damps_flat_units_ = damps; }
+  /// From the next renewal of all units on, a loss that overstates its curvature is expanded with the true one,
+  /// or not.
+  void use_true_curvature(bool uses) { wants_true_curvature_ = uses; }
 
   /// Renews the whole model about another centre.
   void move_to(Point centre);
@@ -60,6 +63,8 @@ class ProximalNewton {
   std::vector<double> damping_;  // μ
   std::vector<double> errors_;   // Each unit's part of the last `model_error`.
   bool damps_flat_units_ = false;
+  bool wants_true_curvature_ = false;
+  bool has_true_curvature_ = false;  // The model is an expansion of `Fusion::exact_model`.
 };
 
 }  // namespace pairfuse
