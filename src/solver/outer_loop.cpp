@@ -88,7 +88,8 @@ class OuterLoop : public Solver {
       const bool needs_digits = is_out_of_digits(schedule);
       if (!limit && !needs_digits && !schedule.is_due(inner_.sweeps(), estimate)) continue;
 
-      Candidate candidate = inner_.candidate(kLeastPolish + kPolishShare * static_cast<double>(iterations_), scale());
+      Candidate candidate =
+          inner_.candidate(kLeastPolish + kPolishShare * static_cast<double>(iterations_), scale());
       if (candidate.gap <= tolerance_) return finish(std::move(candidate), Status::converged);
       if (limit) return finish(std::move(candidate), *limit);
       schedule.failed(inner_.sweeps(), estimate, candidate.gap);
@@ -169,7 +170,8 @@ class OuterLoop : public Solver {
     const std::int64_t left = std::max<std::int64_t>(monitor_.options().max_iterations - iterations_, 1);
     if (iterations_ < kWholeRound) return std::min(left, std::max(first_round_, 2 * iterations_));
     if (!reweighting_ && !newton_) return left;
-    return std::min(left, round_stretch(fusion_.model.shape()) * (reweighting_ ? kReweightedRound : kNewtonRound));
+    return std::min(left,
+                    round_stretch(fusion_.model.shape()) * (reweighting_ ? kReweightedRound : kNewtonRound));
   }
 
   void take_newton_step() {

@@ -30,8 +30,8 @@ class ProximalNewton {
   /// From their next renewal on, units with no curvature left keep a little damping, or not. It calms the
   /// waves in their clusters, but slows their drift.
   void damp_flat_units(bool damps) { damps_flat_units_ = damps; }
-  /// From the next renewal of all units on, a loss that overstates its curvature is expanded with the true one,
-  /// or not.
+  /// From the next renewal of all units on, a loss that overstates its curvature is expanded with the true
+  /// one, or not.
   void use_true_curvature(bool uses) { wants_true_curvature_ = uses; }
 
   /// Renews the whole model about another centre.

@@ -25,8 +25,8 @@ constexpr double kKappaRaise = 2;
 constexpr double kKappaFall = 0.7;
 /// A descent that takes longer waits for the drifting units, and κ is left to them.
 constexpr std::int64_t kSteeredSweeps = 600;
-/// If fused edges still have this share of F − F₀ as slack after this many sweeps, flat units are moving apart
-/// faster than their duals grow, and `StepScales` raises their steps.
+/// If fused edges still have this share of F − F₀ as slack after this many sweeps, flat units are moving
+/// apart faster than their duals grow, and `StepScales` raises their steps.
 constexpr double kDivergingSlack = 0.03;
 constexpr std::int64_t kDivergingSweeps = 300;
 /// After this many, it raises them in any case.
@@ -170,7 +170,8 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
     gap_ = state.descent->attainable_gap();
     // After an exact step, what the measures show is rounding along flat directions.
     if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
-    const bool diverges = sweeps() > kDivergingSweeps && residuals_.edges.fused_slack > kDivergingSlack * scale;
+    const bool diverges =
+        sweeps() > kDivergingSweeps && residuals_.edges.fused_slack > kDivergingSlack * scale;
     if (diverges || sweeps() > kMostUnraisedSweeps) scales_.raise_flat_steps();
     const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
     state.level.scales.tie = kTieShare * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * nodes));

@@ -75,8 +75,8 @@ void StepScales::apply(Level<Real>& level) const {
   // The geometric mean of a node's mean and its flattest curvature serves both equally well. A direction that
   // has none counts with this share of the mean.
   constexpr double kLeastShare = 1e-4;
-  // A node whose steps are raised counts with a share of its edges' pull per distance, up to a share of the mean
-  // curvature.
+  // A node whose steps are raised counts with a share of its edges' pull per distance, up to a share of the
+  // mean curvature.
   constexpr double kShareOfPull = 0.03;
   constexpr double kMostRaised = 0.01;
   const double share = curvature_ / fusion_.mean_curvature;

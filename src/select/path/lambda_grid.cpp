@@ -20,7 +20,8 @@ constexpr double kLeastFirstShare = 1e-5;
 constexpr double kLeastFirstShareWithDrift = 0.05;
 /// A concave penalty starts this far below the λ at which it spans the data.
 constexpr double kConcaveRange = 30;
-/// A unit counts with at least this share of the mean curvature, or a flat one would seem to move without limit.
+/// A unit counts with at least this share of the mean curvature, or a flat one would seem to move without
+/// limit.
 constexpr double kLeastCurvatureShare = 0.1;
 /// Units closer than this share of the spread are duplicates.
 constexpr double kDuplicate = 1e-7;
@@ -42,8 +43,6 @@ constexpr std::pair kLargestSpan{1e6, 14};
 /// them. It ends √m times higher, since in the plane the net gradient of m units grows as m and their border
 /// as √m.
 constexpr double kShortStart = 4;
-/// A fit costs about the same however long its step is, so the path takes few.
-constexpr int kShortFits = 3;
 
 /// Round values read well, and rarely depend on how a sum was rounded.
 double rounded(double value, int digits) {

@@ -12,6 +12,9 @@ namespace pairfuse {
 /// The bound tightens as clusters grow, and each step covers an equal share, in log λ, of the way to it.
 class LambdaGrid {
  public:
+  /// A fit costs about the same however long its step is, so a short path takes few.
+  static constexpr int kShortFits = 3;
+
   /// With `waits_for_all`, the path goes on until even edges of next to no weight have fused.
   LambdaGrid(const Fusion& fusion, bool waits_for_all);
 

@@ -14,6 +14,12 @@ constexpr Global kMostUnitsOfLongPath = 5000;
 /// How often the last λ is raised, each time at least twofold.
 constexpr int kMostAttempts = 12;
 
+/// True for a large problem's default path, if its fits only offer starts to the search for the partition.
+bool is_short(const Options& options, Global units) {
+  return units > kMostUnitsOfLongPath && !options.path && options.refine && !options.communities &&
+         options.select != "none" && options.select != "smooth";
+}
+
 /// With no penalty the own fits are the answer, and a cluster is neighbours whose fits are equal.
 Solution unpenalised(const Fusion& fusion) {
   const LocalGraph& graph = fusion.graph;
@@ -55,18 +61,10 @@ class PathSolver {
   void automatic() {
     const Options& options = monitor_.options();
     LambdaGrid grid(fusion_, options.path.has_value());
-    const bool is_short = serves_search() && fusion_.graph.nodes().total() > kMostUnitsOfLongPath;
-    is_short ? follow(grid.short_path(), grid) : adapt(grid);
+    is_short(options, fusion_.graph.nodes().total()) ? follow(grid.short_path(), grid) : adapt(grid);
   }
 
  private:
-  /// True for a default path whose fits only offer starts to the search for the partition.
-  [[nodiscard]] bool serves_search() const {
-    const Options& options = monitor_.options();
-    return !options.path && options.refine && !options.communities && options.select != "none" &&
-           options.select != "smooth";
-  }
-
   /// Goes on from a checkpoint, which may be that of a long path.
   void follow(const std::vector<double>& lambdas, const LambdaGrid& grid) {
     const auto after = [&](double lambda) { return std::ranges::upper_bound(lambdas, lambda); };
@@ -140,6 +138,11 @@ class PathSolver {
 };
 
 }  // namespace
+
+std::int64_t planned_fits(const Options& options, Global units) {
+  if (!options.lambdas.empty()) return std::ssize(options.lambdas);
+  return is_short(options, units) ? LambdaGrid::kShortFits : options.path.value_or(kDefaultFits);
+}
 
 void solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path) {
   const Options& options = monitor.options();

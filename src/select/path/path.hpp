@@ -25,6 +25,9 @@ struct Path {
   Global attempts = 0;  ///< How often the last λ has been raised.
 };
 
+/// The most fits that the path of this many units will have.
+std::int64_t planned_fits(const Options& options, Global units);
+
 /// Collective. Takes a path to its end: the options' values of λ in rising order, or an automatic choice.
 void solve_path(const Fusion& fusion, Solver& solver, Monitor& monitor, Regression* correlated, Path& path);
 

@@ -16,8 +16,8 @@ inline constexpr double kWideKappa = 100;
 /// The sweeps in a descent's first round.
 inline constexpr std::int64_t kWholeRound = 8;
 
-/// Each round factors the nodes' blocks anew, which for many coefficients costs more than its sweeps. Rounds are
-/// then this many times as long.
+/// Each round factors the nodes' blocks anew, which for many coefficients costs more than its sweeps. Rounds
+/// are then this many times as long.
 inline std::int64_t round_stretch(const Shape& shape) {
   constexpr std::int64_t kCoefficientsPerStretch = 6;
   const auto p = static_cast<std::int64_t>(shape.p);

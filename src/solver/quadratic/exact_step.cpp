@@ -27,8 +27,8 @@ bool with_plan(Level<Real>& level, Work work) {
     if (whole.capacity[edge] > 0) edges.emplace_back(whole.graph.from()[edge], whole.graph.to()[edge]);
   }
   const std::size_t own_blocks = kEntriesOfAnyRank / (shape.p * shape.p);
-  const std::optional<Elimination> plan =
-      plan_elimination(whole.graph.owned(), edges, std::max(static_cast<std::size_t>(most_blocks), own_blocks));
+  const std::optional<Elimination> plan = plan_elimination(
+      whole.graph.owned(), edges, std::max(static_cast<std::size_t>(most_blocks), own_blocks));
   if (!comm.all(plan && work(whole, *plan))) return false;
   if (replica) replica->copy_back();
   return true;

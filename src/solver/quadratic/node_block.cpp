@@ -24,7 +24,8 @@ void interleave(const double* rows, std::size_t count, Size p, std::size_t at, R
   }
 }
 
-/// r'(H + shift·I)⁻¹r. For a large block, the factor alone costs a small part of the inverse. `step` is scratch.
+/// r'(H + shift·I)⁻¹r. For a large block, the factor alone costs a small part of the inverse. `step` is
+/// scratch.
 template <class Form>
 double decrement(Form& form, const double* hessian, double shift, const double* residual, double* step) {
   if constexpr (std::is_same_v<Form, DenseForm<std::size_t>>) {
