@@ -183,31 +183,39 @@ void ProximalNewton::step_shared(const Point& target, Point& base) const {
     add_scaled(base.beta[node], share, common.data(), common.size());
 }
 
-bool ProximalNewton::is_descent(const Point& target) const {
+bool ProximalNewton::shorten_whole_step(Point& target) const {
   const Model& model = fusion_.model;
   const std::vector<double> move = shared_move(target, centre_);
-  double change = model.objective(target) - model.objective(centre_) -
-                  dot(shared_gradient(model_, target).data(), move.data(), move.size());
+  double slope = -dot(shared_gradient(model_, target).data(), move.data(), move.size());  // s'd
   with_form(model_.shape, [&](const auto& form) {
     auto gradient = scratch_row(form.p);
     for (std::size_t node = 0; node < model.units(); ++node) {
       node_gradient(form, model_, node, target.beta[node], target.shared, gradient.data());
       for (std::size_t k = 0; k < form.p; ++k)
-        change -= gradient[k] * (target.beta[node][k] - centre_.beta[node][k]);
+        slope -= gradient[k] * (target.beta[node][k] - centre_.beta[node][k]);
     }
   });
-  return fusion_.comm().sum(change) <= kUnnoticedShare * fusion_.least_scale;
+  const double before = model.objective(centre_);
+  const auto halve = [](double* to, const double* from, std::size_t size) {
+    for (std::size_t k = 0; k < size; ++k) to[k] = (to[k] + from[k]) / 2;
+  };
+  int halvings = 0;
+  for (; halvings < kMostHalvings; ++halvings, slope /= 2) {
+    if (fusion_.comm().sum(model.objective(target) - before + slope) <= kUnnoticedShare * fusion_.least_scale)
+      break;
+    halve(target.beta[0], centre_.beta[0], model.units() * target.beta.columns());
+    halve(target.shared.data(), centre_.shared.data(), move.size());
+  }
+  return halvings > 0;
 }
 
 bool ProximalNewton::step(Point& target, const Partition& clusters, double negligible) {
   const Communicator& comm = fusion_.comm();
   const Global total = fusion_.graph.nodes().total();
-  // Nothing bounds how fast such a true curvature changes. Where its step fails, the safe model takes one.
-  if (has_true_curvature_ && !is_descent(target)) {
-    move_to(centre_);
-    for (std::size_t node = 0; node < errors_.size(); ++node)
-      copy_row(target.beta[node], centre_.beta[node], model_.shape.p);
-    target.shared = centre_.shared;
+  // Nothing bounds how fast such a true curvature changes. Where its step fails, the safe model takes the
+  // next.
+  if (has_true_curvature_ && shorten_whole_step(target)) {
+    move_to(target);
     return true;
   }
   std::vector<Local> nodes;

@@ -50,8 +50,9 @@ class ProximalNewton {
   /// False if the model's curvature is not the derivative of its slope, as in Fisher scoring.
   [[nodiscard]] bool has_exact_curvature() const;
   static std::vector<double> shared_move(const Point& to, const Point& from);
-  /// True if ψ(1) ≤ 0 for the step of all units and γ together, with the ψ of `Search`.
-  [[nodiscard]] bool is_descent(const Point& target) const;
+  /// Halves the step of all units and γ together until ψ ≤ 0, with the ψ of `Search`. False if it was so
+  /// already.
+  bool shorten_whole_step(Point& target) const;
   /// Moves γ toward the target's, with the common move of β that goes with it.
   void step_shared(const Point& target, Point& base) const;
   /// Renews the model of these units, whose centres have moved from `last`.

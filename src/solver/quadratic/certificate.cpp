@@ -12,14 +12,20 @@ namespace {
 /// Where a loss flattens out, the optimum may be this many times the coefficients' radius away.
 constexpr double kFlatRadii = 30;
 
-/// Moves γ, and all β_i alike, to the expansion's minimum. No penalty acts on such a move, and it may be a
-/// long one where a shared term nearly repeats a varying one.
-void fit_shared(const Fusion& fusion, const Quadratic& expansion, Point& point) {
-  if (expansion.shape.q == 0) return;
+/// The Newton step of γ and of all β_i alike, with its squared decrement. No penalty acts on such a move, and
+/// it may be a long one where a shared term nearly repeats a varying one.
+std::pair<Point, double> common_step(const Fusion& fusion, const Quadratic& expansion, const Point& point) {
   const Partition all = single_group(fusion.comm(), fusion.graph.nodes());
   const Point origin(all.parts, expansion.shape);
   Point step = origin;
-  newton_step(fusion.comm(), quadratic_of_shifts(expansion, point, all), origin, {}, step);
+  const double decrement =
+      newton_step(fusion.comm(), quadratic_of_shifts(expansion, point, all), origin, {}, step);
+  return {std::move(step), decrement};
+}
+
+void fit_shared(const Fusion& fusion, const Quadratic& expansion, Point& point) {
+  if (expansion.shape.q == 0) return;
+  const Point step = common_step(fusion, expansion, point).first;
   add_scaled(point.shared.data(), 1, step.shared.data(), expansion.shape.q);
   for (std::size_t node = 0; node < expansion.nodes(); ++node)
     add_scaled(point.beta[node], 1, step.beta[0], expansion.shape.p);
@@ -83,7 +89,10 @@ double kkt_share(const Fusion& fusion, const Quadratic& expansion, const Point& 
   }
   fusion.comm().sum(sums);
   // On the way to an infinite optimum, the error is the whole decrement rather than half of it.
-  return std::max(decrement - sums[0], 0.0) / (model.is_quadratic() ? 2 : 1) + radius * sums[1];
+  const double share = std::max(decrement - sums[0], 0.0) / (model.is_quadratic() ? 2 : 1) + radius * sums[1];
+  // The common move is not bound by the radius, and `fit_shared` has made it only in a damped model.
+  return seeks_infimum && expansion.shape.q > 0 ? std::max(share, common_step(fusion, expansion, at).second)
+                                                : share;
 }
 
 /// Returns the loss's share of the gap, and which kind it is.

@@ -22,6 +22,11 @@ bool with_plan(Level<Real>& level, Work work) {
   if (std::max(nodes, static_cast<double>(level.graph.total_edges())) > most_blocks) return false;
   std::optional<Replica<Real>> replica;
   Level<Real>& whole = comm.size() == 1 ? level : replica.emplace(level).whole();
+  // A replica has the nodes' mean curvatures, beside which a nearly collinear direction would count as open.
+  const Real* curvature = level.curvature.data();
+  if (replica)
+    std::ranges::copy(comm.gather_all(std::vector<Real>(curvature, curvature + level.graph.owned())),
+                      whole.curvature.begin());
   std::vector<std::pair<Local, Local>> edges;
   for (std::size_t edge = 0; edge < whole.graph.edges(); ++edge) {
     if (whole.capacity[edge] > 0) edges.emplace_back(whole.graph.from()[edge], whole.graph.to()[edge]);
