@@ -78,7 +78,7 @@ def test_the_evidence_and_the_intervals_agree_across_the_files(fit, make_panel, 
     with h5py.File(result.out / "result.h5") as file:
         assert set(file["selected/model/parameters"]) == set(result.dataset("selected/model/names"))
 
-    assert list(clusters.columns[5:]) == ["error_kind", "lower", "upper", "p_value", "flags"]
+    assert list(clusters.columns[5:]) == ["error_kind", "lower", "upper", "p_value", "flags", "df"]
     assert set(clusters.error_kind) == {"mixture"}
     numbers = shared.set_index("term").drop(columns="flags").assign(undetermined=False, unbounded=False)
     assert numbers.to_dict("index") == result.summary["selected"]["shared"]

@@ -22,6 +22,7 @@ void add_inferences(TableView& table, const Estimates& estimate) {
   table.numbers("p_value", [estimate](std::size_t row) { return estimate(row).inference.p_value; });
   table.texts("flags",
               [estimate](std::size_t row) { return estimate_flag_names(estimate(row).inference.flags); });
+  table.numbers("df", [estimate](std::size_t row) { return estimate(row).inference.freedom; });
 }
 
 TableView with_estimates(TableView table, const Estimates& estimate) {

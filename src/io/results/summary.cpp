@@ -57,7 +57,8 @@ Json selected_entry(const Result& result) {
                                       {"upper", term.inference.upper},
                                       {"p_value", term.inference.p_value},
                                       {"undetermined", (term.inference.flags & kUndetermined) != 0},
-                                      {"unbounded", (term.inference.flags & kUnbounded) != 0}};
+                                      {"unbounded", (term.inference.flags & kUnbounded) != 0},
+                                      {"df", term.inference.freedom}};
   }
   return {{"lambda", selected.fit ? Json(result.fits[*selected.fit].lambda) : Json()},
           {"clusters", selected.estimate.clusters},

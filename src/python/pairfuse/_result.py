@@ -137,7 +137,7 @@ class Result:
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
-        """A row per cluster and term: the size, estimate, standard error, 95% interval, p-value and flags."""
+        """A row per cluster and term: its size, estimate, error, 95% interval, p-value, flags and `df`."""
         return self._table("clusters")
 
     @property

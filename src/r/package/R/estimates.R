@@ -13,7 +13,7 @@ coef.pairfuse <- function(object, which = c("varying", "shared"), ...) {
 
 # Cluster by cluster, and then the shared terms, whose cluster is NA.
 all_estimates <- function(fit) {
-  columns <- c("cluster", "term", "estimate", "std_error", "lower", "upper", "p_value", "flags")
+  columns <- c("cluster", "term", "estimate", "std_error", "lower", "upper", "p_value", "flags", "df")
   shared <- fit$shared
   shared$cluster <- rep(NA_integer_, nrow(shared))
   rbind(fit$clusters[columns], shared[columns])
@@ -53,20 +53,8 @@ intervals_at <- function(estimates, level) {
   if (!is.numeric(level) || length(level) != 1 || !isTRUE(level > 0 && level < 1)) {
     fail("the level of confidence must be one number between 0 and 1")
   }
-  if (level == 0.95) {
-    return(cbind(estimates$lower, estimates$upper))
-  }
-  margin <- (estimates$upper - estimates$lower) / 2
-  freedom <- as.numeric(mapply(degrees_of_freedom, abs(estimates$estimate) / margin, estimates$p_value))
-  margin <- margin * stats::qt((1 + level) / 2, freedom) / stats::qt(0.975, freedom)
+  # The intervals carry a correction for few units that the standard errors lack.
+  widening <- stats::qt((1 + level) / 2, estimates$df) / stats::qt(0.975, estimates$df)
+  margin <- widening * (estimates$upper - estimates$lower) / 2
   cbind(estimates$estimate - margin, estimates$estimate + margin)
-}
-
-# The library's interval and p-value come from one Student's distribution, and together they determine it. `ratio`
-# is the estimate over the interval's half-width. Where they are too extreme to tell, it is taken for normal.
-degrees_of_freedom <- function(ratio, p_value) {
-  excess <- function(inverse) {
-    log(2) + stats::pt(-ratio * stats::qt(0.975, 1 / inverse), 1 / inverse, log.p = TRUE) - log(p_value)
-  }
-  if (!isTRUE(excess(0) * excess(2) < 0)) Inf else 1 / stats::uniroot(excess, c(0, 2), tol = 1e-12)$root
 }

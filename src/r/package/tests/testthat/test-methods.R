@@ -31,7 +31,7 @@ test_that("broom's methods agree with the others", {
   tidied <- generics::tidy(fit, conf.int = TRUE)
   expect_close(tidied$estimate, c(t(coef(fit)), coef(fit, "shared")))
   expect_close(tidied$std.error, sqrt(diag(vcov(fit))))
-  expect_close(tidied$conf.high, confint(fit)[, 2])
+  expect_close(tidied$conf.high, c(fit$clusters$upper, fit$shared$upper))
   expect_close(generics::tidy(fit, "contrasts")$estimate, coef(fit)[1, ] - coef(fit)[2, ])
   expect_close(unlist(generics::glance(fit)[c("clusters", "units", "nobs")]), c(2, 40, 480))
   expect_close(generics::augment(fit)$.fitted, fitted(fit))
