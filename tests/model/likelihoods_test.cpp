@@ -202,7 +202,7 @@ TEST(Huber, ItsScaleIsTheMedianAbsoluteResidual) {
     std::vector<double> scale{1};
     const std::vector<double> eta(y.size());
     find_model("huber").family->estimate_parameters(
-        {std::move(y), eta, std::move(weights), mean_weight, [](std::span<double>) {}}, scale);
+        {std::move(y), eta, std::move(weights), mean_weight, 0, [](std::span<double>) {}}, scale);
     return scale[0] * 0.6744897501960817;
   };
   EXPECT_NEAR(scale_of({5, -1, 3}, {1, 1, 1}, 1), 3, 1e-12);

@@ -6,10 +6,9 @@
 
 #include "base/random.hpp"
 #include "model/users_loss.hpp"
+#include "select/inference/member_equations.hpp"
 
-/// Small panels for any regression, and the check of its derivatives.#include
-/// "select/inference/member_equations.hpp"
-
+/// Small panels for any regression, and the check of its derivatives.
 namespace pairfuse::test {
 
 struct Panel {
