@@ -86,8 +86,8 @@ void Regression::sum_coupled_products(std::size_t unit, std::size_t place, doubl
   for (std::size_t a = 0; a < terms; ++a, curved += count) {
     for (std::size_t row = 0; row < count; ++row) curved[row] += variance_[row] * columns[a * count + row];
     double* own = products + a * (terms + 1);
-    multiply_rows({columns, a + 1, count}, curved, own);
-    for (std::size_t b = 0; b < a; ++b) products[b * (terms + 1) + a] = own[b];
+    for (std::size_t b = 0; b <= a; ++b)
+      own[b] = products[b * (terms + 1) + a] = long_dot(columns + b * count, curved, count);
     own[terms] = long_dot(columns + a * count, residual_.data(), count);
   }
 }

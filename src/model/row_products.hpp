@@ -8,11 +8,15 @@
 
 namespace pairfuse {
 
-/// `dot` over a unit's rows, in vector code.
+/// `dot` with four sums, which do not wait for each other. On a unit's few rows, which have just been
+/// written, it is faster than a call of `multiply_rows`.
 inline double long_dot(const double* a, const double* b, std::size_t size) {
-  double sum = 0;
-  multiply_rows({a, 1, size}, b, &sum);
-  return sum;
+  std::array<double, 4> sums{};
+  std::size_t k = 0;
+  for (; k + sums.size() <= size; k += sums.size()) {
+    for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += a[k + lane] * b[k + lane];
+  }
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]) + dot(a + k, b + k, size - k);
 }
 
 /// What a row counts for in the products of its terms with each other, and in their scores.
