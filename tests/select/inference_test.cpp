@@ -4,6 +4,7 @@
 
 #include "model/dense.hpp"
 #include "model/exponential.hpp"
+#include "model/forms.hpp"
 #include "model/regression.hpp"
 #include "select/inference/estimation.hpp"
 #include "select/inference/products.hpp"
@@ -185,8 +186,10 @@ class StackedEquations {
       const double* beta = &at[k * p];
       const double* shared = &at[kClusters * p];
       model_->add_unit(unit, beta, shared, 0, one);
+      Vector product(p);
+      with_form(one.shape, [&](const auto& own) { own.multiply(one.curvature(0), beta, product.data()); });
       for (std::size_t a = 0; a < p; ++a) {
-        double score = one.linear(0)[a] - dot(one.curvature(0) + a * p, beta, p);
+        double score = one.linear(0)[a] - product[a];
         for (std::size_t j = 0; j < q; ++j) score -= one.coupling(0)[j * p + a] * shared[j];
         if (a == 1) score -= panel_.settings.ridge.weight * beta[a];
         equations[k * p + a] += weights[k] * score;
