@@ -20,8 +20,6 @@ constexpr double kLoadingFactor = 1.5;
 constexpr double kLeastReliability = 0.1;
 /// Parameters keep this many binary digits below their standard errors.
 constexpr int kDigits = 10;
-/// From this many shared terms on, their information is found once, and by a matrix product.
-constexpr std::size_t kManyShared = 8;
 
 }  // namespace
 
@@ -34,7 +32,7 @@ Information::Information(const Data& data, const Units& units, Parameters at, bo
       is_diagonal_(data.density->traits().are_shares),
       holds_common_(holds_common),
       records_(all() + 1, kLogits + logits_ + width_ * (is_diagonal_ ? 1 : width_ + shared_)) {
-  if (shared_ >= kManyShared) kept_ = &units.shared_information[{at_.terms().effects, at_.terms().rank}];
+  if (shared_ >= kManyTerms) kept_ = &units.shared_information[{at_.terms().effects, at_.terms().rank}];
   is_shared_known_ = kept_ != nullptr && kept_->row_information > 0;
   common_.resize(kReliabilities + at_.terms().rank + (is_shared_known_ ? 0 : shared_ * shared_));
 }
@@ -106,7 +104,7 @@ void Information::add_regression(const UnitLikelihood& unit, std::size_t pair, d
     common_[kRowInformation] += weight * std::reduce(informations, informations + count);
   }
   if (is_shared_known_) return;
-  if (shared_ < kManyShared) {
+  if (shared_ < kManyTerms) {
     for (std::size_t k = 0; k < shared_ * shared_; ++k)
       shared_block()[k] += weight * long_dot(rows.column(width_ + k / shared_),
                                              &weighted_[(width_ + k % shared_) * count], count);
