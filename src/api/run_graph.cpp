@@ -4,6 +4,7 @@
 #include "graph/chain.hpp"
 #include "graph/partition/assignment.hpp"
 #include "graph/sphere.hpp"
+#include "select/path/path.hpp"
 
 // The steps of a run that build the graph and spread it over the ranks.
 namespace pairfuse {
@@ -67,9 +68,8 @@ void Run::partition() {
 
 double Run::expected_sweeps() const {
   constexpr double kPerLambda = 200;
-  const std::size_t lambdas = options_.lambdas.empty()
-                                  ? (problem_.groups ? 0 : options_.path.value_or(kDefaultFits))
-                                  : options_.lambdas.size();
+  const bool has_no_path = problem_.groups && options_.lambdas.empty();
+  const std::size_t lambdas = has_no_path ? 0 : planned_fits(options_, units_.total());
   return kPerLambda * static_cast<double>(lambdas * std::max<std::size_t>(shape_.stride() / 4, 1));
 }
 

@@ -135,13 +135,18 @@ double move_safely(const Communicator& comm, const Model& model, const Partition
 }
 
 void SwingDamper::damp(Point& step, std::size_t rows) {
+  // A row swings if its step undoes more than half of the last. Its share is then halved, and otherwise
+  // regained slowly.
+  constexpr double kSwing = 0.5;
+  constexpr double kRecovery = 1.1;
+  constexpr double kLeastShare = 0.02;
   const std::size_t stride = step.beta.columns();
   shares_.resize(rows, 1);
   for (std::size_t row = 0; last_.beta.rows() > 0 && row < rows; ++row) {
     const double* now = step.beta[row];
     const bool swings =
-        dot(now, last_.beta[row], stride) < -0.5 * dot(last_.beta[row], last_.beta[row], stride);
-    shares_[row] = std::clamp(shares_[row] * (swings ? 0.5 : 1.1), 0.02, 1.0);
+        dot(now, last_.beta[row], stride) < -kSwing * dot(last_.beta[row], last_.beta[row], stride);
+    shares_[row] = std::clamp(swings ? shares_[row] / 2 : shares_[row] * kRecovery, kLeastShare, 1.0);
   }
   last_ = step;
   for (std::size_t k = 0; k < rows * stride; ++k) step.beta[0][k] *= shares_[k / stride];

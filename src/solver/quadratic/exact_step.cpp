@@ -18,8 +18,9 @@ bool with_plan(Level<Real>& level, Work work) {
   const Communicator& comm = level.graph.comm();
   const Shape& shape = level.quadratic.shape;
   const double most_blocks = kMostEntries / static_cast<double>(comm.size() * shape.p * shape.p);
-  const auto nodes = static_cast<double>(level.graph.nodes().total() * (shape.p + shape.q) / shape.p);
-  if (std::max(nodes, static_cast<double>(level.graph.total_edges())) > most_blocks) return false;
+  const double node_blocks =
+      static_cast<double>(level.graph.nodes().total() * (shape.p + shape.q)) / static_cast<double>(shape.p);
+  if (std::max(node_blocks, static_cast<double>(level.graph.total_edges())) > most_blocks) return false;
   std::optional<Replica<Real>> replica;
   Level<Real>& whole = comm.size() == 1 ? level : replica.emplace(level).whole();
   // A replica has the nodes' mean curvatures, beside which a nearly collinear direction would count as open.
