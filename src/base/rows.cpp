@@ -1,16 +1,14 @@
 #include "base/rows.hpp"
 
 #include "base/buckets.hpp"
+#include "base/matrix_rows.hpp"
 #include "base/vectors.hpp"
 
 namespace pairfuse {
 
 void reorder_rows(Rows& rows, std::span<const Local> order) {
   for_each_field(
-      rows,
-      [&](Matrix& matrix) {
-        matrix = Matrix(order.size(), matrix.columns(), take_rows(matrix.values(), order, matrix.columns()));
-      },
+      rows, [&](Matrix& matrix) { matrix = rows_of(matrix, order); },
       [&](std::vector<double>& column) {
         if (!column.empty()) column = take_rows(column, order);
       });

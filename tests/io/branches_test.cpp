@@ -40,7 +40,7 @@ TEST(TreeOutline, KeepsTheBalancedMergesOfATreeThatIsSpreadOverTheRanks) {
       selected.estimate.labels.push_back(units.global(unit) % 4);
     selected.sizes.assign(Ownership::even(comm, 4).owned(), block);
     selected.estimate.coefficients = selected.std_errors = Matrix(selected.sizes.size(), 1);
-    const std::vector<report::Branch> branches = report::outline_tree(comm, result, {comm, selected, 1});
+    const std::vector<report::Branch> branches = report::outline_tree(comm, result, {comm, selected, 1, {}});
 
     ASSERT_EQ(branches.size(), 47);
     std::vector<Global> merged;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/matrix_rows.hpp"
 #include "base/random.hpp"
 #include "base/vectors.hpp"
 #include "graph/partition/bisection.hpp"
@@ -43,10 +44,6 @@ class Centres {
   PointTiles tiles_;
   mutable Buffer<double> distances_;
 };
-
-Matrix rows_of(const Matrix& points, const std::vector<Local>& listed) {
-  return {listed.size(), points.columns(), take_rows(points.values(), listed, points.columns())};
-}
 
 /// Those of the units that a sample of about `size` of all takes.
 std::vector<Local> drawn(const std::vector<Global>& ids, Global units, double size, std::uint64_t stream) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/matrix_rows.hpp"
 #include "base/numbering.hpp"
 #include "base/random.hpp"
 #include "graph/neighbours/tree_index.hpp"
@@ -24,7 +25,7 @@ Findable::Findable(const Matrix& points, const std::vector<Global>& all_ids, std
     kept.push_back(point);
     hashes.push_back(hash);
   }
-  rows = Matrix(kept.size(), width, take_rows(points.values(), kept, width));
+  rows = rows_of(points, kept);
   ids = take_rows(all_ids, kept);
 }
 
@@ -85,8 +86,7 @@ void ask_other_ranks(const Communicator& comm, const NeighbourIndex& index, cons
       }
     }
     const Route route(comm, ranks);
-    const Matrix arrived = route.forward(
-        Matrix(asking.size(), queries.columns(), take_rows(queries.values(), asking, queries.columns())));
+    const Matrix arrived = route.forward(rows_of(queries, asking));
     // A list that starts full of the asker's last neighbour takes only what beats it.
     std::vector<Neighbour> answers;
     for (const Neighbour& last : route.forward(std::move(worst))) answers.insert(answers.end(), length, last);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/buckets.hpp"
+#include "base/matrix_rows.hpp"
 #include "parallel/stop.hpp"
 
 namespace pairfuse {
@@ -47,7 +48,7 @@ const Matrix& TreeIndex::arrange() {
   std::vector<Local> order(points_.ids.size());
   std::iota(order.begin(), order.end(), 0);
   split(order, 0, splits_.size());
-  points_.rows.values() = take_rows(points_.rows.values(), order, points_.rows.columns());
+  points_.rows = rows_of(points_.rows, order);
   points_.ids = take_rows(points_.ids, order);
   points_.hashes = take_rows(points_.hashes, order);
   return points_.rows;

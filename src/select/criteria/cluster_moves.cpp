@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/buckets.hpp"
+#include "base/matrix_rows.hpp"
 #include "model/forms.hpp"
 #include "solver/newton.hpp"
 
@@ -202,8 +203,7 @@ void dissolve_clusters(const Reassigner& fitter, Labelling& state, std::size_t c
     const Local own = state.labels[unit];
     state.labels[unit] = numbers[goes[own] ? runners_up[unit] : own];
   }
-  const std::size_t p = state.centres.columns();
-  state.centres = Matrix(kept.size(), p, take_rows(state.centres.values(), kept, p));
+  state.centres = rows_of(state.centres, kept);
 }
 
 }  // namespace pairfuse

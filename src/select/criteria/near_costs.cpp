@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/buckets.hpp"
+#include "base/matrix_rows.hpp"
 #include "model/forms.hpp"
 #include "select/criteria/reassignment.hpp"
 
@@ -73,7 +74,6 @@ void Reassigner::for_quadratic_costs(const Labelling& state,
 
 void Reassigner::for_costs(const Labelling& state, const std::function<void(const Costs&)>& visit) const {
   if (model_.is_quadratic()) return for_quadratic_costs(state, visit);
-  const std::size_t p = model_.shape().p;
   // If every cluster is near, the units keep their order, in which a table is fastest.
   const bool takes_all = state.count() <= neighbours_;
   const std::size_t lists = takes_all ? 1 : state.count();
@@ -85,7 +85,7 @@ void Reassigner::for_costs(const Labelling& state, const std::function<void(cons
   for (Local list = 0; list < lists; ++list) {
     const std::span<const Local> listed = members[list];
     const std::span<const Local> clusters(&near[list * width], width);
-    const Matrix centres(clusters.size(), p, take_rows(state.centres.values(), clusters, p));
+    const Matrix centres = rows_of(state.centres, clusters);
     for (std::size_t first = 0; first < listed.size(); first += kTableUnits) {
       const std::span<const Local> part = listed.subspan(first, std::min(kTableUnits, listed.size() - first));
       Matrix table = model_.loss_table({part.begin(), part.end()}, centres, state.shared);

@@ -45,8 +45,6 @@ class Information {
   /// That of the own moves of a part's terms, p × p.
   [[nodiscard]] Matrix own_covariance(std::size_t part) const;
   [[nodiscard]] const Matrix& shared_covariance() const { return schur_inverse_; }
-  /// w for an estimate of a part.
-  [[nodiscard]] const double* shared_weights(std::size_t estimate) const { return shared_weights_[estimate]; }
   /// For a form that is not dense, one over entry k of the diagonal part of H.
   [[nodiscard]] double inverse_diagonal(std::size_t part, std::size_t k) const {
     return inverses_[part][shape_.curvature == Curvature::isotropic ? 0 : k];
@@ -62,7 +60,7 @@ class Information {
   Matrix follows_;   // Per part, the q rows of K'.
   Matrix schur_inverse_;
   std::vector<double> own_variances_;
-  Matrix shared_weights_;
+  Matrix shared_weights_;  // w for each estimate of a part.
 };
 
 }  // namespace pairfuse

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/matrix_rows.hpp"
+
 namespace pairfuse::mixture {
 namespace {
 
@@ -23,8 +25,7 @@ Scatter::Scatter(const Data& data, const Units& units, const Assignment& assignm
     : comm_(data.comm),
       information_(assignment.information),
       block_(block),
-      scores_(listed.size(), data.dimensions.width,
-              take_rows(assignment.scores.values(), listed, data.dimensions.width)),
+      scores_(rows_of(assignment.scores, listed)),
       weights_(take_rows(units.weights, listed)),
       total_(comm_.sum(std::reduce(weights_.begin(), weights_.end()))) {
   for (double& weight : weights_) weight /= total_;

@@ -26,7 +26,8 @@ std::vector<double> levels_to_try(const Blocks& blocks, const MergeTree& tree, d
   const auto cuts = [&](double level) {
     return std::pair(tree.count_at(level), blocks.is_chain ? 0 : tree.count_at(level / 2));
   };
-  levels.erase(std::ranges::unique(levels, {}, cuts).begin(), levels.end());
+  const auto is_same_cut = [&](double a, double b) { return cuts(a) == cuts(b); };
+  levels.erase(std::unique(levels.begin(), levels.end(), is_same_cut), levels.end());
   return levels;
 }
 

@@ -3,13 +3,13 @@
 #include <limits>
 
 #include "base/buckets.hpp"
+#include "base/matrix_rows.hpp"
 #include "base/random.hpp"
 
 namespace pairfuse {
 
 double cross_validated(const Cloud& cloud, const EllipseFit& fit) {
   constexpr std::size_t kFolds = 5;
-  const std::size_t p = cloud.points.columns();
   double deviance = -2 * cloud.log_jacobian;
   for (std::size_t fold = 0; fold < kFolds; ++fold) {
     std::vector<Local> kept;
@@ -17,7 +17,7 @@ double cross_validated(const Cloud& cloud, const EllipseFit& fit) {
     for (Local point = 0; point < cloud.size(); ++point)
       (scramble(point) % kFolds == fold ? held_out : kept).push_back(point);
     Cloud training = cloud;
-    training.points = Matrix(kept.size(), p, take_rows(cloud.points.values(), kept, p));
+    training.points = rows_of(cloud.points, kept);
     training.inflations = take_rows(cloud.inflations, kept);
     const std::optional<EllipseFit> trained =
         kept.empty() ? std::nullopt

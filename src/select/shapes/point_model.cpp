@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/buckets.hpp"
+#include "base/matrix_rows.hpp"
 #include "pairfuse/error.hpp"
 
 namespace pairfuse {
@@ -12,10 +13,6 @@ namespace {
 Matrix as_column(std::vector<double> values) {
   const std::size_t rows = values.size();
   return {rows, 1, std::move(values)};
-}
-
-Matrix rows_of(const Matrix& matrix, const std::vector<Local>& rows) {
-  return {rows.size(), matrix.columns(), take_rows(matrix.values(), rows, matrix.columns())};
 }
 
 void require(bool holds) {

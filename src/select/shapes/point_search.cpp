@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "base/buckets.hpp"
+#include "base/matrix_rows.hpp"
 #include "select/selection_problem.hpp"
 #include "select/shapes/cross_validation.hpp"
 #include "select/shapes/families.hpp"
@@ -253,7 +253,7 @@ class PointSearch {
     const std::size_t wanted = std::min(std::max(kFewest, kPerCluster * clusters), sample_.size());
     std::vector<std::size_t> rows(wanted);
     for (std::size_t k = 0; k < wanted; ++k) rows[k] = k * sample_.size() / wanted;
-    return {wanted, values_.columns(), take_rows(values_.values(), rows, values_.columns())};
+    return rows_of(values_, rows);
   }
 
   const PointSample& sample_;
