@@ -48,7 +48,7 @@ def test_a_kill_after_any_rename_leaves_the_old_results_or_the_new(fit, points, 
         assert left in (old, new)
         are_new.append(left == new)
         # The next run turns the links into files, even if it goes no further.
-        assert "no column is named 'missing'" in fit(points, "--columns missing", out=out, status=2).stderr
+        assert "no column is named 'missing'" in fit(points, "--columns missing --force", out=out, status=2).stderr
         assert readable(out) == left
         assert {path.name for path in out.iterdir() if not path.is_symlink()} == set(left)
         assert not any(path.is_symlink() for path in out.iterdir())
