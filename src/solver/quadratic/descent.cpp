@@ -196,8 +196,9 @@ void Descent<Real>::adapt_kappa() {
   const double factor =
       std::clamp(std::pow(pace.dual_weight * displacement.dual / displacement.primal, response),
                  1 / kLargestChange, kLargestChange);
-  const double kappa =
-      std::clamp(kappa_ * factor, level_.scales.least_kappa, first_kappa_ + pace.kappa_per_sweep * sweeps);
+  // A floor that is being raised can pass the ceiling, which then holds.
+  const double ceiling = first_kappa_ + pace.kappa_per_sweep * sweeps;
+  const double kappa = std::min(std::max(kappa_ * factor, level_.scales.least_kappa), ceiling);
   level_.scale_steps(kappa / kappa_);
   kappa_ = kappa;
 }
