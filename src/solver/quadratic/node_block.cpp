@@ -53,7 +53,8 @@ void NodeBlock<Real>::set_linear(const Quadratic& quadratic) {
   stiffness_.resize(padded, 0);
   const std::size_t rows = shape_.curvature == Curvature::rank_one ? 2 : shape_.p;
   solver_.resize(shape_.curvature == Curvature::isotropic ? padded : padded * rows * stride, 0);
-  follow_.resize(padded * shape_.q * stride, 0);
+  // Without shared terms, the places within a block are still computed, and must lie in an array.
+  follow_.resize(std::max(padded * shape_.q * stride, kBlock), 0);
   hessian_.resize(padded, 0);
   with_size(shape_.p, [&](auto p) {
     for (std::size_t node = 0; node < count_; ++node) {
