@@ -40,14 +40,14 @@ void Regression::sum_correlated_products(std::size_t unit, std::size_t place, do
   // lack a solution. The unit's equations then fade into those of independence.
   double trust = 1;
   if (fades_ && count > 1) {
-    const auto [least, most] = std::minmax_element(&variance_[place], &variance_[place] + count);
+    const auto [least, most] = std::minmax_element(&variance_[place], variance_.data() + place + count);
     trust =
         std::min(1.0, traits().widest_safe_ratio * (*least + kLeastCurvature) / (*most + kLeastCurvature));
     // Nor need they have one far from the data, where the residuals sum to many times the variances.
     constexpr double kLargestSafeResidual = 30;
-    const double excess = std::abs(std::reduce(&residual_[place], &residual_[place] + count));
-    const double safe =
-        kLargestSafeResidual * std::reduce(&variance_[place], &variance_[place] + count, kLeastCurvature);
+    const double excess = std::abs(std::reduce(residual_.data() + place, residual_.data() + place + count));
+    const double safe = kLargestSafeResidual * std::reduce(variance_.data() + place,
+                                                           variance_.data() + place + count, kLeastCurvature);
     if (!is_quadratic() && excess > safe) trust = std::min(trust, safe / excess);
   }
   correlation_.sum_products(times(unit), trust, standardised_.data(), p + q, products);

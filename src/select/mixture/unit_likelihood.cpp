@@ -147,7 +147,7 @@ void UnitLikelihood::set_latents(std::size_t pair, const double* latent, std::si
 }
 
 void UnitLikelihood::place(std::size_t pair, std::size_t evaluation, std::size_t count) {
-  combine_rows(&node_effects_[evaluation * rank_], count, {directions_.data(), rank_, rows_.count},
+  combine_rows(node_effects_.data() + evaluation * rank_, count, {directions_.data(), rank_, rows_.count},
                &centres_[pair * rows_.count], &batch_.eta[evaluation * rows_.count]);
 }
 
@@ -181,7 +181,7 @@ void UnitLikelihood::find_axes(std::size_t pair, std::size_t evaluation, const d
                                const SkewedStudent::Value& first, double* slope) {
   const std::size_t count = rows_.count;
   const auto gain = [&](std::size_t j) { return j < flat_ ? flat_at(evaluation, j).slope : 1; };
-  double* weighted = &work_[2 * latents_];
+  double* weighted = work_.data() + 2 * latents_;
   double* factor = &axes_[pair * latents_ * latents_];
   for (std::size_t j = 0; j < rank_; ++j) {
     slope[j] = gain(j) * long_dot(direction(j), &batch_.slopes[evaluation * count], count) - mode[j];
@@ -217,7 +217,7 @@ double UnitLikelihood::solve_for_latents(std::size_t pair, const double* slope, 
 
 /// The share of a Newton step in u over which the curvature can be trusted.
 double UnitLikelihood::safe_share_of(const double* step, std::size_t evaluation) {
-  double* effects = &work_[2 * latents_];
+  double* effects = work_.data() + 2 * latents_;
   double* move = effects + latents_;
   double share = 1;
   copy_row(effects, step, rank_);

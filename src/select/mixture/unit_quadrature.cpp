@@ -117,7 +117,7 @@ void UnitLikelihood::weigh_nodes() {
   }
   exponentiate(node_weights_.data(), batch_.size);
   for (const std::size_t pair : active_) {
-    double* weights = &node_weights_[pairs_[pair].evaluation + 1];
+    double* weights = node_weights_.data() + pairs_[pair].evaluation + 1;
     double correction = 1;
     for (const Block& block : blocks_of(pair)) {
       const double sum =

@@ -29,7 +29,7 @@ void UnitLikelihood::add_node_to_means(std::size_t node, std::size_t middle) {
 void UnitLikelihood::find_means(std::size_t pair, const double* mode) {
   const std::size_t middle = pairs_[pair].evaluation;
   const std::size_t nodes = nodes_of(pair);
-  const double* at_mode = &node_effects_[middle * rank_];
+  const double* at_mode = node_effects_.data() + middle * rank_;
   means_.scalars = batch_.scalars[middle];
   means_.prior = node_priors_[middle];
   means_.shift_covariance = means_.by_flatness = 0;
@@ -43,7 +43,7 @@ void UnitLikelihood::find_means(std::size_t pair, const double* mode) {
   std::size_t first = middle + 1;
   for (const Block& block : blocks_of(pair)) {
     const std::vector<Node>& outer = block.rule->outer;
-    const double* weights = &node_weights_[first];
+    const double* weights = node_weights_.data() + first;
     std::array<double, kJointAxes> places{};
     for (std::size_t k = 0; k < outer.size(); ++k) {
       add_scaled(places.data(), weights[k], outer[k].place.data(), kJointAxes);
@@ -57,7 +57,7 @@ void UnitLikelihood::find_means(std::size_t pair, const double* mode) {
       means_.shift_covariance += weights[k] * (outer[k].place[0] - places[0]) * axis(pair, rank_)[rank_] *
                                  (batch_.scalars[first + k].shift_slope - batch_.scalars[middle].shift_slope);
     for (std::size_t j = 0; j < rank_; ++j) {
-      const double* effects = &node_effects_[first * rank_ + j];
+      const double* effects = node_effects_.data() + first * rank_ + j;
       double* factors = &node_factors_[(1 + j) * nodes];
       double change = 0;
       for (std::size_t k = 0; k < outer.size(); ++k) change += weights[k] * (effects[k * rank_] - at_mode[j]);
