@@ -60,8 +60,10 @@ Loadings first_loadings(const Data& data, const Units& units, const Fitted& fitt
   Scatter scatter(data, units, fitted.assignment);
   Loadings loadings = Loadings::Zero(old.rows(), static_cast<Eigen::Index>(terms.rank));
   if (terms.effects != Effects::factors) {
-    for (Eigen::Index a = 0; a < loadings.cols(); ++a)
-      loadings(a, a) = old.row(a).norm() > 0 ? old.row(a).norm() : excess(scatter.along_coefficient(a))[a];
+    for (Eigen::Index a = 0; a < loadings.cols(); ++a) {
+      const double deviation = old.cols() > 0 ? old.row(a).norm() : 0;
+      loadings(a, a) = deviation > 0 ? deviation : excess(scatter.along_coefficient(a))[a];
+    }
     return loadings;
   }
   const Eigen::Index kept = std::min(old.cols(), loadings.cols());
