@@ -29,7 +29,10 @@ constexpr std::int64_t kSteeredSweeps = 600;
 /// apart faster than their duals grow, and `StepScales` raises their steps.
 constexpr double kDivergingSlack = 0.03;
 constexpr std::int64_t kDivergingSweeps = 300;
-/// After this many, it raises them in any case.
+/// The same holds at once if F − F₀ has grown to this many times its least value at this λ, and beyond that
+/// of one cluster.
+constexpr double kDivergingGrowth = 3;
+/// After this many sweeps, it raises them in any case.
 constexpr std::int64_t kMostUnraisedSweeps = 1000;
 /// Closing jumps of this share of what the tolerance allows costs next to nothing, and rounding alone may
 /// have opened them.
@@ -107,7 +110,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   const double kappa =
       keeps_duals ? kappa_ : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
   next_cluster_move_ = 2 * kWholeRound;
-  gap_at_cluster_move_ = std::numeric_limits<double>::infinity();
+  least_scale_ = gap_at_cluster_move_ = std::numeric_limits<double>::infinity();
   const double last_lambda = std::exchange(lambda_, lambda);
   with_state([&](auto& state) {
     auto& level = state.level;
@@ -170,8 +173,10 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
     gap_ = state.descent->attainable_gap();
     // After an exact step, what the measures show is rounding along flat directions.
     if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
+    least_scale_ = std::min(least_scale_, scale);
     const bool diverges =
-        sweeps() > kDivergingSweeps && residuals_.edges.fused_slack > kDivergingSlack * scale;
+        scale > std::max(kDivergingGrowth * least_scale_, fusion_.error_scale(fusion_.fused_objective)) ||
+        (sweeps() > kDivergingSweeps && residuals_.edges.fused_slack > kDivergingSlack * scale);
     if (diverges || sweeps() > kMostUnraisedSweeps) scales_.raise_flat_steps();
     const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
     state.level.scales.tie = kTieShare * std::sqrt(tolerance_ * scale / (fusion_.mean_curvature * nodes));

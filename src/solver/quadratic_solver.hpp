@@ -106,6 +106,7 @@ class QuadraticSolver {
   double early_kappa_ = 0;        // A floor under κ, which fades.
   double next_cluster_move_ = 0;  // In sweeps.
   double gap_at_cluster_move_ = 0;
+  double least_scale_ = 0;  // Of F − F₀ at this λ.
   bool has_stale_steps_ = false;
   bool is_loaded_ = false;
   // Single precision may have failed at one λ alone. The more often it has, the later it is tried again.
