@@ -51,8 +51,10 @@ void ProximalNewton::move_to(Point centre) {
 }
 
 void ProximalNewton::renew(std::span<const Local> nodes, const Point& last) {
-  if (nodes.size() == fusion_.model.units())
-    has_true_curvature_ = wants_true_curvature_ && fusion_.model.traits().overstates_curvature;
+  // The kind of curvature decides which steps follow, so all ranks change it together.
+  if (fusion_.model.traits().overstates_curvature &&
+      fusion_.comm().all(nodes.size() == fusion_.model.units()))
+    has_true_curvature_ = wants_true_curvature_;
   const Model& model = has_true_curvature_ ? fusion_.exact_model() : fusion_.model;
   nodes.size() == model.units() ? model.expand(centre_, model_)
                                 : model.expand_again(nodes, last, centre_, model_);
