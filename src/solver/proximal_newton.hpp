@@ -55,7 +55,7 @@ class ProximalNewton {
   bool shorten_whole_step(Point& target) const;
   /// Moves γ toward the target's, with the common move of β that goes with it.
   void step_shared(const Point& target, Point& base) const;
-  /// Renews the model of these units, whose centres have moved from `last`.
+  /// Collective. Renews the model of these units, whose centres have moved from `last`.
   void renew(std::span<const Local> nodes, const Point& last);
   void set_damping(std::size_t node, double damping);
 
