@@ -19,6 +19,8 @@ constexpr double kTrustRadii = 10;
 constexpr double kShortReach = 1;
 /// A cluster whose step is cut to less than this is where the model does not hold, and is drawn back.
 constexpr double kLeastKeptShare = 0.3;
+/// What a step leaves of the least damping, which would otherwise slow the last ones down.
+constexpr double kDampingFade = 0.9;
 /// Of the least scale: a shortfall that no tolerance could notice, and that may be rounding.
 constexpr double kUnnoticedShare = 1e-6;
 
@@ -212,6 +214,7 @@ bool ProximalNewton::shorten_whole_step(Point& target) const {
 bool ProximalNewton::step(Point& target, const Partition& clusters, double negligible) {
   const Communicator& comm = fusion_.comm();
   const Global total = fusion_.graph.nodes().total();
+  least_damping_ *= kDampingFade;
   // Nothing bounds how fast such a true curvature changes. Where its step fails, the safe model takes the
   // next.
   if (has_true_curvature_ && shorten_whole_step(target)) {

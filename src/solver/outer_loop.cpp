@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 
 #include "base/vectors.hpp"
@@ -33,6 +34,10 @@ constexpr double kPolishShare = 1.0 / 6;
 /// Taking up a failed check's polish unsettles the duals. It pays if the gap is this many times the estimate,
 /// for then it is not the duals that the gap waits for.
 constexpr double kAdoptionRatio = 3;
+/// A descent has diverged if F − F₀ is this many times what it is both for one cluster and at the cold start.
+constexpr double kDivergence = 1e3;
+/// The damping of Newton's steps at each new start, as a share of the curvature along the flattest direction.
+constexpr std::array kRestartDampings{0.01, 1.0};
 
 /// Near the units' own fits, but not where those are infinite or undetermined. Under a convex penalty a
 /// coefficient can be infinite only for a whole component, and such a one starts from its common fit, which
@@ -76,13 +81,11 @@ class OuterLoop : public Solver {
   Solution solve(double lambda) override {
     begin(lambda);
     CheckSchedule schedule = new_schedule();
-    bool has_started_again = false;
     while (true) {
       const double estimate = advance();
       if (!std::isfinite(estimate)) {
-        start_again();
-        if (!std::exchange(has_started_again, true)) continue;
-        return finish(inner_.candidate(0, scale()), Status::numerical_failure);
+        if (!start_again(schedule)) return finish(inner_.candidate(0, scale()), Status::numerical_failure);
+        continue;
       }
       const std::optional<Status> limit = monitor_.limit_reached(iterations_, estimate);
       const bool needs_digits = is_out_of_digits(schedule);
@@ -92,6 +95,10 @@ class OuterLoop : public Solver {
           inner_.candidate(kLeastPolish + kPolishShare * static_cast<double>(iterations_), scale());
       if (candidate.gap <= tolerance_) return finish(std::move(candidate), Status::converged);
       if (limit) return finish(std::move(candidate), *limit);
+      if (has_diverged(candidate)) {
+        if (!start_again(schedule)) return finish(inner_.candidate(0, scale()), Status::no_progress);
+        continue;
+      }
       schedule.failed(inner_.sweeps(), estimate, candidate.gap);
       inner_.adopt_candidate(candidate.gap > kAdoptionRatio * estimate);
       renews_all_ = true;
@@ -141,6 +148,7 @@ class OuterLoop : public Solver {
 
   void begin(double lambda) {
     iterations_ = monitor_.starting_iterations();
+    restarts_ = 0;
     const double last_lambda = std::exchange(lambda_, lambda);
     // At the same λ, it is the estimating equations that have changed, or a checkpoint that has been loaded.
     renews_all_ = lambda == last_lambda;
@@ -194,18 +202,32 @@ class OuterLoop : public Solver {
     model_error_ = 0;
   }
 
-  /// Nothing of an iterate that is not finite can be kept. A cold start in double precision may fare better.
-  void start_again() {
-    if (newton_) newton_->move_to(start());
+  [[nodiscard]] bool has_diverged(const Candidate& candidate) const {
+    const double excess = std::abs(candidate.objective - fusion_.own_objective) / kDivergence;
+    return !(excess <= fusion_.error_scale(fusion_.fused_objective)) &&
+           !(excess <= inner_.objective(start()) - fusion_.loss_constant - fusion_.own_objective);
+  }
+
+  /// Nothing of an iterate that has diverged can be kept. A cold start in double precision, with shorter
+  /// steps each time, fares better. False if the tries are used up.
+  bool start_again(CheckSchedule& schedule) {
+    const bool has_tries_left = restarts_ < kRestartDampings.size();
+    if (newton_) {
+      if (has_tries_left) newton_->set_least_damping(kRestartDampings[restarts_] * fusion_.flat_curvature);
+      newton_->move_to(start());
+    }
     inner_.reset(start());
     inner_.begin(lambda_, capacities());
+    schedule = new_schedule();
+    ++restarts_;
+    return has_tries_left;
   }
 
   void trace() {
     const auto [primal, dual] = inner_.changes();
-    monitor_.record(
-        iterations_,
-        {{"objective", inner_.objective()}, {"primal_residual", primal}, {"dual_residual", dual}});
+    monitor_.record(iterations_, {{"objective", inner_.objective(inner_.iterate())},
+                                  {"primal_residual", primal},
+                                  {"dual_residual", dual}});
   }
 
   Solution finish(Candidate candidate, Status status) {
@@ -226,8 +248,9 @@ class OuterLoop : public Solver {
   double lambda_ = 0;
   std::int64_t iterations_ = 0;
   std::int64_t first_round_ = kWholeRound;
-  double model_error_ = 0;   // What the inner residuals leave out.
-  bool renews_all_ = false;  // After a failed check, the model's estimated error is not trusted.
+  std::size_t restarts_ = 0;  // At this λ.
+  double model_error_ = 0;    // What the inner residuals leave out.
+  bool renews_all_ = false;   // After a failed check, the model's estimated error is not trusted.
 };
 
 }  // namespace

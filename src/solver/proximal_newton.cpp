@@ -64,7 +64,7 @@ void ProximalNewton::set_damping(std::size_t node, double damping) {
   if (damps_flat_units_ && model_.shape.curvature == Curvature::dense &&
       mean_diagonal(model_.curvature(node), model_.shape.p) < kFlatShare * fusion_.mean_curvature)
     damping = std::max(damping, kFlatDamping * fusion_.flat_curvature);
-  damping_[node] = damping;
+  damping_[node] = damping = std::max(damping, least_damping_);
   add_to_diagonal(model_.shape, model_.curvature(node), damping);
   add_scaled(model_.linear(node), damping, centre_.beta[node], model_.shape.p);
 }

@@ -30,6 +30,8 @@ class ProximalNewton {
   /// From their next renewal on, units with no curvature left keep a little damping, or not. It calms the
   /// waves in their clusters, but slows their drift.
   void damp_flat_units(bool damps) { damps_flat_units_ = damps; }
+  /// From their next renewal on, all units have at least this damping. It fades with each step.
+  void set_least_damping(double damping) { least_damping_ = damping; }
   /// From the next renewal of all units on, a loss that overstates its curvature is expanded with the true
   /// one, or not.
   void use_true_curvature(bool uses) { wants_true_curvature_ = uses; }
@@ -65,6 +67,7 @@ class ProximalNewton {
   Quadratic model_;
   std::vector<double> damping_;  // μ
   std::vector<double> errors_;   // Each unit's part of the last `model_error`.
+  double least_damping_ = 0;
   bool damps_flat_units_ = false;
   bool wants_true_curvature_ = false;
   bool has_true_curvature_ = false;  // The model is an expansion of `Fusion::exact_model`.

@@ -110,7 +110,7 @@ void QuadraticSolver::begin(double lambda, const Capacities& capacities) {
   const double kappa =
       keeps_duals ? kappa_ : std::pow(kColdKappa, 1 - kKappaMemory) * std::pow(kappa_, kKappaMemory);
   next_cluster_move_ = 2 * kWholeRound;
-  least_scale_ = gap_at_cluster_move_ = std::numeric_limits<double>::infinity();
+  least_excess_ = gap_at_cluster_move_ = std::numeric_limits<double>::infinity();
   const double last_lambda = std::exchange(lambda_, lambda);
   with_state([&](auto& state) {
     auto& level = state.level;
@@ -173,9 +173,9 @@ void QuadraticSolver::round(std::int64_t most_sweeps, const std::function<void(b
     gap_ = state.descent->attainable_gap();
     // After an exact step, what the measures show is rounding along flat directions.
     if (state.descent->is_solved() && !has_changed) gap_ = std::min(gap_, kSolvedShare * tolerance_ * scale);
-    least_scale_ = std::min(least_scale_, scale);
+    least_excess_ = std::min(least_excess_, scale);
     const bool diverges =
-        scale > std::max(kDivergingGrowth * least_scale_, fusion_.error_scale(fusion_.fused_objective)) ||
+        scale > std::max(kDivergingGrowth * least_excess_, fusion_.error_scale(fusion_.fused_objective)) ||
         (sweeps() > kDivergingSweeps && residuals_.edges.fused_slack > kDivergingSlack * scale);
     if (diverges || sweeps() > kMostUnraisedSweeps) scales_.raise_flat_steps();
     const auto nodes = static_cast<double>(fusion_.graph.nodes().total());
@@ -314,8 +314,10 @@ std::array<double, 2> QuadraticSolver::changes() {
           std::sqrt(squares[1] / (p * static_cast<double>(graph.nodes().total())))};
 }
 
-double QuadraticSolver::objective() const {
-  Point at = iterate();
+double QuadraticSolver::objective(const Point& point) const {
+  Point at(fusion_.graph.padded_nodes(), quadratic_.shape);
+  copy_row(at.beta[0], point.beta[0], fusion_.graph.owned() * at.beta.columns());
+  at.shared = point.shared;
   return with_state(
       [&](const auto& state) { return objective_at(fusion_, lambda_, at, state.level.dual.data()); });
 }

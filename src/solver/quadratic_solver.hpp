@@ -67,8 +67,8 @@ class QuadraticSolver {
   /// The root mean squares, since the last call, of the duals' changes over their steps, which is by how much
   /// the edges' constraints fail, and of the changes of β.
   std::array<double, 2> changes();
-  /// F at the iterate.
-  [[nodiscard]] double objective() const;
+  /// F at this point, under the present λ.
+  [[nodiscard]] double objective(const Point& point) const;
 
   /// After loading, the next `begin` goes on at the same λ.
   void transfer(StateArchive& archive, double lambda);
@@ -106,7 +106,7 @@ class QuadraticSolver {
   double early_kappa_ = 0;        // A floor under κ, which fades.
   double next_cluster_move_ = 0;  // In sweeps.
   double gap_at_cluster_move_ = 0;
-  double least_scale_ = 0;  // Of F − F₀ at this λ.
+  double least_excess_ = 0;  // The least F − F₀ at this λ.
   bool has_stale_steps_ = false;
   bool is_loaded_ = false;
   // Single precision may have failed at one λ alone. The more often it has, the later it is tried again.

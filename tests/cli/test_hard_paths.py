@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from convex_problems import solved
+from random_runs import draw
 from scipy import optimize, special
 
 
@@ -89,3 +90,9 @@ def test_raw_years_reach_the_optimum_on_a_graph_with_cycles(fit, tmp_path, penal
     scale = reference - result.summary["unpenalised_objective"]
     assert abs(problem.objective(found.beta, found.shared) - reference) <= 1e-5 * scale
     assert 1 < len(found.coefficients) < 40
+
+
+@pytest.mark.parametrize("seed", [1089, 1306, 1447, 1577, 2947])
+def test_a_descent_that_diverges_starts_again(fit, seed):
+    table, options = draw(seed)
+    assert fit(table, " ".join(options), "--select none --threads 1").summary["status"] == "converged"
