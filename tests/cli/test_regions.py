@@ -86,6 +86,15 @@ def test_a_break_is_sure_only_where_the_series_jumps(fit):
     assert "drifts rather than jumps at 1 of" in result.stdout
 
 
+@pytest.mark.parametrize(("length", "columns", "ranks"), [(1000, 1, 1), (5000, 1, 2), (3000, 3, 3)])
+def test_a_random_walk_is_one_segment_unless_it_jumps(fit, length, columns, ranks):
+    walk = pd.DataFrame(np.random.default_rng(2).normal(size=(length, columns)).cumsum(0)).add_prefix("y")
+    best = fit(walk, "--graph chain --path 3", ranks=ranks).table("candidates").query("chosen == 1").squeeze()
+    assert (best.clusters, best.model) == (1, "random walk")
+    walk.iloc[600:] += 200
+    assert "600" in fit(walk, "--graph chain --path 3", ranks=ranks).table("segments")["first"].astype(str).tolist()
+
+
 def test_steps_in_dependent_noise_are_not_called_drift(fit):
     truth = np.arange(12000) // 400
     series = 4 * (truth % 2) + serial(np.random.default_rng(23), 12000, 0.5) / np.sqrt(0.75)

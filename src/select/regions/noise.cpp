@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <cmath>
+#include <limits>
 
 #include "base/log_bins.hpp"
 #include "base/rows.hpp"
@@ -11,6 +12,8 @@
 
 namespace pairfuse {
 namespace {
+
+enum class Tails { normal, any };
 
 /// Takes the residuals, term by term, to innovations that are independent and alike.
 class NoiseFit {
@@ -31,7 +34,7 @@ class NoiseFit {
     noise_.deviance = residuals.rest;
   }
 
-  Noise run(double most_correlation) && {
+  Noise run(double most_correlation, Tails tails = Tails::any) && {
     if (!given_.local_variances.empty())
       for_each_value(
           [&](std::size_t node, auto, double& value) { value /= std::sqrt(given_.local_variances[node]); });
@@ -39,7 +42,7 @@ class NoiseFit {
     if (!problem_.model.is_quadratic()) centre();
     subtract_predictions(most_correlation);
     decorrelate_columns();
-    add_tails();
+    add_tails(tails);
     return std::move(noise_);
   }
 
@@ -170,7 +173,7 @@ class NoiseFit {
         factors.matrixL().solve(Eigen::MatrixXd::Identity(p, p)).transpose();
   }
 
-  void add_tails() {
+  void add_tails(Tails tails) {
     using Bins = LogBins<3, 64>;
     std::vector<TailSums> bins(Bins::kCount);
     std::vector<double> by_values(p_ + 1);
@@ -204,7 +207,7 @@ class NoiseFit {
     noise_.deviance += fit_tails(
         bins, by_values,
         problem_.variance / noise_.mean(&ColumnNoise::constant) / noise_.mean(&ColumnNoise::innovation),
-        cost_, noise_);
+        tails == Tails::any ? cost_ : std::numeric_limits<double>::infinity(), noise_);
     for (std::size_t node = 0; noise_.has_tails() && node < nodes_; ++node) {
       const auto [squares, count] = sums_of(node);
       noise_.weights.push_back((noise_.freedom + static_cast<double>(count)) /
@@ -239,6 +242,23 @@ class NoiseFit {
   Noise noise_;
 };
 
+/// A whole series as one random walk, if it can be one. Its steps are normal, or a jump would pass for an
+/// outlier among them.
+std::optional<Noise> fit_random_walk(const NoiseProblem& problem, const Residuals& residuals, double cost) {
+  if (!problem.regions.is_chain || problem.count > 1) return std::nullopt;
+  const double units = problem.regions.units();
+  const std::vector<double> no_weights;
+  const NoiseProblem unweighted{problem.regions, problem.predecessors, problem.labels,
+                                problem.count,   no_weights,           problem.local_variances};
+  Noise walk = NoiseFit(unweighted, residuals, cost).run(1 - 1 / units, Tails::normal);
+  // The variance of m values of a walk is about m/6 times that of a step, and over m times in one walk of
+  // 500. A series that spreads further has a trend or a break.
+  if (std::ranges::min(walk.columns, {}, &ColumnNoise::innovation).innovation * units < 1)
+    return std::nullopt;
+  walk.is_random_walk = true;
+  return walk;
+}
+
 }  // namespace
 
 bool Noise::is_like(const Noise& other) const {
@@ -263,6 +283,7 @@ double Noise::mean(double ColumnNoise::*field) const {
 
 std::string Noise::describe() const {
   std::string words = is_dependent() ? "dependent neighbours" : "independent noise";
+  if (is_random_walk) words = "random walk";
   if (has_trend()) words += " + trend";
   if (has_unit_effect()) words += " + unit effects";
   if (whitener.rows() > 0) words += " + correlated columns";
@@ -275,17 +296,24 @@ Noise fit_noise(const NoiseProblem& problem, Residuals residuals) {
   constexpr double kMostCorrelationAroundTrend = 0.5;
   const double units = problem.regions.units();
   const double cost = std::log(units);
-  // A trend costs as much as a break, so that the likelihood alone decides between a line and a step.
-  const double trend_cost = problem.regions.rules.per_region;
-  std::optional<Trend> trend = fit_trend(problem, residuals, trend_cost);
+  // A trend or a walk costs as much as a break, so that the likelihood alone decides between them and a step.
+  const double break_cost = problem.regions.rules.per_region;
+  std::optional<Trend> trend = fit_trend(problem, residuals, break_cost);
+  std::optional<Noise> walk = fit_random_walk(problem, residuals, cost);
   // Noise that remembers more than about √n units cannot be told from a change of level.
   const double most_correlation = std::max(1 - 1 / std::sqrt(units), kMostCorrelationAroundTrend);
-  Noise level = NoiseFit(problem, std::move(residuals), cost).run(most_correlation);
-  if (!trend) return level;
-  Noise sloped = NoiseFit(problem, std::move(trend->residuals), cost).run(kMostCorrelationAroundTrend);
-  sloped.trend = std::move(trend->slopes);
-  sloped.deviance += trend_cost;
-  return std::move(sloped.deviance < level.deviance ? sloped : level);
+  Noise best = NoiseFit(problem, std::move(residuals), cost).run(most_correlation);
+  const auto offer = [&](Noise noise) {
+    noise.deviance += break_cost;
+    if (noise.deviance < best.deviance) best = std::move(noise);
+  };
+  if (walk) offer(std::move(*walk));
+  if (trend) {
+    Noise sloped = NoiseFit(problem, std::move(trend->residuals), cost).run(kMostCorrelationAroundTrend);
+    sloped.trend = std::move(trend->slopes);
+    offer(std::move(sloped));
+  }
+  return best;
 }
 
 }  // namespace pairfuse

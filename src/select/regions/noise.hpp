@@ -51,6 +51,7 @@ struct Noise {
   double scale = 1;             ///< Its squared scale, in units of the variances.
   std::vector<double> weights;  ///< Per node, lower in the tails; empty for the normal.
   std::vector<float> squares;   ///< Per node, the mean square of its innovations.
+  bool is_random_walk = false;  ///< The correlations may then be as near to 1 as the series is long.
   double deviance = 0;          ///< −2 log L, with the cost of the parameters above.
 };
 
