@@ -176,6 +176,12 @@ def test_overdispersed_proportions_are_not_groups(fit):
     assert (chosen(result).clusters, chosen(result).model) == (1, "overdispersion")
 
 
+@pytest.mark.parametrize("model", ["gaussian", "poisson"])
+def test_chance_gaps_among_a_dozen_units_are_seldom_groups(fit, model):
+    tables = (panel(model, ONE, units=12, levels=1, slopes=0.5, seed=seed) for seed in range(20))
+    assert sum(chosen(fit(table, PANEL, model)).clusters > 1 for table in tables) <= 2
+
+
 def test_the_criterion_of_a_continuum_is_that_of_a_mixed_model(fit):
     table = panel("gaussian", ONE, levels=1, slopes=0.7)
     mixed = smf.mixedlm("y ~ x", table, groups="unit", re_formula="~x").fit(reml=False)
@@ -208,7 +214,7 @@ def test_centres_that_are_known_closely_cost_the_logarithm_of_their_spread(fit):
     table = panel("gaussian", [(0, 0), (40, 0), (0, 20)], units=30, seed=1)
     lines = smf.ols("y ~ 0 + C(group) + C(group):x", table).fit()
     extra = cost_of_centres(table, lines.params.to_numpy().reshape(2, 3).T, [1 / 3] * 3, np.mean(lines.resid**2))
-    bic = -2 * lines.llf + 60 * np.log(3) + 9 * np.log(30)
+    bic = -2 * lines.llf + 60 * np.log(3) + 9 * np.log(30) + 2 * 2 * np.log(100 / 30)
     best = chosen(fit(table, PANEL, "gaussian", ranks=2))
     assert best.model == "plain" and extra > 25
     assert best.criterion == pytest.approx(bic + extra, abs=0.02)

@@ -47,6 +47,15 @@ Eigen::VectorXd variance_ratios(const Data& data, const Parameters& at, const In
   return Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(gram, Eigen::EigenvaluesOnly).eigenvalues();
 }
 
+/// What each further component pays among few units. Two groups need only one parameter more than a spread
+/// of the same variance, and log m is then too little to keep chance gaps from winning. The constants hold
+/// false groups to about one run in ten, in simulations of 10 to 50 units with random intercepts and slopes.
+double small_sample_cost(double units) {
+  constexpr double kEnoughUnits = 100;
+  constexpr double kFactor = 2;
+  return kFactor * std::log(std::max(1.0, kEnoughUnits / units));
+}
+
 }  // namespace
 
 double parameter_cost(double units) {
@@ -76,6 +85,7 @@ double count_parameters(const Data& data, const Parameters& parameters) {
 double penalty(const Data& data, const Parameters& at, const Information& information, double cost) {
   double sum = cost * count_parameters(data, at);
   if (cost == 0 || at.components() == 1) return sum;
+  sum += static_cast<double>(at.components() - 1) * small_sample_cost(information.size(information.all()));
   for (const double ratio : variance_ratios(data, at, information)) {
     for (std::size_t k = 0; k < at.components(); ++k)
       sum += std::log(std::max(1.0, share_of(information, k) * ratio));
