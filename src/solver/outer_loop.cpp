@@ -84,8 +84,10 @@ class OuterLoop : public Solver {
     while (true) {
       const double estimate = advance();
       if (!std::isfinite(estimate)) {
-        if (!start_again(schedule)) return finish(inner_.candidate(0, scale()), Status::numerical_failure);
-        continue;
+        const bool gives_up = !may_start_again();
+        start_again(schedule);
+        if (!gives_up) continue;
+        return finish(inner_.candidate(0, scale()), Status::numerical_failure);
       }
       const std::optional<Status> limit = monitor_.limit_reached(iterations_, estimate);
       const bool needs_digits = is_out_of_digits(schedule);
@@ -95,8 +97,8 @@ class OuterLoop : public Solver {
           inner_.candidate(kLeastPolish + kPolishShare * static_cast<double>(iterations_), scale());
       if (candidate.gap <= tolerance_) return finish(std::move(candidate), Status::converged);
       if (limit) return finish(std::move(candidate), *limit);
-      if (has_diverged(candidate)) {
-        if (!start_again(schedule)) return finish(inner_.candidate(0, scale()), Status::no_progress);
+      if (may_start_again() && has_diverged(candidate)) {
+        start_again(schedule);
         continue;
       }
       schedule.failed(inner_.sweeps(), estimate, candidate.gap);
@@ -208,19 +210,19 @@ class OuterLoop : public Solver {
            !(excess <= inner_.objective(start()) - fusion_.loss_constant - fusion_.own_objective);
   }
 
+  [[nodiscard]] bool may_start_again() const { return restarts_ < kRestartDampings.size(); }
+
   /// Nothing of an iterate that has diverged can be kept. A cold start in double precision, with shorter
-  /// steps each time, fares better. False if the tries are used up.
-  bool start_again(CheckSchedule& schedule) {
-    const bool has_tries_left = restarts_ < kRestartDampings.size();
+  /// steps each time, fares better.
+  void start_again(CheckSchedule& schedule) {
     if (newton_) {
-      if (has_tries_left) newton_->set_least_damping(kRestartDampings[restarts_] * fusion_.flat_curvature);
+      if (may_start_again()) newton_->set_least_damping(kRestartDampings[restarts_] * fusion_.flat_curvature);
       newton_->move_to(start());
     }
+    ++restarts_;
     inner_.reset(start());
     inner_.begin(lambda_, capacities());
     schedule = new_schedule();
-    ++restarts_;
-    return has_tries_left;
   }
 
   void trace() {
