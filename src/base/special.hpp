@@ -3,6 +3,9 @@
 /// Special functions. Unlike those of the C library, they write no global.
 namespace pairfuse {
 
+/// The deviance that a uniform value gains under its own distribution, over the normal one: log(πe / 6).
+inline constexpr double kUniformGain = 0.353;
+
 double log_gamma(double x);
 double digamma(double x);
 

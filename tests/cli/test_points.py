@@ -80,6 +80,17 @@ def test_a_cloud_without_groups_is_one_cluster(fit, cloud):
     assert fit(frame(CLOUDS[cloud](random.normal(size=(600, 3)), random))).summary["selected"]["clusters"] == 1
 
 
+@pytest.mark.parametrize(("points", "columns"), [(400, 1), (100, 1), (100, 2)])
+def test_even_points_in_few_columns_are_seldom_split(fit, points, columns):
+    clouds = (frame(np.random.default_rng(seed).random((points, columns))) for seed in range(20))
+    assert sum(fit(cloud, "--path 3").summary["selected"]["clusters"] > 1 for cloud in clouds) <= 2
+
+
+def test_even_columns_of_noise_do_not_hide_groups(fit):
+    random, truth = np.random.default_rng(0), np.arange(300) % 2
+    assert_finds(fit(frame(np.c_[random.normal(8 * truth), 4 * random.random((300, 4))])), truth)
+
+
 def test_groups_in_two_of_many_columns_in_other_units(fit):
     values, truth = blobs(centres=2 * CENTRES)
     noise = np.random.default_rng(1).normal(0, np.geomspace(1, 1e3, 50), (len(truth), 50))

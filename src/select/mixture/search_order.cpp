@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/special.hpp"
 #include "select/mixture/moves.hpp"
 #include "select/mixture/search.hpp"
 
@@ -17,8 +18,6 @@ constexpr std::size_t kSmallMixture = 8;
 /// merging.
 constexpr double kNear = 0.125;
 constexpr double kHopeful = 0.5;
-/// What a uniform effect gains on a normal one, per unit that is measured exactly: log(πe / 6).
-constexpr double kFlatGain = 0.353;
 /// No change of terms makes up for a merge that loses more than this for each unit of two average components.
 constexpr double kMostRegained = 0.5;
 
@@ -102,7 +101,7 @@ bool Search::try_flat_effects() {
   for (const auto& [size, model] : by_size_) {
     if (size >= leader->count()) break;
     const Terms& terms = model.parameters.terms();
-    const double most_gain = kFlatGain * units_.total * static_cast<double>(terms.rank - terms.flat);
+    const double most_gain = kUniformGain * units_.total * static_cast<double>(terms.rank - terms.flat);
     if (model.criterion - most_gain > leader->criterion ||
         std::exchange(tried_flat_[size], model.criterion) == model.criterion)
       continue;

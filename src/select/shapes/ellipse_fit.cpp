@@ -41,15 +41,6 @@ class Em {
       if (label != kNoLocal) members_.push_back({label, 1, 0});
     }
     starts_.push_back(members_.size());
-    for (std::size_t k = 0; k < p_; ++k) {
-      double low = cloud.points[0][k];
-      double high = low;
-      for (std::size_t point = 0; point < cloud.size(); ++point) {
-        low = std::min(low, cloud.points[point][k]);
-        high = std::max(high, cloud.points[point][k]);
-      }
-      volume_ *= std::max(high - low, std::sqrt(12 * cloud.floors[k]));
-    }
   }
 
   std::optional<EllipseFit> run(double to_beat) && {
@@ -253,7 +244,7 @@ class Em {
 
   const Cloud& cloud_;
   std::size_t p_;
-  double volume_ = 1;
+  double volume_ = cloud_.box_volume();
   EllipseFit fit_;
   double bic_ = 0;
   bool has_tried_background_ = false;
@@ -264,6 +255,15 @@ class Em {
 };
 
 }  // namespace
+
+double Cloud::box_volume() const {
+  double volume = 1;
+  for (std::size_t k = 0; k < points.columns(); ++k) {
+    const auto [low, high] = std::ranges::minmax(observed_column(points, k));
+    volume *= std::max(high - low, std::sqrt(12 * floors[k]));
+  }
+  return volume;
+}
 
 std::optional<EllipseFit> fit_ellipses(const Cloud& cloud, const std::vector<Local>& labels,
                                        std::size_t count, double to_beat) {

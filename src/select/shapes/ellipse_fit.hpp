@@ -16,6 +16,8 @@ struct Cloud {
   [[nodiscard]] bool has_room_for(std::size_t clusters) const {
     return clusters == 1 || clusters * least_size() <= size();
   }
+  /// Of the least box that holds the points.
+  [[nodiscard]] double box_volume() const;
   /// What so many parameters cost. As in Hurvich and Tsai's correction, it grows as they use up the values.
   [[nodiscard]] double cost_of(double parameters) const {
     const auto values = static_cast<double>(points.values().size());

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/matrix_rows.hpp"
+#include "base/special.hpp"
 #include "select/selection_problem.hpp"
 #include "select/shapes/cross_validation.hpp"
 #include "select/shapes/families.hpp"
@@ -30,6 +31,10 @@ constexpr double kCutSharePenalty = 50;
 /// about as much as kShapePenalty.
 constexpr double kNormalisedCutPenalty = 0.5;
 constexpr double kSlightCut = 0.002;
+/// A box keeps the gain of its form along this many axes only. With more, even columns of noise would
+/// outweigh groups in another column, and two normal groups among a few dozen points would pass for an even
+/// spread.
+constexpr double kEvenAxes = 0.5;
 /// k-means finds a few clusters from random centres; more are left to the tree.
 constexpr std::size_t kMostRandomCentres = 30;
 
@@ -118,6 +123,18 @@ class PointSearch {
     }
     add_mixtures(families, std::nullopt);
     if (is_penalised() || candidates_.empty()) add_valley_cuts(plain.cloud());
+    if (is_penalised()) add_even_spread(plain.cloud());
+  }
+
+  /// One cluster that is uniform on a box, which two normal ones would fit better than one.
+  void add_even_spread(const Cloud& cloud) {
+    const auto p = static_cast<double>(cloud.points.columns());
+    // The range of n points is expected to be (n − 1) / (n + 1) of the side.
+    const double log_volume = std::log(cloud.box_volume()) + p * std::log1p(2 / std::max(count_ - 1, 1.0));
+    add_shapes(scaling(), std::vector<Local>(sample_.size()),
+               count_ * (2 * log_volume + kUniformGain * (p - kEvenAxes)) - 2 * cloud.log_jacobian +
+                   cloud.cost_of(2 * p));
+    candidates_.back().scored.model = "even spread";
   }
 
   void explore(EllipseSearch& search) const {
