@@ -138,6 +138,7 @@ Matrix design_matrix(const Frame& frame, const Terms& terms, const std::vector<s
       plain.emplace_back(first, frame.numbers(*column++).data());
     } else {
       std::vector<std::vector<double>> values;
+      values.reserve(term.parts.size());
       for (const Covariate& part : term.parts) values.push_back(part.values(frame, *column++));
       term.expand(values, matrix, first);
     }

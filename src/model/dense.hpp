@@ -31,7 +31,7 @@ void invert(const double* matrix, std::integral_constant<std::size_t, kSize> /*s
     swept[k * kSize + k] = damped(swept[k * kSize + k], kDamping, shift);
 #pragma GCC unroll 4
   for (std::size_t k = 0; k < kSize; ++k) {
-    if (!(swept[k * kSize + k] > 0)) return invert(matrix, std::size_t{kSize}, shift, inverse);
+    if (!(swept[k * kSize + k] > 0)) return invert(matrix, kSize, shift, inverse);
     const double scale = 1 / swept[k * kSize + k];
     swept[k * kSize + k] = 1;
     for (std::size_t column = 0; column < kSize; ++column) swept[k * kSize + column] *= scale;

@@ -16,7 +16,7 @@ struct Watch {
 };
 
 /// The last is in force. There are several if a fit's callback starts another fit.
-thread_local std::deque<Watch> watches;
+thread_local std::deque<Watch> watches;  // NOLINT(bugprone-throwing-static-initialization)
 
 bool is_stop_requested() {
   Watch& watch = watches.back();

@@ -31,7 +31,7 @@ inline Matrix collect(const Communicator& comm, const Matrix& spread, const std:
 /// Collective. The same for one value of any type per row, which its owner gives as `value_of(local row)`.
 template <class ValueOf>
 auto look_up(const Communicator& comm, const Ownership& owners, const std::vector<Global>& rows,
-             ValueOf value_of) {
+             const ValueOf& value_of) {
   std::vector<Global> distinct = rows;
   std::ranges::sort(distinct);
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());

@@ -13,6 +13,7 @@ namespace {
 template <class Value>
 std::vector<double> per_fit(const Result& result, Value value) {
   std::vector<double> values;
+  values.reserve(result.fits.size());
   for (const Fit& fit : result.fits) values.push_back(static_cast<double>(std::invoke(value, fit)));
   return values;
 }
@@ -107,6 +108,7 @@ std::string coefficient_paths(const Digest& digest) {
   for (std::size_t k = 0; k < paths.terms.size(); ++k) {
     // A path that runs far beyond the finite estimates, toward infinity, is left to end at the frame.
     std::vector<double> values;
+    values.reserve(paths.units.size());
     for (const std::size_t unit : paths.units)
       values.push_back(result.sample.estimates[unit][paths.terms[k]]);
     const Axis finite = Axis::linear("", values);
@@ -122,6 +124,7 @@ std::string coefficient_paths(const Digest& digest) {
                                paths.terms.size() < 3 ? kHalfPage : Size{kThirdOfPage, 260});
     for (std::size_t unit = paths.units.size(); unit-- > 0;) {
       std::vector<Spot> spots;
+      spots.reserve(paths.lambdas.size());
       for (std::size_t fit = 0; fit < paths.lambdas.size(); ++fit)
         spots.push_back({paths.lambdas[fit], paths.estimates[fit][unit][k]});
       plot.line(spots, colour(digest.positions[paths.units[unit]]), 1.2, 0.7);

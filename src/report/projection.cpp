@@ -95,6 +95,7 @@ std::string strips(const Digest& digest, const Column& x) {
   if (digest.clusters.shown() > kColours) rows.emplace_back("others");
   std::vector<double> y;
   Random random(0, 0);
+  y.reserve(digest.positions.size());
   for (const std::size_t position : digest.positions)
     y.push_back(static_cast<double>(std::min(position, kColours)) + 0.6 * (random.uniform() - 0.5));
   Plot plot(Axis::linear(x.title, x.values), Axis::slots("cluster", rows).reversed());

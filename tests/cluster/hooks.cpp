@@ -45,7 +45,7 @@ void count_change_of(const char* path) {
   const char* count = std::getenv("HOLD_COUNT");
   const char* mark = std::getenv("HOLD_MARK");
   if (name == nullptr || count == nullptr || mark == nullptr) return;
-  if (fnmatch(name, path, 0) == 0 && ++changes == std::atoi(count)) hold(mark);
+  if (fnmatch(name, path, 0) == 0 && ++changes == std::strtol(count, nullptr, 10)) hold(mark);
 }
 
 void count_change_of(int descriptor) {
@@ -58,7 +58,7 @@ void count_change_of(int descriptor) {
 void count_rename() {
   static int renames = 0;
   const char* last = std::getenv("KILL_AT_RENAME");
-  if (last != nullptr && ++renames == std::atoi(last)) raise(SIGKILL);
+  if (last != nullptr && ++renames == std::strtol(last, nullptr, 10)) raise(SIGKILL);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ std::vector<double> true_words(const Communicator& comm) {
       std::filesystem::temp_directory_path() / ("pairfuse-fuzz-" + std::to_string(getpid()));
   try {
     fit_points(comm, {path, 600, false, {}}, true);
-  } catch (const Interrupted&) {
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the stop leaves the checkpoint
   }
   std::vector<double> words(std::filesystem::file_size(path) / sizeof(double));
   std::ifstream(path).read(reinterpret_cast<char*>(words.data()), std::ssize(words) * 8);

@@ -108,7 +108,7 @@ TEST(Partition, ScotchRunsWhereNumbersHaveADecimalComma) {
   std::string folder = testing::TempDir() + "pairfuse-XXXXXX";
   ASSERT_NE(mkdtemp(folder.data()), nullptr);
   const char* numbers = R"(LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n)";
-  std::ignore =
+  std::ignore =  // NOLINTNEXTLINE(bugprone-command-processor): the command is the test's own
       std::system(fmt::format("printf '{}' | localedef -c --quiet '{}/comma'", numbers, folder).c_str());
   setenv("LOCPATH", folder.c_str(), 1);
   const bool has_comma = grid.comm.all(std::setlocale(LC_NUMERIC, "comma") != nullptr);
@@ -131,6 +131,7 @@ TEST(Partition, DearerMethodsAreKeptForLongerSolves) {
   constexpr Global kUnits = 10000;
   Random random(4, 0);
   std::vector<Edge> edges;
+  edges.reserve(3 * kUnits);
   for (Global k = 0; k < 3 * kUnits; ++k)
     edges.push_back({k / 3, static_cast<Global>(random.below(kUnits)), 1});
   const auto pair = [](const Edge& edge) {
@@ -148,6 +149,7 @@ TEST(Partition, DearerMethodsAreKeptForLongerSolves) {
 TEST(Partition, AStarIsAsEvenAsItsHubAllows) {
   constexpr Global kUnits = 20000;
   std::vector<Edge> edges;
+  edges.reserve(kUnits);
   for (Global leaf = 0; leaf < kUnits; ++leaf) edges.push_back({kUnits / 3, leaf, 1});
   const Shared star(kUnits, edges);
   // The hub's rank has every edge, at 2 each; a leaf elsewhere costs 7.

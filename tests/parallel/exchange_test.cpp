@@ -62,6 +62,7 @@ TEST(Communicator, AnErrorOnOneRankIsThrownOnAll) {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it must run before MPI starts
 const std::vector<Global> kCutBeforeMain = cut(Matrix(2, 4, {0, 2, 1, 2, 1, 3, 2, 3}), {2, 1, {}});
 
 TEST(Communicator, OneRankAloneNeedsNoMpi) { EXPECT_EQ(kCutBeforeMain, (std::vector<Global>{0, 1, 0})); }

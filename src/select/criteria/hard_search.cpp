@@ -195,6 +195,7 @@ class HardSearch {
   /// A large problem takes one fit, whose largest clusters must hold most of the units.
   [[nodiscard]] std::vector<Labelling> path_starts() const {
     std::vector<const PathFit*> fits;
+    fits.reserve(problem_.path.size());
     for (const PathFit& fit : problem_.path) fits.push_back(&fit);
     std::ranges::stable_sort(fits, {}, [&](const PathFit* fit) { return criterion_of(*fit); });
     const std::size_t count = best_.state.count();

@@ -92,6 +92,7 @@ Scorer::Criteria Scorer::mixture(const Grouped& estimate) const {
   const double variance = scale_at(comm_.sum(model_.loss(refit)));
 
   std::vector<double> log_shares;
+  log_shares.reserve(table.sizes.size());
   for (const double size : table.sizes) log_shares.push_back(std::log(size / units_));
   double log_likelihood = 0;
   std::vector<Local> listed;

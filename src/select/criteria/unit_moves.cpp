@@ -17,7 +17,7 @@ constexpr double kLeastRestShare = 1e-8;
 template <class Form>
 class Refits {
  public:
-  Refits(Reassigner& fitter, const Labelling& state, Form form)
+  Refits(Reassigner& fitter, const Labelling& state, const Form& form)
       : fitter_(fitter),
         model_(fitter.model()),
         state_(state),
@@ -102,7 +102,7 @@ std::vector<Relocation> propose(Reassigner& fitter, const Labelling& state, cons
                                 double ceiling, std::size_t choices) {
   std::vector<Relocation> moves;
   std::vector<std::pair<double, Local>> others;
-  with_form(fitter.model().shape(), [&](auto form) {
+  with_form(fitter.model().shape(), [&](const auto& form) {
     Refits refits(fitter, state, form);
     fitter.for_costs(state, [&](const Reassigner::Costs& costs) {
       if (sizes[state.labels[costs.unit]] <= fitter.problem().least_size()) return;

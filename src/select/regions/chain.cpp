@@ -67,7 +67,8 @@ std::optional<Starts> best_within(const Blocks& blocks, const Matrix& pieces, co
   for (std::size_t j = 1; j <= pieces.rows(); ++j) {
     if (j % kPiecesPerStopCheck == 0) heed_stop();
     std::ranges::fill(record, 0);
-    for (std::size_t i = j; i-- > 0 && most[i] + 1 >= fewest[j];) {
+    for (std::size_t i = j; i-- > 0;) {
+      if (most[i] + 1 < fewest[j]) break;
       add_scaled(record.data(), 1, pieces[i], record.size());
       const std::size_t first = std::max(fewest[j], fewest[i] + 1);
       const std::size_t last = std::min(most[j], most[i] + 1);

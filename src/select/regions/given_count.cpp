@@ -59,7 +59,7 @@ class LocalSearch {
       for (std::size_t k = made.size(); k-- > 0;) move(made[k].first, made[k].second);
       change_ = before;
     }
-    const Labels found = blocks_.pieces(best);
+    Labels found = blocks_.pieces(best);
     const Matrix regions = blocks_.sums(found);
     for (std::size_t region = 0; region < found.count; ++region) {
       if (blocks_.shortfall(regions[region]) > 0) return std::nullopt;

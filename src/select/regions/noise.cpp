@@ -268,6 +268,7 @@ bool Noise::is_like(const Noise& other) const {
       whitener.rows() + other.whitener.rows() > 0)
     return false;
   std::vector<double> ratios;
+  ratios.reserve(columns.size());
   for (std::size_t k = 0; k < columns.size(); ++k) {
     ratios.push_back(columns[k].typical * columns[k].innovation /
                      (other.columns[k].typical * other.columns[k].innovation));

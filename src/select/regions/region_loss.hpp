@@ -57,7 +57,7 @@ class RegionLoss {
   /// region's coefficients, or at the pooled fit unless `at_regions`.
   template <class Visit>
   void for_each_score(const RegionFit& fit, bool at_regions, Visit visit) const {
-    with_form(model_.shape(), [&](auto form) {
+    with_form(model_.shape(), [&](const auto& form) {
       auto beta = scratch_row(form.p);
       auto score = scratch_row(form.p);
       for (std::size_t node = 0; node < expansion_.nodes(); ++node) {

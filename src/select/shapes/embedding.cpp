@@ -135,6 +135,7 @@ std::optional<Embedding> Embedding::sphered(const Matrix& embedded) const {
   const std::size_t p = dimensions();
   if (is_projection() || embedded.rows() <= 2 * p) return std::nullopt;
   std::vector<std::vector<double>> coordinates;
+  coordinates.reserve(p);
   for (std::size_t k = 0; k < p; ++k) coordinates.push_back(observed_column(embedded, k));
   std::vector<double> covariance = centred_products(std::move(coordinates));
   for (double& entry : covariance) entry /= static_cast<double>(embedded.rows());

@@ -17,6 +17,7 @@ namespace {
 /// least that share of the column's spread.
 void spread_ties(Matrix& values, std::size_t column, double spread, Random random) {
   std::vector<std::pair<double, std::size_t>> sorted;
+  sorted.reserve(values.rows());
   for (std::size_t row = 0; row < values.rows(); ++row) sorted.emplace_back(values[row][column], row);
   std::ranges::sort(sorted);
   std::vector<std::size_t> starts{0};
