@@ -62,7 +62,13 @@ cmp threads/units.csv result/units.csv
 
 echo "== FetchContent"
 cp -r "$checkout/tests/install" parent
-build_project parent parent-build -DPAIRFUSE_URL="file://$checkout" \
-  -DPAIRFUSE_COMMIT="$(git -C "$checkout" rev-parse HEAD)"
-expect_groups parent-build/huber/huber
+origin=(-DPAIRFUSE_URL="file://$checkout" -DPAIRFUSE_COMMIT="$(git -C "$checkout" rev-parse HEAD)")
+cmake -G Ninja --log-level=WARNING -S parent -B untyped "${origin[@]}"
+# A parent that names no build type still gets an optimised solver.
+grep -q 'FLAGS = .*-O3' untyped/build.ninja
+# With the flags and relative paths of the checkout's own build, a compiler cache has all the object files.
+fetched=$scratch/untyped/_deps/pairfuse-src
+CCACHE_BASEDIR=$fetched build_project parent "$fetched/build" "${origin[@]}" -DCMAKE_BUILD_TYPE=Release \
+  -DFETCHCONTENT_SOURCE_DIR_PAIRFUSE="$fetched"
+expect_groups "$fetched/build/huber/huber"
 echo "All of them work."
